@@ -1,0 +1,19 @@
+/* Lower layers describe a failure here; only the command line prints it. */
+#pragma once
+
+#include "base/base.h"
+
+struct error {
+	/* One line: the cause, then "; " and the cure. It may hold text from the target. */
+	char message[512];
+};
+
+void error_set(struct error *err, const char *format, ...) printf_like(2);
+
+/* Fills err and evaluates to -code. %m is the errno at the call. */
+#define fail(err, code, ...)                     \
+	({                                       \
+		int fail_code = (code);          \
+		error_set(err, __VA_ARGS__);     \
+		fail_code > 0 ? -fail_code : -EIO; \
+	})

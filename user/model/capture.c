@@ -1,0 +1,44 @@
+#include "model/capture.h"
+
+static void free_generation(struct capture_generation *generation)
+{
+	free(generation->whole.name);
+	vec_for_each(space, &generation->spaces)
+		free(space->name);
+	vec_free(&generation->spaces);
+	vec_free(&generation->classes);
+}
+
+static void free_groups(capture_groups *groups)
+{
+	vec_for_each(group, groups) {
+		free(group->name);
+		vec_free(&group->classes);
+	}
+	vec_free(groups);
+}
+
+void capture_free(struct capture *capture)
+{
+	jvm_info_free(&capture->jvm);
+	free(capture->quality.clock);
+	free(capture->quality.scope);
+	vec_for_each(note, &capture->quality.notes)
+		free(*note);
+	vec_free(&capture->quality.notes);
+	vec_for_each(generation, &capture->generations)
+		free_generation(generation);
+	vec_free(&capture->generations);
+	vec_for_each(region, &capture->regions) {
+		free(region->kind);
+		free(region->state);
+		vec_free(&region->ranges);
+	}
+	vec_free(&capture->regions);
+	vec_for_each(class, &capture->classes)
+		free(class->name);
+	vec_free(&capture->classes);
+	free_groups(&capture->ages);
+	free_groups(&capture->lock_states);
+	vec_free(&capture->hashed);
+}

@@ -1,0 +1,97 @@
+/*
+ * One capture of a heap: what scan/ fills in and export/ reads. Sizes are bytes. Any figure may be
+ * UNKNOWN unless it counts objects. Strings are owned, and names from the target are in the JVM's
+ * modified UTF-8 with any bytes at all in them.
+ */
+#pragma once
+
+#include "model/jvm.h"
+
+struct capture_class {
+	char *name; /* as jcmd prints it: "[Ljava.lang.String;" */
+	uint64_t instances, bytes;
+};
+
+/* The part of one class that lies in a generation, an age or a lock state. */
+struct class_share {
+	uint32_t class; /* index into capture.classes */
+	uint64_t instances, bytes;
+};
+
+/* Largest first. */
+typedef VEC(struct class_share) class_shares;
+
+/* What a generation and each of its spaces have in common. */
+struct capture_space {
+	char *name;
+	vaddr_t start, end; /* the reserved range; UNKNOWN where regions have no fixed place */
+	uint64_t used, capacity, free, largest_free;
+};
+
+struct capture_generation {
+	struct capture_space whole; /* "young", "old", or "heap" if there is only one */
+	uint64_t collections;
+	VEC(struct capture_space) spaces;
+	class_shares classes;
+};
+
+struct address_range {
+	vaddr_t start, end;
+};
+
+typedef VEC(struct address_range) address_ranges;
+
+struct capture_region {
+	vaddr_t start, end, top;
+	char *kind; /* "eden", "old", "humongous"; on ZGC "small", "medium", "large" */
+	uint32_t generation; /* index into capture.generations */
+	uint64_t live_bytes; /* objects and fillers */
+	address_ranges ranges; /* only if capture.has_ranges */
+	/* ZGC only; elsewhere state is NULL and the figures mean nothing. */
+	char *state; /* "allocating", "relocatable" or "relocating" */
+	uint64_t seqnum;
+	bool has_refcount;
+	int64_t refcount;
+};
+
+/* The objects of one age or in one lock state. */
+struct capture_group {
+	char *name;
+	uint64_t instances, bytes;
+	class_shares classes;
+};
+
+typedef VEC(struct capture_group) capture_groups;
+
+struct capture_quality {
+	char *clock; /* "uprobe", "usdt" or "poll" */
+	char *scope; /* "present" */
+	bool complete, approximate;
+	VEC(char *) notes; /* whole sentences for the user */
+	uint64_t bytes_read, bytes_skipped, collections_during, events_lost;
+	uint64_t duration_ns;
+};
+
+struct capture {
+	uint64_t time_ns; /* since 1970 */
+	struct jvm_info jvm;
+	struct capture_quality quality;
+	struct {
+		uint64_t used, capacity, max_capacity, filler_bytes;
+	} heap;
+	VEC(struct capture_generation) generations;
+	VEC(struct capture_region) regions; /* by address */
+	bool has_ranges;
+	/* Largest first. Two loaders can each have a class of one name. */
+	VEC(struct capture_class) classes;
+
+	/* The rest is empty unless the census decoded mark words. Empty groups are left out. */
+	capture_groups ages; /* "0" to "15", then "old" for what was promoted */
+	/* "unlocked", "biased", "stack-locked", "lightweight", "inflated" */
+	capture_groups lock_states;
+	class_shares hashed; /* objects with an identity hash, whatever their lock state */
+};
+
+void capture_free(struct capture *capture);
+
+#define autocapture __attribute__((cleanup(capture_free)))

@@ -1,0 +1,19 @@
+/* A live trace of a collector's phases and pages. */
+#pragma once
+
+#include "model/event.h"
+#include "scan/subject.h"
+
+typedef void event_handler(const struct event *event, void *context);
+
+/* Attaches every probe of the subject's collector. Events queue up from here on. */
+int events_start(struct subject *subject, enum clock_source clock, struct error *err) must_check;
+
+/*
+ * Hands over the queued events, after waiting up to timeout_ms for one. A signal ends the wait.
+ * Returns -ESRCH once the JVM has exited and its last events are delivered.
+ */
+int events_poll(struct subject *subject, int timeout_ms, event_handler *handle, void *context);
+
+/* Events that did not fit in the ring buffer. */
+uint64_t events_lost(const struct subject *subject);

@@ -1,0 +1,23 @@
+/* A JVM under study: its process, its layouts and its collector, opened together. */
+#pragma once
+
+#include "base/error.h"
+#include "model/jvm.h"
+#include "probe/source.h"
+
+struct subject {
+	struct process *process;
+	struct vm *vm;
+	struct gc *gc;
+};
+
+/* Reads the JVM's tables. Attaches nothing. */
+int subject_open(int pid, struct subject *subject, struct error *err) must_check;
+
+void subject_describe(const struct subject *subject, struct jvm_info *jvm);
+
+/*
+ * Takes a zeroed or half-opened subject too. Removing probes takes the kernel tens of milliseconds;
+ * with `exiting` a child process waits for that instead of the user.
+ */
+void subject_close(struct subject *subject, bool exiting);
