@@ -39,3 +39,44 @@ clean:
 	rm -rf $(BUILD)
 
 -include $(OBJECTS:.o=.d) $(BPF_OBJECTS:.o=.d)
+
+# Development: see docs/development.md. Unlike the targets above, these install what they lack.
+
+# Debian's, since the python3 on PATH may not see the packages that apt installs.
+PYTHON ?= /usr/bin/python3
+AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI,HOME,LULL_JDKS,XDG_CACHE_HOME)
+RUN_PYTHON = $(AS_ROOT) env LULL=$(abspath $(BUILD)/lull) $(PYTHON) -B
+C_FILES = $(shell find bpf tests tools user -name '*.[ch]')
+TIDY = $(addprefix tidy/,$(filter %.c,$(C_FILES)))
+
+.PHONY: test demo bench lint format
+
+test:
+	tools/setup.sh build java test
+	$(PYTHON) tools/jdks.py
+	$(MAKE) all unit
+	$(RUN_PYTHON) -m pytest $(ARGS)
+
+demo bench:
+	tools/setup.sh build java
+	$(PYTHON) tools/jdks.py --newest
+	$(MAKE) all
+	$(RUN_PYTHON) tools/$@/$@.py $(ARGS)
+
+format:
+	tools/setup.sh lint
+	clang-format -i $(C_FILES)
+
+lint:
+	tools/setup.sh build test lint
+	clang-format --dry-run --Werror $(C_FILES)
+	flake8
+	mypy
+	shellcheck .ci/run tools/*.sh
+	$(MAKE) --keep-going $(TIDY)
+
+tidy/bpf/%:
+	clang-tidy --quiet bpf/$* -- $(BPF_FLAGS)
+
+tidy/%: $(SKELETON)
+	clang-tidy --quiet $* -- $(INCLUDES)

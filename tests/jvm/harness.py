@@ -1,0 +1,237 @@
+"""Starts Java fixtures and lull, and talks to them."""
+
+import atexit
+import collections
+import functools
+import json
+import os
+import queue
+import re
+import signal
+import subprocess
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+import jdks
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+FIXTURES = ROOT / "tests" / "jvm" / "fixtures"
+LULL = Path(os.environ.get("LULL", ROOT / "build" / "lull")).absolute()
+PATIENCE_S = 90  # only ever ends a test that has failed
+
+Count = collections.namedtuple("Count", "instances bytes")
+
+
+def wait_until(condition, what, interval_s=0.002):
+    """Returns the first true result of `condition`."""
+    deadline = time.monotonic() + PATIENCE_S
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(interval_s)
+    return result
+
+
+class Child:
+    """A process that is spoken to in lines. It dies with its `with` block, or with pytest."""
+
+    def __init__(self, *command, **options):
+        self.process = subprocess.Popen(
+            ["setpriv", "--pdeathsig", "KILL", *map(str, command)],
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8", **options)
+        self.pid = self.process.pid
+        self._lines = queue.SimpleQueue()
+        self._reader = threading.Thread(target=self._read_all, daemon=True)
+        self._reader.start()
+
+    def _read_all(self):
+        for line in self.process.stdout:
+            self._lines.put(line.rstrip("\n"))
+        self._lines.put(None)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+        self._reader.join()
+        self.process.__exit__(None, None, None)
+
+    def read_line(self):
+        """The next line of output, or None at its end."""
+        return self._lines.get(timeout=PATIENCE_S)
+
+    def tell(self, line):
+        print(line, file=self.process.stdin, flush=True)
+
+    def ask(self, line):
+        self.tell(line)
+        answer = self.read_line()
+        assert answer is not None, f"exited with {self.process.wait()} instead of answering {line}"
+        return answer
+
+    def threads(self, file):
+        """The text of /proc/PID/task/*/FILE, for the threads that live long enough to be read."""
+        texts = []
+        for task in Path(f"/proc/{self.pid}/task").iterdir():
+            try:
+                texts.append((task / file).read_text().rstrip("\n"))
+            except (FileNotFoundError, ProcessLookupError):
+                pass
+        return texts
+
+    def stop(self):
+        """Returns once every thread stands still."""
+        self.process.send_signal(signal.SIGSTOP)
+        state = os.waitid(os.P_PID, self.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+        assert state.si_code == os.CLD_STOPPED, "exited before it could be stopped"
+
+    def resume(self):
+        self.process.send_signal(signal.SIGCONT)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+
+def jdk_home(release):
+    if release not in jdks.find():
+        pytest.skip(f"JDK {release} is not installed")
+    return jdks.find()[release]
+
+
+@functools.cache
+def _scratch():
+    folder = tempfile.TemporaryDirectory(prefix="lull-fixtures-")
+    atexit.register(folder.cleanup)
+    return Path(folder.name)
+
+
+@functools.cache
+def _compile(release):
+    """Compiles fixtures/javaRELEASE, with the oldest JDK that can, so as to catch newer APIs."""
+    javac = jdk_home(min((r for r in jdks.find() if r >= release), default=release)) / "bin/javac"
+    classes = _scratch()
+    subprocess.run([javac, "-J-XX:TieredStopAtLevel=1", "-source", str(release), "-target",
+                    str(release), "-Xlint:all,-options", "-Werror", "-cp", classes, "-d", classes,
+                    *FIXTURES.glob(f"java{release}/*.java")], check=True)
+    return classes
+
+
+def class_path(main):
+    """The folder with the compiled fixture `main`, and those for Java 8 that it may use."""
+    [source] = FIXTURES.glob(f"java*/{main}.java")
+    _compile(8)
+    return _compile(int(source.parent.name.removeprefix("java")))
+
+
+class Jvm(Child):
+    """The fixture `main`, running on a pair. See fixtures/java8/Fixture.java for the protocol.
+
+    `log` selects what goes to log(), in the terms of -Xlog; JDK 8 logs its collections whatever
+    it says. `wrapper` is a command that executes java.
+    """
+
+    def __init__(self, pair, main, *arguments, heap="256m", flags=(), log="gc", wrapper=(),
+                 ready=True):
+        self.pair = pair
+        self.home = jdk_home(pair.jdk)
+        classes = class_path(main)
+        self._folder = tempfile.TemporaryDirectory(prefix="lull-jvm-")
+        self._log = Path(self._folder.name) / "jvm.log"
+        logging = ([f"-Xloggc:{self._log}"] if pair.jdk == 8 else
+                   ["-Xlog:disable", f"-Xlog:{log}:file={self._log}:timenanos,tags:filecount=0"])
+        super().__init__(
+            *wrapper, self.home / "bin/java", "-XX:+UnlockExperimentalVMOptions",
+            "-XX:+UnlockDiagnosticVMOptions", "-XX:+DisplayVMOutputToStderr", *pair.flags,
+            f"-Xmx{heap}", *logging, *flags, "-cp", classes, main, *arguments,
+            cwd=self._folder.name)
+        if ready:
+            try:
+                assert self.read_line() == "ready"
+            except BaseException:
+                self.__exit__()
+                raise
+
+    def __exit__(self, *_):
+        super().__exit__()
+        self._folder.cleanup()
+        # A JVM that is killed leaves these behind.
+        for file in [*Path("/tmp").glob(f"hsperfdata_*/{self.pid}"),
+                     Path(f"/tmp/.java_pid{self.pid}")]:
+            file.unlink(missing_ok=True)
+
+    def log(self):
+        return self._log.read_text()
+
+    def jcmd(self, *command):
+        return subprocess.run(
+            [self.home / "bin/jcmd", "-J-XX:TieredStopAtLevel=1", str(self.pid), *command],
+            stdout=subprocess.PIPE, text=True, check=True, timeout=PATIENCE_S).stdout
+
+    def histogram(self, *options):
+        """jcmd's Count of each class name. Without "-all" most collectors collect first."""
+        rows = re.findall(r"^ *\d+: +(\d+) +(\d+) +(\S+)",
+                          self.jcmd("GC.class_histogram", *options), re.MULTILINE)
+        assert rows, "jcmd printed no histogram"
+        return _by_name((name, int(instances), int(size)) for instances, size, name in rows)
+
+
+def _by_name(rows):
+    counts = {}
+    for name, instances, size in rows:
+        before = counts.get(name, Count(0, 0))
+        counts[name] = Count(before.instances + instances, before.bytes + size)
+    return counts
+
+
+def lull(*arguments, wrapper=(), **options):
+    """Runs lull to its end, whatever its exit status."""
+    return subprocess.run([*wrapper, LULL, *map(str, arguments)], capture_output=True,
+                          encoding="utf-8", timeout=PATIENCE_S, **options)
+
+
+def capture(jvm, *options):
+    """The JSON document of a capture, which must be complete and exact."""
+    result = lull("capture", jvm.pid, "--format", "json", *options)
+    assert result.returncode in (0, 3), result.stderr
+    document = json.loads(result.stdout)
+    quality = document["quality"]
+    assert quality["complete"] and not quality["approximate"], quality
+    assert quality["bytes_skipped"] == 0, quality
+    assert result.returncode == 0, result.stderr
+    return document
+
+
+def counts(document):
+    """A capture's Count of each class name, to compare with Jvm.histogram()."""
+    return _by_name((row["name"], row["instances"], row["bytes"]) for row in document["classes"])
+
+
+class Events(Child):
+    """`lull events`, with its probes attached by the time that this returns."""
+
+    def __init__(self, jvm, *options):
+        super().__init__(LULL, "events", jvm.pid, "--format", "json", *options)
+        self.header = self.read()
+        assert self.header["event"] == "header"
+
+    def read(self):
+        line = self.read_line()
+        assert line is not None, f"lull events exited with {self.process.wait()}"
+        return json.loads(line)
+
+    def wait_for(self, name):
+        while (event := self.read())["event"] != name:
+            pass
+        return event
+
+    def finish(self):
+        """Ends the trace as Ctrl-C does. Returns the events not yet read; none may be lost."""
+        self.process.send_signal(signal.SIGINT)
+        *events, summary = map(json.loads, iter(self.read_line, None))
+        assert self.process.wait(PATIENCE_S) == 0
+        assert summary["event"] == "summary" and summary["events_lost"] == 0, summary
+        return events

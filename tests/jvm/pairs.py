@@ -1,0 +1,86 @@
+"""The JDK and collector pairs that the tests run on."""
+
+from dataclasses import dataclass
+
+import pytest
+
+COLLECTOR_FLAGS = {
+    "Serial": ["-XX:+UseSerialGC"],
+    "Parallel": ["-XX:+UseParallelGC"],
+    "CMS": ["-XX:+UseConcMarkSweepGC"],
+    "G1": ["-XX:+UseG1GC"],
+    "Shenandoah": ["-XX:+UseShenandoahGC"],
+    "ZGC": ["-XX:+UseZGC"],
+    "Epsilon": ["-XX:+UseEpsilonGC"],
+}
+
+
+@dataclass(frozen=True)
+class Pair:
+    collector: str  # as lull names it
+    jdk: int
+    clocks: tuple  # those that lull supports here; a pair with none is not run
+    generational: bool = True
+    mode_flag: str = ""  # selects the generational mode where that is not the default
+
+    @property
+    def flags(self):
+        return COLLECTOR_FLAGS[self.collector] + self.mode_flag.split()
+
+    def __str__(self):
+        return f"{self.collector}-{self.jdk}" + ("-gen" if self.mode_flag else "")
+
+
+OFF = ()
+UPROBE = ("uprobe",)
+
+TABLE = [
+    Pair("Serial", 8, OFF),
+    Pair("Serial", 11, OFF),
+    Pair("Serial", 17, OFF),
+    Pair("Serial", 21, OFF),
+    Pair("Serial", 25, OFF),
+    Pair("Parallel", 8, OFF),
+    Pair("Parallel", 11, OFF),
+    Pair("Parallel", 17, OFF),
+    Pair("Parallel", 21, OFF),
+    Pair("Parallel", 25, OFF),
+    Pair("CMS", 8, OFF),
+    Pair("CMS", 11, OFF),
+    Pair("G1", 8, OFF),
+    Pair("G1", 11, OFF),
+    Pair("G1", 17, UPROBE),
+    Pair("G1", 21, OFF),
+    Pair("G1", 25, UPROBE),
+    Pair("Shenandoah", 17, OFF, generational=False),
+    Pair("Shenandoah", 21, OFF, generational=False),
+    Pair("Shenandoah", 25, OFF, generational=False),
+    Pair("Shenandoah", 25, OFF, mode_flag="-XX:ShenandoahGCMode=generational"),
+    Pair("ZGC", 11, OFF, generational=False),
+    Pair("ZGC", 17, UPROBE, generational=False),
+    Pair("ZGC", 21, OFF, generational=False),
+    Pair("ZGC", 21, OFF, mode_flag="-XX:+ZGenerational"),
+    Pair("ZGC", 25, UPROBE),
+    Pair("Epsilon", 11, OFF, generational=False),
+    Pair("Epsilon", 17, OFF, generational=False),
+    Pair("Epsilon", 21, OFF, generational=False),
+    Pair("Epsilon", 25, OFF, generational=False),
+]
+
+PAIRS = [pair for pair in TABLE if pair.clocks]
+COLLECTING = [pair for pair in PAIRS if pair.collector != "Epsilon"]
+ZGC = [pair for pair in PAIRS if pair.collector == "ZGC"]
+
+
+def named(name):
+    """The pair that prints as `name`, such as "G1-17"."""
+    return {str(pair): pair for pair in TABLE}[name]
+
+
+# For tests in which the pair does not matter. Debian's own JDK can run it.
+ANY = named("G1-17")
+
+
+def on(pairs):
+    """Runs a test once for each of the pairs, as its argument `pair`."""
+    return pytest.mark.parametrize("pair", pairs, ids=str)

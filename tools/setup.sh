@@ -1,0 +1,37 @@
+#!/bin/bash
+# Installs the Debian packages that are missing for the named purposes.
+# Usage: tools/setup.sh build|java|test|lint...
+set -euo pipefail
+
+declare -A packages=(
+	[build]="gcc make libc6-dev clang bpftool libbpf-dev libelf-dev libjansson-dev zlib1g-dev"
+	[java]="python3 util-linux"
+	[test]="binutils libcmocka-dev python3-pytest"
+	[lint]="clang-format clang-tidy flake8 mypy shellcheck"
+)
+
+# Debian's JDK is the last resort of tools/jdks.py.
+if [[ -z ${LULL_JDKS:-} ]] && ! command -v micromamba >/dev/null && ! command -v javac >/dev/null; then
+	packages[java]+=" openjdk-17-jdk-headless"
+fi
+
+missing=()
+for purpose in "$@"; do
+	for package in ${packages[$purpose]:?is not one of: ${!packages[*]}}; do
+		# shellcheck disable=SC2016 # the braces are for dpkg-query
+		status=$(dpkg-query --show --showformat '${db:Status-Status}\n' "$package" 2>/dev/null) || true
+		grep -qx installed <<<"$status" || missing+=("$package")
+	done
+done
+((${#missing[@]})) || exit 0
+
+if ! command -v apt-get >/dev/null; then
+	echo "There is no apt here, so this assumes that you have the likes of: ${missing[*]}" >&2
+	exit 0
+fi
+
+as_root=(env DEBIAN_FRONTEND=noninteractive)
+((EUID == 0)) || as_root=(sudo "${as_root[@]}")
+echo "Installing ${missing[*]}" >&2
+"${as_root[@]}" apt-get update -qq
+"${as_root[@]}" apt-get install -qq --yes --no-install-recommends "${missing[@]}"
