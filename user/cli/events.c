@@ -1,0 +1,127 @@
+#include "scan/events.h"
+
+#include "base/time.h"
+#include "base/units.h"
+#include "cli/message.h"
+#include "cli/session.h"
+
+/* A signal that comes just before a wait does not end it, so no wait is long. */
+#define MAX_WAIT_MS 200
+
+static const struct argp_option table[] = {
+	OPTION_ENTRY_PID,
+	OPTION_ENTRY_OUTPUT("Write to FILE. Its suffix picks the format: .txt, .json, .jsonl or "
+			    ".lull (gzipped JSON)"),
+	OPTION_ENTRY_FORMAT("text (default), or json: one object a line"),
+	OPTION_ENTRY_CLOCK,
+	{ "duration", 'd', "TIME", 0, "Stop after TIME, such as 500ms, 10s, 5m or 2h" },
+	OPTION_ENTRY_HELP,
+	{ 0 },
+};
+
+static const char help[] =
+	"Trace a JVM's collections, their phases and the pages that they move or free, until "
+	"--duration has passed, Ctrl-C, or the JVM's exit.\v"
+	"Examples:\n"
+	"  lull events 4242\n"
+	"  lull events 4242 -d 5m -o gc.lull\n"
+	"  lull events 4242 --format json | jq 'select(.event == \"gc_end\")'";
+
+struct trace {
+	const struct trace_writer *writer;
+	void *state;
+	struct trace_summary summary;
+};
+
+static int take(int key, const char *value, void *duration_ns, struct error *err)
+{
+	(void)key;
+	return option_duration("--duration", value, duration_ns, err);
+}
+
+static bool offers(const struct format *format)
+{
+	return format->trace;
+}
+
+static void on_event(const struct event *event, void *context)
+{
+	struct trace *trace = context;
+
+	trace->writer->event(trace->state, event);
+	trace->summary.events++;
+}
+
+/* The header tells its reader that the probes are in place. */
+static int begin(struct session *session, const struct options *options, struct trace *trace,
+		 struct error *err)
+{
+	struct trace_header header = { time_now_ns(), time_read_ns(CLOCK_REALTIME) };
+
+	TRY(events_start(&session->subject, options->clock, err));
+	TRY(output_begin(&session->output, options->gzip, err));
+	subject_describe(&session->subject, &header.jvm);
+	trace->writer = options->format->trace;
+	trace->state = trace->writer->begin(&header, session->output.file);
+	jvm_info_free(&header.jvm);
+	return 0;
+}
+
+static int follow(struct session *session, uint64_t duration_ns, struct trace *trace,
+		  struct error *err)
+{
+	uint64_t deadline_ns = duration_ns ? time_now_ns() + duration_ns : UNKNOWN;
+	uint64_t left_ms;
+
+	/* The last round does not wait: it takes what is still queued. */
+	do {
+		uint64_t now_ns;
+		int ret;
+
+		TRY(output_publish(&session->output, err));
+		now_ns = time_now_ns();
+		left_ms = *session->interrupted || now_ns >= deadline_ns ?
+				  0 :
+				  1 + (deadline_ns - now_ns) / NS_PER_MS;
+		ret = events_poll(&session->subject, (int)MIN(left_ms, MAX_WAIT_MS), on_event,
+				  trace);
+		trace->summary.jvm_exited = ret == -ESRCH;
+		if (ret < 0 && ret != -ESRCH && ret != -EINTR)
+			return fail(err, -ret, "cannot read events: %s; try again", strerror(-ret));
+	} while (left_ms && !trace->summary.jvm_exited);
+	return 0;
+}
+
+static enum status run(int argc, char **argv, struct error *err)
+{
+	static const struct syntax syntax = { "events", table, "PID", help, offers, take };
+	autosession struct session session = SESSION_INIT;
+	struct options options = { 0 };
+	struct trace trace = { 0 };
+	uint64_t duration_ns = 0;
+	enum status status;
+	int ret;
+
+	if (options_parse(&syntax, argc, argv, &options, &duration_ns, err) < 0)
+		return STATUS_USAGE;
+	status = session_open(&session, &options, err);
+	if (status != STATUS_DONE)
+		return status;
+	if (begin(&session, &options, &trace, err) < 0)
+		return STATUS_FAILED;
+	ret = follow(&session, duration_ns, &trace, err);
+	trace.summary.time_ns = time_now_ns();
+	trace.summary.events_lost = events_lost(&session.subject);
+	session_leave_jvm(&session);
+	trace.writer->end(trace.state, &trace.summary);
+	if (output_finish(&session.output, err) < 0 || ret < 0)
+		return STATUS_FAILED;
+	if (!trace.summary.events_lost)
+		return STATUS_DONE;
+	message("warning: %s events came faster than they were written, and are lost; write to a "
+		"file with -o, or to a faster reader",
+		show_count(trace.summary.events_lost).text);
+	return STATUS_INCOMPLETE;
+}
+
+const struct command command_events = { "events", "Trace the collector's phases and pages", run };

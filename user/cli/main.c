@@ -1,0 +1,90 @@
+#include <jansson.h>
+#include <stdio.h>
+
+#include "base/alloc.h"
+#include "cli/command.h"
+#include "cli/message.h"
+#include "cli/signals.h"
+#include "cli/version.h"
+
+static const struct command *const commands[] = { &command_capture, &command_events };
+
+static void print_help(void)
+{
+	puts("Usage: lull COMMAND [OPTION...] PID\n"
+	     "Show what is in a running HotSpot JVM's heap, without pausing the JVM.\n"
+	     "\n"
+	     "Commands:");
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		printf("  %-9s %s\n", commands[i]->name, commands[i]->summary);
+	puts("\n"
+	     "Examples:\n"
+	     "  lull 4242                        the largest classes; short for 'capture'\n"
+	     "  lull capture 4242 --by package   the same, by package\n"
+	     "  lull capture 4242 -o heap.lull   save everything, as gzipped JSON\n"
+	     "  lull events 4242 -d 30s          the collector's work for half a minute\n"
+	     "\n"
+	     "'lull COMMAND --help' lists a command's options, and 'lull --version' prints\n"
+	     "the version. Exit status: 0 done, 1 failed, 2 wrong usage, 3 a result was\n"
+	     "written but is incomplete.");
+}
+
+static const struct command *command_named(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		if (!strcmp(commands[i]->name, name))
+			return commands[i];
+	return NULL;
+}
+
+static bool is_either(const char *argument, const char *one, const char *other)
+{
+	return !strcmp(argument, one) || !strcmp(argument, other);
+}
+
+static enum status dispatch(int argc, char **argv, struct error *err)
+{
+	const struct command *command = argc > 1 ? command_named(argv[1]) : NULL;
+
+	if (argc < 2) {
+		error_set(err, "no command given; try 'lull PID', or see 'lull --help'");
+		return STATUS_USAGE;
+	}
+	if (command)
+		return command->run(argc - 1, argv + 1, err);
+	if (is_either(argv[1], "--version", "-V")) {
+		puts("lull " LULL_VERSION);
+		return STATUS_DONE;
+	}
+	if (is_either(argv[1], "--help", "-h") || !strcmp(argv[1], "help")) {
+		command = argc > 2 ? command_named(argv[2]) : NULL;
+		if (command)
+			return command->run(2, (char *[]){ argv[0], "--help", NULL }, err);
+		print_help();
+		return STATUS_DONE;
+	}
+	if (strspn(argv[1], "-0123456789"))
+		return command_capture.run(argc, argv, err);
+	error_set(err, "'%s' is neither a command nor a pid; see 'lull --help'", argv[1]);
+	return STATUS_USAGE;
+}
+
+static void *allocate(size_t size)
+{
+	return xrealloc(NULL, size, 1);
+}
+
+int main(int argc, char **argv)
+{
+	struct error err = { 0 };
+	enum status status;
+
+	/* Jansson would leave out a value that it cannot allocate. */
+	json_set_alloc_funcs(allocate, free);
+	status = dispatch(argc, argv, &err);
+	if (status == STATUS_FAILED || status == STATUS_USAGE)
+		message("%s", err.message);
+	if (status == STATUS_FAILED)
+		signals_pass_on();
+	return status;
+}

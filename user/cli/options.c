@@ -1,0 +1,183 @@
+#include "cli/options.h"
+
+#include "base/units.h"
+
+struct parser {
+	const struct syntax *syntax;
+	struct options *options;
+	void *own;
+	struct error *err;
+};
+
+void choices_add(struct choices *choices, const char *name)
+{
+	size_t length = strlen(choices->text);
+
+	snprintf(choices->text + length, sizeof(choices->text) - length, "%s%s", length ? ", " : "",
+		 name);
+}
+
+int option_duration(const char *option, const char *value, uint64_t *ns, struct error *err)
+{
+	if (!parse_duration(value, ns) || !*ns)
+		return fail(err, EINVAL,
+			    "%s cannot be '%s'; give a time such as 500ms, 10s, 5m or 2h", option,
+			    value);
+	return 0;
+}
+
+int option_size(const char *option, const char *value, uint64_t *bytes, struct error *err)
+{
+	if (!parse_size(value, bytes) || !*bytes)
+		return fail(err, EINVAL, "%s cannot be '%s'; give a size such as 256m or 2g",
+			    option, value);
+	return 0;
+}
+
+int options_choose_jvm(const struct options *options, int *pid, struct error *err)
+{
+	uint64_t number;
+
+	if (!options->jvm)
+		return fail(err, EINVAL, "no JVM named; give its pid, which 'pgrep -a java' shows");
+	if (!parse_count(options->jvm, &number) || !number || number > INT_MAX)
+		return fail(err, EINVAL, "'%s' is not a pid; 'pgrep -a java' shows those of JVMs",
+			    options->jvm);
+	*pid = (int)number;
+	return 0;
+}
+
+static struct choices offered_formats(const struct syntax *syntax)
+{
+	struct choices choices = { 0 };
+
+	for (const struct format *const *format = formats; *format; format++)
+		if (syntax->offers(*format))
+			choices_add(&choices, (*format)->name);
+	return choices;
+}
+
+static int take_format(struct parser *parser, const char *name)
+{
+	const struct format *format = format_named(name);
+
+	if (!format || !parser->syntax->offers(format))
+		return fail(parser->err, EINVAL, "%s has no format '%s'; use one of %s",
+			    parser->syntax->command, name, offered_formats(parser->syntax).text);
+	parser->options->format = format;
+	return 0;
+}
+
+static int take_clock(struct parser *parser, const char *name)
+{
+	struct choices choices = { 0 };
+
+	for (enum clock_source clock = CLOCK_SOURCE_AUTO; clock <= CLOCK_SOURCE_POLL; clock++) {
+		if (!strcmp(name, clock_source_name(clock))) {
+			parser->options->clock = clock;
+			return 0;
+		}
+		choices_add(&choices, clock_source_name(clock));
+	}
+	return fail(parser->err, EINVAL, "there is no clock '%s'; use one of %s", name,
+		    choices.text);
+}
+
+static int take_jvm(struct parser *parser, const char *jvm)
+{
+	if (parser->options->jvm)
+		return fail(parser->err, EINVAL,
+			    "both '%s' and '%s' are given as the JVM; name one",
+			    parser->options->jvm, jvm);
+	parser->options->jvm = jvm;
+	return 0;
+}
+
+/* Without --format, the file's name decides. */
+static int settle_format(struct parser *parser)
+{
+	struct options *options = parser->options;
+	const char *path = options->path ?: "-";
+	struct file_type type = file_type_of(path);
+
+	if (!*path)
+		return fail(parser->err, EINVAL, "-o is empty; give it the name of a file");
+	options->gzip = type.gzip;
+	if (options->format)
+		return 0;
+	if (format_named(path))
+		return fail(parser->err, EINVAL,
+			    "-o names a file, not a format; use --format %s, or -o ./%s for a file",
+			    path, path);
+	if (type.foreign_suffix || (type.format && !parser->syntax->offers(type.format)))
+		return fail(parser->err, EINVAL,
+			    "%s does not write %s files; choose another name, or --format with one "
+			    "of %s",
+			    parser->syntax->command, type.foreign_suffix ?: type.format->name,
+			    offered_formats(parser->syntax).text);
+	options->format = type.format ?: &format_text;
+	return 0;
+}
+
+static int take(struct parser *parser, int key, const char *value)
+{
+	switch (key) {
+	case 'p':
+	case ARGP_KEY_ARG:
+		return take_jvm(parser, value);
+	case 'o':
+		parser->options->path = value;
+		return 0;
+	case OPTION_FORMAT:
+		return take_format(parser, value);
+	case OPTION_CLOCK:
+		return take_clock(parser, value);
+	case ARGP_KEY_END:
+		return settle_format(parser);
+	default:
+		return parser->syntax->take(key, value, parser->own, parser->err);
+	}
+}
+
+static error_t on_key(int key, char *value, struct argp_state *state)
+{
+	struct parser *parser = state->input;
+
+	if (key == ARGP_KEY_INIT) {
+		/* With no stream, argp neither adds its second line to an error nor exits. */
+		state->err_stream = NULL;
+		return 0;
+	}
+	if (key == 'h') {
+		autofree char *name = xasprintf("lull %s", parser->syntax->command);
+
+		argp_help(state->root_argp, stdout, ARGP_HELP_STD_HELP, name);
+		exit(0);
+	}
+	if (key > ARGP_KEY_END)
+		return ARGP_ERR_UNKNOWN;
+	return -take(parser, key, value);
+}
+
+int options_parse(const struct syntax *syntax, int argc, char **argv, struct options *options,
+		  void *own, struct error *err)
+{
+	struct argp argp = { syntax->table, on_key, syntax->arguments, syntax->help };
+	struct parser parser = { syntax, options, own, err };
+	char complaint[256] = "", *cause;
+	FILE *real_stderr = stderr;
+	error_t problem;
+
+	/* getopt tells what is wrong only by printing it, after argv[0] and a colon. */
+	argv[0] = "lull";
+	stderr = fmemopen(complaint, sizeof(complaint) - 1, "w") ?: real_stderr;
+	problem = argp_parse(&argp, argc, argv, ARGP_NO_HELP, NULL, &parser);
+	if (stderr != real_stderr)
+		fclose(stderr);
+	stderr = real_stderr;
+	if (!*complaint)
+		return -problem;
+	cause = complaint + strlen("lull: ");
+	return fail(err, EINVAL, "%.*s; see 'lull %s --help'", (int)strcspn(cause, "\n"), cause,
+		    syntax->command);
+}

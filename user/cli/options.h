@@ -1,0 +1,69 @@
+/* Parsing a command line with argp, and the options that commands share. */
+#pragma once
+
+#include <argp.h>
+
+#include "base/error.h"
+#include "export/format.h"
+#include "probe/source.h"
+
+/* Keys of the options that have no letter. A command's own start at OPTION_OWN. */
+enum { OPTION_FORMAT = 0x100, OPTION_CLOCK, OPTION_OWN };
+
+/* Entries for a command's table. options_parse() handles them. */
+#define OPTION_ENTRY_PID                                                \
+	{                                                               \
+		"pid", 'p', "PID", 0, "The JVM; the same as a bare PID" \
+	}
+#define OPTION_ENTRY_OUTPUT(help)              \
+	{                                      \
+		"output", 'o', "FILE", 0, help \
+	}
+#define OPTION_ENTRY_FORMAT(help)                          \
+	{                                                  \
+		"format", OPTION_FORMAT, "FORMAT", 0, help \
+	}
+#define OPTION_ENTRY_CLOCK                                                                  \
+	{                                                                                   \
+		"clock", OPTION_CLOCK, "CLOCK", 0,                                          \
+			"How to learn of collections: auto (default), uprobe, usdt or poll" \
+	}
+#define OPTION_ENTRY_HELP                                  \
+	{                                                  \
+		"help", 'h', NULL, 0, "Show this help", -1 \
+	}
+
+struct options {
+	const char *jvm; /* as typed, or NULL */
+	const char *path; /* or NULL */
+	const struct format *format;
+	bool gzip;
+	enum clock_source clock;
+};
+
+struct syntax {
+	const char *command;
+	const struct argp_option *table;
+	const char *arguments, *help; /* as in struct argp */
+	bool (*offers)(const struct format *format);
+	/* Takes one of the command's own options. Returns a negative errno for a bad value. */
+	int (*take)(int key, const char *value, void *own, struct error *err);
+};
+
+/* Exits after --help. Any other problem is one line in err. */
+int options_parse(const struct syntax *syntax, int argc, char **argv, struct options *options,
+		  void *own, struct error *err) must_check;
+
+/* For take(): each names the option in its error, and refuses 0. */
+int option_duration(const char *option, const char *value, uint64_t *ns, struct error *err);
+int option_size(const char *option, const char *value, uint64_t *bytes, struct error *err);
+
+/* The pid of the JVM that the user means. -EINVAL is wrong usage. */
+int options_choose_jvm(const struct options *options, int *pid, struct error *err) must_check;
+
+/* "a, b, c", for the choices in an error. */
+struct choices {
+	char text[256];
+};
+
+void choices_add(struct choices *choices, const char *name);

@@ -1,0 +1,31 @@
+#include "cli/session.h"
+
+#include "cli/resources.h"
+#include "cli/signals.h"
+
+enum status session_open(struct session *session, const struct options *options, struct error *err)
+{
+	int pid, ret = options_choose_jvm(options, &pid, err);
+
+	if (ret < 0)
+		return ret == -EINVAL ? STATUS_USAGE : STATUS_FAILED;
+	/* Until the signals are caught, Ctrl-C simply ends the wait for a FIFO's reader. */
+	if (output_open(&session->output, options->path, err) < 0)
+		return STATUS_FAILED;
+	session->interrupted = signals_catch(&session->output);
+	resources_volunteer_for_oom();
+	return subject_open(pid, &session->subject, err) < 0 ? STATUS_FAILED : STATUS_DONE;
+}
+
+void session_leave_jvm(struct session *session)
+{
+	subject_close(&session->subject, true);
+	session->subject = (struct subject){ 0 };
+}
+
+void session_close(struct session *session)
+{
+	output_free(&session->output);
+	signals_forget_output();
+	session_leave_jvm(session);
+}

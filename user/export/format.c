@@ -1,0 +1,44 @@
+#include "export/format.h"
+
+#include <strings.h>
+
+const struct format *const formats[] = {
+	&format_text, &format_json, &format_histo, &format_collapsed, NULL,
+};
+
+const struct format *format_named(const char *name)
+{
+	for (const struct format *const *format = formats; *format; format++)
+		if (!strcmp((*format)->name, name))
+			return *format;
+	return NULL;
+}
+
+static bool ends_with(const char *path, size_t length, const char *suffix)
+{
+	return suffix && length >= strlen(suffix) &&
+	       !strncasecmp(path + length - strlen(suffix), suffix, strlen(suffix));
+}
+
+struct file_type file_type_of(const char *path)
+{
+	static const char *const foreign[] = {
+		".csv", ".hprof", ".html", ".jfr", ".pb", ".pprof", ".speedscope.json", ".svg",
+	};
+	size_t length = strlen(path);
+	struct file_type type = { .gzip = ends_with(path, length, ".gz") };
+
+	if (type.gzip)
+		length -= strlen(".gz");
+	if (ends_with(path, length, ".lull"))
+		return (struct file_type){ &format_json, .gzip = true };
+	for (size_t i = 0; i < ARRAY_SIZE(foreign); i++)
+		if (ends_with(path, length, foreign[i]))
+			return (struct file_type){ .gzip = type.gzip,
+						   .foreign_suffix = foreign[i] };
+	for (const struct format *const *format = formats; *format; format++)
+		for (size_t i = 0; i < ARRAY_SIZE((*format)->suffixes); i++)
+			if (ends_with(path, length, (*format)->suffixes[i]))
+				type.format = *format;
+	return type;
+}

@@ -1,0 +1,57 @@
+/*
+ * The output formats. To add one, define a struct format in a file of its own and list it in
+ * format.c. Writers only write: whoever owns the stream checks it for errors.
+ */
+#pragma once
+
+#include <stdio.h>
+
+#include "export/view.h"
+#include "model/focus.h"
+#include "model/trace.h"
+
+#define TOP_DEFAULT 0
+#define TOP_ALL SIZE_MAX
+
+/* A capture, and how the user wants to see it. */
+struct report {
+	const struct capture *capture;
+	const struct focus *focus; /* already applied */
+	const struct view *view;
+	size_t top;
+	size_t columns; /* of the terminal, or 0 for a file or a pipe, where no name is shortened */
+};
+
+/* Writes a trace as it happens. begin() returns the state that the others get, and end() frees. */
+struct trace_writer {
+	void *(*begin)(const struct trace_header *header, FILE *out);
+	void (*event)(void *state, const struct event *event);
+	void (*end)(void *state, const struct trace_summary *summary);
+};
+
+struct format {
+	const char *name;
+	const char *suffixes[2];
+	enum view_id default_view;
+	bool has_rows; /* so that --top means something */
+	bool (*can_show)(const struct view *view); /* NULL if it can show all */
+	void (*write)(const struct report *report, FILE *out);
+	const struct trace_writer *trace; /* NULL if it has no form for events */
+};
+
+extern const struct format format_text, format_json, format_histo, format_collapsed;
+
+/* Up to a NULL. */
+extern const struct format *const formats[];
+
+/* NULL if there is none of that name. */
+const struct format *format_named(const char *name);
+
+/* What the end of a file's name says about its contents. */
+struct file_type {
+	const struct format *format; /* NULL if it names none */
+	bool gzip;
+	const char *foreign_suffix; /* set if it promises something that lull does not write */
+};
+
+struct file_type file_type_of(const char *path);

@@ -1,0 +1,34 @@
+/* The whole model, whatever the view: a view only decides what the census collects. */
+#include "model/json.h"
+
+#include "export/format.h"
+
+static void write_capture(const struct report *report, FILE *out)
+{
+	capture_write_json(report->capture, report->focus, out);
+}
+
+static void *write_header(const struct trace_header *header, FILE *out)
+{
+	trace_header_write_json(header, out);
+	return out;
+}
+
+static void write_event(void *out, const struct event *event)
+{
+	event_write_json(event, out);
+}
+
+static void write_summary(void *out, const struct trace_summary *summary)
+{
+	trace_summary_write_json(summary, out);
+}
+
+static const struct trace_writer trace_writer = { write_header, write_event, write_summary };
+
+const struct format format_json = {
+	.name = "json",
+	.suffixes = { ".json", ".jsonl" },
+	.write = write_capture,
+	.trace = &trace_writer,
+};

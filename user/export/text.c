@@ -1,0 +1,178 @@
+/* One screen for a person: the JVM, its heap, the view, and how far to trust it. */
+#include "export/text.h"
+
+#include "base/text.h"
+#include "base/units.h"
+#include "export/table.h"
+
+/* One less than a small terminal has, which leaves room for the prompt. */
+#define SCREEN_LINES 23
+#define PROSE_COLUMNS 80
+#define FEWEST_LINES 8
+#define SHORTEST_NAME 16
+
+void text_write_jvm(const struct jvm_info *jvm, uint64_t now_ns, size_t columns, FILE *out)
+{
+	bool has_uptime = jvm->start_time_ns <= now_ns && now_ns != UNKNOWN;
+	autofree char *raw =
+		xasprintf(" (pid %d): JDK %s, %s%s%s%s%.12s", jvm->pid, jvm->version ?: "unknown",
+			  jvm->collector ?: "unknown collector", has_uptime ? ", up " : "",
+			  has_uptime ? show_duration(now_ns - jvm->start_time_ns).text : "",
+			  jvm->container ? ", container " : "", jvm->container ?: "");
+	autofree char *facts = text_printable(raw), *name = text_printable(jvm->main ?: "JVM");
+	size_t taken = text_columns(facts);
+	autofree char *fitted = text_shorten(
+		name, columns ? MAX(columns, taken + SHORTEST_NAME) - taken : SIZE_MAX);
+
+	fprintf(out, "%s%s\n", fitted, facts);
+}
+
+size_t text_rows_to_show(const struct report *report, size_t count, size_t lines)
+{
+	if (report->top)
+		return MIN(count, report->top);
+	return count <= lines ? count : MAX(lines, 2) - 1;
+}
+
+static void add_space(struct table *table, int indent, const struct capture_space *space,
+		      const char *collections, bool in_detail)
+{
+	autofree char *raw = xasprintf("%*s%s", indent, "", space->name);
+	autofree char *name = text_printable(raw);
+
+	table_add(table, name, show_size(space->used).text, show_size(space->capacity).text, NULL,
+		  in_detail ? show_size(space->free).text : NULL,
+		  in_detail ? show_size(space->largest_free).text : NULL, collections);
+}
+
+static void write_heap_table(const struct capture *capture, bool in_detail, FILE *out)
+{
+	const struct capture_generation *only =
+		capture->generations.len == 1 ? capture->generations.items : NULL;
+	autotable struct table table = table_new("lrrrrrr");
+
+	table_add(&table, "", "Used", "Committed", "Max", "Free", "Largest free", "Collections");
+	table_add(&table, "heap", show_size(capture->heap.used).text,
+		  show_size(capture->heap.capacity).text,
+		  show_size(capture->heap.max_capacity).text,
+		  only && in_detail ? show_size(only->whole.free).text : NULL,
+		  only && in_detail ? show_size(only->whole.largest_free).text : NULL,
+		  only ? show_count(only->collections).text : NULL);
+	vec_for_each(generation, &capture->generations) {
+		if (!only)
+			add_space(&table, 2, &generation->whole,
+				  show_count(generation->collections).text, in_detail);
+		if (!in_detail || generation->spaces.len < 2)
+			continue;
+		vec_for_each(space, &generation->spaces)
+			add_space(&table, only ? 2 : 4, space, NULL, true);
+	}
+	table_print(&table, 0, out);
+}
+
+static void write_head(const struct report *report, FILE *out)
+{
+	const struct capture *capture = report->capture;
+	enum view_id view = report->view->id;
+
+	text_write_jvm(&capture->jvm, capture->time_ns, report->columns, out);
+	if (view == VIEW_CLASS || view == VIEW_PACKAGE || view == VIEW_GENERATION) {
+		fputc('\n', out);
+		write_heap_table(capture, view == VIEW_GENERATION, out);
+	} else {
+		fprintf(out, "Heap: %s used, %s committed, %s max\n",
+			show_size(capture->heap.used).text, show_size(capture->heap.capacity).text,
+			show_size(capture->heap.max_capacity).text);
+	}
+	fputc('\n', out);
+}
+
+/* Breaks lines at spaces, and indents all but the first. */
+static void write_paragraph(const char *raw, size_t columns, FILE *out)
+{
+	autofree char *text = text_printable(raw);
+	size_t width = columns ?: PROSE_COLUMNS, at = 0;
+	char *rest;
+
+	for (char *word = strtok_r(text, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
+		if (at && at + 1 + text_columns(word) > width)
+			at = fprintf(out, "\n  ") - 1;
+		else if (at)
+			at += fprintf(out, " ");
+		fputs(word, out);
+		at += text_columns(word);
+	}
+	fputc('\n', out);
+}
+
+static char *describe_census(const struct capture_quality *quality)
+{
+	const char *approximate = quality->approximate ? ", approximate" : "";
+
+	if (quality->complete)
+		return xasprintf("Complete%s census", approximate);
+	if (!quality->bytes_skipped || quality->bytes_skipped == UNKNOWN)
+		return xasprintf("INCOMPLETE%s census", approximate);
+	return xasprintf("INCOMPLETE%s census, %s not read", approximate,
+			 show_size(quality->bytes_skipped).text);
+}
+
+static void write_foot(const struct report *report, FILE *out)
+{
+	const struct capture_quality *quality = &report->capture->quality;
+	autofree char *census = describe_census(quality);
+	autofree char *line = xasprintf("%s, garbage included (%s clock, %s, %.19sZ).", census,
+					quality->clock, show_duration(quality->duration_ns).text,
+					show_time(report->capture->time_ns).text);
+
+	write_paragraph(line, report->columns, out);
+	vec_for_each(note, &quality->notes) {
+		autofree char *paragraph = xasprintf("Note: %s", *note);
+
+		write_paragraph(paragraph, report->columns, out);
+	}
+}
+
+static ssize_t count_line_ends(void *lines, const char *bytes, size_t size)
+{
+	for (size_t i = 0; i < size; i++)
+		*(size_t *)lines += bytes[i] == '\n';
+	return (ssize_t)size;
+}
+
+/* The lines that the head and the foot leave for the view. */
+static size_t lines_left(const struct report *report)
+{
+	size_t taken = 0;
+	FILE *counter =
+		fopencookie(&taken, "w", (cookie_io_functions_t){ .write = count_line_ends });
+
+	if (!counter)
+		return FEWEST_LINES;
+	write_head(report, counter);
+	write_foot(report, counter);
+	fclose(counter);
+	return MAX(SCREEN_LINES, taken + FEWEST_LINES) - taken;
+}
+
+static void write_text(const struct report *report, FILE *out)
+{
+	/* One line sets off the foot. */
+	size_t lines = lines_left(report) - 1;
+
+	write_head(report, out);
+	if (report->view->id == VIEW_REGION)
+		text_write_regions(report, lines, out);
+	else
+		text_write_rows(report, lines, out);
+	fputc('\n', out);
+	write_foot(report, out);
+}
+
+const struct format format_text = {
+	.name = "text",
+	.suffixes = { ".txt" },
+	.has_rows = true,
+	.write = write_text,
+	.trace = &text_trace_writer,
+};

@@ -1,0 +1,16 @@
+/* The parts of the text format. */
+#pragma once
+
+#include "export/format.h"
+
+/* One line that names the JVM. `columns` is as in struct report. */
+void text_write_jvm(const struct jvm_info *jvm, uint64_t now_ns, size_t columns, FILE *out);
+
+/* Each keeps to `lines` if it can, unless the user has asked for a number of rows. */
+void text_write_rows(const struct report *report, size_t lines, FILE *out);
+void text_write_regions(const struct report *report, size_t lines, FILE *out);
+
+/* How many of `count` rows to show in `lines`, of which one goes to the rest if there is any. */
+size_t text_rows_to_show(const struct report *report, size_t count, size_t lines);
+
+extern const struct trace_writer text_trace_writer;

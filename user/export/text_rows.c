@@ -1,0 +1,203 @@
+/* The table of a view's tree: share, size, objects and name. */
+#include "base/text.h"
+#include "base/units.h"
+#include "export/table.h"
+#include "export/text.h"
+#include "model/names.h"
+
+/* The heading and the total. */
+#define FRAME_LINES 2
+/* What the figures take at most on a heap of under a billion objects. */
+#define FIGURE_COLUMNS 31
+#define FILE_COLUMNS 100
+#define BAR_COLUMNS 10
+#define BAR_MIN_TERMINAL 100
+/* Kept for the largest classes, however long the names of their groups are. */
+#define INLINE_MIN_COLUMNS 20
+
+struct sheet {
+	const struct report *report;
+	struct table table;
+	uint64_t whole_bytes; /* of all classes, whatever the focus */
+	size_t columns; /* for names */
+	bool has_bars;
+};
+
+struct bar {
+	char text[BAR_COLUMNS * sizeof("█")];
+};
+
+static struct bar draw_bar(const struct sheet *sheet, uint64_t bytes)
+{
+	static const char *const ends[] = { "", "▏", "▎", "▍", "▌", "▋", "▊", "▉" };
+	double share = bytes < sheet->whole_bytes ? (double)bytes / (double)sheet->whole_bytes : 1;
+	unsigned eighths = bytes && sheet->has_bars ? (unsigned)(share * 8 * BAR_COLUMNS) : 0;
+	struct bar bar;
+	char *end = bar.text;
+
+	for (; eighths >= 8; eighths -= 8)
+		end = stpcpy(end, "█");
+	stpcpy(end, ends[eighths]);
+	return bar;
+}
+
+static void add_heading(struct sheet *sheet, const char *details)
+{
+	sheet->table = table_new(details ? "lrrrll" : "lrrrl");
+	table_add(&sheet->table, "", "Share", "Size", "Objects", sheet->report->view->title,
+		  details);
+}
+
+static void add_line(struct sheet *sheet, const struct row *row, bool has_bar, const char *name,
+		     const char *details)
+{
+	table_add(&sheet->table, has_bar ? draw_bar(sheet, row->bytes).text : "",
+		  show_share(row->bytes, sheet->whole_bytes).text, show_size(row->bytes).text,
+		  show_count(row->instances).text, name, details);
+}
+
+/* One line for the children from `shown` on. */
+static void add_rest(struct sheet *sheet, const struct row *parent, size_t shown, int indent)
+{
+	size_t count = parent->children.len - shown;
+	autofree char *name = xasprintf("%*s(%s more)", indent, "", show_count(count).text);
+	struct row rest = { 0 };
+
+	for (size_t i = shown; i < parent->children.len; i++) {
+		rest.instances += parent->children.items[i].instances;
+		rest.bytes += parent->children.items[i].bytes;
+	}
+	if (count)
+		add_line(sheet, &rest, false, name, NULL);
+}
+
+static void add_classes(struct sheet *sheet, const struct row *parent, size_t lines, int indent)
+{
+	size_t shown = text_rows_to_show(sheet->report, parent->children.len, lines);
+
+	for (size_t i = 0; i < shown; i++) {
+		const struct row *class = &parent->children.items[i];
+		autofree char *name = xasprintf("%*s%s", indent, "", class->name);
+
+		add_line(sheet, class, true, name, NULL);
+	}
+	add_rest(sheet, parent, shown, indent);
+}
+
+static void add_total(struct sheet *sheet, const struct row *root)
+{
+	add_line(sheet, root, false, sheet->report->focus->pattern ? "total in focus" : "total",
+		 NULL);
+}
+
+/* Gives each group an equal part of the lines, and what a small one does not need to the others. */
+static size_t lines_per_group(const struct row *root, const struct row *aside, size_t lines)
+{
+	for (size_t each = lines; each > 2; each--) {
+		size_t needed = aside->children.len ? 1 + MIN(each, aside->children.len) : 0;
+
+		vec_for_each(group, &root->children)
+			needed += 1 + MIN(each, group->children.len);
+		if (needed <= lines)
+			return each;
+	}
+	return 2;
+}
+
+/* Groups with their classes below them. `aside` is a group that is no part of the total. */
+static void add_outline(struct sheet *sheet, const struct row *root, const struct row *aside,
+			size_t lines)
+{
+	size_t each = lines_per_group(root, aside, lines);
+
+	vec_for_each(group, &root->children) {
+		add_line(sheet, group, true, group->name, NULL);
+		add_classes(sheet, group, each, 2);
+	}
+	add_total(sheet, root);
+	if (aside->children.len) {
+		add_line(sheet, aside, true, aside->name, NULL);
+		add_classes(sheet, aside, each, 2);
+	}
+}
+
+/* "byte[] 61%, String 20%": as many as fit, and at least one. */
+static char *list_largest(const struct row *group, size_t columns)
+{
+	char *list = xstrdup("");
+
+	vec_for_each(class, &group->children) {
+		char *longer = xasprintf("%s%s%s %s", list, *list ? ", " : "",
+					 class_simple_name(class->name),
+					 show_share(class->bytes, group->bytes).text);
+
+		if (*list &&
+		    (text_columns(longer) > columns || class->bytes < group->bytes / 100)) {
+			free(longer);
+			break;
+		}
+		free(list);
+		list = longer;
+	}
+	return list;
+}
+
+/* Groups on a line each, with their largest classes beside them. */
+static void add_groups(struct sheet *sheet, const struct row *root, size_t shown)
+{
+	size_t limit = sheet->report->columns ? sheet->columns - INLINE_MIN_COLUMNS : SIZE_MAX;
+	size_t widest = strlen("total in focus");
+
+	for (size_t i = 0; i < shown; i++)
+		widest = MAX(widest, MIN(limit, text_columns(root->children.items[i].name)));
+	for (size_t i = 0; i < shown; i++) {
+		const struct row *group = &root->children.items[i];
+		autofree char *name = text_shorten(group->name, limit);
+		autofree char *largest =
+			list_largest(group, sheet->columns - MIN(widest + 2, sheet->columns));
+
+		add_line(sheet, group, true, name, largest);
+	}
+	add_rest(sheet, root, shown, 0);
+	add_total(sheet, root);
+}
+
+static void add_view(struct sheet *sheet, const struct row *root, size_t lines)
+{
+	const struct report *report = sheet->report;
+	enum view_id view = report->view->id;
+	size_t groups = root->children.len;
+	autorow struct row hashed = { .name = xstrdup("with an identity hash, in any state") };
+
+	if (view == VIEW_CLASS) {
+		add_heading(sheet, NULL);
+		add_classes(sheet, root, lines, 0);
+		add_total(sheet, root);
+	} else if (view == VIEW_PACKAGE) {
+		add_heading(sheet, "Largest classes");
+		add_groups(sheet, root, text_rows_to_show(report, groups, lines));
+	} else if (view == VIEW_AGE && !report->top && 4 * groups > lines) {
+		add_heading(sheet, "Largest classes");
+		add_groups(sheet, root, groups);
+	} else {
+		add_heading(sheet, NULL);
+		if (view == VIEW_LOCK_STATE)
+			view_hashed(report->capture, &hashed);
+		add_outline(sheet, root, &hashed, lines);
+	}
+}
+
+void text_write_rows(const struct report *report, size_t lines, FILE *out)
+{
+	struct sheet sheet = { .report = report, .has_bars = report->columns >= BAR_MIN_TERMINAL };
+	size_t taken = FIGURE_COLUMNS + (sheet.has_bars ? BAR_COLUMNS + 2 : 0);
+	autorow struct row root = { 0 };
+
+	report->view->build(report->capture, &root);
+	sheet.whole_bytes = root.bytes + report->focus->excluded_bytes;
+	sheet.columns =
+		MAX(report->columns ?: FILE_COLUMNS, taken + 2UL * INLINE_MIN_COLUMNS) - taken;
+	add_view(&sheet, &root, lines - FRAME_LINES);
+	table_print(&sheet.table, report->columns, out);
+	table_free(&sheet.table);
+}

@@ -1,0 +1,249 @@
+#include "export/view.h"
+
+#include "base/text.h"
+#include "model/names.h"
+
+/* Trees are walked by recursion, and the target chooses how many dots a name has. */
+#define MAX_PACKAGE_DEPTH 16
+
+uint64_t row_own_bytes(const struct row *row)
+{
+	uint64_t bytes = row->bytes;
+
+	vec_for_each(child, &row->children)
+		bytes -= child->bytes;
+	return bytes;
+}
+
+void row_free(struct row *row)
+{
+	vec_for_each(child, &row->children)
+		row_free(child);
+	vec_free(&row->children);
+	free(row->name);
+}
+
+/* Takes the name. The result lasts until the parent gets another child. */
+static struct row *add_row(struct row *parent, char *name)
+{
+	vec_push(&parent->children, (struct row){ .name = name });
+	return vec_last(&parent->children);
+}
+
+static void add_class(struct row *parent, char *name, uint64_t instances, uint64_t bytes)
+{
+	*add_row(parent, NULL) = (struct row){
+		.name = name, .is_class = true, .instances = instances, .bytes = bytes
+	};
+}
+
+static int by_name(const void *left, const void *right)
+{
+	const struct row *a = left, *b = right;
+
+	return strcmp(a->name, b->name) ?: COMPARE(a->is_class, b->is_class);
+}
+
+static int largest_first(const void *left, const void *right)
+{
+	const struct row *a = left, *b = right;
+
+	return COMPARE(b->bytes, a->bytes) ?: by_name(a, b);
+}
+
+static void absorb(struct row *row, struct row *twin)
+{
+	row->instances += twin->instances;
+	row->bytes += twin->bytes;
+	vec_for_each(child, &twin->children)
+		vec_push(&row->children, *child);
+	twin->children.len = 0;
+	row_free(twin);
+}
+
+static void merge_children(struct row *row)
+{
+	size_t kept = 0;
+
+	vec_sort(&row->children, by_name);
+	vec_for_each(child, &row->children) {
+		if (kept && !by_name(&row->children.items[kept - 1], child))
+			absorb(&row->children.items[kept - 1], child);
+		else
+			row->children.items[kept++] = *child;
+	}
+	row->children.len = kept;
+}
+
+static void settle(struct row *row);
+
+/* Settles each child and adds it to the row, in the order in which they are. */
+static void add_up(struct row *row)
+{
+	vec_for_each(child, &row->children) {
+		settle(child);
+		row->instances += child->instances;
+		row->bytes += child->bytes;
+	}
+}
+
+/* Turns rows that hold only their own figures into the tree that struct row describes. */
+static void settle(struct row *row)
+{
+	merge_children(row);
+	add_up(row);
+	vec_sort(&row->children, largest_first);
+}
+
+static void build_classes(const struct capture *capture, struct row *root)
+{
+	vec_for_each(class, &capture->classes)
+		add_class(root, class_display_name(class->name), class->instances, class->bytes);
+	settle(root);
+}
+
+static char *package_of(const struct capture_class *class, const char *display_name)
+{
+	int length = (int)class_package_length(display_name);
+
+	if (length)
+		return xasprintf("%.*s", length, display_name);
+	return xstrdup(class_is_primitive_array(class->name) ? "(primitive arrays)" :
+							       "(default package)");
+}
+
+static void build_package_tree(const struct capture *capture, struct row *root, int max_depth)
+{
+	vec_for_each(class, &capture->classes) {
+		char *name = class_display_name(class->name), *package = package_of(class, name);
+		const char *dot = strchr(package + 1, '.');
+		struct row *parent = root;
+
+		for (int depth = 1; dot && depth < max_depth; depth++, dot = strchr(dot + 1, '.'))
+			parent = add_row(parent, xasprintf("%.*s", (int)(dot - package), package));
+		add_class(add_row(parent, package), name, class->instances, class->bytes);
+	}
+	settle(root);
+}
+
+static void build_packages(const struct capture *capture, struct row *root)
+{
+	build_package_tree(capture, root, 1);
+}
+
+static void build_nested_packages(const struct capture *capture, struct row *root)
+{
+	build_package_tree(capture, root, MAX_PACKAGE_DEPTH);
+}
+
+/* Divides the classes among groups, and keeps count of what the groups have taken. */
+struct partition {
+	const struct capture *capture;
+	struct row *root;
+	struct class_share *taken; /* by class */
+};
+
+static struct partition partition_begin(const struct capture *capture, struct row *root)
+{
+	return (struct partition){ capture, root,
+				   xcalloc(capture->classes.len, sizeof(struct class_share)) };
+}
+
+static void add_shares(const struct capture *capture, const class_shares *shares, struct row *row)
+{
+	vec_for_each(share, shares)
+		add_class(row, class_display_name(capture->classes.items[share->class].name),
+			  share->instances, share->bytes);
+}
+
+static void partition_add(struct partition *partition, const char *prefix, const char *name,
+			  const class_shares *shares)
+{
+	autofree char *label = xasprintf("%s%s", prefix, name);
+
+	if (shares->len)
+		add_shares(partition->capture, shares,
+			   add_row(partition->root, text_printable(label)));
+	vec_for_each(share, shares) {
+		partition->taken[share->class].instances += share->instances;
+		partition->taken[share->class].bytes += share->bytes;
+	}
+}
+
+/* What no group has taken is shown as that, so that every view has the same total. */
+static void partition_end(struct partition *partition)
+{
+	autovec class_shares rest = { 0 };
+
+	for (uint32_t i = 0; i < partition->capture->classes.len; i++) {
+		const struct capture_class *class = &partition->capture->classes.items[i];
+		const struct class_share *taken = &partition->taken[i];
+
+		if (taken->bytes < class->bytes)
+			vec_push(&rest,
+				 (struct class_share){ i, class->instances - taken->instances,
+						       class->bytes - taken->bytes });
+	}
+	partition_add(partition, "", "(unknown)", &rest);
+	add_up(partition->root);
+	free(partition->taken);
+}
+
+static void build_generations(const struct capture *capture, struct row *root)
+{
+	struct partition partition = partition_begin(capture, root);
+
+	vec_for_each(generation, &capture->generations)
+		partition_add(&partition, "", generation->whole.name, &generation->classes);
+	partition_end(&partition);
+}
+
+static void build_ages(const struct capture *capture, struct row *root)
+{
+	struct partition partition = partition_begin(capture, root);
+
+	vec_for_each(age, &capture->ages)
+		partition_add(&partition, strspn(age->name, "0123456789") ? "age " : "", age->name,
+			      &age->classes);
+	partition_end(&partition);
+}
+
+static void build_lock_states(const struct capture *capture, struct row *root)
+{
+	struct partition partition = partition_begin(capture, root);
+
+	vec_for_each(state, &capture->lock_states)
+		partition_add(&partition, "", state->name, &state->classes);
+	partition_end(&partition);
+}
+
+void view_hashed(const struct capture *capture, struct row *root)
+{
+	add_shares(capture, &capture->hashed, root);
+	settle(root);
+}
+
+const struct view views[] = {
+	{ VIEW_CLASS, "class", "Class", .build = build_classes },
+	{ VIEW_PACKAGE, "package", "Package", .build = build_packages,
+	  .build_flame = build_nested_packages },
+	{ VIEW_GENERATION, "generation", "Generation", .build = build_generations },
+	{ VIEW_REGION, "region", "Region", .needs_ranges = true },
+	{ VIEW_AGE, "age", "Age", .needs_marks = true, .build = build_ages },
+	{ VIEW_LOCK_STATE, "lock-state", "Lock state", .needs_marks = true,
+	  .build = build_lock_states },
+	{ 0 },
+};
+
+const struct view *view_named(const char *name)
+{
+	for (const struct view *view = views; view->name; view++)
+		if (!strcmp(view->name, name))
+			return view;
+	return NULL;
+}
+
+void view_flame(const struct view *view, const struct capture *capture, struct row *root)
+{
+	(view->build_flame ?: view->build)(capture, root);
+}

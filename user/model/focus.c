@@ -1,0 +1,106 @@
+#include "model/focus.h"
+
+#include "model/names.h"
+
+#define REMOVED UINT32_MAX
+
+int focus_init(struct focus *focus, const char *pattern, struct error *err)
+{
+	char reason[128];
+	int problem;
+
+	focus->pattern = pattern;
+	if (strstr(pattern, "[]") && !strchr(pattern, '\\'))
+		return 0;
+	problem = regcomp(&focus->regex, pattern, REG_EXTENDED | REG_NOSUB);
+	focus->is_regex = !problem;
+	/* jcmd's names for arrays start with a bracket that is never closed. */
+	if (!problem || (problem == REG_EBRACK && pattern[0] == '['))
+		return 0;
+	regerror(problem, &focus->regex, reason, sizeof(reason));
+	return fail(err, EINVAL,
+		    "'%s' is not a regular expression (%s); put \\ before a character to take it "
+		    "literally",
+		    pattern, reason);
+}
+
+static bool name_matches(const struct focus *focus, const char *name)
+{
+	return strstr(name, focus->pattern) ||
+	       (focus->is_regex && !regexec(&focus->regex, name, 0, NULL, 0));
+}
+
+static bool class_matches(const struct focus *focus, const struct capture_class *class)
+{
+	autofree char *display_name = class_display_name(class->name);
+
+	return name_matches(focus, display_name) || name_matches(focus, class->name);
+}
+
+static void narrow_shares(class_shares *shares, const uint32_t *new_index)
+{
+	size_t kept = 0;
+
+	vec_for_each(share, shares) {
+		share->class = new_index[share->class];
+		if (share->class != REMOVED)
+			shares->items[kept++] = *share;
+	}
+	shares->len = kept;
+}
+
+static void narrow_groups(capture_groups *groups, const uint32_t *new_index)
+{
+	size_t kept = 0;
+
+	vec_for_each(group, groups) {
+		narrow_shares(&group->classes, new_index);
+		group->instances = group->bytes = 0;
+		vec_for_each(share, &group->classes) {
+			group->instances += share->instances;
+			group->bytes += share->bytes;
+		}
+		if (group->classes.len) {
+			groups->items[kept++] = *group;
+		} else {
+			free(group->name);
+			vec_free(&group->classes);
+		}
+	}
+	groups->len = kept;
+}
+
+void focus_apply(struct focus *focus, struct capture *capture)
+{
+	autofree uint32_t *new_index = xcalloc(capture->classes.len, sizeof(*new_index));
+	uint32_t kept = 0;
+
+	if (!focus->pattern)
+		return;
+	for (size_t i = 0; i < capture->classes.len; i++) {
+		struct capture_class class = capture->classes.items[i];
+
+		if (class_matches(focus, &class)) {
+			new_index[i] = kept;
+			capture->classes.items[kept++] = class;
+		} else {
+			new_index[i] = REMOVED;
+			focus->excluded_instances += class.instances;
+			focus->excluded_bytes += class.bytes;
+			free(class.name);
+		}
+	}
+	capture->classes.len = kept;
+	vec_for_each(generation, &capture->generations)
+		narrow_shares(&generation->classes, new_index);
+	narrow_groups(&capture->ages, new_index);
+	narrow_groups(&capture->lock_states, new_index);
+	narrow_shares(&capture->hashed, new_index);
+}
+
+void focus_free(struct focus *focus)
+{
+	if (focus->is_regex)
+		regfree(&focus->regex);
+	*focus = (struct focus){ 0 };
+}

@@ -1,0 +1,235 @@
+/*
+ * As a tree of Jansson values a capture would take many times its own size, so only the small
+ * objects are built. The long lists around them are streamed, an element to a line.
+ */
+#include "model/json.h"
+#include "model/json_value.h"
+
+struct writer {
+	FILE *out;
+	const struct capture *capture;
+	int depth;
+	bool list_is_empty;
+};
+
+/* A list is never an object's first member. */
+static void list_open(struct writer *writer, const char *key)
+{
+	writer->depth++;
+	fprintf(writer->out, ",\n%*s\"%s\": [", 2 * writer->depth++, "", key);
+	writer->list_is_empty = true;
+}
+
+static void list_close(struct writer *writer)
+{
+	fputc(']', writer->out);
+	writer->depth -= 2;
+	writer->list_is_empty = false;
+}
+
+/* Starts a list's next object, and leaves it open for lists of its own. */
+static void element_open(struct writer *writer, json_t *members)
+{
+	fprintf(writer->out, "%s\n%*s{", writer->list_is_empty ? "" : ",", 2 * writer->depth, "");
+	json_put_members(members, writer->out);
+	writer->list_is_empty = false;
+}
+
+static void element_close(struct writer *writer)
+{
+	fputc('}', writer->out);
+}
+
+static void element(struct writer *writer, json_t *members)
+{
+	element_open(writer, members);
+	element_close(writer);
+}
+
+static void top_member(struct writer *writer, const char *key, json_t *value)
+{
+	fprintf(writer->out, ",\n  \"%s\": ", key);
+	json_put(value, writer->out);
+}
+
+static void set_figure(json_t *object, const char *key, uint64_t figure)
+{
+	json_object_set_new(object, key, json_of_figure(figure));
+}
+
+static json_t *json_of_tally(const char *name, uint64_t instances, uint64_t bytes)
+{
+	json_t *object = json_pack("{so}", "name", json_of_text(name));
+
+	set_figure(object, "instances", instances);
+	set_figure(object, "bytes", bytes);
+	return object;
+}
+
+static json_t *json_of_quality(const struct capture_quality *quality)
+{
+	json_t *object = json_object(), *notes = json_array();
+
+	vec_for_each(note, &quality->notes)
+		json_array_append_new(notes, json_of_text(*note));
+	json_object_set_new(object, "clock", json_of_text(quality->clock));
+	json_object_set_new(object, "scope", json_of_text(quality->scope));
+	json_object_set_new(object, "complete", json_boolean(quality->complete));
+	json_object_set_new(object, "approximate", json_boolean(quality->approximate));
+	json_object_set_new(object, "notes", notes);
+	set_figure(object, "bytes_read", quality->bytes_read);
+	set_figure(object, "bytes_skipped", quality->bytes_skipped);
+	set_figure(object, "collections_during", quality->collections_during);
+	set_figure(object, "events_lost", quality->events_lost);
+	set_figure(object, "duration_ns", quality->duration_ns);
+	return object;
+}
+
+static json_t *json_of_focus(const struct focus *focus)
+{
+	json_t *object = json_pack("{so}", "pattern", json_of_text(focus->pattern));
+
+	set_figure(object, "excluded_instances", focus->excluded_instances);
+	set_figure(object, "excluded_bytes", focus->excluded_bytes);
+	return object;
+}
+
+static json_t *json_of_heap(const struct capture *capture)
+{
+	json_t *object = json_object();
+
+	set_figure(object, "used", capture->heap.used);
+	set_figure(object, "capacity", capture->heap.capacity);
+	set_figure(object, "max_capacity", capture->heap.max_capacity);
+	set_figure(object, "filler_bytes", capture->heap.filler_bytes);
+	return object;
+}
+
+static json_t *json_of_space(const struct capture_space *space)
+{
+	json_t *object = json_pack("{so}", "name", json_of_text(space->name));
+
+	json_object_set_new(object, "start", json_of_address(space->start));
+	json_object_set_new(object, "end", json_of_address(space->end));
+	set_figure(object, "used", space->used);
+	set_figure(object, "capacity", space->capacity);
+	set_figure(object, "free", space->free);
+	set_figure(object, "largest_free", space->largest_free);
+	return object;
+}
+
+static json_t *json_of_region(const struct capture *capture, const struct capture_region *region)
+{
+	json_t *object = json_object();
+
+	json_object_set_new(object, "start", json_of_address(region->start));
+	json_object_set_new(object, "end", json_of_address(region->end));
+	json_object_set_new(object, "top", json_of_address(region->top));
+	json_object_set_new(object, "kind", json_of_text(region->kind));
+	json_object_set_new(
+		object, "generation",
+		json_of_text(capture->generations.items[region->generation].whole.name));
+	set_figure(object, "live_bytes", region->live_bytes);
+	if (region->state) {
+		json_object_set_new(object, "state", json_of_text(region->state));
+		set_figure(object, "seqnum", region->seqnum);
+		json_object_set_new(object, "refcount",
+				    region->has_refcount ? json_integer(region->refcount) :
+							   json_null());
+	}
+	return object;
+}
+
+static void write_shares(struct writer *writer, const char *key, const class_shares *shares)
+{
+	list_open(writer, key);
+	vec_for_each(share, shares) {
+		const char *name = writer->capture->classes.items[share->class].name;
+		json_t *object = json_of_tally(name, share->instances, share->bytes);
+
+		set_figure(object, "class", share->class);
+		element(writer, object);
+	}
+	list_close(writer);
+}
+
+static void write_generations(struct writer *writer)
+{
+	list_open(writer, "generations");
+	vec_for_each(generation, &writer->capture->generations) {
+		json_t *object = json_of_space(&generation->whole);
+
+		set_figure(object, "collections", generation->collections);
+		element_open(writer, object);
+		list_open(writer, "spaces");
+		vec_for_each(space, &generation->spaces)
+			element(writer, json_of_space(space));
+		list_close(writer);
+		write_shares(writer, "classes", &generation->classes);
+		element_close(writer);
+	}
+	list_close(writer);
+}
+
+static void write_ranges(const address_ranges *ranges, FILE *out)
+{
+	fputs(", \"ranges\": [", out);
+	vec_for_each(range, ranges)
+		fprintf(out, "%s[\"0x%" PRIx64 "\", \"0x%" PRIx64 "\"]",
+			range == ranges->items ? "" : ", ", range->start, range->end);
+	fputc(']', out);
+}
+
+static void write_regions(struct writer *writer)
+{
+	list_open(writer, "regions");
+	vec_for_each(region, &writer->capture->regions) {
+		element_open(writer, json_of_region(writer->capture, region));
+		if (writer->capture->has_ranges)
+			write_ranges(&region->ranges, writer->out);
+		element_close(writer);
+	}
+	list_close(writer);
+}
+
+static void write_classes(struct writer *writer)
+{
+	list_open(writer, "classes");
+	vec_for_each(class, &writer->capture->classes)
+		element(writer, json_of_tally(class->name, class->instances, class->bytes));
+	list_close(writer);
+}
+
+static void write_groups(struct writer *writer, const char *key, const capture_groups *groups)
+{
+	list_open(writer, key);
+	vec_for_each(group, groups) {
+		element_open(writer, json_of_tally(group->name, group->instances, group->bytes));
+		write_shares(writer, "classes", &group->classes);
+		element_close(writer);
+	}
+	list_close(writer);
+}
+
+void capture_write_json(const struct capture *capture, const struct focus *focus, FILE *out)
+{
+	struct writer writer = { .out = out, .capture = capture };
+
+	fprintf(out, "{\n  \"format\": \"lull-capture\", \"version\": %d", CAPTURE_FORMAT_VERSION);
+	top_member(&writer, "time", json_of_time(capture->time_ns));
+	top_member(&writer, "jvm", json_of_jvm(&capture->jvm));
+	top_member(&writer, "quality", json_of_quality(&capture->quality));
+	if (focus->pattern)
+		top_member(&writer, "focus", json_of_focus(focus));
+	top_member(&writer, "heap", json_of_heap(capture));
+	write_generations(&writer);
+	write_regions(&writer);
+	write_classes(&writer);
+	if (capture->ages.len)
+		write_groups(&writer, "ages", &capture->ages);
+	if (capture->lock_states.len) {
+		write_groups(&writer, "lock_states", &capture->lock_states);
+		write_shares(&writer, "hashed", &capture->hashed);
+	}
+	fputs("\n}\n", out);
+}

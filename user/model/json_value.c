@@ -1,0 +1,65 @@
+#include "model/json_value.h"
+
+#include "base/text.h"
+#include "base/units.h"
+
+json_t *json_of_text(const char *raw)
+{
+	size_t length = 0;
+	autofree char *text = raw ? text_to_utf8(raw, &length) : NULL;
+
+	return text ? json_stringn(text, length) : json_null();
+}
+
+json_t *json_of_figure(uint64_t figure)
+{
+	/* Nothing that is counted or measured reaches 2^63, where Jansson's integers end. */
+	return figure > INT64_MAX ? json_null() : json_integer((json_int_t)figure);
+}
+
+json_t *json_of_address(vaddr_t address)
+{
+	return address == UNKNOWN ? json_null() : json_string(show_address(address).text);
+}
+
+json_t *json_of_time(uint64_t ns_since_1970)
+{
+	return ns_since_1970 == UNKNOWN ? json_null() : json_string(show_time(ns_since_1970).text);
+}
+
+json_t *json_of_jvm(const struct jvm_info *jvm)
+{
+	json_t *object = json_object(), *flags = json_object();
+
+	vec_for_each(flag, &jvm->flags) {
+		autofree char *name = text_printable(flag->name);
+		json_t *value =
+			flag->is_boolean ? json_boolean(flag->value) : json_integer(flag->value);
+
+		json_object_set_new(flags, name, value);
+	}
+	json_object_set_new(object, "pid", json_integer(jvm->pid));
+	json_object_set_new(object, "version", json_of_text(jvm->version));
+	json_object_set_new(object, "collector", json_of_text(jvm->collector));
+	json_object_set_new(object, "main", json_of_text(jvm->main));
+	json_object_set_new(object, "start_time", json_of_time(jvm->start_time_ns));
+	json_object_set_new(object, "container", json_of_text(jvm->container));
+	json_object_set_new(object, "flags", flags);
+	return object;
+}
+
+static void put(json_t *value, size_t flags, FILE *out)
+{
+	json_dumpf(value, out, flags | JSON_ENSURE_ASCII | JSON_ENCODE_ANY);
+	json_decref(value);
+}
+
+void json_put(json_t *value, FILE *out)
+{
+	put(value, 0, out);
+}
+
+void json_put_members(json_t *object, FILE *out)
+{
+	put(object, JSON_EMBED, out);
+}

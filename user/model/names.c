@@ -1,0 +1,72 @@
+#include "model/names.h"
+
+#include "base/text.h"
+
+static const char *primitive_name(const char *descriptor)
+{
+	static const char *const names[][2] = {
+		{ "Z", "boolean" }, { "B", "byte" }, { "C", "char" },  { "S", "short" },
+		{ "I", "int" },	    { "J", "long" }, { "F", "float" }, { "D", "double" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (!strcmp(descriptor, names[i][0]))
+			return names[i][1];
+	return NULL;
+}
+
+bool class_is_primitive_array(const char *jcmd_name)
+{
+	return jcmd_name[0] == '[' && primitive_name(jcmd_name + strspn(jcmd_name, "["));
+}
+
+/* "/0x0000000800c01000", or on JDK 8 an identity hash: "/12345". */
+static void drop_address(char *name)
+{
+	char *slash = strrchr(name, '/');
+	const char *digits;
+	size_t length;
+
+	if (!slash || slash == name)
+		return;
+	digits = slash + (strncmp(slash, "/0x", 3) ? 1 : 3);
+	length = strspn(digits, digits == slash + 1 ? "0123456789" : "0123456789abcdef");
+	if (length && !digits[length])
+		*slash = '\0';
+}
+
+char *class_display_name(const char *jcmd_name)
+{
+	size_t dimensions = strspn(jcmd_name, "[");
+	const char *element = jcmd_name + dimensions;
+	size_t length = strlen(element);
+	autofree char *name = xcalloc(length + sizeof("(unnamed)") + 2 * dimensions, 1);
+	char *end;
+
+	if (dimensions && primitive_name(element)) {
+		stpcpy(name, primitive_name(element));
+	} else if (dimensions && length > 2 && element[0] == 'L' && element[length - 1] == ';') {
+		memcpy(name, element + 1, length - 2);
+	} else {
+		stpcpy(name, *jcmd_name ? jcmd_name : "(unnamed)");
+		dimensions = 0;
+	}
+	drop_address(name);
+	for (end = strchr(name, '\0'); dimensions; dimensions--)
+		end = stpcpy(end, "[]");
+	return text_printable(name);
+}
+
+size_t class_package_length(const char *display_name)
+{
+	const char *dot = strrchr(display_name, '.');
+
+	return dot ? dot - display_name : 0;
+}
+
+const char *class_simple_name(const char *display_name)
+{
+	size_t length = class_package_length(display_name);
+
+	return display_name + (length ? length + 1 : 0);
+}

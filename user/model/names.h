@@ -1,0 +1,18 @@
+/* Class names as Java programmers write them. */
+#pragma once
+
+#include "base/alloc.h"
+
+/*
+ * "java.lang.String[]" for "[Ljava.lang.String;", as printable text. A hidden class loses its
+ * address, so that its name is the same in the next run. The caller frees the result.
+ */
+char *class_display_name(const char *jcmd_name) never_null;
+
+/* The length of a display name's package, or 0 if it has none. */
+size_t class_package_length(const char *display_name);
+
+/* A display name without its package. */
+const char *class_simple_name(const char *display_name);
+
+bool class_is_primitive_array(const char *jcmd_name);
