@@ -85,7 +85,7 @@ static size_t write_kinds(const struct capture *capture, FILE *out)
 		count_region(&total, region);
 	}
 	vec_sort(&all, most_live_first);
-	table_add(&table, "Kind", "Regions", "Size", "Used", "Live", "Full", "Ranges");
+	table_add(&table, "Kind", "Regions", "Size", "Used", "Occupied", "Full", "Ranges");
 	vec_for_each(kind, &all) {
 		add_kind(&table, kind->name, kind, capture->has_ranges);
 		free(kind->name);
@@ -122,7 +122,7 @@ void text_write_regions(const struct report *report, size_t lines, FILE *out)
 
 	if (!count)
 		return;
-	table_add(&table, "Start", "Kind", "Size", "Used", "Live", "Ranges", "State", "Seqnum",
+	table_add(&table, "Start", "Kind", "Size", "Used", "Occupied", "Ranges", "State", "Seqnum",
 		  "Refs");
 	for (size_t i = 0; i < shown; i++)
 		add_region(&table, capture, &capture->regions.items[i]);

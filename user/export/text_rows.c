@@ -57,10 +57,10 @@ static void add_line(struct sheet *sheet, const struct row *row, bool has_bar, c
 }
 
 /* One line for the children from `shown` on. */
-static void add_rest(struct sheet *sheet, const struct row *parent, size_t shown, int indent)
+static void add_rest(struct sheet *sheet, const struct row *parent, size_t shown)
 {
 	size_t count = parent->children.len - shown;
-	autofree char *name = xasprintf("%*s(%s more)", indent, "", show_count(count).text);
+	autofree char *name = xasprintf("(%s more)", show_count(count).text);
 	struct row rest = { 0 };
 
 	for (size_t i = shown; i < parent->children.len; i++) {
@@ -71,17 +71,14 @@ static void add_rest(struct sheet *sheet, const struct row *parent, size_t shown
 		add_line(sheet, &rest, false, name, NULL);
 }
 
-static void add_classes(struct sheet *sheet, const struct row *parent, size_t lines, int indent)
+static void add_classes(struct sheet *sheet, const struct row *parent, size_t shown, int indent)
 {
-	size_t shown = text_rows_to_show(sheet->report, parent->children.len, lines);
-
-	for (size_t i = 0; i < shown; i++) {
+	for (size_t i = 0; i < MIN(shown, parent->children.len); i++) {
 		const struct row *class = &parent->children.items[i];
 		autofree char *name = xasprintf("%*s%s", indent, "", class->name);
 
 		add_line(sheet, class, true, name, NULL);
 	}
-	add_rest(sheet, parent, shown, indent);
 }
 
 static void add_total(struct sheet *sheet, const struct row *root)
@@ -93,7 +90,7 @@ static void add_total(struct sheet *sheet, const struct row *root)
 /* Gives each group an equal part of the lines, and what a small one does not need to the others. */
 static size_t lines_per_group(const struct row *root, const struct row *aside, size_t lines)
 {
-	for (size_t each = lines; each > 2; each--) {
+	for (size_t each = lines; each > 1; each--) {
 		size_t needed = aside->children.len ? 1 + MIN(each, aside->children.len) : 0;
 
 		vec_for_each(group, &root->children)
@@ -101,14 +98,14 @@ static size_t lines_per_group(const struct row *root, const struct row *aside, s
 		if (needed <= lines)
 			return each;
 	}
-	return 2;
+	return 1;
 }
 
-/* Groups with their classes below them. `aside` is a group that is no part of the total. */
+/* Groups with their largest classes below them. `aside` is a group that is no part of the total. */
 static void add_outline(struct sheet *sheet, const struct row *root, const struct row *aside,
 			size_t lines)
 {
-	size_t each = lines_per_group(root, aside, lines);
+	size_t each = sheet->report->top ?: lines_per_group(root, aside, lines);
 
 	vec_for_each(group, &root->children) {
 		add_line(sheet, group, true, group->name, NULL);
@@ -158,7 +155,7 @@ static void add_groups(struct sheet *sheet, const struct row *root, size_t shown
 
 		add_line(sheet, group, true, name, largest);
 	}
-	add_rest(sheet, root, shown, 0);
+	add_rest(sheet, root, shown);
 	add_total(sheet, root);
 }
 
@@ -166,17 +163,18 @@ static void add_view(struct sheet *sheet, const struct row *root, size_t lines)
 {
 	const struct report *report = sheet->report;
 	enum view_id view = report->view->id;
-	size_t groups = root->children.len;
+	size_t groups = root->children.len, shown = text_rows_to_show(report, groups, lines);
 	autorow struct row hashed = { .name = xstrdup("with an identity hash, in any state") };
 
 	if (view == VIEW_CLASS) {
 		add_heading(sheet, NULL);
-		add_classes(sheet, root, lines, 0);
+		add_classes(sheet, root, shown, 0);
+		add_rest(sheet, root, shown);
 		add_total(sheet, root);
 	} else if (view == VIEW_PACKAGE) {
 		add_heading(sheet, "Largest classes");
-		add_groups(sheet, root, text_rows_to_show(report, groups, lines));
-	} else if (view == VIEW_AGE && !report->top && 4 * groups > lines) {
+		add_groups(sheet, root, shown);
+	} else if (view == VIEW_AGE && !report->top && 3 * groups > lines) {
 		add_heading(sheet, "Largest classes");
 		add_groups(sheet, root, groups);
 	} else {
