@@ -56,7 +56,7 @@ clean:
 # Debian's, since the python3 on PATH may not see the packages that apt installs.
 PYTHON ?= /usr/bin/python3
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI,HOME,LULL_JDKS,XDG_CACHE_HOME)
-RUN_PYTHON = $(AS_ROOT) env LULL=$(abspath $(BUILD)/lull) $(PYTHON) -B
+RUN_PYTHON = $(AS_ROOT) env LULL=$(abspath $(BUILD)/lull) PYTHONPATH=tools $(PYTHON) -B
 C_FILES = $(shell find bpf tests tools user -name '*.[ch]')
 TIDY = $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 
