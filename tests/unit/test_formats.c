@@ -380,13 +380,13 @@ TEST(focus_keeps_shares_of_the_whole_heap_and_shows_in_json)
 
 static char *render_trace(const struct format *format)
 {
-	static const struct event events[] = {
-		{ EVENT_GC_BEGIN, 2000000, "Major" },
-		{ EVENT_GC_BEGIN, 3000000, "Mi\nnor" },
-		{ EVENT_MARK_END, 4000000, .generation = "old", .seqnum = UNKNOWN },
-		{ EVENT_PAGE_FREE, 5000000, .seqnum = 7, .start = 4096, .size = 2 * MIB,
-		  .live_bytes = UNKNOWN },
-		{ EVENT_GC_END, 9000000, "Major", "System.gc()" },
+	const struct event *events[] = {
+		&(struct event){ EVENT_GC_BEGIN, 2000000, "Major" },
+		&(struct event){ EVENT_GC_BEGIN, 3000000, "Mi\nnor" },
+		&(struct event){ EVENT_MARK_END, 4000000, .generation = "old", .seqnum = UNKNOWN },
+		&(struct event){ EVENT_PAGE_FREE, 5000000, .seqnum = 7, .start = 4096,
+				 .size = 2 * MIB, .live_bytes = UNKNOWN },
+		&(struct event){ EVENT_GC_END, 9000000, "Major", "System.gc()" },
 	};
 	struct trace_header header = { 1000000, NOON_NS, { 4242, .start_time_ns = UNKNOWN } };
 	char *text;
@@ -395,7 +395,7 @@ static char *render_trace(const struct format *format)
 	void *writer = format->trace->begin(&header, out);
 
 	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
-		format->trace->event(writer, &events[i]);
+		format->trace->event(writer, events[i]);
 	format->trace->end(writer, &(struct trace_summary){ 11000000, ARRAY_SIZE(events), 2 });
 	fclose(out);
 	return text;

@@ -19,6 +19,7 @@ static char *frame_of(const struct row *row, bool ends_a_line)
 	return text_escape(row->name, ends_a_line && ends_in_number ? ";# " : ";#");
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): views bound the depth */
 static void write_stack(const struct stack *stack, FILE *out)
 {
 	if (stack->caller) {
@@ -28,6 +29,7 @@ static void write_stack(const struct stack *stack, FILE *out)
 	fputs(stack->frame, out);
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): views bound the depth */
 static void write_row(const struct row *row, const struct stack *caller, FILE *out)
 {
 	uint64_t own_bytes = row_own_bytes(row);

@@ -15,6 +15,7 @@ uint64_t row_own_bytes(const struct row *row)
 	return bytes;
 }
 
+/* NOLINTNEXTLINE(misc-no-recursion): views bound the depth */
 void row_free(struct row *row)
 {
 	vec_for_each(child, &row->children)
@@ -78,6 +79,7 @@ static void merge_children(struct row *row)
 static void settle(struct row *row);
 
 /* Settles each child and adds it to the row, in the order in which they are. */
+/* NOLINTNEXTLINE(misc-no-recursion): views bound the depth */
 static void add_up(struct row *row)
 {
 	vec_for_each(child, &row->children) {
@@ -88,6 +90,7 @@ static void add_up(struct row *row)
 }
 
 /* Turns rows that hold only their own figures into the tree that struct row describes. */
+/* NOLINTNEXTLINE(misc-no-recursion): views bound the depth */
 static void settle(struct row *row)
 {
 	merge_children(row);
@@ -224,13 +227,13 @@ void view_hashed(const struct capture *capture, struct row *root)
 }
 
 const struct view views[] = {
-	{ VIEW_CLASS, "class", "Class", .build = build_classes },
-	{ VIEW_PACKAGE, "package", "Package", .build = build_packages,
+	{ "class", "Class", VIEW_CLASS, .build = build_classes },
+	{ "package", "Package", VIEW_PACKAGE, .build = build_packages,
 	  .build_flame = build_nested_packages },
-	{ VIEW_GENERATION, "generation", "Generation", .build = build_generations },
-	{ VIEW_REGION, "region", "Region", .needs_ranges = true },
-	{ VIEW_AGE, "age", "Age", .needs_marks = true, .build = build_ages },
-	{ VIEW_LOCK_STATE, "lock-state", "Lock state", .needs_marks = true,
+	{ "generation", "Generation", VIEW_GENERATION, .build = build_generations },
+	{ "region", "Region", VIEW_REGION, .needs_ranges = true },
+	{ "age", "Age", VIEW_AGE, .needs_marks = true, .build = build_ages },
+	{ "lock-state", "Lock state", VIEW_LOCK_STATE, .needs_marks = true,
 	  .build = build_lock_states },
 	{ 0 },
 };

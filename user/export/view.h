@@ -20,8 +20,8 @@ void row_free(struct row *row);
 enum view_id { VIEW_CLASS, VIEW_PACKAGE, VIEW_GENERATION, VIEW_REGION, VIEW_AGE, VIEW_LOCK_STATE };
 
 struct view {
-	enum view_id id;
 	const char *name, *title;
+	enum view_id id;
 	bool needs_ranges, needs_marks; /* from the census */
 	/* Fills a zeroed root, whose figures then equal the sum over the capture's classes. */
 	void (*build)(const struct capture *capture, struct row *root);
