@@ -14,6 +14,7 @@ import threading
 import time
 from pathlib import Path
 
+import gclog
 import jdks
 import pytest
 
@@ -85,6 +86,9 @@ class Child:
     def stop(self):
         """Returns once every thread stands still."""
         self.process.send_signal(signal.SIGSTOP)
+        self.wait_for_stop()
+
+    def wait_for_stop(self):
         state = os.waitid(os.P_PID, self.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
         assert state.si_code == os.CLD_STOPPED, "exited before it could be stopped"
 
@@ -118,6 +122,15 @@ def _compile(release):
                     str(release), "-Xlint:all,-options", "-Werror", "-cp", classes, "-d", classes,
                     *FIXTURES.glob(f"java{release}/*.java")], check=True)
     return classes
+
+
+@functools.cache
+def library(source, name):
+    """Builds fixtures/c/SOURCE.c as a shared library."""
+    path = _scratch() / name
+    subprocess.run(["cc", "-D_GNU_SOURCE", "-O2", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC",
+                    "-o", path, FIXTURES / "c" / f"{source}.c"], check=True)
+    return path
 
 
 def class_path(main):
@@ -166,6 +179,9 @@ class Jvm(Child):
     def log(self):
         return self._log.read_text()
 
+    def collections(self):
+        return gclog.parse(self.log())
+
     def jcmd(self, *command):
         return subprocess.run(
             [self.home / "bin/jcmd", "-J-XX:TieredStopAtLevel=1", str(self.pid), *command],
@@ -193,9 +209,13 @@ def lull(*arguments, wrapper=(), **options):
                           encoding="utf-8", timeout=PATIENCE_S, **options)
 
 
-def capture(jvm, *options):
-    """The JSON document of a capture, which must be complete and exact."""
-    result = lull("capture", jvm.pid, "--format", "json", *options)
+def hindered(**settings):
+    """A wrapper for lull that applies the settings of fixtures/c/hinder.c."""
+    return ["env", f"LD_PRELOAD={library('hinder', 'hinder.so')}",
+            *(f"HINDER_{name.upper()}={value}" for name, value in settings.items())]
+
+
+def _exact(result):
     assert result.returncode in (0, 3), result.stderr
     document = json.loads(result.stdout)
     quality = document["quality"]
@@ -203,6 +223,30 @@ def capture(jvm, *options):
     assert quality["bytes_skipped"] == 0, quality
     assert result.returncode == 0, result.stderr
     return document
+
+
+def capture(jvm, *options, wrapper=()):
+    """The JSON document of a capture, which must be complete and exact."""
+    return _exact(lull("capture", jvm.pid, "--format", "json", *options, wrapper=wrapper))
+
+
+class HalfCapture(Child):
+    """`lull capture`, standing still after it has copied `megabytes` from the JVM."""
+
+    def __init__(self, jvm, *options, megabytes):
+        super().__init__(*hindered(stop_at_bytes=megabytes << 20), LULL, "capture", jvm.pid,
+                         "--format", "json", *options, stderr=subprocess.PIPE)
+        self.wait_for_stop()
+
+    def finish(self):
+        """Lets it run to its end, whatever its exit status."""
+        self.resume()
+        output = "".join(line + "\n" for line in iter(self.read_line, None))
+        return subprocess.CompletedProcess(
+            self.process.args, self.process.wait(PATIENCE_S), output, self.process.stderr.read())
+
+    def document(self):
+        return _exact(self.finish())
 
 
 def counts(document):

@@ -1,0 +1,165 @@
+"""`lull events` tells the same story as the JVM's own log."""
+
+import re
+
+import gclog
+import pairs
+import pytest
+from harness import Events, Jvm, wait_until
+
+# The memory manager that the JVM credits with each kind of collection in its log.
+MANAGERS = {
+    "Serial": {"young": "Copy", "full": "MarkSweepCompact"},
+    "Parallel": {"young": "PS Scavenge", "full": "PS MarkSweep"},
+    "G1": {"young": "G1 Young Generation", "mixed": "G1 Young Generation",
+           "remark": "G1 Concurrent GC", "cleanup": "G1 Concurrent GC",
+           "full": "G1 Old Generation"},
+}
+PHASES = ["mark_start", "mark_end", "relocate_start", "relocate_end"]
+GRANULE = 2 << 20
+
+
+def assert_ordered_and_paired(events):
+    """Each manager's begins and ends alternate, in time."""
+    for name in {event["name"] for event in events if "name" in event}:
+        own = [event for event in events if event.get("name") == name]
+        assert [event["event"] for event in own] == ["gc_begin", "gc_end"] * (len(own) // 2), name
+        times = [event["time_ns"] for event in own]
+        assert times == sorted(times)
+
+
+@pairs.on([pair for pair in pairs.PAIRS if pair.collector in MANAGERS])
+def test_same_pauses_as_the_log(pair):
+    flags = ["-Xms256m", "-Xmn16m", "-XX:InitiatingHeapOccupancyPercent=1",
+             "-XX:G1HeapWastePercent=0"]
+    with Jvm(pair, "Moving", flags=flags) as jvm, Events(jvm) as trace:
+        assert trace.header["jvm"]["pid"] == jvm.pid
+        assert not jvm.collections()
+        jvm.ask("add 600")
+        jvm.ask("gc")
+        jvm.ask("thin 600")
+
+        def every_kind_was_logged():
+            jvm.ask("allocate 16")
+            return {c.kind for c in jvm.collections()} == set(MANAGERS[pair.collector])
+        wait_until(every_kind_was_logged, "every kind of collection")
+        jvm.ask("gc")  # ends any concurrent cycle, so that nothing follows
+        logged, events = jvm.collections(), trace.finish()
+
+    assert_ordered_and_paired(events)
+    ends = [event for event in events if event["event"] == "gc_end"]
+    assert [end["name"] for end in ends] == [MANAGERS[pair.collector][c.kind] for c in logged]
+    for end, collection in zip(ends, logged):
+        if collection.kind in ("young", "mixed", "full"):
+            assert f"({end['cause']})" in collection.line
+    if pair.jdk > 8:  # the log has the same clock: each pause began between two of its lines
+        begins = [event["time_ns"] / 1e9 for event in events if event["event"] == "gc_begin"]
+        limits = [0] + [collection.end_s for collection in logged]
+        assert all(a < begin < b for a, begin, b in zip(limits, begins, limits[1:]))
+
+
+def zgc_cycle_name(pair, line):
+    if pair.generational:
+        return "ZGC Minor Cycles" if "Minor Collection" in line else "ZGC Major Cycles"
+    return "ZGC Cycles" if pair.jdk > 11 else "ZGC"
+
+
+def logged_relocations(log):
+    """The pages selected in each relocation, by generation."""
+    pages = {}
+    pattern = r"GC\(\d+\) (?:(\w): )?(?:Relocation Set \(\w+ Pages\): (\d+)->|Concurrent Relocate )"
+    for letter, selected in re.findall(pattern, log):
+        own = pages.setdefault({"": "heap", "y": "young", "o": "old"}[letter.lower()], [0])
+        if selected:
+            own[-1] += int(selected)
+        else:
+            own.append(0)
+    return {generation: own[:-1] for generation, own in pages.items()}
+
+
+def traced_relocations(events):
+    """The same, from a trace in which relocations do not overlap. Checks each page on the way."""
+    pages, phase = {}, None
+    for event in events:
+        if event["event"] in PHASES:
+            phase, starts = event, set()
+            if event["event"] == "relocate_start":
+                pages.setdefault(event["generation"], []).append(0)
+        elif event["event"] == "page_relocate":
+            assert phase["event"] == "relocate_start"
+            assert 0 < event["seqnum"] < phase["seqnum"]
+            assert isinstance(event["refcount"], int)
+            assert 0 < event["live_bytes"] <= event["size"]
+            assert event["start"] not in starts
+            starts.add(event["start"])
+            pages[phase["generation"]][-1] += 1
+    return pages
+
+
+def ends_cycle(event):
+    return event["event"] == "gc_end" and "Pauses" not in event["name"]
+
+
+def run_zgc_cycles(jvm, trace):
+    """The trace and the log, cut at the same cycle: the JVM may start more of its own."""
+    commands = ["add 600", "gc", "thin 600", "allocate 300", "gc"] * 2
+    events = []
+    for command in commands:
+        jvm.ask(command)
+    for _ in range(commands.count("gc")):
+        events.append(trace.read())
+        while not (ends_cycle(events[-1]) and events[-1]["cause"] == "System.gc()"):
+            events.append(trace.read())
+    trace.finish()
+
+    def requested():
+        return [c for c in jvm.collections() if "(System.gc())" in c.line]
+    wait_until(lambda: len(requested()) == commands.count("gc"), "the last cycle in the log")
+    before, last, _ = jvm.log().partition(requested()[-1].line + "\n")
+    return events, before + last
+
+
+@pytest.mark.parametrize("pair, in_place", [
+    pytest.param(pair, in_place, id=f"{pair}{'-in-place' * in_place}")
+    for pair in pairs.ZGC for in_place in (False, True) if pair.jdk > 11 or not in_place])
+def test_same_cycles_and_pages_as_the_log(pair, in_place):
+    flags = ["-XX:+ZStressRelocateInPlace"] if in_place else []
+    if pair.generational:  # minor cycles only when memory runs out, so never during a major one
+        flags.append("-XX:+ZCollectionIntervalOnly")
+    with Jvm(pair, "Moving", flags=flags, log="gc,gc+phases,gc+reloc=trace") as jvm, \
+            Events(jvm) as trace:
+        assert not jvm.collections()
+        events, log = run_zgc_cycles(jvm, trace)
+
+    assert_ordered_and_paired(events)
+    cycles = list(filter(ends_cycle, events))
+    logged = gclog.parse(log)
+    assert [cycle["name"] for cycle in cycles] == [zgc_cycle_name(pair, c.line) for c in logged]
+    assert all(f"({cycle['cause']})" in c.line for cycle, c in zip(cycles, logged))
+
+    relocations = logged_relocations(log)
+    assert traced_relocations(events) == relocations
+    for generation, pages in relocations.items():
+        assert sum(pages) > 0
+        phases = [(e["event"], e["seqnum"]) for e in events
+                  if e["event"] in PHASES and e["generation"] == generation]
+        first = phases[0][1]
+        assert phases == [(phase, first + i) for i in range(len(pages)) for phase in PHASES]
+    if in_place:
+        assert re.search(r"In-Place: [1-9]|Small Pages: +\d+ +\d+ +[1-9]", log)
+
+    page_events = [event for event in events if event["event"].startswith("page_")]
+    assert {event["event"] for event in page_events} == {"page_relocate", "page_free"}
+    for event in page_events:
+        assert int(event["start"], 16) % GRANULE == 0
+        assert event["size"] > 0 and event["size"] % GRANULE == 0
+        assert event["seqnum"] > 0 and "refcount" in event
+
+
+def test_trace_ends_with_the_jvm():
+    with Jvm(pairs.ANY, "Idle") as jvm, Events(jvm) as trace:
+        jvm.ask("gc")
+        jvm.kill()
+        assert trace.wait_for("gc_end")
+        assert trace.wait_for("summary")["events_lost"] == 0
+        assert trace.read_line() is None

@@ -1,0 +1,69 @@
+"""The JVM never notices lull."""
+
+from pathlib import Path
+
+import pairs
+from harness import Events, HalfCapture, Jvm, capture, wait_until
+
+
+def only_requested_safepoints(pair):
+    """Flags that leave an idle JVM no reason of its own for a safepoint, and log any there is."""
+    flags = ["-Xint", "-Xms256m", "-Xmn128m", "-XX:GuaranteedSafepointInterval=0"]
+    if pair.jdk <= 11:
+        flags.append("-XX:-UseBiasedLocking")
+    if pair.jdk == 8:
+        flags.append("-XX:+PrintGCApplicationStoppedTime")
+    return flags
+
+
+@pairs.on(pairs.PAIRS)
+def test_no_safepoint_and_no_attach(pair):
+    with Jvm(pair, "Idle", heap="2g", flags=only_requested_safepoints(pair),
+             log="safepoint,handshake") as jvm:
+        log, threads = jvm.log(), sorted(jvm.threads("comm"))
+        for clock in pair.clocks:
+            capture(jvm, "--clock", clock, "--by", "region")
+        if pair in pairs.COLLECTING:
+            with Events(jvm) as events:
+                assert events.finish() == []
+        assert jvm.ask("ping") == "pong"
+        assert jvm.log() == log
+        assert sorted(jvm.threads("comm")) == threads
+        assert "Attach Listener" not in threads
+
+        # jcmd shows that those checks can fail.
+        jvm.histogram("-all")
+        wait_until(lambda: jvm.log() != log, "jcmd's safepoint in the log")
+        assert sorted(jvm.threads("comm")) != threads
+
+
+def code_is_patched(jvm):
+    """Whether libjvm.so's code in memory differs from the file, as it does under a probe."""
+    for line in Path(f"/proc/{jvm.pid}/maps").read_text().splitlines():
+        span, rights, offset, *_, path = line.split(maxsplit=5)
+        if "x" in rights and path.endswith("/libjvm.so"):
+            start, end = (int(address, 16) for address in span.split("-"))
+            with open(path, "rb") as file, open(f"/proc/{jvm.pid}/mem", "rb") as memory:
+                file.seek(int(offset, 16))
+                memory.seek(start)
+                code = file.read(end - start)
+                if code != memory.read(len(code)):
+                    return True
+    return False
+
+
+@pairs.on([pair for pair in pairs.COLLECTING if "uprobe" in pair.clocks])
+def test_jvm_runs_on_after_lull_is_killed(pair):
+    with Jvm(pair, "Moving") as jvm:
+        jvm.ask("add 800")
+        jvm.ask("churn")
+        assert not code_is_patched(jvm)
+        with HalfCapture(jvm, "--clock", "uprobe", megabytes=20) as half:
+            assert code_is_patched(jvm)
+            jvm.ask("gc")  # does not wait for a reader that stands still
+            half.kill()
+        wait_until(lambda: not code_is_patched(jvm), "the probes to go")
+        before = len(jvm.collections())
+        jvm.ask("gc")
+        wait_until(lambda: len(jvm.collections()) > before, "another collection")
+        assert jvm.ask("ping") == "pong"

@@ -1,0 +1,53 @@
+"""On an idle JVM a capture equals jcmd's histogram."""
+
+import pairs
+import pytest
+from harness import Jvm, capture, counts
+
+OWN = {"Idle$Empty", "Idle$Small", "Idle$Derived", "Idle$Wide", "[LIdle$Element;",
+       "[[LIdle$Element;", "[F", "[D"}
+
+# Room enough that nothing sets off a collection, with regions small enough for humongous objects.
+ROOMY = ["-Xms256m", "-Xmn128m", "-XX:G1HeapRegionSize=1m"]
+
+# Flags, and the pairs on which they change the layout.
+LAYOUTS = {
+    "default": ([], lambda pair: True),
+    "wide-oops": (["-XX:-UseCompressedOops"], lambda pair: pair.collector != "ZGC"),
+    "wide-classes": (["-XX:-UseCompressedClassPointers"], lambda pair: pair.jdk >= 17),
+    "compact-headers": (["-XX:+UseCompactObjectHeaders"], lambda pair: pair.jdk >= 25),
+}
+
+
+def assert_equal_to_jcmd(jvm):
+    ours = counts(capture(jvm))
+    theirs = jvm.histogram("-all")
+    assert {name: ours.get(name) for name in OWN} == {name: theirs[name] for name in OWN}
+
+
+@pytest.mark.parametrize("pair, flags", [
+    pytest.param(pair, flags, id=f"{pair}-{name}")
+    for pair in pairs.PAIRS for name, (flags, applies) in LAYOUTS.items() if applies(pair)])
+def test_counts_and_bytes_equal_jcmd(pair, flags):
+    with Jvm(pair, "Idle", heap="2g", flags=ROOMY + flags) as jvm:
+        assert_equal_to_jcmd(jvm)
+        assert not jvm.collections(), "that was to be a JVM that has never collected"
+
+        jvm.ask("gc")
+        jvm.ask("grow")
+        assert_equal_to_jcmd(jvm)
+
+
+@pairs.on(pairs.PAIRS)
+def test_capture_describes_the_jvm(pair):
+    with Jvm(pair, "Idle", heap="512m") as jvm:
+        document = capture(jvm)
+    described, heap = document["jvm"], document["heap"]
+    assert (described["pid"], described["collector"]) == (jvm.pid, pair.collector)
+    assert described["version"].startswith("1.8." if pair.jdk == 8 else f"{pair.jdk}.")
+    assert described["flags"]["MaxHeapSize"] == 512 << 20
+    assert document["quality"]["scope"] == "present"
+    total = sum(row["bytes"] for row in document["classes"])
+    assert total <= heap["used"] <= heap["capacity"] <= heap["max_capacity"] <= 512 << 20
+    names = [generation["name"] for generation in document["generations"]]
+    assert names == (["young", "old"] if pair.generational else ["heap"])

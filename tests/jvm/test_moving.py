@@ -1,0 +1,126 @@
+"""Objects that never die are counted exactly, however the collector moves them meanwhile."""
+
+import time
+from dataclasses import dataclass
+
+import pairs
+from harness import HalfCapture, Jvm, capture, counts, hindered
+
+OLD_CHUNKS = 1200  # about 60 MB
+NEW_CHUNKS = 8
+CAPTURES = 20
+SLOW_NS_PER_BYTE = 3
+
+
+def restless_flags(pair):
+    """A young collection every 20 to 30 ms under the fixture's churn, and an eager old one."""
+    small_young = ["-Xms256m", "-Xmn6m", "-XX:MaxTenuringThreshold=3"]
+    if pair.collector == "G1":
+        return small_young + [
+            "-XX:InitiatingHeapOccupancyPercent=1", "-XX:G1HeapWastePercent=0",
+            "-XX:G1MixedGCCountTarget=2", *(["-XX:-G1UseAdaptiveIHOP"] if pair.jdk > 8 else [])]
+    if pair.collector == "ZGC" and pair.generational:
+        return ["-XX:ZCollectionIntervalMinor=0.02", "-XX:ZTenuringThreshold=3"]
+    if pair.collector == "ZGC":
+        return [f"-XX:ZCollectionInterval={0.3 if pair.jdk > 11 else 1}"]
+    if pair.collector == "Shenandoah":
+        interval = "YoungGCInterval=20" if pair.generational else "GCInterval=300"
+        return [f"-XX:ShenandoahGuaranteed{interval}", "-XX:ShenandoahImmediateThreshold=100"]
+    return small_young + ["-XX:MarkSweepAlwaysCompactCount=1", "-XX:-UseAdaptiveSizePolicy"]
+
+
+def addresses(jvm):
+    """Where one known object of each chunk is, as the JVM itself sees it."""
+    def uncoloured(pointer):
+        if jvm.pair.collector != "ZGC":
+            return pointer
+        if jvm.pair.generational:  # the address starts above the one bit set among 12 to 15
+            return pointer >> (pointer & 0xf000).bit_length()
+        return pointer & ((1 << 42) - 1)
+    return [uncoloured(int(word)) for word in jvm.ask("where").split()]
+
+
+def assert_known(jvm, document, known):
+    counted = counts(document)
+    # Single-generation ZGC can leave the copy that lost a relocation race among new objects.
+    lossy = jvm.pair.collector == "ZGC" and not jvm.pair.generational
+    assert known <= counted["Moving$Known"].instances <= known + lossy * (known // 10_000)
+    assert known // 1024 <= counted["[LMoving$Cell;"].instances <= known // 1024 + lossy
+
+
+@dataclass
+class Round:
+    """What the JVM did during one capture."""
+    collections: list
+    reported: int  # how many of them lull noticed
+    read_s: float  # the least time in which this reader could have copied the heap once
+    old_moved: bool
+    new_moved: bool
+
+    def count(self, *kinds):
+        return sum(collection.kind in kinds for collection in self.collections)
+
+    def rules_out_starting_over(self):
+        ends = [collection.end_s for collection in self.collections]
+        return (self.count("young", "mixed") >= 5 and self.reported >= 5
+                and max(b - a for a, b in zip(ends, ends[1:])) < self.read_s)
+
+
+def play_round(jvm, clock, number):
+    """Adds young known objects, loosens some old ones, and captures while they move."""
+    slow = number % 4 == 1
+    jvm.ask(f"thin {OLD_CHUNKS // CAPTURES // len(jvm.pair.clocks)}")
+    if number % 7 == 3:
+        jvm.ask(f"gc-in {number * 2}")
+    known = int(jvm.ask(f"add {NEW_CHUNKS}"))
+
+    before, first, began = addresses(jvm), len(jvm.collections()), time.monotonic()
+    document = capture(jvm, "--clock", clock, "--threads", 1 if slow else 2,
+                       wrapper=hindered(ns_per_byte=SLOW_NS_PER_BYTE) if slow else ())
+    took_s, collections, after = time.monotonic() - began, jvm.collections(), addresses(jvm)
+
+    assert document["quality"]["clock"] == clock
+    assert_known(jvm, document, known)
+    read_s = slow * counts(document)["Moving$Known"].bytes * SLOW_NS_PER_BYTE / 1e9
+    assert took_s >= read_s, "the reader was not slowed down"
+    reported = document["quality"]["collections_during"]
+    # A young and an old collection may be under way, and so not in the log yet.
+    assert reported <= len(collections[first:]) + 2
+    return Round(collections[first:], reported, read_s,
+                 old_moved=before[:OLD_CHUNKS] != after[:OLD_CHUNKS],
+                 new_moved=before[-NEW_CHUNKS:] != after[-NEW_CHUNKS:])
+
+
+@pairs.on(pairs.COLLECTING)
+def test_exact_while_moving(pair):
+    with Jvm(pair, "Moving", flags=restless_flags(pair)) as jvm:
+        jvm.ask(f"add {OLD_CHUNKS}")
+        jvm.ask("gc")
+        jvm.ask("churn")
+        for clock in pair.clocks:
+            rounds = [play_round(jvm, clock, number) for number in range(CAPTURES)]
+
+            # The rest shows that the captures had something to withstand.
+            assert any(r.count("full", "cycle") and r.old_moved for r in rounds)
+            if pair.generational:
+                assert any(r.new_moved for r in rounds)
+                assert any(r.rules_out_starting_over() for r in rounds)
+            if pair.collector == "G1":
+                assert any(r.count("mixed") and not r.count("full") and r.old_moved for r in rounds)
+
+
+@pairs.on(pairs.COLLECTING)
+def test_exact_when_old_objects_move_behind_the_reader(pair):
+    with Jvm(pair, "Moving", flags=["-XX:MarkSweepAlwaysCompactCount=1"]) as jvm:
+        known = int(jvm.ask(f"add {OLD_CHUNKS}"))
+        jvm.ask("gc")
+        for clock in pair.clocks:
+            jvm.ask(f"thin {OLD_CHUNKS // len(pair.clocks)}")
+            before = addresses(jvm)
+            with HalfCapture(jvm, "--clock", clock, megabytes=20) as half:
+                jvm.ask("gc")
+                jvm.ask("allocate 100")  # overwrites what the collection freed
+                assert addresses(jvm) != before
+                document = half.document()
+            assert_known(jvm, document, known)
+            assert document["quality"]["collections_during"] >= 1

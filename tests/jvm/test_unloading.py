@@ -1,0 +1,32 @@
+"""Dead objects whose classes were unloaded neither end a walk nor count as another class."""
+
+import pairs
+import pytest
+from harness import Jvm, capture, counts, wait_until
+
+LOADERS = 300
+
+# A concurrent cycle leaves dead objects in place, and so may a full collection.
+CYCLES = {"concurrent": "-XX:+ExplicitGCInvokesConcurrent",
+          "full": "-XX:-ExplicitGCInvokesConcurrent"}
+
+
+@pytest.mark.parametrize("pair, cycle", [
+    pytest.param(pair, cycle, id=f"{pair}-{cycle}") for pair in pairs.COLLECTING for cycle in CYCLES
+    if cycle == "full" or pair.collector in ("G1", "CMS", "Shenandoah")
+    if (pair.collector, pair.jdk) != ("ZGC", 11)])  # which never unloads a class
+def test_exact_among_dead_objects_of_unloaded_classes(pair, cycle):
+    with Jvm(pair, "Unloading", flags=[CYCLES[cycle], "-XX:MaxTenuringThreshold=0"]) as jvm:
+        known = int(jvm.ask(f"load {LOADERS}"))
+        jvm.ask("gc")
+        assert counts(capture(jvm))["Unloading$Victim"].instances == LOADERS * 64
+
+        jvm.ask("drop")
+        wait_until(lambda: jvm.ask("gc") and int(jvm.ask("unloaded")) >= LOADERS, "unloading")
+        jvm.ask("gc")  # some collectors free the metadata a cycle later
+        jvm.ask(f"reload {2 * LOADERS}")
+        counted = counts(capture(jvm))
+    assert counted["Unloading$Known"].instances == known
+    assert counted["Unloading$Successor"].instances == 2 * LOADERS
+    assert counted["Unloading$Loader"].instances == 2 * LOADERS
+    assert "Unloading$Victim" not in counted
