@@ -27,3 +27,26 @@ static inline uint64_t hash_word(uint64_t word)
 {
 	return word * 0x9e3779b97f4a7c15ULL;
 }
+
+/* Continues a hash, begun with HASH_SEED, over more bytes (FNV-1a). */
+#define HASH_SEED 0xcbf29ce484222325ULL
+
+static inline uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t len)
+{
+	for (size_t i = 0; i < len; i++)
+		hash = (hash ^ ((const uint8_t *)bytes)[i]) * 0x100000001b3ULL;
+	return hash;
+}
+
+/* A name as a map key. 64 bits stand for the name: no table here nears a collision. */
+static inline uint64_t hash_text(const char *text)
+{
+	return hash_bytes(HASH_SEED, text, strlen(text)) ?: 1;
+}
+
+/* Folds one more word into a hash. */
+static inline uint64_t hash_mix(uint64_t hash, uint64_t word)
+{
+	hash = hash_word(hash ^ word);
+	return hash ^ hash >> 29;
+}

@@ -1,0 +1,42 @@
+/* What both programs share. phases.bpf.c defines the variables. */
+#pragma once
+
+#include <vmlinux.h>
+
+#include <bpf/bpf_helpers.h>
+
+#include "bpf/lull.h"
+
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 4096); /* user space sets the real size */
+} records __weak SEC(".maps");
+
+extern const volatile struct lull_site sites[LULL_MAX_SITES];
+extern const volatile struct lull_layout layout;
+extern struct lull_state state;
+
+/* True if it could be read. A probe never faults a page in. */
+#define read_user(into, address) \
+	(bpf_probe_read_user(&(into), sizeof(into), (const void *)(address)) == 0)
+
+static __always_inline const volatile struct lull_site *site_of(struct pt_regs *regs)
+{
+	return &sites[bpf_get_attach_cookie(regs) % LULL_MAX_SITES];
+}
+
+static __always_inline __u64 subject_of(struct pt_regs *regs, const volatile struct lull_site *site)
+{
+	/* Loaded first: the verifier allows no computed offset into the registers. */
+	volatile __u64 first = ARG1(regs), second = ARG2(regs), third = ARG3(regs);
+	__u8 argument = site->argument;
+
+	return argument == 0 ? first : argument == 1 ? second : third;
+}
+
+static __always_inline void send(struct lull_record *record)
+{
+	record->time_ns = bpf_ktime_get_ns();
+	if (bpf_ringbuf_output(&records, record, sizeof(*record), 0))
+		__sync_fetch_and_add(&state.events_lost, 1);
+}

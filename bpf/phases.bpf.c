@@ -1,0 +1,58 @@
+/* Turns the start of a collector's phase into an epoch and a record. */
+#include "bpf/common.bpf.h"
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+const volatile struct lull_site sites[LULL_MAX_SITES];
+const volatile struct lull_layout layout;
+struct lull_state state;
+
+/* The generation whose object starts last at or before `member`. */
+static __always_inline __u8 generation_around(__u64 member)
+{
+	return member - layout.generations[1].object < member - layout.generations[0].object;
+}
+
+static __always_inline void add_seqnum(struct lull_record *record)
+{
+	__u64 seqnum = layout.generations[record->generation & 1].seqnum;
+
+	if (!seqnum || !read_user(record->seqnum, seqnum))
+		return;
+	/* The probed function is about to raise it. */
+	record->seqnum += record->kind == RECORD_MARK_START;
+	record->known |= KNOWN_SEQNUM;
+}
+
+SEC("uprobe")
+int on_phase(struct pt_regs *regs)
+{
+	const volatile struct lull_site *site = site_of(regs);
+	struct lull_record record = { .kind = site->record, .generation = site->generation };
+	__u64 subject = subject_of(regs, site);
+
+	/* The epoch first: a reader that the record wakes must find it changed. */
+	__sync_fetch_and_add(&state.epochs[site->epoch % NR_EPOCHS], 1);
+	switch (site->subject) {
+	case SUBJECT_MANAGER:
+		record.manager = subject;
+		record.cause = ARG6(regs);
+		record.known = record.kind == RECORD_GC_END ? KNOWN_CAUSE : 0;
+		break;
+	case SUBJECT_PAUSE:
+		/* Both ends run on the VM thread. Other safepoints end here too. */
+		if (record.kind == RECORD_GC_END && !state.pause_open)
+			return 0;
+		state.pause_open = record.kind == RECORD_GC_BEGIN;
+		break;
+	case SUBJECT_GENERATION:
+		record.generation = generation_around(subject);
+		add_seqnum(&record);
+		break;
+	default:
+		add_seqnum(&record);
+	}
+	if (record.kind != RECORD_NONE)
+		send(&record);
+	return 0;
+}

@@ -1,0 +1,253 @@
+/* The G1 back end. */
+#include "gc/g1/g1.h"
+
+#define FIRST_JDK_WITH_CONCURRENT_MANAGER 20
+
+enum { YOUNG, OLD };
+
+static int g1_open(struct gc *gc, struct error *err)
+{
+	struct g1 *g1 = g1_of(gc);
+
+	pthread_mutex_init(&g1->lock, NULL);
+	TRY(pauses_open(gc->vm, &g1->pauses, err));
+	return g1_table_open(g1, err);
+}
+
+static void g1_close(struct gc *gc)
+{
+	struct g1 *g1 = g1_of(gc);
+
+	free(g1->table.objects.items);
+	free(g1->table.records);
+	free(g1->seen);
+}
+
+static const char *first_present(const struct vm *vm, const char *name, const char *other)
+{
+	return vm_find(vm, name) != UNKNOWN ? name : other;
+}
+
+static void g1_probes(struct gc *gc, bool tracing, struct probe_set *set)
+{
+	const struct g1 *g1 = g1_of(gc);
+	const struct vm *vm = gc->vm;
+	bool unbracketed = tracing && vm->jdk < FIRST_JDK_WITH_CONCURRENT_MANAGER;
+	struct lull_site marking = { unbracketed ? RECORD_GC_BEGIN : RECORD_NONE, SUBJECT_PAUSE,
+				     .epoch = EPOCH_METADATA };
+
+	set->layout = (struct lull_layout){ .heap_base = g1->pauses.heap_start,
+					    .granule_shift = __builtin_ctzll(g1->region_bytes),
+					    .region_bottom = g1->at.bottom,
+					    .region_tag = g1->at.tag };
+	probe_set_add(set, first_present(vm, "HeapRegion::hr_clear", "G1HeapRegion::hr_clear"),
+		      (struct lull_site){ tracing ? RECORD_PAGE_FREE : RECORD_NONE, SUBJECT_REGION });
+	/* A region whose evacuation failed loses objects without being freed. */
+	probe_set_add(set,
+		      first_present(vm, "HeapRegion::note_self_forwarding_removal_start",
+				    first_present(vm, "HeapRegion::handle_evacuation_failure",
+						  "G1HeapRegion::handle_evacuation_failure")),
+		      (struct lull_site){ RECORD_NONE, SUBJECT_REGION });
+	probe_set_add(set,
+		      first_present(vm, "ConcurrentMark::checkpointRootsFinal", "G1ConcurrentMark::remark"),
+		      marking);
+	probe_set_add(set, first_present(vm, "ConcurrentMark::cleanup", "G1ConcurrentMark::cleanup"),
+		      marking);
+	if (unbracketed)
+		probe_set_add(set, "SafepointSynchronize::end",
+			      (struct lull_site){ RECORD_GC_END, SUBJECT_PAUSE });
+}
+
+static int g1_counters(struct gc *gc, struct gc_counters *counters)
+{
+	struct pause_count count;
+
+	TRY(pauses_peek(gc->vm, &g1_of(gc)->pauses, &count));
+	/* Without probes, a marking shows in every old region's stamp instead. */
+	*counters = (struct gc_counters){ count.all, clock_epoch(&gc->clock, EPOCH_METADATA) };
+	return 0;
+}
+
+static void g1_tick(struct gc *gc)
+{
+	struct g1 *g1 = g1_of(gc);
+	struct pause_count count;
+
+	pthread_mutex_lock(&g1->lock);
+	/* A look that fails is made up for by the next, or counts as missed. */
+	if (!g1_counts_frees(g1) && pauses_quiet(gc->vm, &g1->pauses, &count) == 0 &&
+	    count.all != g1->table.pauses.all)
+		(void)!g1_observe(g1);
+	pthread_mutex_unlock(&g1->lock);
+}
+
+static struct region describe_region(const struct g1 *g1, size_t index, enum g1_kind kind)
+{
+	static const char *const names[] = { [G1_EDEN] = "eden",	   [G1_SURVIVOR] = "survivor",
+					     [G1_HUMONGOUS] = "humongous", [G1_OLD] = "old",
+					     [G1_ARCHIVE] = "archive" };
+	const uint8_t *record = g1_record(g1, index);
+	bool young = kind == G1_EDEN || kind == G1_SURVIVOR;
+
+	return (struct region){
+		.start = g1_bottom(g1, index),
+		.end = g1_bottom(g1, index + 1),
+		.top = load_u64(record, g1->at.top),
+		.stamp = g1_stamp(g1, index, record, g1->table.pauses),
+		.handle = g1->table.objects.items[index],
+		.kind = names[kind],
+		.generation = young ? YOUNG : OLD,
+		.short_lived = young || (kind == G1_HUMONGOUS && !g1_counts_frees(g1)),
+		.allocating = kind == G1_EDEN || kind == G1_HUMONGOUS,
+	};
+}
+
+/*
+ * Adds the regions that continue a humongous object to its first, and returns how many. On JDK 8 the
+ * first one's top spans them all. A thread sets them up outside any pause, tags before tops.
+ */
+static size_t join_humongous(const struct g1 *g1, size_t first, struct region *region)
+{
+	size_t next = first + 1;
+
+	for (; next < g1->region_count && g1_kind_of(g1, g1_record(g1, next)) == G1_CONTINUED; next++) {
+		vaddr_t top = load_u64(g1_record(g1, next), g1->at.top);
+
+		if (region->top == region->end)
+			region->top = top;
+		region->end = g1_bottom(g1, next + 1);
+	}
+	region->top = MIN(region->top, region->end);
+	return next - first - 1;
+}
+
+static int list_regions(struct g1 *g1, struct heap_view *view, uint64_t used[G1_BAD], struct error *err)
+{
+	for (size_t i = 0; i < g1->region_count; i++) {
+		enum g1_kind kind = g1_kind_of(g1, g1_record(g1, i));
+		struct region region;
+
+		/* A continuation alone belongs to an object that was being set up as the copy passed. */
+		if (kind == G1_FREE || kind == G1_CONTINUED)
+			continue;
+		if (kind == G1_BAD || load_u64(g1_record(g1, i), g1->at.bottom) != g1_bottom(g1, i))
+			return vm_unknown_layout(g1->gc.vm, "a G1 region", err);
+		region = describe_region(g1, i, kind);
+		if (kind == G1_HUMONGOUS)
+			i += join_humongous(g1, i, &region);
+		used[kind] += region.top - region.start;
+		vec_push(&view->regions, region);
+	}
+	return 0;
+}
+
+static int describe_generations(const struct g1 *g1, const uint64_t used[G1_BAD], struct heap_view *view)
+{
+	const struct vm *vm = g1->gc.vm;
+	uint64_t eden, survivor, old, old_used = used[G1_OLD] + used[G1_HUMONGOUS] + used[G1_ARCHIVE];
+	vaddr_t sizes;
+
+	TRY(mem_u64(vm->mem, vm->heap + g1->at.monitoring, &sizes));
+	TRY(mem_gather(vm->mem,
+		       (struct mem_span[]){ MEM_SPAN(sizes + g1->at.eden_committed, eden),
+					    MEM_SPAN(sizes + g1->at.survivor_committed, survivor),
+					    MEM_SPAN(sizes + g1->at.old_committed, old) },
+		       3));
+	view->generations[YOUNG] = (struct generation){
+		space_unplaced("young", used[G1_EDEN] + used[G1_SURVIVOR], eden + survivor),
+		UNKNOWN,
+		{ space_unplaced("eden", used[G1_EDEN], eden),
+		  space_unplaced("survivor", used[G1_SURVIVOR], survivor) },
+		2,
+	};
+	view->generations[OLD] =
+		(struct generation){ space_unplaced("old", old_used, old), g1->table.pauses.full };
+	view->generation_count = 2;
+	view->used = view->generations[YOUNG].whole.used + old_used;
+	view->capacity = eden + survivor + old;
+	view->max_capacity = g1->pauses.heap_end - g1->pauses.heap_start;
+	return 0;
+}
+
+static int g1_view(struct gc *gc, enum urgency urgency, struct heap_view *view, struct error *err)
+{
+	struct g1 *g1 = g1_of(gc);
+	uint64_t marking = clock_epoch(&gc->clock, EPOCH_METADATA), used[G1_BAD] = { 0 };
+	int ret;
+
+	(void)urgency;
+	pthread_mutex_lock(&g1->lock);
+	ret = g1_observe(g1);
+	if (!ret) {
+		ret = g1_marks_find(g1, err);
+		ret = ret ?: list_regions(g1, view, used, err);
+		ret = ret ?: describe_generations(g1, used, view);
+		/* The stamps hold counts of frees, which must be as old as the table. */
+		ret = pauses_confirm(gc->vm, &g1->pauses, g1->table.pauses, ret);
+	}
+	pthread_mutex_unlock(&g1->lock);
+	return marking == clock_epoch(&gc->clock, EPOCH_METADATA) ? ret : -EBUSY;
+}
+
+/* Its class is set last, after a body that can take a second to clear. Until then it is not there. */
+static int drop_if_unborn(const struct gc *gc, const struct region *region, struct object_map *map)
+{
+	uint8_t header[16];
+
+	TRY(mem_read(gc->vm->mem, region->start, header, sizeof(header)));
+	if (!object_key(&gc->vm->layout, header))
+		map->top = region->start;
+	return 0;
+}
+
+/* After Remark dead objects lose their classes, or turn into fillers under a linear walk's feet. */
+static uint64_t guard_of(const struct g1 *g1, const uint8_t *record)
+{
+	return g1_kind_of(g1, record) == G1_OLD ? clock_epoch(&g1->gc.clock, EPOCH_METADATA) : 0;
+}
+
+static int g1_objects(struct gc *gc, const struct region *region, enum urgency urgency,
+		      struct object_map *map)
+{
+	struct g1 *g1 = g1_of(gc);
+	uint64_t marking = clock_epoch(&gc->clock, EPOCH_METADATA);
+	uint8_t record[G1_MAX_RECORD];
+	struct pause_count pauses;
+	int ret = 0;
+
+	(void)urgency;
+	TRY(g1_reread(g1, region, record, &pauses));
+	if (g1_kind_of(g1, record) == G1_HUMONGOUS)
+		ret = drop_if_unborn(gc, region, map);
+	if (g1_kind_of(g1, record) == G1_OLD)
+		ret = g1_marks_copy(g1, region, record, map);
+	map->guard = guard_of(g1, record);
+	if (marking != clock_epoch(&gc->clock, EPOCH_METADATA))
+		return -EBUSY;
+	return pauses_confirm(gc->vm, &g1->pauses, pauses, ret);
+}
+
+static int g1_verify(struct gc *gc, const struct region *region, uint64_t guard)
+{
+	uint8_t record[G1_MAX_RECORD];
+	struct pause_count pauses;
+
+	TRY(g1_reread(g1_of(gc), region, record, &pauses));
+	return guard == guard_of(g1_of(gc), record) ? 0 : -EAGAIN;
+}
+
+const struct gc_backend gc_g1 = {
+	.name = "G1",
+	.vm_flag = "UseG1GC",
+	.size = sizeof(struct g1),
+	.jdk8_managers = { "G1 Young Generation", "G1 Old Generation" },
+	.pause_name = "G1 Concurrent GC",
+	.open = g1_open,
+	.close = g1_close,
+	.probes = g1_probes,
+	.counters = g1_counters,
+	.tick = g1_tick,
+	.view = g1_view,
+	.objects = g1_objects,
+	.verify = g1_verify,
+};

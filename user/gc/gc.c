@@ -1,0 +1,99 @@
+#include "gc/gc.h"
+
+/* A scan only needs waking; a trace has bursts of a record for each page. */
+#define SCAN_RING_BYTES (256 * KIB)
+#define TRACE_RING_BYTES (4 * MIB)
+
+extern const struct gc_backend gc_g1, gc_zgc;
+
+static const struct gc_backend *const backends[] = { &gc_g1, &gc_zgc };
+
+int gc_open(const struct vm *vm, struct gc **out, struct error *err)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(backends); i++) {
+		struct gc *gc;
+
+		if (!vm_flag_is_on(vm, backends[i]->vm_flag))
+			continue;
+		gc = *out = xcalloc(1, backends[i]->size);
+		*gc = (struct gc){ backends[i], vm, .address_mask = UINT64_MAX };
+		TRY(classes_open(vm, &gc->classes, err));
+		return backends[i]->open(gc, err);
+	}
+	return fail(err, ENOTSUP,
+		    "pid %d runs a collector that lull does not support; use one from its support table",
+		    vm->process->pid);
+}
+
+void gc_close(struct gc *gc, bool exiting)
+{
+	if (!gc)
+		return;
+	clock_stop(&gc->clock, exiting);
+	if (gc->backend->close)
+		gc->backend->close(gc);
+	classes_close(gc->classes);
+	free(gc);
+}
+
+int gc_start_clock(struct gc *gc, enum clock_source wanted, bool tracing, struct error *err)
+{
+	struct probe_set set = { .ring_bytes = tracing ? TRACE_RING_BYTES : SCAN_RING_BYTES };
+	int ret;
+
+	if (gc->clock.source != CLOCK_SOURCE_AUTO)
+		return 0;
+	probe_set_add(&set, "GCMemoryManager::gc_begin",
+		      (struct lull_site){ RECORD_GC_BEGIN, SUBJECT_MANAGER, .epoch = EPOCH_YOUNG });
+	probe_set_add(&set, "GCMemoryManager::gc_end",
+		      (struct lull_site){ RECORD_GC_END, SUBJECT_MANAGER });
+	gc->backend->probes(gc, tracing, &set);
+	ret = clock_start(&gc->clock, gc->vm->libjvm, gc->vm->process->pid, wanted, &set, err);
+	vec_free(&set.specs);
+	return ret;
+}
+
+static int by_start(const void *a, const void *b)
+{
+	return COMPARE(((const struct region *)a)->start, ((const struct region *)b)->start);
+}
+
+int gc_view(struct gc *gc, enum urgency urgency, struct heap_view *view, struct error *err)
+{
+	vaddr_t previous_end = 0;
+
+	*view = (struct heap_view){ .regions = { view->regions.items, 0, view->regions.cap } };
+	TRY(gc->backend->view(gc, urgency, view, err));
+	vec_sort(&view->regions, by_start);
+	vec_for_each(region, &view->regions) {
+		if (region->start < previous_end || region->top < region->start ||
+		    region->end < region->top || region->generation >= view->generation_count)
+			return vm_unknown_layout(gc->vm, "the heap's regions overlap", err);
+		previous_end = region->end;
+	}
+	return 0;
+}
+
+int gc_objects(struct gc *gc, const struct region *region, enum urgency urgency,
+	       struct object_map *map)
+{
+	*map = (struct object_map){ .marked_end = region->start, .bits = map->bits, .top = region->top };
+	return gc->backend->objects ? gc->backend->objects(gc, region, urgency, map) : 0;
+}
+
+uint64_t *object_map_clear(struct object_map *map, vaddr_t start, vaddr_t marked_end, uint32_t shift)
+{
+	map->marked_end = marked_end;
+	map->shift = shift;
+	map->bits.len = howmany(marked_end - start, 64ULL << shift);
+	if (map->bits.len >= map->bits.cap) {
+		map->bits.cap = map->bits.len + 1;
+		map->bits.items = xrealloc(map->bits.items, map->bits.cap, sizeof(uint64_t));
+	}
+	return memset(map->bits.items, 0, map->bits.len * sizeof(uint64_t));
+}
+
+struct space space_unplaced(const char *name, uint64_t used, uint64_t capacity)
+{
+	return (struct space){ name, UNKNOWN, UNKNOWN, used, capacity, UNKNOWN };
+}

@@ -1,0 +1,156 @@
+/*
+ * A collector, as the scans see it. They read the heap like a sequence lock, region by region:
+ *
+ *   view      list the regions at a moment when every object is in exactly one of them
+ *   objects   learn where one region's objects start; then copy and walk it
+ *   verify    believe that walk only if the region is still what it was in the view
+ *
+ * Results that every callback may give, beside those of mem.h:
+ *   -EBUSY    objects are moving, or a pause is on: ask again
+ *   -ESTALE   the region has moved or was freed since the view
+ */
+#pragma once
+
+#include "hotspot/classes.h"
+#include "probe/clock.h"
+
+#define MAX_GENERATIONS 2
+#define MAX_SPACES 3
+
+/* What a collector manages as a unit: a page, a region, a space; or one humongous object. */
+struct region {
+	vaddr_t start, end, top;
+	/* Where two views agree on start and stamp, what lay below the earlier top has not moved. */
+	uint64_t stamp;
+	uint64_t handle; /* the back end's own */
+	const char *kind;
+	uint8_t generation; /* index into heap_view.generations */
+	bool short_lived; /* the next young collection may move it, so it is read first */
+	bool allocating; /* threads may have TLABs or half-made objects in it */
+	uint32_t alignment; /* of its objects, if above the JVM's; else 0 */
+	/* Of ZGC's pages; elsewhere state is NULL. */
+	struct page_facts {
+		const char *state;
+		uint32_t seqnum;
+		uint8_t age;
+		bool has_refcount;
+		int32_t refcount;
+	} page;
+};
+
+/* Any figure may be UNKNOWN. */
+struct space {
+	const char *name;
+	vaddr_t start, end;
+	uint64_t used, capacity, largest_free;
+};
+
+struct generation {
+	struct space whole;
+	uint64_t collections;
+	struct space spaces[MAX_SPACES];
+	size_t space_count;
+};
+
+struct heap_view {
+	VEC(struct region) regions; /* those in use, by address */
+	struct generation generations[MAX_GENERATIONS]; /* young first */
+	size_t generation_count;
+	uint64_t used, capacity, max_capacity;
+};
+
+/* Where the objects of a region start. The caller keeps one from call to call, for its buffer. */
+struct object_map {
+	/* Below marked_end they start at region.start + (set bit << shift), low bit first. */
+	vaddr_t marked_end;
+	uint32_t shift;
+	VEC(uint64_t) bits;
+	/* From marked_end to top they follow one another, but for TLAB holes. */
+	vaddr_t top;
+	uint64_t guard; /* for verify() */
+	bool approximate; /* it was insisted on, and may take in dead objects or lost copies */
+};
+
+/* How far the caller can wait for the collector. */
+enum urgency {
+	PATIENT,
+	HURRIED, /* time is short: do not wait for a marking to end */
+	FROZEN, /* the JVM is stopped, and the caller will check that it stayed so */
+};
+
+struct gc_counters {
+	uint64_t collections; /* of any kind */
+	uint64_t markings; /* changes when liveness data is replaced by newer */
+};
+
+struct gc {
+	const struct gc_backend *backend;
+	const struct vm *vm;
+	struct classes *classes;
+	struct clock clock;
+	/* The JVM's own heap addresses, such as a TLAB's, are (address & mask) | base in a view. */
+	vaddr_t address_mask, address_base;
+};
+
+/*
+ * To add a collector: fill in one of these in a file or folder of its own, and list it in gc.c.
+ * objects() and verify() are called from several threads at once, and beside tick().
+ */
+struct gc_backend {
+	const char *name;
+	const char *vm_flag; /* on when the JVM runs this collector */
+	size_t size; /* of the back end's struct, which starts with a struct gc and arrives zeroed */
+	/* Its young and old memory managers on JDK 8, where they do not hold their names. */
+	const char *jdk8_managers[MAX_GENERATIONS];
+	const char *pause_name; /* for SUBJECT_PAUSE */
+
+	int (*open)(struct gc *gc, struct error *err);
+	void (*close)(struct gc *gc); /* optional; also after a failed open() */
+	/* Adds its probes. Those that only `lull events` needs are left out unless `tracing`. */
+	void (*probes)(struct gc *gc, bool tracing, struct probe_set *set);
+	int (*counters)(struct gc *gc, struct gc_counters *counters);
+	/* Optional. Called about every millisecond while regions are being read. */
+	void (*tick)(struct gc *gc);
+
+	/* Fills an empty view. Sets err only with -ENOTSUP. */
+	int (*view)(struct gc *gc, enum urgency urgency, struct heap_view *view, struct error *err);
+	/*
+	 * Optional. The map arrives saying that objects follow one another from start to top.
+	 * -EAGAIN: a marking is under way, so read other regions first.
+	 */
+	int (*objects)(struct gc *gc, const struct region *region, enum urgency urgency,
+		       struct object_map *map);
+	/* -EAGAIN: the region is in place, but the map that gave `guard` is out of date. */
+	int (*verify)(struct gc *gc, const struct region *region, uint64_t guard);
+};
+
+/* On failure too, *out is for gc_close(). */
+int gc_open(const struct vm *vm, struct gc **out, struct error *err) must_check;
+void gc_close(struct gc *gc, bool exiting);
+
+/* Attaches the collector's probes, unless the clock is running already. */
+int gc_start_clock(struct gc *gc, enum clock_source wanted, bool tracing,
+		   struct error *err) must_check;
+
+/* Replaces what the view held. */
+int gc_view(struct gc *gc, enum urgency urgency, struct heap_view *view,
+	    struct error *err) must_check;
+
+int gc_objects(struct gc *gc, const struct region *region, enum urgency urgency,
+	       struct object_map *map) must_check;
+
+static inline int gc_verify(struct gc *gc, const struct region *region, uint64_t guard)
+{
+	return gc->backend->verify(gc, region, guard);
+}
+
+/* For back ends: makes the map a cleared bitmap from `start` to marked_end, and returns its words. */
+uint64_t *object_map_clear(struct object_map *map, vaddr_t start, vaddr_t marked_end, uint32_t shift);
+
+/* For back ends: a space without a fixed place, of which only these figures are known. */
+struct space space_unplaced(const char *name, uint64_t used, uint64_t capacity);
+
+static inline void probe_set_add(struct probe_set *set, const char *function, struct lull_site site)
+{
+	vec_push(&set->specs, (struct probe_spec){ function, site });
+}

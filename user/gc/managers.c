@@ -1,0 +1,67 @@
+#include "gc/managers.h"
+
+#include <ctype.h>
+
+static const char *read_literal(const struct vm *vm, vaddr_t address, char text[GC_NAME_SIZE])
+{
+	if (!image_contains(vm->libjvm, address) || mem_string(vm->mem, address, text, GC_NAME_SIZE) < 0)
+		return NULL;
+	for (const char *at = text; *at; at++)
+		if (!isprint((unsigned char)*at))
+			return NULL;
+	return text[0] ? text : NULL;
+}
+
+const char *gc_manager_name(const struct gc *gc, vaddr_t manager, char text[GC_NAME_SIZE])
+{
+	const struct vm *vm = gc->vm;
+	vaddr_t words[16], young;
+
+	if (!manager)
+		return gc->backend->pause_name;
+	if (vm->jdk == 8)
+		return mem_u64(vm->mem, vm_find(vm, "MemoryService::_minor_gc_manager"), &young) < 0 ?
+			       NULL :
+			       gc->backend->jdk8_managers[manager != young];
+	if (mem_read(vm->mem, manager, words, sizeof(words)) < 0)
+		return NULL;
+	/* The field is not exported. After the vtable, it is the one pointer into the library. */
+	for (size_t i = 1; i < ARRAY_SIZE(words); i++)
+		if (read_literal(vm, words[i], text))
+			return text;
+	return NULL;
+}
+
+/* The target of the first `lea register, [rip + distance]` in the code at `address`, or 0. */
+static vaddr_t first_lea(const uint8_t *code, size_t len, vaddr_t address)
+{
+	for (size_t i = 0; i + 7 <= len; i++)
+		if (code[i] == 0x48 && code[i + 1] == 0x8d && (code[i + 2] & 0xc7) == 0x05)
+			return address + i + 7 + (int32_t)load_u32(code, i + 3);
+	return 0;
+}
+
+/*
+ * The numbers of causes are not exported, and differ from build to build. GCCause::to_string is a
+ * switch that compiles to a bounds check and a jump table, and each case loads a literal; reading
+ * that table gives this build's own words. Code of any other shape gives no cause.
+ */
+const char *gc_cause_name(const struct gc *gc, uint32_t cause, char text[GC_NAME_SIZE])
+{
+	const struct vm *vm = gc->vm;
+	vaddr_t function = vm_find(vm, "GCCause::to_string"), table, branch;
+	uint8_t code[32];
+	const uint8_t *bound;
+	uint32_t distance;
+
+	if (mem_read(vm->mem, function, code, sizeof(code)) < 0)
+		return NULL;
+	bound = memmem(code, 16, "\x83\xff", 2); /* cmp edi, last */
+	table = first_lea(code, sizeof(code), function);
+	if (!bound || cause > bound[2] || mem_u32(vm->mem, table + 4ULL * cause, &distance) < 0)
+		return NULL;
+	branch = table + (int32_t)distance;
+	if (branch - function > 4 * KIB || mem_read(vm->mem, branch, code, 8) < 0)
+		return NULL;
+	return read_literal(vm, first_lea(code, 8, branch), text);
+}

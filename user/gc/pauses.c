@@ -1,0 +1,54 @@
+#include "gc/pauses.h"
+
+static const struct vm_need pause_needs[] = {
+	VM_NEED(struct pauses, active, "CollectedHeap::_is_stw_gc_active",
+		"CollectedHeap::_is_gc_active"),
+	VM_NEED(struct pauses, count, "CollectedHeap::_total_collections"),
+	VM_NEED(struct pauses, reserved, "CollectedHeap::_reserved"),
+};
+
+int pauses_open(const struct vm *vm, struct pauses *pauses, struct error *err)
+{
+	struct {
+		vaddr_t start;
+		uint64_t words;
+	} reserved;
+	int ret;
+
+	TRY(vm_resolve(vm, pause_needs, pauses, err));
+	ret = mem_read(vm->mem, vm->heap + pauses->reserved, &reserved, sizeof(reserved));
+	if (ret < 0)
+		return process_read_failed(vm->process, ret, "the heap's bounds", err);
+	pauses->heap_start = reserved.start;
+	pauses->heap_end = reserved.start + 8 * reserved.words;
+	return 0;
+}
+
+/* _total_full_collections is not exported, but follows _total_collections in every release. */
+int pauses_peek(const struct vm *vm, const struct pauses *pauses, struct pause_count *count)
+{
+	return mem_read(vm->mem, vm->heap + pauses->count, count, sizeof(*count));
+}
+
+int pauses_quiet(const struct vm *vm, const struct pauses *pauses, struct pause_count *count)
+{
+	struct pause_count again;
+	uint8_t active;
+
+	/* A count changes at the start of its pause or later in it, so read it on both sides. */
+	TRY(mem_gather(vm->mem,
+		       (struct mem_span[]){ MEM_SPAN(vm->heap + pauses->count, *count),
+					    MEM_SPAN(vm->heap + pauses->active, active),
+					    MEM_SPAN(vm->heap + pauses->count, again) },
+		       3));
+	return active || again.all != count->all || again.full != count->full ? -EBUSY : 0;
+}
+
+int pauses_confirm(const struct vm *vm, const struct pauses *pauses, struct pause_count count,
+		   int result)
+{
+	struct pause_count now;
+
+	TRY(pauses_quiet(vm, pauses, &now));
+	return now.all == count.all ? result : -EBUSY;
+}

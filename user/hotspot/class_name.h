@@ -1,0 +1,17 @@
+/* Symbols, and the names that jcmd gives to classes. */
+#pragma once
+
+#include "hotspot/vm.h"
+
+struct name_layout {
+	uint64_t symbol_length, symbol_body, loader_is_anonymous;
+};
+
+int name_layout_read(const struct vm *vm, struct name_layout *at, struct error *err) must_check;
+
+/* The text of a Symbol, in modified UTF-8, for the caller to free; NULL if it is none. */
+char *symbol_read(const struct vm *vm, const struct name_layout *at, vaddr_t symbol);
+
+/* Likewise the name of the class at `klass`, given the two pointers that it holds. */
+char *class_name_read(const struct vm *vm, const struct name_layout *at, vaddr_t klass,
+		      vaddr_t symbol, vaddr_t loader_data);

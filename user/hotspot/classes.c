@@ -1,0 +1,255 @@
+#include "hotspot/classes.h"
+
+#include <pthread.h>
+
+#include "base/alloc.h"
+#include "hotspot/class_name.h"
+#include "hotspot/fields.h"
+
+#define MAX_CLASSES (4 << 20)
+#define MAX_KLASS_HEAD 256
+
+struct klass_layout {
+	uint64_t layout_helper, name, first_super, loader_data;
+	uint64_t object_klass, class_klass, mirror_size_offset;
+};
+
+static const struct vm_need klass_needs[] = {
+	VM_NEED(struct klass_layout, layout_helper, "Klass::_layout_helper"),
+	VM_NEED(struct klass_layout, name, "Klass::_name"),
+	VM_NEED(struct klass_layout, first_super, "Klass::_primary_supers[0]"),
+	VM_NEED(struct klass_layout, loader_data, "Klass::_class_loader_data",
+		"InstanceKlass::_class_loader_data"),
+	VM_NEED(struct klass_layout, object_klass, WELL_KNOWN_KLASS("Object")),
+	VM_NEED(struct klass_layout, class_klass, WELL_KNOWN_KLASS("Class")),
+	VM_NEED(struct klass_layout, mirror_size_offset, "java_lang_Class::_oop_size_offset"),
+};
+
+struct classes {
+	const struct vm *vm;
+	struct klass_layout at;
+	struct name_layout names;
+	struct field_layout fields;
+	size_t head_bytes; /* of a Klass, to cover the fields above */
+	vaddr_t object_klass, class_klass;
+	uint32_t mirror_size_offset, chunk_size_offset;
+
+	pthread_mutex_t lock;
+	VEC(struct klass *) all;
+	struct map by_address; /* -> id + 1; 0 once unloaded */
+};
+
+int classes_open(const struct vm *vm, struct classes **out, struct error *err)
+{
+	struct classes *classes = *out = xcalloc(1, sizeof(*classes));
+	const struct klass_layout *at = &classes->at;
+	int ret;
+
+	classes->vm = vm;
+	pthread_mutex_init(&classes->lock, NULL);
+	TRY(vm_resolve(vm, klass_needs, &classes->at, err));
+	TRY(name_layout_read(vm, &classes->names, err));
+	TRY(field_layout_read(vm, &classes->fields, err));
+	ret = mem_gather(vm->mem,
+			 (struct mem_span[]){
+				 MEM_SPAN(at->object_klass, classes->object_klass),
+				 MEM_SPAN(at->class_klass, classes->class_klass),
+				 MEM_SPAN(at->mirror_size_offset, classes->mirror_size_offset) },
+			 3);
+	if (ret < 0)
+		return process_read_failed(vm->process, ret, "the basic classes", err);
+	classes->head_bytes =
+		MAX(MAX(at->layout_helper, at->name), MAX(at->first_super, at->loader_data));
+	if (classes->head_bytes > MAX_KLASS_HEAD - 8 ||
+	    classes->mirror_size_offset > OBJECT_HEAD_BYTES - 4)
+		return vm_unknown_layout(vm, "Klass", err);
+	classes->head_bytes += 8;
+	if (!classes_find(classes, classes->object_klass) ||
+	    strcmp(classes_at(classes, 0)->name, "java.lang.Object") != 0)
+		return vm_unknown_layout(vm, "java.lang.Object", err);
+	return 0;
+}
+
+void classes_close(struct classes *classes)
+{
+	if (!classes)
+		return;
+	vec_for_each(klass, &classes->all) {
+		free((*klass)->name);
+		free(*klass);
+	}
+	vec_free(&classes->all);
+	map_free(&classes->by_address);
+	pthread_mutex_destroy(&classes->lock);
+	free(classes);
+}
+
+/* Not the loader's data: a class from the CDS archive gets that only once it is loaded. */
+static uint64_t fingerprint(const struct klass_layout *at, const void *head)
+{
+	uint64_t hash = hash_mix(HASH_SEED, load_u64(head, at->name));
+
+	hash = hash_mix(hash, load_u32(head, at->layout_helper));
+	return hash_mix(hash, load_u64(head, at->first_super));
+}
+
+/* Positive: an instance's size, with flags in the low bits. Negative: tag, header, type, shift. */
+static bool decode_layout_helper(uint32_t helper, struct klass *klass)
+{
+	if ((int32_t)helper > 0) {
+		klass->shape = KLASS_INSTANCE;
+		klass->base_bytes = helper & ~7U;
+		return klass->base_bytes >= 8;
+	}
+	klass->shape = helper >> 30 == 2 ? KLASS_OBJECT_ARRAY : KLASS_PRIMITIVE_ARRAY;
+	klass->base_bytes = helper >> 16 & 0xff;
+	klass->element_shift = helper & 0xff;
+	return klass->base_bytes >= 12 && klass->base_bytes <= 24 && klass->element_shift <= 3;
+}
+
+static int note_size_field(const struct field *field, void *offset)
+{
+	if (!field->is_static && !strcmp(field->name, "size"))
+		*(uint32_t *)offset = field->offset;
+	return 0;
+}
+
+static bool set_special_shape(struct classes *classes, struct klass *klass)
+{
+	static const char *const fillers[] = { "jdk.internal.vm.FillerObject",
+					       "[Ljdk.internal.vm.FillerElement;",
+					       "Ljdk.internal.vm.FillerArray;",
+					       "[Ljdk.internal.vm.FillerArray;" };
+	uint32_t offset = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(fillers); i++)
+		klass->is_filler |= !strcmp(klass->name, fillers[i]);
+	if (klass->address == classes->class_klass)
+		klass->shape = KLASS_MIRROR;
+	if (strcmp(klass->name, "jdk.internal.vm.StackChunk") != 0)
+		return true;
+	if (fields_each(classes->vm, &classes->fields, klass->address, note_size_field, &offset) < 0)
+		return false;
+	if (offset && offset <= OBJECT_HEAD_BYTES - 4) {
+		klass->shape = KLASS_STACK_CHUNK;
+		classes->chunk_size_offset = offset;
+	}
+	return klass->shape == KLASS_STACK_CHUNK;
+}
+
+static struct klass *read_klass(struct classes *classes, vaddr_t address)
+{
+	const struct klass_layout *at = &classes->at;
+	struct klass klass = { .address = address, .id = classes->all.len };
+	uint8_t head[MAX_KLASS_HEAD];
+
+	/* Every class lists Object as its first supertype; stray words hardly point at such. */
+	if (address % 8 || mem_read(classes->vm->mem, address, head, classes->head_bytes) < 0 ||
+	    load_u64(head, at->first_super) != classes->object_klass ||
+	    !decode_layout_helper(load_u32(head, at->layout_helper), &klass))
+		return NULL;
+	klass.fingerprint = fingerprint(at, head);
+	klass.name = class_name_read(classes->vm, &classes->names, address, load_u64(head, at->name),
+				     load_u64(head, at->loader_data));
+	if (!klass.name || !set_special_shape(classes, &klass)) {
+		free(klass.name);
+		return NULL;
+	}
+	return memcpy(xcalloc(1, sizeof(klass)), &klass, sizeof(klass));
+}
+
+const struct klass *classes_find(struct classes *classes, vaddr_t address)
+{
+	struct klass *klass = NULL;
+	const uint64_t *known;
+
+	pthread_mutex_lock(&classes->lock);
+	known = address ? map_find(&classes->by_address, address) : NULL;
+	if (known && *known) {
+		klass = classes->all.items[*known - 1];
+	} else if (address && classes->all.len < MAX_CLASSES &&
+		   (klass = read_klass(classes, address))) {
+		vec_push(&classes->all, klass);
+		*map_at(&classes->by_address, address) = classes->all.len;
+	}
+	pthread_mutex_unlock(&classes->lock);
+	return klass;
+}
+
+size_t classes_count(struct classes *classes)
+{
+	size_t count;
+
+	pthread_mutex_lock(&classes->lock);
+	count = classes->all.len;
+	pthread_mutex_unlock(&classes->lock);
+	return count;
+}
+
+const struct klass *classes_at(struct classes *classes, uint32_t id)
+{
+	const struct klass *klass;
+
+	pthread_mutex_lock(&classes->lock);
+	klass = classes->all.items[id];
+	pthread_mutex_unlock(&classes->lock);
+	return klass;
+}
+
+int classes_recheck(struct classes *classes)
+{
+	enum { BATCH = 128 };
+	uint8_t heads[BATCH][MAX_KLASS_HEAD];
+	struct mem_span spans[BATCH];
+	struct mem *mem = classes->vm->mem;
+	int marked = 0;
+
+	for (size_t done = 0; done < classes->all.len;) {
+		struct klass **klasses = classes->all.items + done;
+		long count = (long)MIN(BATCH, classes->all.len - done), filled;
+
+		for (long i = 0; i < count; i++)
+			spans[i] = (struct mem_span){ klasses[i]->address, heads[i],
+						      klasses[i]->unloaded ? 0 : classes->head_bytes };
+		filled = mem->read(mem, spans, count);
+		if (filled < 0)
+			return (int)filled;
+		/* The one that could not be read was in metaspace that has been given back. */
+		for (long i = 0; i < count && i <= filled; i++, done++) {
+			if (klasses[i]->unloaded ||
+			    (i < filled && fingerprint(&classes->at, heads[i]) == klasses[i]->fingerprint))
+				continue;
+			klasses[i]->unloaded = true;
+			*map_at(&classes->by_address, klasses[i]->address) = 0;
+			marked++;
+		}
+	}
+	return marked;
+}
+
+uint64_t classes_object_size(const struct classes *classes, const struct klass *klass,
+			     const void *object)
+{
+	const struct object_layout *layout = &classes->vm->layout;
+	uint64_t bytes = klass->base_bytes, words;
+
+	switch (klass->shape) {
+	case KLASS_INSTANCE:
+		break;
+	case KLASS_PRIMITIVE_ARRAY:
+	case KLASS_OBJECT_ARRAY:
+		bytes += (uint64_t)load_u32(object, layout->length_offset) << klass->element_shift;
+		break;
+	case KLASS_MIRROR:
+		bytes = 8ULL * load_u32(object, classes->mirror_size_offset);
+		if (bytes < klass->base_bytes)
+			return 0;
+		break;
+	case KLASS_STACK_CHUNK:
+		/* The stack, then a bitmap with a bit for each place that can hold a reference. */
+		words = load_u32(object, classes->chunk_size_offset);
+		bytes += 8 * (words + howmany(words * (layout->compressed_oops ? 2 : 1), 64));
+		break;
+	}
+	return align_up(bytes, layout->alignment);
+}

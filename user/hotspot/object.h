@@ -1,0 +1,39 @@
+/* Object headers: where the class and an array's length are, under each layout. */
+#pragma once
+
+#include "base/error.h"
+
+struct vm;
+
+/* No object needs more of its first bytes than this to give its class and its size. */
+#define OBJECT_HEAD_BYTES 128
+
+struct object_layout {
+	/* An object's class key is (the word at key_offset >> key_shift) & key_mask. */
+	uint32_t key_offset, key_shift;
+	uint64_t key_mask;
+	/* Its Klass is at klass_base + (key << klass_shift). */
+	vaddr_t klass_base;
+	uint32_t klass_shift;
+	uint32_t length_offset;
+	uint32_t alignment; /* bytes */
+	bool compact_headers;
+	/* A compressed reference is to oop_base + (value << oop_shift). */
+	bool compressed_oops;
+	vaddr_t oop_base;
+	uint32_t oop_shift;
+};
+
+int object_layout_read(const struct vm *vm, struct object_layout *layout,
+		       struct error *err) must_check;
+
+/* Stands for the class of the object whose first 16 bytes these are. 0 while it is being made. */
+static inline uint64_t object_key(const struct object_layout *layout, const void *object)
+{
+	return load_u64(object, layout->key_offset) >> layout->key_shift & layout->key_mask;
+}
+
+static inline vaddr_t object_key_klass(const struct object_layout *layout, uint64_t key)
+{
+	return layout->klass_base + (key << layout->klass_shift);
+}

@@ -1,0 +1,53 @@
+#include "hotspot/threads.h"
+
+#define MAX_THREADS (1 << 20)
+
+/* A ThreadsList never changes; it is replaced, and then freed. */
+static int list_from_array(const struct vm *vm, vaddr_t current, address_list *threads)
+{
+	vaddr_t list, again, array = 0;
+	uint32_t length = 0;
+	int ret;
+
+	TRY(mem_u64(vm->mem, current, &list));
+	ret = mem_u32(vm->mem, list + vm_find(vm, "ThreadsList::_length"), &length);
+	ret = ret ?: mem_u64(vm->mem, list + vm_find(vm, "ThreadsList::_threads"), &array);
+	if (!ret && length > MAX_THREADS)
+		ret = -E2BIG;
+	if (!ret) {
+		threads->items = xrealloc(threads->items, length, sizeof(vaddr_t));
+		threads->len = threads->cap = length;
+		ret = mem_read(vm->mem, array, threads->items, length * sizeof(vaddr_t));
+	}
+	TRY(mem_u64(vm->mem, current, &again));
+	return again == list ? ret : -EAGAIN;
+}
+
+/* Up to 11. A link that is followed out of a freed thread shows in the count. */
+static int list_from_links(const struct vm *vm, address_list *threads)
+{
+	vaddr_t counter = vm_find(vm, "Threads::_number_of_threads"), thread;
+	uint64_t next = vm_find(vm, "JavaThread::_next");
+	uint32_t before, after;
+
+	TRY(mem_u32(vm->mem, counter, &before));
+	if (before > MAX_THREADS)
+		return -E2BIG;
+	TRY(mem_u64(vm->mem, vm_find(vm, "Threads::_thread_list"), &thread));
+	while (thread && threads->len < before) {
+		vec_push(threads, thread);
+		if (mem_u64(vm->mem, thread + next, &thread) < 0)
+			break;
+	}
+	TRY(mem_u32(vm->mem, counter, &after));
+	return !thread && threads->len == before && after == before ? 0 : -EAGAIN;
+}
+
+int threads_list(const struct vm *vm, address_list *threads)
+{
+	vaddr_t current = vm_find(vm, "ThreadsSMRSupport::_java_thread_list");
+
+	threads->len = 0;
+	return current == UNKNOWN ? list_from_links(vm, threads) :
+				    list_from_array(vm, current, threads);
+}

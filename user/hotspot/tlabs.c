@@ -1,0 +1,161 @@
+#include "hotspot/tlabs.h"
+
+#include "base/time.h"
+
+#define RESAMPLE_NS (100 * NS_PER_US)
+#define MAX_TLAB_BYTES (64 * GIB)
+
+static const struct vm_need tlab_needs[] = {
+	VM_NEED(struct tlab_layout, tlab, "Thread::_tlab"),
+	VM_NEED(struct tlab_layout, start, "ThreadLocalAllocBuffer::_start"),
+	VM_NEED(struct tlab_layout, top, "ThreadLocalAllocBuffer::_top"),
+	VM_NEED(struct tlab_layout, end, "ThreadLocalAllocBuffer::_end"),
+	VM_NEED(struct tlab_layout, allocated_bytes, "Thread::_allocated_bytes"),
+	VM_NEED(struct tlab_layout, state, "JavaThread::_thread_state"),
+	VM_NEED(struct tlab_layout, in_vm, "_thread_in_vm"),
+	VM_NEED(struct tlab_layout, in_java, "_thread_in_Java"),
+	VM_NEED(struct tlab_layout, prefetch_reserve,
+		"ThreadLocalAllocBuffer::_reserve_for_allocation_prefetch",
+		"Abstract_VM_Version::_reserve_for_allocation_prefetch"),
+	VM_WANT(struct tlab_layout, alignment_reserve, "CollectedHeap::_lab_alignment_reserve"),
+};
+
+int tlab_layout_read(const struct vm *vm, struct tlab_layout *at, struct error *err)
+{
+	/* Room for the header of an int[], unless the JVM says otherwise. */
+	uint64_t filler_words = align_up(vm->layout.length_offset + 4, vm->layout.alignment) / 8;
+	uint32_t prefetch_words;
+	int ret;
+
+	TRY(vm_resolve(vm, tlab_needs, at, err));
+	ret = mem_u32(vm->mem, at->prefetch_reserve, &prefetch_words);
+	if (!ret && at->alignment_reserve != UNKNOWN)
+		ret = mem_u64(vm->mem, at->alignment_reserve, &filler_words);
+	if (ret < 0)
+		return process_read_failed(vm->process, ret, "the TLAB settings", err);
+	at->reserve_bytes = 8 * MAX(prefetch_words, filler_words);
+	/* JVMTI's allocation sampling pulls _end back; the unexported word after it is the real one. */
+	if (vm->jdk >= 11)
+		at->end += 8;
+	if (MAX(MAX(at->start, at->top), at->end) > 32)
+		return vm_unknown_layout(vm, "ThreadLocalAllocBuffer", err);
+	return 0;
+}
+
+struct sample {
+	uint32_t state_before, state_after;
+	uint8_t tlab[40];
+	uint64_t allocated_bytes;
+};
+
+struct watched {
+	vaddr_t thread;
+	struct sample now;
+	struct tlab_hole hole;
+	uint64_t progress; /* changes with each allocation */
+	int changes_left; /* before it has surely finished what it was in; -1 at first */
+};
+
+typedef VEC(struct watched) watch_list;
+
+/* A thread that cannot be read has ended, and retired its TLAB before that. */
+static int sample_all(const struct vm *vm, const struct tlab_layout *at, watch_list *list)
+{
+	enum { SPANS = 4 };
+	autofree struct mem_span *spans = xcalloc(list->len, SPANS * sizeof(*spans));
+	struct mem_span *span = spans;
+
+	vec_for_each(each, list) {
+		*span++ = MEM_SPAN(each->thread + at->state, each->now.state_before);
+		*span++ = MEM_SPAN(each->thread + at->tlab, each->now.tlab);
+		*span++ = MEM_SPAN(each->thread + at->allocated_bytes, each->now.allocated_bytes);
+		*span++ = MEM_SPAN(each->thread + at->state, each->now.state_after);
+	}
+	for (size_t done = 0; done < list->len;) {
+		long filled = vm->mem->read(vm->mem, spans + SPANS * done, SPANS * (list->len - done));
+
+		if (filled < 0)
+			return (int)filled;
+		done += filled / SPANS;
+		if (done < list->len)
+			list->items[done++].now = (struct sample){ 0 };
+	}
+	return 0;
+}
+
+static struct tlab_hole hole_of(const struct tlab_layout *at, const struct sample *sample)
+{
+	vaddr_t start = load_u64(sample->tlab, at->start), top = load_u64(sample->tlab, at->top);
+	vaddr_t end = load_u64(sample->tlab, at->end);
+
+	if (!start || start > top || top > end || end - start > MAX_TLAB_BYTES)
+		return (struct tlab_hole){ 0 };
+	return (struct tlab_hole){ top, end + at->reserve_bytes };
+}
+
+/*
+ * Takes in a new sample, and tells whether the thread's hole is now known and all before it is whole.
+ * Compiled code moves the TLAB's top and then writes the header, so the next allocation shows that
+ * the last is done. In the VM a thread may also be between claiming a TLAB and noting it, or may
+ * have counted an object that it has yet to write: that takes one step more.
+ */
+static bool settled(const struct tlab_layout *at, struct watched *each)
+{
+	const struct sample *now = &each->now;
+	bool in_vm = now->state_before == at->in_vm || now->state_after == at->in_vm;
+	bool in_java = now->state_before == at->in_java || now->state_after == at->in_java;
+	uint64_t progress = load_u64(now->tlab, at->top) + hash_word(now->allocated_bytes);
+	struct tlab_hole hole = hole_of(at, now);
+
+	if (!in_vm && (!in_java || !hole.start)) {
+		each->hole = hole;
+		return true;
+	}
+	if (each->changes_left < 0)
+		each->changes_left = 2;
+	else if (progress != each->progress)
+		each->changes_left--;
+	if (!each->changes_left)
+		return true;
+	if (!in_vm)
+		each->changes_left = 1;
+	each->progress = progress;
+	each->hole = hole;
+	return false;
+}
+
+static int by_start(const void *a, const void *b)
+{
+	return COMPARE(((const struct tlab_hole *)a)->start, ((const struct tlab_hole *)b)->start);
+}
+
+int tlabs_settle(const struct vm *vm, const struct tlab_layout *at, uint64_t patience_ns,
+		 tlab_holes *holes)
+{
+	uint64_t deadline = time_now_ns() + patience_ns;
+	autovec address_list threads = { 0 };
+	autovec watch_list list = { 0 };
+
+	TRY(threads_list(vm, &threads));
+	vec_for_each(thread, &threads)
+		vec_push(&list, (struct watched){ *thread, .changes_left = -1 });
+	holes->len = 0;
+	for (int pass = 0; list.len; pass++) {
+		/* One that is in Java and does not allocate never shows progress. */
+		bool out_of_patience = time_now_ns() >= deadline;
+		size_t kept = 0;
+
+		if (pass > 1)
+			time_sleep_ns(RESAMPLE_NS);
+		TRY(sample_all(vm, at, &list));
+		vec_for_each(each, &list) {
+			if (!settled(at, each) && !out_of_patience)
+				list.items[kept++] = *each;
+			else if (each->hole.start)
+				vec_push(holes, each->hole);
+		}
+		list.len = kept;
+	}
+	vec_sort(holes, by_start);
+	return 0;
+}

@@ -1,0 +1,29 @@
+/*
+ * What threads have claimed of the heap but not yet filled with objects. That memory is not cleared:
+ * it holds objects from before the last collection, which no check of a header can tell from real ones.
+ */
+#pragma once
+
+#include "hotspot/threads.h"
+
+struct tlab_hole {
+	vaddr_t start, end;
+};
+
+typedef VEC(struct tlab_hole) tlab_holes;
+
+struct tlab_layout {
+	uint64_t tlab, start, top, end, allocated_bytes, state, in_vm, in_java;
+	uint64_t prefetch_reserve, alignment_reserve;
+	uint64_t reserve_bytes; /* kept free after a TLAB's end, for its filler */
+};
+
+int tlab_layout_read(const struct vm *vm, struct tlab_layout *at, struct error *err) must_check;
+
+/*
+ * Call it after reading the tops of the regions. It waits, up to patience_ns, until each thread has
+ * finished the allocation that it may have been in; all below those tops is then an object or one
+ * of these holes, which are sorted.
+ */
+int tlabs_settle(const struct vm *vm, const struct tlab_layout *at, uint64_t patience_ns,
+		 tlab_holes *holes) must_check;

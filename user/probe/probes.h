@@ -1,0 +1,40 @@
+/* Entry probes on one process's functions, and the ring buffer that they write to. */
+#pragma once
+
+#include <linux/types.h>
+
+#include "base/alloc.h"
+#include "bpf/lull.h"
+#include "target/image.h"
+
+struct probe_spec {
+	const char *function; /* as image.h names symbols; every overload is probed */
+	struct lull_site site;
+	bool optional; /* a build may lack it */
+};
+
+/* What to attach, as data. */
+struct probe_set {
+	VEC(struct probe_spec) specs;
+	struct lull_layout layout;
+	uint32_t ring_bytes;
+};
+
+struct probes;
+
+/* On failure nothing stays attached. */
+int probes_attach(const struct image *image, int pid, const struct probe_set *set,
+		  struct probes **out, struct error *err) must_check;
+
+/* With `exiting`, a child process waits for the kernel to remove them, instead of the caller. */
+void probes_detach(struct probes *probes, bool exiting);
+
+const volatile struct lull_state *probes_state(const struct probes *probes);
+
+typedef void record_handler(const struct lull_record *record, void *context);
+
+/*
+ * Waits up to timeout_ms for a record, or for a signal, then drains the ring through `handle`, which
+ * may be NULL. One thread at a time.
+ */
+void probes_poll(struct probes *probes, int timeout_ms, record_handler *handle, void *context);

@@ -1,0 +1,240 @@
+#include "target/image.h"
+
+#include <ctype.h>
+#include <gelf.h>
+
+#include "base/alloc.h"
+#include "base/map.h"
+
+#define MAX_TABLE_BYTES (64 * MIB)
+#define MAX_SEGMENTS 64
+#define COMPARED_CODE_BYTES 64
+
+struct named_symbol {
+	struct symbol symbol;
+	uint32_t next; /* the next overload's index + 1 */
+};
+
+struct image {
+	struct process *process;
+	char *path;
+	int fd;
+	Elf *elf;
+	vaddr_t bias, start, end;
+	VEC(GElf_Phdr) segments;
+	VEC(struct named_symbol) symbols;
+	struct map by_name; /* hash_text(name) -> index + 1 */
+	bool has_symtab;
+};
+
+/* hash_text() of a symbol's name as image.h spells it, or 0 for one that cannot be asked for. */
+static uint64_t hash_mangled(const char *name)
+{
+	uint64_t hash = HASH_SEED;
+	const char *at = name + 2;
+	bool nested;
+
+	if (strchr(name, '.'))
+		return 0;
+	if (strncmp(name, "_Z", 2) != 0)
+		return hash_text(name);
+	nested = *at == 'N';
+	at += strspn(at, "NKL");
+	while (isdigit((unsigned char)*at)) {
+		char *word;
+		size_t len = strtoul(at, &word, 10);
+
+		if (strnlen(word, len) < len)
+			return 0;
+		hash = hash_bytes(hash, word, len);
+		at = word + len;
+		if (!nested || *at == 'E')
+			return hash;
+		hash = hash_bytes(hash, "::", 2);
+	}
+	return 0;
+}
+
+static void add_symbols(struct image *image, Elf *elf, Elf_Scn *section, const GElf_Shdr *header)
+{
+	GElf_Shdr strings;
+	Elf_Data *data;
+	GElf_Sym sym;
+
+	if (header->sh_size > MAX_TABLE_BYTES ||
+	    !gelf_getshdr(elf_getscn(elf, header->sh_link), &strings) ||
+	    strings.sh_size > MAX_TABLE_BYTES || strings.sh_flags & SHF_COMPRESSED)
+		return;
+	data = elf_getdata(section, NULL);
+	for (int i = 0; data && gelf_getsym(data, i, &sym); i++) {
+		const char *name = elf_strptr(elf, header->sh_link, sym.st_name);
+		int type = GELF_ST_TYPE(sym.st_info);
+		uint64_t key, *first;
+
+		if (!name || sym.st_shndx == SHN_UNDEF || (type != STT_FUNC && type != STT_OBJECT))
+			continue;
+		key = hash_mangled(name);
+		if (!key)
+			continue;
+		first = map_at(&image->by_name, key);
+		vec_push(&image->symbols, (struct named_symbol){
+						  { image->bias + sym.st_value, name }, *first });
+		*first = image->symbols.len;
+	}
+}
+
+static bool load_symbols(struct image *image, Elf *elf, uint32_t table_type)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (gelf_getshdr(section, &header) && header.sh_type == table_type) {
+			add_symbols(image, elf, section, &header);
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool load_segments(struct image *image)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; i < MAX_SEGMENTS && gelf_getphdr(image->elf, i, &segment); i++) {
+		if (segment.p_type != PT_LOAD)
+			continue;
+		if (!image->segments.len)
+			image->bias = image->start - (segment.p_vaddr - segment.p_offset);
+		image->end = image->bias + segment.p_vaddr + segment.p_memsz;
+		vec_push(&image->segments, segment);
+	}
+	return image->segments.len;
+}
+
+struct search {
+	struct image *image;
+	const char *file_name;
+};
+
+static int open_if_named(const struct mapping *mapping, void *context)
+{
+	const struct search *search = context;
+	struct image *image = search->image;
+
+	if (mapping->offset || strcmp(basename(mapping->path), search->file_name) != 0)
+		return 0;
+	image->path = xstrdup(mapping->path);
+	image->start = mapping->start;
+	image->fd = process_open_mapped(image->process, mapping);
+	return 1;
+}
+
+int image_open(struct process *process, const char *file_name, struct image **out,
+	       struct error *err)
+{
+	struct image *image = *out = xcalloc(1, sizeof(*image));
+	GElf_Ehdr header;
+	int found;
+
+	image->process = process;
+	image->fd = -1;
+	found = process_mappings(process, open_if_named, &(struct search){ image, file_name });
+	if (found < 0)
+		return process_read_failed(process, found == -ENOENT ? -ESRCH : found,
+					   "the mappings", err);
+	if (!found)
+		return -ENOENT;
+	if (image->fd < 0)
+		return fail(err, EACCES, "cannot open %s as pid %d loaded it: %s; run as root",
+			    image->path, process->pid, strerror(-image->fd));
+	/* Not mapped: a target that truncated the file would then kill lull with SIGBUS. */
+	elf_version(EV_CURRENT);
+	image->elf = elf_begin(image->fd, ELF_C_READ, NULL);
+	if (!gelf_getehdr(image->elf, &header) || header.e_machine != EM_X86_64 ||
+	    header.e_ident[EI_CLASS] != ELFCLASS64 || !load_segments(image))
+		return fail(err, ENOEXEC, "%s of pid %d is no x86-64 library; lull reads only those",
+			    image->path, process->pid);
+	image->has_symtab = load_symbols(image, image->elf, SHT_SYMTAB);
+	if (!image->has_symtab)
+		load_symbols(image, image->elf, SHT_DYNSYM);
+	return 0;
+}
+
+void image_close(struct image *image)
+{
+	if (!image)
+		return;
+	elf_end(image->elf);
+	close_if_open(&image->fd);
+	vec_free(&image->segments);
+	vec_free(&image->symbols);
+	map_free(&image->by_name);
+	free(image->path);
+	free(image);
+}
+
+size_t image_symbols(const struct image *image, const char *name, struct symbol *found, size_t max)
+{
+	const uint64_t *first = map_find(&image->by_name, hash_text(name));
+	size_t count = 0;
+
+	for (uint64_t at = first ? *first : 0; at && count < max;) {
+		found[count++] = image->symbols.items[at - 1].symbol;
+		at = image->symbols.items[at - 1].next;
+	}
+	return count;
+}
+
+vaddr_t image_address(const struct image *image, const char *name)
+{
+	struct symbol symbol;
+
+	return image_symbols(image, name, &symbol, 1) ? symbol.address : UNKNOWN;
+}
+
+bool image_has_symtab(const struct image *image)
+{
+	return image->has_symtab;
+}
+
+bool image_contains(const struct image *image, vaddr_t address)
+{
+	return address >= image->start && address < image->end;
+}
+
+int image_fd(const struct image *image)
+{
+	return image->fd;
+}
+
+const char *image_path(const struct image *image)
+{
+	return image->path;
+}
+
+static int compare_code(const struct image *image, vaddr_t address, uint64_t offset)
+{
+	uint8_t in_file[COMPARED_CODE_BYTES], in_memory[COMPARED_CODE_BYTES];
+
+	if (pread(image->fd, in_file, sizeof(in_file), (off_t)offset) != sizeof(in_file))
+		return -EIO;
+	TRY(mem_read(&image->process->mem, address, in_memory, sizeof(in_memory)));
+	/* 0xcc is a breakpoint: another lull's, or another tracer's. */
+	for (size_t i = 0; i < sizeof(in_file); i++)
+		if (in_memory[i] != in_file[i] && in_memory[i] != 0xcc)
+			return -ESTALE;
+	return 0;
+}
+
+int image_code_offset(const struct image *image, vaddr_t address, uint64_t *offset)
+{
+	vec_for_each(segment, &image->segments) {
+		uint64_t inside = address - image->bias - segment->p_vaddr;
+
+		if (segment->p_flags & PF_X && inside < segment->p_filesz) {
+			*offset = segment->p_offset + inside;
+			return compare_code(image, address, *offset);
+		}
+	}
+	return -ERANGE;
+}

@@ -1,0 +1,239 @@
+#include "target/process.h"
+
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+
+#include "base/alloc.h"
+#include "base/time.h"
+
+/* A call holds the target's mmap lock in turns; few spans a call keep the stack small. */
+#define SPANS_PER_CALL 256
+#define PF_EXITING 0x4
+
+static long process_read(struct mem *mem, const struct mem_span *spans, size_t count)
+{
+	const struct process *process = container_of(mem, struct process, mem);
+	struct iovec local[SPANS_PER_CALL], remote[SPANS_PER_CALL];
+	size_t done = 0;
+
+	while (done < count) {
+		size_t batch = MIN(count - done, SPANS_PER_CALL);
+		ssize_t copied;
+
+		for (size_t i = 0; i < batch; i++) {
+			const struct mem_span *span = &spans[done + i];
+
+			local[i] = (struct iovec){ span->dst, span->len };
+			/* NOLINTNEXTLINE(performance-no-int-to-ptr): never dereferenced here */
+			remote[i] = (struct iovec){ (void *)span->src, span->len };
+		}
+		copied = process_vm_readv(process->pid, local, batch, remote, batch, 0);
+		if (copied < 0)
+			return errno == EFAULT ? (long)done : -errno;
+		for (size_t i = 0; i < batch; i++, done++) {
+			if ((size_t)copied < local[i].iov_len)
+				return (long)done;
+			copied -= (ssize_t)local[i].iov_len;
+		}
+	}
+	return (long)done;
+}
+
+static FILE *open_proc_file(const struct process *process, const char *name)
+{
+	int fd = openat(process->dir_fd, name, O_RDONLY | O_CLOEXEC);
+
+	return fd < 0 ? NULL : fdopen(fd, "r");
+}
+
+/* The process that a thread belongs to; `top -H` and stack dumps show thread ids like pids. */
+static int thread_group(const struct process *process)
+{
+	FILE *status = open_proc_file(process, "status");
+	char line[256];
+	long tgid = process->pid;
+
+	while (status && fgets(line, sizeof(line), status))
+		if (!strncmp(line, "Tgid:", 5))
+			tgid = strtol(line + 5, NULL, 10);
+	if (status)
+		fclose(status);
+	return (int)tgid;
+}
+
+int process_open(int pid, struct process **out, struct error *err)
+{
+	autofree char *path = xasprintf("/proc/%d", pid);
+	int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	int tgid;
+
+	if (fd < 0 && errno == ENOENT)
+		return fail(err, ESRCH, "no process has pid %d; `lull ps` lists the JVMs", pid);
+	if (fd < 0)
+		return fail(err, errno, "cannot open %s: %m; run as root", path);
+	*out = xcalloc(1, sizeof(**out));
+	**out = (struct process){ { process_read }, pid, fd };
+	tgid = thread_group(*out);
+	if (tgid != pid)
+		return fail(err, ESRCH, "%d is a thread, not a process; name pid %d", pid, tgid);
+	return 0;
+}
+
+void process_close(struct process *process)
+{
+	if (process)
+		close(process->dir_fd);
+	free(process);
+}
+
+struct stat_line {
+	char state;
+	unsigned long long flags, start_ticks;
+};
+
+static bool read_stat(const struct process *process, struct stat_line *stat)
+{
+	autoclose int fd = openat(process->dir_fd, "stat", O_RDONLY | O_CLOEXEC);
+	char line[1024] = "", *at;
+
+	if (fd < 0 || read(fd, line, sizeof(line) - 1) <= 0)
+		return false;
+	/* Field 2, the name, may hold spaces and parentheses. */
+	at = strrchr(line, ')');
+	for (int field = 3; at && (at = strchr(at, ' ')); field++) {
+		at++;
+		if (field == 3)
+			stat->state = *at;
+		if (field == 9)
+			stat->flags = strtoull(at, NULL, 10);
+		if (field == 22) {
+			stat->start_ticks = strtoull(at, NULL, 10);
+			return true;
+		}
+	}
+	return false;
+}
+
+enum process_state process_state(const struct process *process)
+{
+	struct stat_line stat = { 0 };
+
+	if (!read_stat(process, &stat) || stat.flags & PF_EXITING)
+		return PROCESS_GONE;
+	return stat.state == 'T' || stat.state == 't' ? PROCESS_STOPPED : PROCESS_RUNNING;
+}
+
+uint64_t process_cpu_ns(const struct process *process)
+{
+	clockid_t clock;
+
+	return clock_getcpuclockid(process->pid, &clock) ? UNKNOWN : time_read_ns(clock);
+}
+
+uint64_t process_start_time_ns(const struct process *process)
+{
+	uint64_t boot_ns = time_read_ns(CLOCK_REALTIME) - time_read_ns(CLOCK_BOOTTIME);
+	struct stat_line stat = { 0 };
+
+	if (!read_stat(process, &stat))
+		return UNKNOWN;
+	return boot_ns + stat.start_ticks * (NS_PER_S / sysconf(_SC_CLK_TCK));
+}
+
+static void parse_mapping(char *line, struct mapping *mapping)
+{
+	static const char deleted[] = " (deleted)";
+	char *at;
+	size_t len;
+
+	mapping->start = strtoull(line, &at, 16);
+	mapping->end = strtoull(at + 1, &at, 16);
+	mapping->offset = strtoull(strchrnul(at + 1, ' '), &at, 16);
+	mapping->inode = strtoull(strchrnul(at + 1, ' '), &at, 10);
+	at += strspn(at, " ");
+	len = strcspn(at, "\n");
+	if (len > strlen(deleted) && !strncmp(at + len - strlen(deleted), deleted, strlen(deleted)))
+		len -= strlen(deleted);
+	at[len] = 0;
+	mapping->path = at;
+}
+
+int process_mappings(const struct process *process,
+		     int (*visit)(const struct mapping *mapping, void *context), void *context)
+{
+	FILE *maps = open_proc_file(process, "maps");
+	autofree char *line = NULL;
+	struct mapping mapping;
+	size_t size = 0;
+	int ret = 0;
+
+	if (!maps)
+		return -errno;
+	while (!ret && getline(&line, &size, maps) > 0) {
+		parse_mapping(line, &mapping);
+		ret = visit(&mapping, context);
+	}
+	fclose(maps);
+	return ret;
+}
+
+/* Opening a device or a FIFO can block or act, so look at what an O_PATH handle is first. */
+static int reopen_regular(int handle)
+{
+	autofree char *path = xasprintf("/proc/self/fd/%d", handle);
+	struct stat st;
+	int fd;
+
+	if (fstat(handle, &st) < 0 || !S_ISREG(st.st_mode))
+		return -EINVAL;
+	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+	return fd < 0 ? -errno : fd;
+}
+
+int process_open_path(const struct process *process, const char *path)
+{
+	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
+				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
+	autoclose int root = openat(process->dir_fd, "root", O_PATH | O_CLOEXEC);
+	autoclose int handle =
+		root < 0 ? -1 : (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+
+	return handle < 0 ? -errno : reopen_regular(handle);
+}
+
+int process_open_mapped(const struct process *process, const struct mapping *mapping)
+{
+	autofree char *link =
+		xasprintf("map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
+	autoclose int handle = openat(process->dir_fd, link, O_PATH | O_CLOEXEC);
+	struct stat st;
+	int fd;
+
+	if (handle >= 0)
+		return reopen_regular(handle);
+	/* map_files is for root. A user gets the path, if it still names the same file. */
+	fd = process_open_path(process, mapping->path);
+	if (fd >= 0 && (fstat(fd, &st) < 0 || st.st_ino != mapping->inode)) {
+		close(fd);
+		return -ESTALE;
+	}
+	return fd;
+}
+
+int process_read_failed(const struct process *process, int code, const char *what,
+			struct error *err)
+{
+	if (code == -ESRCH || process_state(process) == PROCESS_GONE)
+		return fail(err, ESRCH, "pid %d exited while it was being read; name a running JVM",
+			    process->pid);
+	if (code == -EPERM || code == -EACCES)
+		return fail(err, EPERM,
+			    "no rights to read pid %d; run as root, or with CAP_SYS_PTRACE",
+			    process->pid);
+	return fail(err, -code, "cannot read %s of pid %d: %s; please report this JVM's version",
+		    what, process->pid, strerror(-code));
+}
