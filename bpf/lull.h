@@ -13,7 +13,8 @@ struct lull_state {
 	__u64 events_lost;
 	__u32 pause_open;
 	__u32 unused;
-	/* How often each region was emptied, by index modulo the length: a clash costs a re-read. */
+	/* How often each region was emptied, by index modulo the length: a clash costs a re-read.
+	 */
 	__u32 frees[LULL_FREE_SLOTS];
 };
 
@@ -52,7 +53,8 @@ struct lull_site {
 	__u8 unused[3];
 };
 
-/* Addresses and offsets in the target. An address of 0, or an offset of LULL_ABSENT, is not there. */
+/* Addresses and offsets in the target. An address of 0, or an offset of LULL_ABSENT, is not there.
+ */
 #define LULL_ABSENT (~0ULL)
 
 struct lull_layout {

@@ -87,7 +87,9 @@ static __always_inline void report_array(__u64 array, __u8 kind)
 	__u64 page;
 
 	if (read_user(pages, array))
-		for (; done < pages.length && done < MAX_BULK && read_user(page, pages.data + 8ULL * done); done++)
+		for (; done < pages.length && done < MAX_BULK &&
+		       read_user(page, pages.data + 8ULL * done);
+		     done++)
 			report_page(page, 0, kind);
 	else
 		pages.length = 1;

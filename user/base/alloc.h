@@ -21,14 +21,14 @@ char *xasprintf(const char *format, ...) printf_like(1) never_null;
 	}
 
 /* Appends a value. Pointers into the array do not survive it. */
-#define vec_push(vec, ...)                                                                       \
-	do {                                                                                     \
-		if ((vec)->len == (vec)->cap) {                                                  \
-			(vec)->cap = (vec)->cap ? 2 * (vec)->cap : 4;                            \
+#define vec_push(vec, ...)                                                                        \
+	do {                                                                                      \
+		if ((vec)->len == (vec)->cap) {                                                   \
+			(vec)->cap = (vec)->cap ? 2 * (vec)->cap : 4;                             \
 			(vec)->items = xrealloc((vec)->items, (vec)->cap, sizeof(*(vec)->items)); \
-		}                                                                                \
-		(vec)->items[(vec)->len] = (__VA_ARGS__);                                        \
-		(vec)->len++;                                                                    \
+		}                                                                                 \
+		(vec)->items[(vec)->len] = (__VA_ARGS__);                                         \
+		(vec)->len++;                                                                     \
 	} while (0)
 
 #define vec_last(vec) (&(vec)->items[(vec)->len - 1])
@@ -36,15 +36,15 @@ char *xasprintf(const char *format, ...) printf_like(1) never_null;
 #define vec_for_each(item, vec) \
 	for (__auto_type item = (vec)->items; item && item < (vec)->items + (vec)->len; item++)
 
-#define vec_sort(vec, compare)                                                      \
-	do {                                                                        \
-		if ((vec)->len)                                                     \
+#define vec_sort(vec, compare)                                                           \
+	do {                                                                             \
+		if ((vec)->len)                                                          \
 			qsort((vec)->items, (vec)->len, sizeof(*(vec)->items), compare); \
 	} while (0)
 
-#define vec_free(vec)                         \
-	do {                                  \
-		free((vec)->items);           \
+#define vec_free(vec)                           \
+	do {                                    \
+		free((vec)->items);             \
 		memset(vec, 0, sizeof(*(vec))); \
 	} while (0)
 

@@ -11,9 +11,9 @@ struct error {
 void error_set(struct error *err, const char *format, ...) printf_like(2);
 
 /* Fills err and evaluates to -code. %m is the errno at the call. */
-#define fail(err, code, ...)                     \
-	({                                       \
-		int fail_code = (code);          \
-		error_set(err, __VA_ARGS__);     \
+#define fail(err, code, ...)                       \
+	({                                         \
+		int fail_code = (code);            \
+		error_set(err, __VA_ARGS__);       \
 		fail_code > 0 ? -fail_code : -EIO; \
 	})

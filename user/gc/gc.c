@@ -21,7 +21,8 @@ int gc_open(const struct vm *vm, struct gc **out, struct error *err)
 		return backends[i]->open(gc, err);
 	}
 	return fail(err, ENOTSUP,
-		    "pid %d runs a collector that lull does not support; use one from its support table",
+		    "pid %d runs a collector that lull does not support; use one from its support "
+		    "table",
 		    vm->process->pid);
 }
 
@@ -77,11 +78,14 @@ int gc_view(struct gc *gc, enum urgency urgency, struct heap_view *view, struct 
 int gc_objects(struct gc *gc, const struct region *region, enum urgency urgency,
 	       struct object_map *map)
 {
-	*map = (struct object_map){ .marked_end = region->start, .bits = map->bits, .top = region->top };
+	*map = (struct object_map){ .marked_end = region->start,
+				    .bits = map->bits,
+				    .top = region->top };
 	return gc->backend->objects ? gc->backend->objects(gc, region, urgency, map) : 0;
 }
 
-uint64_t *object_map_clear(struct object_map *map, vaddr_t start, vaddr_t marked_end, uint32_t shift)
+uint64_t *object_map_clear(struct object_map *map, vaddr_t start, vaddr_t marked_end,
+			   uint32_t shift)
 {
 	map->marked_end = marked_end;
 	map->shift = shift;

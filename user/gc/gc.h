@@ -20,7 +20,8 @@
 /* What a collector manages as a unit: a page, a region, a space; or one humongous object. */
 struct region {
 	vaddr_t start, end, top;
-	/* Where two views agree on start and stamp, what lay below the earlier top has not moved. */
+	/* Where two views agree on start and stamp, what lay below the earlier top has not moved.
+	 */
 	uint64_t stamp;
 	uint64_t handle; /* the back end's own */
 	const char *kind;
@@ -99,7 +100,8 @@ struct gc {
 struct gc_backend {
 	const char *name;
 	const char *vm_flag; /* on when the JVM runs this collector */
-	size_t size; /* of the back end's struct, which starts with a struct gc and arrives zeroed */
+	size_t size; /* of the back end's struct, which starts with a struct gc and arrives zeroed
+		      */
 	/* Its young and old memory managers on JDK 8, where they do not hold their names. */
 	const char *jdk8_managers[MAX_GENERATIONS];
 	const char *pause_name; /* for SUBJECT_PAUSE */
@@ -144,8 +146,10 @@ static inline int gc_verify(struct gc *gc, const struct region *region, uint64_t
 	return gc->backend->verify(gc, region, guard);
 }
 
-/* For back ends: makes the map a cleared bitmap from `start` to marked_end, and returns its words. */
-uint64_t *object_map_clear(struct object_map *map, vaddr_t start, vaddr_t marked_end, uint32_t shift);
+/* For back ends: makes the map a cleared bitmap from `start` to marked_end, and returns its words.
+ */
+uint64_t *object_map_clear(struct object_map *map, vaddr_t start, vaddr_t marked_end,
+			   uint32_t shift);
 
 /* For back ends: a space without a fixed place, of which only these figures are known. */
 struct space space_unplaced(const char *name, uint64_t used, uint64_t capacity);

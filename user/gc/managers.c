@@ -4,7 +4,8 @@
 
 static const char *read_literal(const struct vm *vm, vaddr_t address, char text[GC_NAME_SIZE])
 {
-	if (!image_contains(vm->libjvm, address) || mem_string(vm->mem, address, text, GC_NAME_SIZE) < 0)
+	if (!image_contains(vm->libjvm, address) ||
+	    mem_string(vm->mem, address, text, GC_NAME_SIZE) < 0)
 		return NULL;
 	for (const char *at = text; *at; at++)
 		if (!isprint((unsigned char)*at))
@@ -20,7 +21,8 @@ const char *gc_manager_name(const struct gc *gc, vaddr_t manager, char text[GC_N
 	if (!manager)
 		return gc->backend->pause_name;
 	if (vm->jdk == 8)
-		return mem_u64(vm->mem, vm_find(vm, "MemoryService::_minor_gc_manager"), &young) < 0 ?
+		return mem_u64(vm->mem, vm_find(vm, "MemoryService::_minor_gc_manager"), &young) <
+				       0 ?
 			       NULL :
 			       gc->backend->jdk8_managers[manager != young];
 	if (mem_read(vm->mem, manager, words, sizeof(words)) < 0)

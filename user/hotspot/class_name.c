@@ -22,7 +22,8 @@ char *symbol_read(const struct vm *vm, const struct name_layout *at, vaddr_t sym
 		return NULL;
 	text = xcalloc(length + 1, 1);
 	/* Modified UTF-8 has no zero bytes: with one, this is freed or foreign memory. */
-	if (mem_read(vm->mem, symbol + at->symbol_body, text, length) == 0 && strlen(text) == length)
+	if (mem_read(vm->mem, symbol + at->symbol_body, text, length) == 0 &&
+	    strlen(text) == length)
 		return text;
 	free(text);
 	return NULL;

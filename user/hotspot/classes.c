@@ -128,7 +128,8 @@ static bool set_special_shape(struct classes *classes, struct klass *klass)
 		klass->shape = KLASS_MIRROR;
 	if (strcmp(klass->name, "jdk.internal.vm.StackChunk") != 0)
 		return true;
-	if (fields_each(classes->vm, &classes->fields, klass->address, note_size_field, &offset) < 0)
+	if (fields_each(classes->vm, &classes->fields, klass->address, note_size_field, &offset) <
+	    0)
 		return false;
 	if (offset && offset <= OBJECT_HEAD_BYTES - 4) {
 		klass->shape = KLASS_STACK_CHUNK;
@@ -149,8 +150,8 @@ static struct klass *read_klass(struct classes *classes, vaddr_t address)
 	    !decode_layout_helper(load_u32(head, at->layout_helper), &klass))
 		return NULL;
 	klass.fingerprint = fingerprint(at, head);
-	klass.name = class_name_read(classes->vm, &classes->names, address, load_u64(head, at->name),
-				     load_u64(head, at->loader_data));
+	klass.name = class_name_read(classes->vm, &classes->names, address,
+				     load_u64(head, at->name), load_u64(head, at->loader_data));
 	if (!klass.name || !set_special_shape(classes, &klass)) {
 		free(klass.name);
 		return NULL;
@@ -209,15 +210,17 @@ int classes_recheck(struct classes *classes)
 		long count = (long)MIN(BATCH, classes->all.len - done), filled;
 
 		for (long i = 0; i < count; i++)
-			spans[i] = (struct mem_span){ klasses[i]->address, heads[i],
-						      klasses[i]->unloaded ? 0 : classes->head_bytes };
+			spans[i] =
+				(struct mem_span){ klasses[i]->address, heads[i],
+						   klasses[i]->unloaded ? 0 : classes->head_bytes };
 		filled = mem->read(mem, spans, count);
 		if (filled < 0)
 			return (int)filled;
 		/* The one that could not be read was in metaspace that has been given back. */
 		for (long i = 0; i < count && i <= filled; i++, done++) {
 			if (klasses[i]->unloaded ||
-			    (i < filled && fingerprint(&classes->at, heads[i]) == klasses[i]->fingerprint))
+			    (i < filled &&
+			     fingerprint(&classes->at, heads[i]) == klasses[i]->fingerprint))
 				continue;
 			klasses[i]->unloaded = true;
 			*map_at(&classes->by_address, klasses[i]->address) = 0;

@@ -45,7 +45,8 @@ const struct klass *classes_at(struct classes *classes, uint32_t id);
 /*
  * A class can be unloaded, and its address given to another, at any time. This reads every class
  * again and marks those that are no longer what they were: whatever was counted under them may be
- * wrong. Returns how many it marked, or a negative errno. No other thread may use the table meanwhile.
+ * wrong. Returns how many it marked, or a negative errno. No other thread may use the table
+ * meanwhile.
  */
 int classes_recheck(struct classes *classes) must_check;
 

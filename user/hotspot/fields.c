@@ -10,7 +10,8 @@ static const struct vm_need field_needs[] = {
 	VM_NEED(struct field_layout, constants, "InstanceKlass::_constants"),
 	VM_NEED(struct field_layout, pool_size, "sizeof ConstantPool"),
 	VM_NEED(struct field_layout, pool_length, "ConstantPool::_length"),
-	VM_NEED(struct field_layout, vm_symbols, "Symbol::_vm_symbols[0]", "vmSymbols::_symbols[0]"),
+	VM_NEED(struct field_layout, vm_symbols, "Symbol::_vm_symbols[0]",
+		"vmSymbols::_symbols[0]"),
 	VM_WANT(struct field_layout, stream, "InstanceKlass::_fieldinfo_stream"),
 	VM_WANT(struct field_layout, table, "InstanceKlass::_fields"),
 };
@@ -108,11 +109,12 @@ static int each_in_table(struct field_reader *reader)
 		/* Generic signatures are listed after the last row. */
 		if (row[ACCESS] & HAS_GENERIC_SIGNATURE)
 			reader->end -= sizeof(uint16_t);
-		TRY(emit(reader, row[NAME], row[SIGNATURE],
-			 (struct field){
-				 .offset = ((uint32_t)row[OFFSET_HIGH] << 16 | row[OFFSET_LOW]) >> 2,
-				 .is_static = row[ACCESS] & ACC_STATIC,
-				 .is_injected = row[ACCESS] & INJECTED }));
+		TRY(emit(
+			reader, row[NAME], row[SIGNATURE],
+			(struct field){
+				.offset = ((uint32_t)row[OFFSET_HIGH] << 16 | row[OFFSET_LOW]) >> 2,
+				.is_static = row[ACCESS] & ACC_STATIC,
+				.is_injected = row[ACCESS] & INJECTED }));
 	}
 	return 0;
 }

@@ -34,7 +34,8 @@ int tlab_layout_read(const struct vm *vm, struct tlab_layout *at, struct error *
 	if (ret < 0)
 		return process_read_failed(vm->process, ret, "the TLAB settings", err);
 	at->reserve_bytes = 8 * MAX(prefetch_words, filler_words);
-	/* JVMTI's allocation sampling pulls _end back; the unexported word after it is the real one. */
+	/* JVMTI's allocation sampling pulls _end back; the unexported word after it is the real
+	 * one. */
 	if (vm->jdk >= 11)
 		at->end += 8;
 	if (MAX(MAX(at->start, at->top), at->end) > 32)
@@ -72,7 +73,8 @@ static int sample_all(const struct vm *vm, const struct tlab_layout *at, watch_l
 		*span++ = MEM_SPAN(each->thread + at->state, each->now.state_after);
 	}
 	for (size_t done = 0; done < list->len;) {
-		long filled = vm->mem->read(vm->mem, spans + SPANS * done, SPANS * (list->len - done));
+		long filled =
+			vm->mem->read(vm->mem, spans + SPANS * done, SPANS * (list->len - done));
 
 		if (filled < 0)
 			return (int)filled;
@@ -94,10 +96,10 @@ static struct tlab_hole hole_of(const struct tlab_layout *at, const struct sampl
 }
 
 /*
- * Takes in a new sample, and tells whether the thread's hole is now known and all before it is whole.
- * Compiled code moves the TLAB's top and then writes the header, so the next allocation shows that
- * the last is done. In the VM a thread may also be between claiming a TLAB and noting it, or may
- * have counted an object that it has yet to write: that takes one step more.
+ * Takes in a new sample, and tells whether the thread's hole is now known and all before it is
+ * whole. Compiled code moves the TLAB's top and then writes the header, so the next allocation
+ * shows that the last is done. In the VM a thread may also be between claiming a TLAB and noting
+ * it, or may have counted an object that it has yet to write: that takes one step more.
  */
 static bool settled(const struct tlab_layout *at, struct watched *each)
 {

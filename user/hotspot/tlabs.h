@@ -1,6 +1,7 @@
 /*
- * What threads have claimed of the heap but not yet filled with objects. That memory is not cleared:
- * it holds objects from before the last collection, which no check of a header can tell from real ones.
+ * What threads have claimed of the heap but not yet filled with objects. That memory is not
+ * cleared: it holds objects from before the last collection, which no check of a header can tell
+ * from real ones.
  */
 #pragma once
 

@@ -164,9 +164,10 @@ int vm_open(struct process *process, struct vm **out, struct error *err)
 	if (ret == -ENOENT && process_mappings(process, is_launcher, NULL) > 0)
 		return still_starting(vm, err);
 	if (ret == -ENOENT)
-		return fail(err, ENOENT,
-			    "pid %d is not a JVM: it has no libjvm.so loaded; `lull ps` lists the JVMs",
-			    process->pid);
+		return fail(
+			err, ENOENT,
+			"pid %d is not a JVM: it has no libjvm.so loaded; `lull ps` lists the JVMs",
+			process->pid);
 	TRY(ret);
 	TRY(read_basics(vm, err));
 	if (vm->jdk < OLDEST_JDK)

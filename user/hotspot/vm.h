@@ -31,13 +31,19 @@ struct vm_need {
 	const char *names[4];
 };
 
-#define VM_NEED(type, member, ...)                   \
-	{                                            \
-		offsetof(type, member), false, { __VA_ARGS__ } \
+#define VM_NEED(type, member, ...)             \
+	{                                      \
+		offsetof(type, member), false, \
+		{                              \
+			__VA_ARGS__            \
+		}                              \
 	}
-#define VM_WANT(type, member, ...)                  \
-	{                                           \
-		offsetof(type, member), true, { __VA_ARGS__ } \
+#define VM_WANT(type, member, ...)            \
+	{                                     \
+		offsetof(type, member), true, \
+		{                             \
+			__VA_ARGS__           \
+		}                             \
 	}
 
 int vm_resolve_needs(const struct vm *vm, const struct vm_need *needs, size_t count, void *answers,
@@ -64,6 +70,6 @@ static inline bool vm_flag_is_on(const struct vm *vm, const char *name)
 char *vm_main(const struct vm *vm);
 
 /* The names under which JDKs export the address of a pointer to a class of java.lang. */
-#define WELL_KNOWN_KLASS(name)                                                  \
+#define WELL_KNOWN_KLASS(name)                                                   \
 	"vmClasses::_klasses[static_cast<int>(vmClassID::" name "_klass_knum)]", \
 		"SystemDictionary::_well_known_klasses[SystemDictionary::" name "_klass_knum]"

@@ -38,6 +38,9 @@ void capture_free(struct capture *capture)
 	vec_for_each(class, &capture->classes)
 		free(class->name);
 	vec_free(&capture->classes);
+	vec_for_each(path, &capture->paths)
+		free(path->frame);
+	vec_free(&capture->paths);
 	free_groups(&capture->ages);
 	free_groups(&capture->lock_states);
 	vec_free(&capture->hashed);

@@ -63,9 +63,23 @@ struct capture_group {
 
 typedef VEC(struct capture_group) capture_groups;
 
+#define NO_INDEX UINT32_MAX
+
+/*
+ * A node in the tree of retention paths: a root, then a step for each reference, then the class of
+ * the objects that it counts. The figures are its own, without its children's.
+ */
+struct capture_path {
+	uint32_t parent; /* an earlier index, or NO_INDEX at a root */
+	uint32_t class; /* where the frame names a class: index into capture.classes; else NO_INDEX
+			 */
+	char *frame; /* "static Shop.ORDERS", "java.util.HashMap.table", "Shop$Order[]" */
+	uint64_t instances, bytes;
+};
+
 struct capture_quality {
 	char *clock; /* "uprobe", "usdt" or "poll" */
-	char *scope; /* "present" */
+	char *scope; /* "present" or "reachable" */
 	bool complete, approximate;
 	VEC(char *) notes; /* whole sentences for the user */
 	uint64_t bytes_read, bytes_skipped, collections_during, events_lost;
@@ -78,12 +92,15 @@ struct capture {
 	struct capture_quality quality;
 	struct {
 		uint64_t used, capacity, max_capacity, filler_bytes;
+		uint64_t unreached_bytes; /* in use, but not reached by a trace; else UNKNOWN */
 	} heap;
 	VEC(struct capture_generation) generations;
 	VEC(struct capture_region) regions; /* by address */
 	bool has_ranges;
 	/* Largest first. Two loaders can each have a class of one name. */
 	VEC(struct capture_class) classes;
+	/* Only from a trace. Their figures add up to those of the classes. */
+	VEC(struct capture_path) paths;
 
 	/* The rest is empty unless the census decoded mark words. Empty groups are left out. */
 	capture_groups ages; /* "0" to "15", then "old" for what was promoted */

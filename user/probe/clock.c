@@ -37,7 +37,8 @@ uint64_t clock_epoch(const struct clock *clock, enum lull_epoch epoch)
 
 uint32_t clock_frees(const struct clock *clock, size_t region_index)
 {
-	return clock->probes ? probes_state(clock->probes)->frees[region_index % LULL_FREE_SLOTS] : 0;
+	return clock->probes ? probes_state(clock->probes)->frees[region_index % LULL_FREE_SLOTS] :
+			       0;
 }
 
 uint64_t clock_events_lost(const struct clock *clock)

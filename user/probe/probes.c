@@ -34,7 +34,8 @@ static int place(const struct image *image, const struct probe_set *set,
 {
 	if (!image_has_symtab(image))
 		return fail(err, ENOENT,
-			    "%s is stripped of the symbols that uprobes need; install the JDK's debug symbols",
+			    "%s is stripped of the symbols that uprobes need; install the JDK's "
+			    "debug symbols",
 			    image_path(image));
 	vec_for_each(spec, &set->specs) {
 		struct placement *to = &placements[spec->site.subject >= SUBJECT_REGION];
@@ -45,10 +46,12 @@ static int place(const struct image *image, const struct probe_set *set,
 			return fail(err, ENOENT, "%s has no function %s to probe; use --clock poll",
 				    image_path(image), spec->function);
 		for (size_t i = 0; i < count; i++, to->count++) {
-			if (to->count == LULL_MAX_SITES || spec - set->specs.items >= LULL_MAX_SITES ||
+			if (to->count == LULL_MAX_SITES ||
+			    spec - set->specs.items >= LULL_MAX_SITES ||
 			    image_code_offset(image, found[i].address, &to->offsets[to->count]) < 0)
 				return fail(err, ESTALE,
-					    "the code of %s in %s is not what the JVM runs; use --clock poll",
+					    "the code of %s in %s is not what the JVM runs; use "
+					    "--clock poll",
 					    spec->function, image_path(image));
 			to->cookies[to->count] = spec - set->specs.items;
 		}
@@ -146,7 +149,8 @@ static int on_record(void *context, void *record, size_t size)
 }
 
 static int load_and_attach(struct probes *probes, const struct image *image, int pid,
-			   const struct probe_set *set, const struct placement placements[NR_PROGRAMS])
+			   const struct probe_set *set,
+			   const struct placement placements[NR_PROGRAMS])
 {
 	/* The file whose bytes were compared, whatever its path names by now. */
 	autofree char *path = xasprintf("/proc/self/fd/%d", image_fd(image));
@@ -156,7 +160,8 @@ static int load_and_attach(struct probes *probes, const struct image *image, int
 	multi = !getenv("LULL_SINGLE_PROBES") && multi_links_work(program_of(probes, PHASES));
 	if (!multi)
 		TRY(load(probes, set, placements, 0));
-	probes->ring = ring_buffer__new(bpf_map__fd(probes->bpf->maps.records), on_record, probes, NULL);
+	probes->ring =
+		ring_buffer__new(bpf_map__fd(probes->bpf->maps.records), on_record, probes, NULL);
 	if (!probes->ring)
 		return -errno;
 	/* Pages first, so that a phase that is reported has all its pages reported. */

@@ -34,7 +34,7 @@ const volatile struct lull_state *probes_state(const struct probes *probes);
 typedef void record_handler(const struct lull_record *record, void *context);
 
 /*
- * Waits up to timeout_ms for a record, or for a signal, then drains the ring through `handle`, which
- * may be NULL. One thread at a time.
+ * Waits up to timeout_ms for a record, or for a signal, then drains the ring through `handle`,
+ * which may be NULL. One thread at a time.
  */
 void probes_poll(struct probes *probes, int timeout_ms, record_handler *handle, void *context);

@@ -77,8 +77,8 @@ static void add_symbols(struct image *image, Elf *elf, Elf_Scn *section, const G
 		if (!key)
 			continue;
 		first = map_at(&image->by_name, key);
-		vec_push(&image->symbols, (struct named_symbol){
-						  { image->bias + sym.st_value, name }, *first });
+		vec_push(&image->symbols,
+			 (struct named_symbol){ { image->bias + sym.st_value, name }, *first });
 		*first = image->symbols.len;
 	}
 }
@@ -152,8 +152,9 @@ int image_open(struct process *process, const char *file_name, struct image **ou
 	image->elf = elf_begin(image->fd, ELF_C_READ, NULL);
 	if (!gelf_getehdr(image->elf, &header) || header.e_machine != EM_X86_64 ||
 	    header.e_ident[EI_CLASS] != ELFCLASS64 || !load_segments(image))
-		return fail(err, ENOEXEC, "%s of pid %d is no x86-64 library; lull reads only those",
-			    image->path, process->pid);
+		return fail(err, ENOEXEC,
+			    "%s of pid %d is no x86-64 library; lull reads only those", image->path,
+			    process->pid);
 	image->has_symtab = load_symbols(image, image->elf, SHT_SYMTAB);
 	if (!image->has_symtab)
 		load_symbols(image, image->elf, SHT_DYNSYM);

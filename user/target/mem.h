@@ -13,8 +13,8 @@ struct mem_span {
 
 struct mem {
 	/*
-	 * Fills the spans in order, and returns how many were filled before one failed; or -ESRCH if
-	 * the target has gone, or -EPERM. Safe to call from several threads.
+	 * Fills the spans in order, and returns how many were filled before one failed; or -ESRCH
+	 * if the target has gone, or -EPERM. Safe to call from several threads.
 	 */
 	long (*read)(struct mem *mem, const struct mem_span *spans, size_t count);
 };

@@ -7,7 +7,8 @@
 struct process {
 	struct mem mem;
 	int pid;
-	int dir_fd; /* its folder in /proc, which a later process with the same pid does not share */
+	int dir_fd; /* its folder in /proc, which a later process with the same pid does not share
+		     */
 };
 
 int process_open(int pid, struct process **out, struct error *err) must_check;

@@ -40,8 +40,9 @@ static void g1_probes(struct gc *gc, bool tracing, struct probe_set *set)
 					    .granule_shift = __builtin_ctzll(g1->region_bytes),
 					    .region_bottom = g1->at.bottom,
 					    .region_tag = g1->at.tag };
-	probe_set_add(set, first_present(vm, "HeapRegion::hr_clear", "G1HeapRegion::hr_clear"),
-		      (struct lull_site){ tracing ? RECORD_PAGE_FREE : RECORD_NONE, SUBJECT_REGION });
+	probe_set_add(
+		set, first_present(vm, "HeapRegion::hr_clear", "G1HeapRegion::hr_clear"),
+		(struct lull_site){ tracing ? RECORD_PAGE_FREE : RECORD_NONE, SUBJECT_REGION });
 	/* A region whose evacuation failed loses objects without being freed. */
 	probe_set_add(set,
 		      first_present(vm, "HeapRegion::note_self_forwarding_removal_start",
@@ -49,9 +50,11 @@ static void g1_probes(struct gc *gc, bool tracing, struct probe_set *set)
 						  "G1HeapRegion::handle_evacuation_failure")),
 		      (struct lull_site){ RECORD_NONE, SUBJECT_REGION });
 	probe_set_add(set,
-		      first_present(vm, "ConcurrentMark::checkpointRootsFinal", "G1ConcurrentMark::remark"),
+		      first_present(vm, "ConcurrentMark::checkpointRootsFinal",
+				    "G1ConcurrentMark::remark"),
 		      marking);
-	probe_set_add(set, first_present(vm, "ConcurrentMark::cleanup", "G1ConcurrentMark::cleanup"),
+	probe_set_add(set,
+		      first_present(vm, "ConcurrentMark::cleanup", "G1ConcurrentMark::cleanup"),
 		      marking);
 	if (unbracketed)
 		probe_set_add(set, "SafepointSynchronize::end",
@@ -83,8 +86,10 @@ static void g1_tick(struct gc *gc)
 
 static struct region describe_region(const struct g1 *g1, size_t index, enum g1_kind kind)
 {
-	static const char *const names[] = { [G1_EDEN] = "eden",	   [G1_SURVIVOR] = "survivor",
-					     [G1_HUMONGOUS] = "humongous", [G1_OLD] = "old",
+	static const char *const names[] = { [G1_EDEN] = "eden",
+					     [G1_SURVIVOR] = "survivor",
+					     [G1_HUMONGOUS] = "humongous",
+					     [G1_OLD] = "old",
 					     [G1_ARCHIVE] = "archive" };
 	const uint8_t *record = g1_record(g1, index);
 	bool young = kind == G1_EDEN || kind == G1_SURVIVOR;
@@ -103,14 +108,15 @@ static struct region describe_region(const struct g1 *g1, size_t index, enum g1_
 }
 
 /*
- * Adds the regions that continue a humongous object to its first, and returns how many. On JDK 8 the
- * first one's top spans them all. A thread sets them up outside any pause, tags before tops.
+ * Adds the regions that continue a humongous object to its first, and returns how many. On JDK 8
+ * the first one's top spans them all. A thread sets them up outside any pause, tags before tops.
  */
 static size_t join_humongous(const struct g1 *g1, size_t first, struct region *region)
 {
 	size_t next = first + 1;
 
-	for (; next < g1->region_count && g1_kind_of(g1, g1_record(g1, next)) == G1_CONTINUED; next++) {
+	for (; next < g1->region_count && g1_kind_of(g1, g1_record(g1, next)) == G1_CONTINUED;
+	     next++) {
 		vaddr_t top = load_u64(g1_record(g1, next), g1->at.top);
 
 		if (region->top == region->end)
@@ -121,13 +127,15 @@ static size_t join_humongous(const struct g1 *g1, size_t first, struct region *r
 	return next - first - 1;
 }
 
-static int list_regions(struct g1 *g1, struct heap_view *view, uint64_t used[G1_BAD], struct error *err)
+static int list_regions(struct g1 *g1, struct heap_view *view, uint64_t used[G1_BAD],
+			struct error *err)
 {
 	for (size_t i = 0; i < g1->region_count; i++) {
 		enum g1_kind kind = g1_kind_of(g1, g1_record(g1, i));
 		struct region region;
 
-		/* A continuation alone belongs to an object that was being set up as the copy passed. */
+		/* A continuation alone belongs to an object that was being set up as the copy
+		 * passed. */
 		if (kind == G1_FREE || kind == G1_CONTINUED)
 			continue;
 		if (kind == G1_BAD || load_u64(g1_record(g1, i), g1->at.bottom) != g1_bottom(g1, i))
@@ -141,10 +149,12 @@ static int list_regions(struct g1 *g1, struct heap_view *view, uint64_t used[G1_
 	return 0;
 }
 
-static int describe_generations(const struct g1 *g1, const uint64_t used[G1_BAD], struct heap_view *view)
+static int describe_generations(const struct g1 *g1, const uint64_t used[G1_BAD],
+				struct heap_view *view)
 {
 	const struct vm *vm = g1->gc.vm;
-	uint64_t eden, survivor, old, old_used = used[G1_OLD] + used[G1_HUMONGOUS] + used[G1_ARCHIVE];
+	uint64_t eden, survivor, old,
+		old_used = used[G1_OLD] + used[G1_HUMONGOUS] + used[G1_ARCHIVE];
 	vaddr_t sizes;
 
 	TRY(mem_u64(vm->mem, vm->heap + g1->at.monitoring, &sizes));
@@ -189,7 +199,8 @@ static int g1_view(struct gc *gc, enum urgency urgency, struct heap_view *view, 
 	return marking == clock_epoch(&gc->clock, EPOCH_METADATA) ? ret : -EBUSY;
 }
 
-/* Its class is set last, after a body that can take a second to clear. Until then it is not there. */
+/* Its class is set last, after a body that can take a second to clear. Until then it is not there.
+ */
 static int drop_if_unborn(const struct gc *gc, const struct region *region, struct object_map *map)
 {
 	uint8_t header[16];

@@ -8,7 +8,16 @@
 
 #define G1_MAX_RECORD 1024
 
-enum g1_kind { G1_FREE, G1_EDEN, G1_SURVIVOR, G1_HUMONGOUS, G1_CONTINUED, G1_OLD, G1_ARCHIVE, G1_BAD };
+enum g1_kind {
+	G1_FREE,
+	G1_EDEN,
+	G1_SURVIVOR,
+	G1_HUMONGOUS,
+	G1_CONTINUED,
+	G1_OLD,
+	G1_ARCHIVE,
+	G1_BAD
+};
 
 struct g1_layout {
 	uint64_t manager, table, table_base, table_length, grain;
@@ -78,7 +87,8 @@ enum g1_kind g1_kind_of(const struct g1 *g1, const uint8_t *record);
 /* moves.c. The caller holds the lock for the first three. */
 int g1_observe(struct g1 *g1) must_check;
 bool g1_counts_frees(const struct g1 *g1);
-uint64_t g1_stamp(const struct g1 *g1, size_t index, const uint8_t *record, struct pause_count pauses);
+uint64_t g1_stamp(const struct g1 *g1, size_t index, const uint8_t *record,
+		  struct pause_count pauses);
 /* Copies the region's object at a quiet point, if it is still the region of the view. */
 int g1_reread(struct g1 *g1, const struct region *region, uint8_t record[G1_MAX_RECORD],
 	      struct pause_count *pauses) must_check;

@@ -9,7 +9,8 @@
 #define MAX_HEAP_OBJECT (16 * KIB)
 #define FIRST_JDK_WITH_ONE_BITMAP 20
 
-/* A bitmap starts with the heap's start and size and its shift; then come its bits and their count. */
+/* A bitmap starts with the heap's start and size and its shift; then come its bits and their count.
+ */
 static vaddr_t bits_at(const struct g1 *g1, const uint8_t *marker, size_t at)
 {
 	uint64_t words = (g1->pauses.heap_end - g1->pauses.heap_start) / 8;
@@ -56,7 +57,8 @@ static bool is_marker(struct g1 *g1, vaddr_t address)
 		vaddr_t previous = load_u64(marker, at - 8), next = load_u64(marker, at);
 		int first = bitmap_behind(records, previous), second = bitmap_behind(records, next);
 
-		if (first >= 0 && second == 1 - first && previous - records[first] == next - records[second]) {
+		if (first >= 0 && second == 1 - first &&
+		    previous - records[first] == next - records[second]) {
 			marks->objects[first] = previous;
 			marks->objects[second] = next;
 			marks->previous = address + at - 8;
@@ -140,8 +142,8 @@ int g1_marks_copy(struct g1 *g1, const struct region *region, const uint8_t *rec
 		return 0;
 	words = object_map_clear(map, region->start, MIN(limit, region->top), marks->shift);
 	TRY(finished_bitmap(g1, &bits));
-	TRY(mem_read(mem, bits + ((region->start - g1->pauses.heap_start) >> marks->shift) / 8, words,
-		     map->bits.len * sizeof(*words)));
+	TRY(mem_read(mem, bits + ((region->start - g1->pauses.heap_start) >> marks->shift) / 8,
+		     words, map->bits.len * sizeof(*words)));
 	/* A bitmap is cleared only after the swap, or after the limit has dropped to the bottom. */
 	TRY(finished_bitmap(g1, &bits_after));
 	TRY(mem_u64(mem, region->handle + marks->limit, &limit_after));

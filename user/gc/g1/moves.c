@@ -3,9 +3,9 @@
  * freed and filled again.
  *
  * Uprobes count each region's frees and failed evacuations. Without them lull looks at the table
- * after every pause, and takes any change in a region's object, other than a rising top, for a move:
- * a failed evacuation changes its count of live bytes, and a region that Remark frees unseen loses
- * its top at mark start. If a pause goes by without a look, everything moved.
+ * after every pause, and takes any change in a region's object, other than a rising top, for a
+ * move: a failed evacuation changes its count of live bytes, and a region that Remark frees unseen
+ * loses its top at mark start. If a pause goes by without a look, everything moved.
  */
 #include "gc/g1/g1.h"
 
@@ -33,7 +33,7 @@ static void compare_with_seen(struct g1 *g1, size_t index, bool compacted)
 
 	/* A function can have a symbol and never be hit, because its callers inlined it. */
 	if (g1_counts_frees(g1) && now.top < seen->top && !compacted &&
- clock_frees(&g1->gc.clock, index) == seen->frees) {
+	    clock_frees(&g1->gc.clock, index) == seen->frees) {
 		g1->probes_miss = true;
 		g1->resets++;
 	}
@@ -61,7 +61,8 @@ int g1_observe(struct g1 *g1)
 	return marking == clock_epoch(&g1->gc.clock, EPOCH_METADATA) ? 0 : -EBUSY;
 }
 
-uint64_t g1_stamp(const struct g1 *g1, size_t index, const uint8_t *record, struct pause_count pauses)
+uint64_t g1_stamp(const struct g1 *g1, size_t index, const uint8_t *record,
+		  struct pause_count pauses)
 {
 	const struct clock *clock = &g1->gc.clock;
 	enum g1_kind kind = g1_kind_of(g1, record);
@@ -70,8 +71,10 @@ uint64_t g1_stamp(const struct g1 *g1, size_t index, const uint8_t *record, stru
 	if (kind == G1_EDEN || kind == G1_SURVIVOR)
 		return hash_mix(hash_mix(stamp, pauses.all), clock_epoch(clock, EPOCH_YOUNG));
 	if (g1_counts_frees(g1))
-		return hash_mix(hash_mix(stamp, clock_epoch(clock, EPOCH_OLD)), clock_frees(clock, index));
-	/* Any pause can free a humongous object, and the next can take its place before the look. */
+		return hash_mix(hash_mix(stamp, clock_epoch(clock, EPOCH_OLD)),
+				clock_frees(clock, index));
+	/* Any pause can free a humongous object, and the next can take its place before the look.
+	 */
 	if (kind == G1_HUMONGOUS)
 		stamp = hash_mix(stamp, pauses.all);
 	return hash_mix(hash_mix(stamp, shape_of(g1, record)), g1->seen[index].changes);

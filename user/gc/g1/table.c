@@ -8,7 +8,8 @@
 
 static const struct vm_need g1_needs[] = {
 	VM_NEED(struct g1_layout, manager, "G1CollectedHeap::_hrm"),
-	VM_NEED(struct g1_layout, table, "G1HeapRegionManager::_regions", "HeapRegionManager::_regions"),
+	VM_NEED(struct g1_layout, table, "G1HeapRegionManager::_regions",
+		"HeapRegionManager::_regions"),
 	VM_NEED(struct g1_layout, table_base, "G1HeapRegionTable::_base"),
 	VM_NEED(struct g1_layout, table_length, "G1HeapRegionTable::_length"),
 	VM_NEED(struct g1_layout, grain, REGION("GrainBytes")),
@@ -24,7 +25,8 @@ static const struct vm_need g1_needs[] = {
 		"G1CollectedHeap::_g1mm"),
 	VM_NEED(struct g1_layout, eden_committed, "G1MonitoringSupport::_eden_space_committed",
 		"G1MonitoringSupport::_eden_committed"),
-	VM_NEED(struct g1_layout, survivor_committed, "G1MonitoringSupport::_survivor_space_committed",
+	VM_NEED(struct g1_layout, survivor_committed,
+		"G1MonitoringSupport::_survivor_space_committed",
 		"G1MonitoringSupport::_survivor_committed"),
 	VM_NEED(struct g1_layout, old_committed, "G1MonitoringSupport::_old_gen_committed",
 		"G1MonitoringSupport::_old_committed"),
@@ -52,7 +54,8 @@ int g1_table_read(struct g1 *g1)
 	struct g1_table *table = &g1->table;
 	vaddr_t base, *objects = table->objects.items;
 
-	TRY(mem_u64(mem, g1->gc.vm->heap + g1->at.manager + g1->at.table + g1->at.table_base, &base));
+	TRY(mem_u64(mem, g1->gc.vm->heap + g1->at.manager + g1->at.table + g1->at.table_base,
+		    &base));
 	TRY(mem_read(mem, base, objects, g1->region_count * sizeof(*objects)));
 	for (size_t first = 0, end; first < g1->region_count; first = end + 1) {
 		for (end = first; end < g1->region_count && objects[end];)
@@ -93,7 +96,9 @@ int g1_table_open(struct g1 *g1, struct error *err)
 
 	TRY(vm_resolve(vm, g1_needs, at, err));
 	ret = mem_u64(vm->mem, at->grain, &g1->region_bytes);
-	ret = ret ?: mem_u64(vm->mem, vm->heap + at->manager + at->table + at->table_length, &count);
+	ret = ret   ?:
+		      mem_u64(vm->mem, vm->heap + at->manager + at->table + at->table_length,
+			      &count);
 	if (ret < 0)
 		return process_read_failed(vm->process, ret, "G1's regions", err);
 	if (count > MAX_REGIONS || g1->region_bytes < MIB || g1->region_bytes > GIB ||

@@ -43,7 +43,8 @@ int z_forwardings_list(const struct zgc *z, unsigned generation, z_forwardings *
 	for (size_t first = 0; first < z->granule_count; first += GRANULES_AT_ONCE) {
 		size_t count = MIN(GRANULES_AT_ONCE, z->granule_count - first);
 
-		TRY(mem_read(mem, z->generations[generation].forwardings + 8 * first, entries, 8 * count));
+		TRY(mem_read(mem, z->generations[generation].forwardings + 8 * first, entries,
+			     8 * count));
 		for (size_t i = 0; i < count; i++)
 			if (entries[i] && (!objects.len || *vec_last(&objects) != entries[i]))
 				vec_push(&objects, entries[i]);
@@ -52,7 +53,8 @@ int z_forwardings_list(const struct zgc *z, unsigned generation, z_forwardings *
 	TRY(mem_records(mem, objects.items, objects.len, 0, records, record_size(z)));
 	for (size_t i = 0; i < objects.len; i++) {
 		vec_push(list, (struct z_forwarding){ 0 });
-		decode_forwarding(z, objects.items[i], records + i * record_size(z), vec_last(list));
+		decode_forwarding(z, objects.items[i], records + i * record_size(z),
+				  vec_last(list));
 	}
 	return 0;
 }
@@ -65,14 +67,16 @@ int z_forwarding_of(const struct zgc *z, const struct z_page *page, struct z_cyc
 
 	if (z->variant == Z_11) {
 		*forwarding = forwarding_in(page);
-		/* A pinned page outlives its relocation, and its table holds until the next mark end. */
+		/* A pinned page outlives its relocation, and its table holds until the next mark
+		 * end. */
 		return page->entries && page->seqnum < z_last_marked(cycle) &&
 		       (cycle.phase == Z_RELOCATE || (cycle.phase == Z_MARK && page->pinned));
 	}
 	if (cycle.phase != Z_RELOCATE)
 		return 0;
 	TRY(mem_u64(z->gc.vm->mem,
-		    z->generations[page->generation].forwardings + 8 * z_granule_of(z, page->start), &object));
+		    z->generations[page->generation].forwardings + 8 * z_granule_of(z, page->start),
+		    &object));
 	if (!object)
 		return 0;
 	TRY(mem_read(z->gc.vm->mem, object, record, record_size(z)));
@@ -105,9 +109,13 @@ static inline int each_entry(const struct zgc *z, const struct z_forwarding *for
 			if (z->variant == Z_11 ? word == UINT64_MAX : !(word & 1))
 				continue;
 			if (z->variant == Z_11)
-				visit((struct entry){ word >> 42, z->base + (word & ((1ULL << 42) - 1)) }, context);
+				visit((struct entry){ word >> 42,
+						      z->base + (word & ((1ULL << 42) - 1)) },
+				      context);
 			else
-				visit((struct entry){ word >> 46, z->base + (word >> 1 & ((1ULL << 45) - 1)) }, context);
+				visit((struct entry){ word >> 46,
+						      z->base + (word >> 1 & ((1ULL << 45) - 1)) },
+				      context);
 			used++;
 		}
 	}
@@ -126,7 +134,8 @@ static void subtract_entry(struct entry entry, void *context)
 	const struct subtraction *from = context;
 	uint64_t offset = entry.from_index << from->page_shift, bit = offset >> from->map->shift;
 
-	if (bit / 64 < from->map->bits.len && !(from->stays_if_same && entry.to == from->start + offset))
+	if (bit / 64 < from->map->bits.len &&
+	    !(from->stays_if_same && entry.to == from->start + offset))
 		from->map->bits.items[bit / 64] &= ~(1ULL << bit % 64);
 }
 
@@ -134,8 +143,9 @@ int z_forwarding_subtract(const struct zgc *z, const struct z_forwarding *forwar
 			  uint32_t page_shift, struct object_map *map)
 {
 	/* Out of memory, 11 forwards an object to itself. */
-	return each_entry(z, forwarding, subtract_entry,
-			  &(struct subtraction){ forwarding->start, page_shift, z->variant == Z_11, map });
+	return each_entry(
+		z, forwarding, subtract_entry,
+		&(struct subtraction){ forwarding->start, page_shift, z->variant == Z_11, map });
 }
 
 static void drop_bitmaps(struct z_copies *copies)
@@ -204,7 +214,8 @@ static void collect_entry(struct entry entry, void *context)
 		return;
 	if (granule != into->granule || !into->bitmap) {
 		into->granule = granule;
-		into->bitmap = bitmap_of(into->copies, granule) ?: new_bitmap(into->copies, granule);
+		into->bitmap =
+			bitmap_of(into->copies, granule) ?: new_bitmap(into->copies, granule);
 	}
 	if (into->bitmap)
 		into->bitmap[bit / 64] |= 1ULL << bit % 64;
@@ -216,7 +227,8 @@ static int move_window(const struct zgc *z, struct z_copies *copies, vaddr_t sta
 	copies->window_start = start;
 	copies->window_end = UINT64_MAX;
 	vec_for_each(each, &copies->forwardings) {
-		if (each->lowest_copy && (each->highest_copy < start || each->lowest_copy >= copies->window_end))
+		if (each->lowest_copy &&
+		    (each->highest_copy < start || each->lowest_copy >= copies->window_end))
 			continue;
 		each->lowest_copy = UINT64_MAX;
 		TRY(each_entry(z, each, collect_entry, &(struct collection){ copies, each }));
@@ -236,8 +248,8 @@ static int list_on_11(const struct zgc *z, struct z_cycle cycle, z_forwardings *
 	return 0;
 }
 
-static int load_copies(struct zgc *z, unsigned generation, struct z_cycle cycle, enum urgency urgency,
-		       vaddr_t start, vaddr_t end)
+static int load_copies(struct zgc *z, unsigned generation, struct z_cycle cycle,
+		       enum urgency urgency, vaddr_t start, vaddr_t end)
 {
 	struct z_copies *copies = &z->copies[generation];
 	/* A finished relocation's tables stay as they are; an unfinished one's, only for a view. */
@@ -251,7 +263,8 @@ static int load_copies(struct zgc *z, unsigned generation, struct z_cycle cycle,
 		vec_for_each(each, &copies->forwardings)
 			if (each->refcount)
 				copies->key = key_in_view;
-		/* In a running JVM it began after the view, so none of its copies is in the view. */
+		/* In a running JVM it began after the view, so none of its copies is in the view.
+		 */
 		if (copies->key != key && urgency != FROZEN)
 			copies->forwardings.len = 0;
 	}
@@ -260,8 +273,8 @@ static int load_copies(struct zgc *z, unsigned generation, struct z_cycle cycle,
 	return 0;
 }
 
-int z_copies_add(struct zgc *z, unsigned generation, const struct z_state *state, enum urgency urgency,
-		 vaddr_t start, struct object_map *map)
+int z_copies_add(struct zgc *z, unsigned generation, const struct z_state *state,
+		 enum urgency urgency, vaddr_t start, struct object_map *map)
 {
 	struct z_copies *copies = &z->copies[generation];
 	uint64_t any = 0;

@@ -15,29 +15,31 @@
 #define NEED(member, ...) VM_NEED(struct z_layout, member, __VA_ARGS__)
 #define WANT(member, ...) VM_WANT(struct z_layout, member, __VA_ARGS__)
 
-#define COMMON_NEEDS(Z)                                                                  \
+#define COMMON_NEEDS(Z)                                                                            \
 	NEED(heap, Z "CollectedHeap::_heap"), NEED(globals, Z "GlobalsForVMStructs::_instance_p"), \
-	NEED(page_table, Z "Heap::_page_table", Z "Heap::_pagetable"),                   \
-	NEED(page_map, Z "GranuleMapForPageTable::_map", Z "AddressRangeMapForPageTable::_map"), \
-	NEED(page_size, "sizeof " Z "Page"), NEED(page_type, Z "Page::_type"),           \
-	NEED(page_virtual, Z "Page::_virtual"), WANT(range_end, Z "VirtualMemory::_end"), \
-	WANT(range_size, Z "VirtualMemory::_size"), NEED(allocator, Z "Heap::_page_allocator")
+		NEED(page_table, Z "Heap::_page_table", Z "Heap::_pagetable"),                     \
+		NEED(page_map, Z "GranuleMapForPageTable::_map",                                   \
+		     Z "AddressRangeMapForPageTable::_map"),                                       \
+		NEED(page_size, "sizeof " Z "Page"), NEED(page_type, Z "Page::_type"),             \
+		NEED(page_virtual, Z "Page::_virtual"), WANT(range_end, Z "VirtualMemory::_end"),  \
+		WANT(range_size, Z "VirtualMemory::_size"),                                        \
+		NEED(allocator, Z "Heap::_page_allocator")
 
-#define FORWARDING_NEEDS(Z)                                                              \
-	NEED(page_seqnum, Z "Page::_seqnum"), NEED(page_top, Z "Page::_top"),            \
-	NEED(offset_mask, Z "GlobalsForVMStructs::_" Z "AddressOffsetMask"),             \
-	NEED(forwarding_size, "sizeof " Z "Forwarding"),                                 \
-	NEED(forwarding_length, Z "Forwarding::_entries"),                               \
-	NEED(forwarding_refcount, Z "Forwarding::_ref_count"),                           \
-	NEED(max_capacity, Z "PageAllocator::_max_capacity"),                            \
-	NEED(capacity, Z "PageAllocator::_capacity", "ZPartition::_capacity")
+#define FORWARDING_NEEDS(Z)                                                          \
+	NEED(page_seqnum, Z "Page::_seqnum"), NEED(page_top, Z "Page::_top"),        \
+		NEED(offset_mask, Z "GlobalsForVMStructs::_" Z "AddressOffsetMask"), \
+		NEED(forwarding_size, "sizeof " Z "Forwarding"),                     \
+		NEED(forwarding_length, Z "Forwarding::_entries"),                   \
+		NEED(forwarding_refcount, Z "Forwarding::_ref_count"),               \
+		NEED(max_capacity, Z "PageAllocator::_max_capacity"),                \
+		NEED(capacity, Z "PageAllocator::_capacity", "ZPartition::_capacity")
 
-#define SINGLE_NEEDS(Z)                                                                  \
-	COMMON_NEEDS(Z), FORWARDING_NEEDS(Z),                                            \
-	NEED(phase, Z "GlobalsForVMStructs::_" Z "GlobalPhase"),                         \
-	NEED(seqnum, Z "GlobalsForVMStructs::_" Z "GlobalSeqNum"),                       \
-	NEED(forwarding_table, Z "Heap::_forwarding_table"),                             \
-	NEED(forwarding_map, Z "GranuleMapForForwarding::_map")
+#define SINGLE_NEEDS(Z)                                                    \
+	COMMON_NEEDS(Z), FORWARDING_NEEDS(Z),                              \
+		NEED(phase, Z "GlobalsForVMStructs::_" Z "GlobalPhase"),   \
+		NEED(seqnum, Z "GlobalsForVMStructs::_" Z "GlobalSeqNum"), \
+		NEED(forwarding_table, Z "Heap::_forwarding_table"),       \
+		NEED(forwarding_map, Z "GranuleMapForForwarding::_map")
 
 static const struct vm_need needs_11[] = {
 	COMMON_NEEDS("Z"),
@@ -80,7 +82,8 @@ static int resolve_variant(struct zgc *z, struct error *err)
 	TRY(vm_resolve(vm, needs_11, at, err));
 	if (at->seqnum == UNKNOWN)
 		return fail(err, ENOTSUP,
-			    "ZGC on JDK 11 cannot be read safely from a stripped libjvm.so; install the "
+			    "ZGC on JDK 11 cannot be read safely from a stripped libjvm.so; "
+			    "install the "
 			    "JDK's debug symbols");
 	at->page_seqnum = 4;
 	at->page_top = at->page_virtual + 16;
@@ -102,7 +105,8 @@ static int widen_to_heap(const struct mapping *mapping, void *context)
 	struct zgc *z = context;
 
 	if (mapping->start - z->base <= z->gc.address_mask)
-		z->granule_count = howmany(MIN(mapping->end - z->base, z->gc.address_mask), Z_GRANULE);
+		z->granule_count =
+			howmany(MIN(mapping->end - z->base, z->gc.address_mask), Z_GRANULE);
 	return 0;
 }
 
@@ -148,8 +152,8 @@ static bool find_relocation_set(const struct zgc *z, const uint8_t *heap, size_t
 	for (size_t set = at; set + SET_TO_PHASE + 8 <= size; set += 8) {
 		uint32_t seqnum = load_u32(heap, set + SET_TO_PHASE + 4);
 
-		if (load_u64(heap, set) != generation->object || load_u32(heap, set + SET_TO_PHASE) > Z_RELOCATE ||
-		    !seqnum)
+		if (load_u64(heap, set) != generation->object ||
+		    load_u32(heap, set + SET_TO_PHASE) > Z_RELOCATE || !seqnum)
 			continue;
 		generation->phase = z->heap + set + SET_TO_PHASE;
 		generation->seqnum = generation->phase + 4;
@@ -159,7 +163,8 @@ static bool find_relocation_set(const struct zgc *z, const uint8_t *heap, size_t
 	return matches == 1;
 }
 
-/* Both are embedded in the ZHeap, unexported. Each holds the allocator's and the page table's address. */
+/* Both are embedded in the ZHeap, unexported. Each holds the allocator's and the page table's
+ * address. */
 static int find_generations(struct zgc *z)
 {
 	const struct vm *vm = z->gc.vm;
@@ -197,7 +202,8 @@ static uint32_t medium_shift(const struct zgc *z)
 	if (mem_u32(vm->mem,
 		    image_address(vm->libjvm, z->x_names ? "XObjectAlignmentMediumShift" :
 							   "ZObjectAlignmentMediumShift"),
-		    &shift) == 0 && shift >= 8 && shift <= 12)
+		    &shift) == 0 &&
+	    shift >= 8 && shift <= 12)
 		return shift;
 	return 63 - __builtin_clzll(MIN(MAX(page_bytes, 2 * MIB), 32 * MIB)) - 13;
 }
@@ -211,13 +217,15 @@ int z_layout_read(struct zgc *z, struct error *err)
 	TRY(resolve_variant(z, err));
 	z->heap = vm->heap + at->heap;
 	z->medium_shift = medium_shift(z);
-	/* Since ranges hold sizes, a page also has a pointer to its partitions before the live map. */
+	/* Since ranges hold sizes, a page also has a pointer to its partitions before the live map.
+	 */
 	at->page_live_map = at->page_top + (at->range_size == UNKNOWN ? 8 : 16);
 	at->forwarding_page = at->forwarding_length + 8;
 	if (at->page_size > Z_MAX_RECORD || MIN(at->range_end, at->range_size) != 8 ||
 	    MAX(MAX(at->page_type, at->page_seqnum), MAX(at->page_virtual, at->page_top)) > 64 ||
-	    (z->variant == Z_11 ? at->page_refcount > Z_MAX_RECORD - 24 :
-				  MAX(at->forwarding_length, at->forwarding_refcount) > Z_MAX_RECORD - 16))
+	    (z->variant == Z_11 ?
+		     at->page_refcount > Z_MAX_RECORD - 24 :
+		     MAX(at->forwarding_length, at->forwarding_refcount) > Z_MAX_RECORD - 16))
 		return vm_unknown_layout(vm, "a ZGC page", err);
 	ret = read_addresses(z);
 	if (!ret && z->variant == Z_GENERATIONAL)

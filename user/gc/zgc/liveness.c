@@ -87,7 +87,8 @@ static void to_word_bits(struct object_map *map, vaddr_t start, vaddr_t end)
 }
 
 /* The JVM was stopped while it slid this page's objects down: some are at each of their places. */
-static int half_compacted(const struct lookup *at, unsigned generation, const struct z_forwarding *from)
+static int half_compacted(const struct lookup *at, unsigned generation,
+			  const struct z_forwarding *from)
 {
 	struct z_page source;
 
@@ -98,7 +99,8 @@ static int half_compacted(const struct lookup *at, unsigned generation, const st
 	return z_copies_add(at->z, generation, &at->state, at->urgency, source.start, at->map);
 }
 
-static int claimed_in_place(const struct lookup *at, unsigned *generation, struct z_forwarding *from)
+static int claimed_in_place(const struct lookup *at, unsigned *generation,
+			    struct z_forwarding *from)
 {
 	/* A page that is promoted in place is old already, but its forwarding is young. */
 	for (*generation = 0; *generation <= at->page.generation; ++*generation) {
@@ -127,7 +129,8 @@ static int of_marked_page(const struct lookup *at)
 		at->map->approximate = true;
 		return at->urgency == PATIENT || page->pinned ? -EAGAIN : one_after_another(at);
 	}
-	/* A relocation that began after the view leaves the old copies whole until the page is freed. */
+	/* A relocation that began after the view leaves the old copies whole until the page is
+	 * freed. */
 	if (at->urgency != FROZEN && !page->pinned)
 		return use_live_map(at, page);
 	forwarded = z_forwarding_of(at->z, page, cycle, &forwarding);
@@ -146,7 +149,8 @@ static int find_copies(const struct lookup *at)
 
 	object_map_clear(at->map, at->region->start, at->map->top, 3);
 	for (unsigned generation = 0; generation <= at->page.generation; generation++) {
-		int ret = z_copies_add(at->z, generation, &at->state, at->urgency, at->region->start, at->map);
+		int ret = z_copies_add(at->z, generation, &at->state, at->urgency,
+				       at->region->start, at->map);
 
 		TRY(ret);
 		any |= ret;
@@ -162,8 +166,11 @@ static uint64_t size_at(const struct lookup *at, vaddr_t address)
 
 	if (mem_read(gc->vm->mem, address, head, MIN(sizeof(head), at->page.end - address)) < 0)
 		return 0;
-	klass = classes_find(gc->classes, object_key_klass(&gc->vm->layout, object_key(&gc->vm->layout, head)));
-	return klass ? align_up(classes_object_size(gc->classes, klass, head), 1ULL << z_shift_of(at->z, &at->page)) : 0;
+	klass = classes_find(gc->classes,
+			     object_key_klass(&gc->vm->layout, object_key(&gc->vm->layout, head)));
+	return klass ? align_up(classes_object_size(gc->classes, klass, head),
+				1ULL << z_shift_of(at->z, &at->page)) :
+		       0;
 }
 
 /*
@@ -209,7 +216,8 @@ static int of_survivor_page(const struct lookup *at)
 
 	if (any)
 		return any;
-	/* Ageing zeroes the map's seqnum and leaves the rest. A page used again keeps old counts. */
+	/* Ageing zeroes the map's seqnum and leaves the rest. A page used again keeps old counts.
+	 */
 	if (page->live.seqnum)
 		return one_after_another(at);
 	if (!page->live.objects || page->live.bytes > page->top - page->start)
@@ -234,7 +242,8 @@ static int find_young_self(const struct lookup *at, struct z_page *young)
 	objects = xcalloc(list.length, sizeof(*objects));
 	starts = xcalloc(list.length, sizeof(*starts));
 	TRY(mem_read(mem, list.data, objects, list.length * sizeof(*objects)));
-	TRY(mem_records(mem, objects, list.length, at->z->at.page_virtual, starts, sizeof(*starts)));
+	TRY(mem_records(mem, objects, list.length, at->z->at.page_virtual, starts,
+			sizeof(*starts)));
 	for (size_t i = 0; i < list.length; i++)
 		if (at->z->base + starts[i] == at->page.start)
 			return z_page_read(at->z, objects[i], young) ?: 1;
@@ -281,7 +290,8 @@ static int look_up(const struct lookup *at)
 	return page->age == Z_AGE_OLD ? of_new_old_page(at) : of_survivor_page(at);
 }
 
-int z_objects(struct gc *gc, const struct region *region, enum urgency urgency, struct object_map *map)
+int z_objects(struct gc *gc, const struct region *region, enum urgency urgency,
+	      struct object_map *map)
 {
 	struct lookup at = { zgc_of(gc), region, urgency, .map = map };
 	int ret;

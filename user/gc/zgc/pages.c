@@ -10,10 +10,12 @@ static vaddr_t page_in(uint64_t entry)
 	return entry & ~1ULL;
 }
 
-static bool decode_page(const struct zgc *z, vaddr_t object, const uint8_t *record, struct z_page *page)
+static bool decode_page(const struct zgc *z, vaddr_t object, const uint8_t *record,
+			struct z_page *page)
 {
 	const struct z_layout *at = &z->at;
-	uint64_t start = load_u64(record, at->page_virtual), extent = load_u64(record, at->page_virtual + 8);
+	uint64_t start = load_u64(record, at->page_virtual),
+		 extent = load_u64(record, at->page_virtual + 8);
 
 	*page = (struct z_page){
 		.object = object,
@@ -55,7 +57,8 @@ static bool is_in_use(const struct zgc *z, const struct z_page *page)
 	return z->variant != Z_11 || page->refcount > 0;
 }
 
-/* Empty pages are freed, and their objects deleted, outside pauses: read the entries on both sides. */
+/* Empty pages are freed, and their objects deleted, outside pauses: read the entries on both sides.
+ */
 static int list_granules(const struct zgc *z, size_t first, size_t count, vaddr_t *previous,
 			 z_pages *pages)
 {
@@ -88,7 +91,8 @@ static int list_granules(const struct zgc *z, size_t first, size_t count, vaddr_
 			continue;
 		if (!sane)
 			return -EBADMSG;
-		/* Not at its first granule: it is being entered or removed, and holds nothing alive. */
+		/* Not at its first granule: it is being entered or removed, and holds nothing
+		 * alive. */
 		if (z_granule_of(z, page.start) != first + granules.items[i])
 			continue;
 		/* The page before it was freed as the copy passed. */
@@ -110,7 +114,8 @@ int z_pages_list(const struct zgc *z, z_pages *pages)
 		pages->len = 0;
 		ret = 0;
 		for (size_t first = 0; !ret && first < z->granule_count; first += GRANULES_AT_ONCE)
-			ret = list_granules(z, first, MIN(GRANULES_AT_ONCE, z->granule_count - first),
+			ret = list_granules(z, first,
+					    MIN(GRANULES_AT_ONCE, z->granule_count - first),
 					    &previous, pages);
 	}
 	return ret;
@@ -122,7 +127,8 @@ int z_pages_list(const struct zgc *z, z_pages *pages)
  */
 uint64_t z_page_stamp(const struct z_page *page)
 {
-	uint64_t identity = (uint64_t)page->seqnum << 32 | page->generation << 16 | page->age << 8 | page->pinned;
+	uint64_t identity = (uint64_t)page->seqnum << 32 | page->generation << 16 | page->age << 8 |
+			    page->pinned;
 
 	return hash_mix(hash_mix(identity, page->end), page->object);
 }
@@ -133,15 +139,16 @@ int z_page_reread(const struct zgc *z, const struct region *region, struct z_pag
 	uint64_t entry;
 	int ret = mem_gather(
 		z->gc.vm->mem,
-		(struct mem_span[]){ { region->handle, record, z->at.page_size },
-				     MEM_SPAN(z->page_table + 8 * z_granule_of(z, region->start), entry) },
+		(struct mem_span[]){
+			{ region->handle, record, z->at.page_size },
+			MEM_SPAN(z->page_table + 8 * z_granule_of(z, region->start), entry) },
 		2);
 
 	if (ret < 0)
 		return ret == -EFAULT ? -ESTALE : ret;
 	if (page_in(entry) != region->handle || !decode_page(z, region->handle, record, page) ||
-	    !is_in_use(z, page) || page->start != region->start || page->seqnum != region->page.seqnum ||
-	    page->generation != region->generation)
+	    !is_in_use(z, page) || page->start != region->start ||
+	    page->seqnum != region->page.seqnum || page->generation != region->generation)
 		return -ESTALE;
 	return 0;
 }

@@ -19,19 +19,33 @@ static const struct z_probe table[] = {
 	{ ON_11 | ON_SINGLE, BOTH_NAMES("Heap::relocate_start"), { RECORD_RELOCATE_START } },
 	{ ON_11 | ON_SINGLE, BOTH_NAMES("StatHeap::set_at_relocate_end"), { RECORD_RELOCATE_END } },
 
-	{ ON_GENERATIONAL, "ZGenerationYoung::mark_start", .site = { RECORD_MARK_START, SUBJECT_GENERATION } },
-	{ ON_GENERATIONAL, "ZGenerationOld::mark_start", .site = { RECORD_MARK_START, SUBJECT_GENERATION } },
-	{ ON_GENERATIONAL, "ZStatHeap::at_mark_end", .site = { RECORD_MARK_END, SUBJECT_GENERATION } },
-	{ ON_GENERATIONAL, "VM_ZRelocateStartYoung::do_operation", .site = { RECORD_RELOCATE_START, .generation = Z_YOUNG } },
-	{ ON_GENERATIONAL, "VM_ZRelocateStartOld::do_operation", .site = { RECORD_RELOCATE_START, .generation = Z_OLD } },
-	{ ON_GENERATIONAL, "ZStatHeap::at_relocate_end", .site = { RECORD_RELOCATE_END, SUBJECT_GENERATION } },
+	{ ON_GENERATIONAL, "ZGenerationYoung::mark_start",
+	  .site = { RECORD_MARK_START, SUBJECT_GENERATION } },
+	{ ON_GENERATIONAL, "ZGenerationOld::mark_start",
+	  .site = { RECORD_MARK_START, SUBJECT_GENERATION } },
+	{ ON_GENERATIONAL, "ZStatHeap::at_mark_end",
+	  .site = { RECORD_MARK_END, SUBJECT_GENERATION } },
+	{ ON_GENERATIONAL, "VM_ZRelocateStartYoung::do_operation",
+	  .site = { RECORD_RELOCATE_START, .generation = Z_YOUNG } },
+	{ ON_GENERATIONAL, "VM_ZRelocateStartOld::do_operation",
+	  .site = { RECORD_RELOCATE_START, .generation = Z_OLD } },
+	{ ON_GENERATIONAL, "ZStatHeap::at_relocate_end",
+	  .site = { RECORD_RELOCATE_END, SUBJECT_GENERATION } },
 
 	{ ON_11, "ZHeap::release_page", .site = { RECORD_PAGE_RELOCATE, SUBJECT_PAGE, 1 } },
-	{ ON_SINGLE | ON_GENERATIONAL, BOTH_NAMES("Forwarding::detach_page"), { RECORD_PAGE_RELOCATE, SUBJECT_FORWARDING } },
+	{ ON_SINGLE | ON_GENERATIONAL,
+	  BOTH_NAMES("Forwarding::detach_page"),
+	  { RECORD_PAGE_RELOCATE, SUBJECT_FORWARDING } },
 	/* With one generation, a page that is compacted in place is never detached. */
-	{ ON_SINGLE, BOTH_NAMES("Page::reset_for_in_place_relocation"), { RECORD_PAGE_RELOCATE, SUBJECT_PAGE } },
-	{ ON_11 | ON_SINGLE | ON_GENERATIONAL, BOTH_NAMES("PageAllocator::free_page"), { RECORD_PAGE_FREE, SUBJECT_PAGE, 1 } },
-	{ ON_SINGLE | ON_GENERATIONAL, BOTH_NAMES("PageAllocator::free_pages"), { RECORD_PAGE_FREE, SUBJECT_PAGE_ARRAY, 1 } },
+	{ ON_SINGLE,
+	  BOTH_NAMES("Page::reset_for_in_place_relocation"),
+	  { RECORD_PAGE_RELOCATE, SUBJECT_PAGE } },
+	{ ON_11 | ON_SINGLE | ON_GENERATIONAL,
+	  BOTH_NAMES("PageAllocator::free_page"),
+	  { RECORD_PAGE_FREE, SUBJECT_PAGE, 1 } },
+	{ ON_SINGLE | ON_GENERATIONAL,
+	  BOTH_NAMES("PageAllocator::free_pages"),
+	  { RECORD_PAGE_FREE, SUBJECT_PAGE_ARRAY, 1 } },
 };
 
 static struct lull_layout describe_layout(const struct zgc *z)
@@ -69,10 +83,12 @@ void z_probes(struct gc *gc, bool tracing, struct probe_set *set)
 		struct symbol symbol;
 
 		/* A page's seqnum shows that it was freed, so a scan needs no probe for each. */
-		if (!(probe->variants & 1 << z->variant) || (site.subject >= SUBJECT_REGION && !tracing))
+		if (!(probe->variants & 1 << z->variant) ||
+		    (site.subject >= SUBJECT_REGION && !tracing))
 			continue;
 		/* Newer releases pass the generation before the pages. */
-		if (site.subject == SUBJECT_PAGE_ARRAY && image_symbols(gc->vm->libjvm, function, &symbol, 1) &&
+		if (site.subject == SUBJECT_PAGE_ARRAY &&
+		    image_symbols(gc->vm->libjvm, function, &symbol, 1) &&
 		    strstr(symbol.mangled, "ZGenerationId"))
 			site.argument++;
 		probe_set_add(set, function, site);

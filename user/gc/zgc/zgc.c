@@ -42,7 +42,8 @@ static void relocations_free(struct relocations *relocations)
 	}
 }
 
-static int relocations_read(const struct zgc *z, const struct z_state *state, struct relocations *into)
+static int relocations_read(const struct zgc *z, const struct z_state *state,
+			    struct relocations *into)
 {
 	for (size_t i = 0; i < z->generation_count && z->variant != Z_11; i++) {
 		if (state->of[i].phase != Z_RELOCATE)
@@ -62,9 +63,11 @@ static const struct z_forwarding *leaving_by(const struct relocations *relocatio
 {
 	for (size_t i = 0; i <= page->generation; i++) {
 		const uint64_t *index = map_find(&relocations->by_start[i], page->start);
-		const struct z_forwarding *forwarding = index ? &relocations->lists[i].items[*index] : NULL;
+		const struct z_forwarding *forwarding =
+			index ? &relocations->lists[i].items[*index] : NULL;
 
-		/* A newer page at the same address has nothing to do with it, unless it is in place. */
+		/* A newer page at the same address has nothing to do with it, unless it is in
+		 * place. */
 		if (forwarding && (forwarding->refcount < 0 ||
 				   (i == page->generation && page->seqnum < state->of[i].seqnum)))
 			return forwarding;
@@ -72,7 +75,8 @@ static const struct z_forwarding *leaving_by(const struct relocations *relocatio
 	return NULL;
 }
 
-static struct region describe_page(const struct zgc *z, const struct z_state *state, const struct z_page *page)
+static struct region describe_page(const struct zgc *z, const struct z_state *state,
+				   const struct z_page *page)
 {
 	static const char *const kinds[] = { "small", "medium", "large" };
 	struct z_cycle cycle = state->of[page->generation];
@@ -96,7 +100,8 @@ static struct region describe_page(const struct zgc *z, const struct z_state *st
 	};
 }
 
-static void mark_relocating(const struct zgc *z, const struct z_forwarding *forwarding, struct region *region)
+static void mark_relocating(const struct zgc *z, const struct z_forwarding *forwarding,
+			    struct region *region)
 {
 	region->page.state = "relocating";
 	region->page.has_refcount = true;
@@ -109,7 +114,8 @@ static void mark_relocating(const struct zgc *z, const struct z_forwarding *forw
 		region->top = region->end;
 }
 
-static int list_pages(struct zgc *z, const struct z_state *state, enum urgency urgency, struct heap_view *view)
+static int list_pages(struct zgc *z, const struct z_state *state, enum urgency urgency,
+		      struct heap_view *view)
 {
 	__attribute__((cleanup(relocations_free))) struct relocations relocations = { 0 };
 	autovec z_pages pages = { 0 };
@@ -136,7 +142,8 @@ static int list_pages(struct zgc *z, const struct z_state *state, enum urgency u
 	return 0;
 }
 
-static int describe_generations(const struct zgc *z, const struct z_state *state, struct heap_view *view)
+static int describe_generations(const struct zgc *z, const struct z_state *state,
+				struct heap_view *view)
 {
 	struct generation *young = &view->generations[Z_YOUNG], *old = &view->generations[Z_OLD];
 
@@ -145,8 +152,8 @@ static int describe_generations(const struct zgc *z, const struct z_state *state
 	view->used = young->whole.used + old->whole.used;
 	view->capacity = MAX(view->capacity, view->used);
 	/* As the JVM's memory pools do, give the young generation all the room that is left. */
-	young->whole = space_unplaced(z->generation_count == 1 ? "heap" : "young", young->whole.used,
-				      view->capacity - old->whole.used);
+	young->whole = space_unplaced(z->generation_count == 1 ? "heap" : "young",
+				      young->whole.used, view->capacity - old->whole.used);
 	old->whole = space_unplaced("old", old->whole.used, old->whole.used);
 	for (size_t i = 0; i < z->generation_count; i++)
 		view->generations[i].collections = state->of[i].seqnum - 1;

@@ -58,7 +58,8 @@ struct z_page {
 	int32_t refcount;
 	vaddr_t entries;
 	uint64_t entry_count;
-	uint32_t seqnum, other_seqnum; /* of its own generation and of the other, when it was made */
+	uint32_t seqnum,
+		other_seqnum; /* of its own generation and of the other, when it was made */
 	struct z_live_map {
 		uint32_t seqnum, objects;
 		uint64_t bytes, live_segments, claimed_segments;
@@ -123,7 +124,8 @@ static inline uint32_t z_shift_of(const struct zgc *z, const struct z_page *page
 /* layout.c */
 int z_layout_read(struct zgc *z, struct error *err) must_check;
 int z_state_read(const struct zgc *z, struct z_state *state) must_check;
-/* Ends a read that began with z_state_read(): `result` if no phase has changed since, else -EBUSY. */
+/* Ends a read that began with z_state_read(): `result` if no phase has changed since, else -EBUSY.
+ */
 int z_state_confirm(const struct zgc *z, const struct z_state *state, int result) must_check;
 int z_capacity_read(const struct zgc *z, uint64_t *capacity, uint64_t *max_capacity) must_check;
 
@@ -144,15 +146,16 @@ int z_forwarding_of(const struct zgc *z, const struct z_page *page, struct z_cyc
 int z_forwarding_subtract(const struct zgc *z, const struct z_forwarding *forwarding,
 			  uint32_t page_shift, struct object_map *map) must_check;
 /*
- * Sets the bits, in a map of one bit a word, of the copies that the generation's last relocation put
- * on the page. Returns 1 if there are any.
+ * Sets the bits, in a map of one bit a word, of the copies that the generation's last relocation
+ * put on the page. Returns 1 if there are any.
  */
-int z_copies_add(struct zgc *z, unsigned generation, const struct z_state *state, enum urgency urgency,
-		 vaddr_t start, struct object_map *map) must_check;
+int z_copies_add(struct zgc *z, unsigned generation, const struct z_state *state,
+		 enum urgency urgency, vaddr_t start, struct object_map *map) must_check;
 void z_copies_free(struct z_copies *copies);
 
 /* liveness.c */
-int z_objects(struct gc *gc, const struct region *region, enum urgency urgency, struct object_map *map);
+int z_objects(struct gc *gc, const struct region *region, enum urgency urgency,
+	      struct object_map *map);
 
 /* probes.c */
 void z_probes(struct gc *gc, bool tracing, struct probe_set *set);
