@@ -96,16 +96,16 @@ static int take(int key, const char *value, void *own, struct error *err)
 				    "--focus is given twice; join the patterns with |");
 		return focus_init(&request->focus, value, err);
 	case OPTION_TIMEOUT:
-		return option_duration("--timeout", value, &request->census.timeout_ns, err);
+		return option_duration("--timeout", value, &request->census.limits.timeout_ns, err);
 	case OPTION_THREADS:
 		if (!parse_count(value, &count) || !count || count > MAX_THREADS)
 			return fail(err, EINVAL,
 				    "--threads cannot be '%s'; give a number from 1 to %d", value,
 				    MAX_THREADS);
-		request->census.threads = count;
+		request->census.limits.threads = count;
 		return 0;
 	default:
-		return option_size("--max-memory", value, &request->census.max_memory, err);
+		return option_size("--max-memory", value, &request->census.limits.max_memory, err);
 	}
 }
 
@@ -138,10 +138,11 @@ static int parse(int argc, char **argv, struct request *request, struct error *e
 
 	TRY(options_parse(&syntax, argc, argv, &request->options, request, err));
 	request->view = request->view ?: &views[request->options.format->default_view];
-	census->clock = request->options.clock;
-	census->timeout_ns = census->timeout_ns ?: DEFAULT_TIMEOUT_NS;
-	census->threads = census->threads ?: MIN(resources_cpus(), DEFAULT_MAX_THREADS);
-	census->max_memory = census->max_memory ?: resources_default_memory();
+	census->limits.clock = request->options.clock;
+	census->limits.timeout_ns = census->limits.timeout_ns ?: DEFAULT_TIMEOUT_NS;
+	census->limits.threads =
+		census->limits.threads ?: MIN(resources_cpus(), DEFAULT_MAX_THREADS);
+	census->limits.max_memory = census->limits.max_memory ?: resources_default_memory();
 	census->ranges = request->view->needs_ranges;
 	census->marks = request->view->needs_marks;
 	return check_request(request, err);
@@ -205,7 +206,7 @@ static enum status capture_and_write(struct request *request, struct error *err)
 
 	if (status != STATUS_DONE)
 		return status;
-	request->census.interrupted = session.interrupted;
+	request->census.limits.interrupted = session.interrupted;
 	ret = census_take(&session.subject, &request->census, &capture, err);
 	session_leave_jvm(&session);
 	if (check_interrupt(&session, err) < 0 || ret < 0)

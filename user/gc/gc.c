@@ -1,5 +1,7 @@
 #include "gc/gc.h"
 
+#include "gc/managers.h"
+
 /* A scan only needs waking; a trace has bursts of a record for each page. */
 #define SCAN_RING_BYTES (256 * KIB)
 #define TRACE_RING_BYTES (4 * MIB)
@@ -21,8 +23,8 @@ int gc_open(const struct vm *vm, struct gc **out, struct error *err)
 		return backends[i]->open(gc, err);
 	}
 	return fail(err, ENOTSUP,
-		    "pid %d runs a collector that lull does not support; use one from its support "
-		    "table",
+		    "pid %d runs a collector that lull does not know; use Serial, Parallel, CMS, "
+		    "G1, Shenandoah, ZGC or Epsilon",
 		    vm->process->pid);
 }
 
@@ -33,6 +35,7 @@ void gc_close(struct gc *gc, bool exiting)
 	clock_stop(&gc->clock, exiting);
 	if (gc->backend->close)
 		gc->backend->close(gc);
+	gc_forget_names(gc);
 	classes_close(gc->classes);
 	free(gc);
 }
@@ -64,6 +67,7 @@ int gc_view(struct gc *gc, enum urgency urgency, struct heap_view *view, struct 
 	vaddr_t previous_end = 0;
 
 	*view = (struct heap_view){ .regions = { view->regions.items, 0, view->regions.cap } };
+	TRY(gc->backend->counters(gc, &view->counters));
 	TRY(gc->backend->view(gc, urgency, view, err));
 	vec_sort(&view->regions, by_start);
 	vec_for_each(region, &view->regions) {

@@ -28,6 +28,7 @@ struct region {
 	uint8_t generation; /* index into heap_view.generations */
 	bool short_lived; /* the next young collection may move it, so it is read first */
 	bool allocating; /* threads may have TLABs or half-made objects in it */
+	bool splittable; /* a whole space with no bitmap, to be read in pieces */
 	uint32_t alignment; /* of its objects, if above the JVM's; else 0 */
 	/* Of ZGC's pages; elsewhere state is NULL. */
 	struct page_facts {
@@ -53,11 +54,17 @@ struct generation {
 	size_t space_count;
 };
 
+struct gc_counters {
+	uint64_t collections; /* of any kind */
+	uint64_t markings; /* changes when liveness data is replaced by newer */
+};
+
 struct heap_view {
 	VEC(struct region) regions; /* those in use, by address */
 	struct generation generations[MAX_GENERATIONS]; /* young first */
 	size_t generation_count;
 	uint64_t used, capacity, max_capacity;
+	struct gc_counters counters; /* from just before; gc_view() fills them in */
 };
 
 /* Where the objects of a region start. The caller keeps one from call to call, for its buffer. */
@@ -79,16 +86,13 @@ enum urgency {
 	FROZEN, /* the JVM is stopped, and the caller will check that it stayed so */
 };
 
-struct gc_counters {
-	uint64_t collections; /* of any kind */
-	uint64_t markings; /* changes when liveness data is replaced by newer */
-};
-
 struct gc {
 	const struct gc_backend *backend;
 	const struct vm *vm;
 	struct classes *classes;
 	struct clock clock;
+	bool generational; /* for collectors that report phases */
+	struct map words; /* see managers.h */
 	/* The JVM's own heap addresses, such as a TLAB's, are (address & mask) | base in a view. */
 	vaddr_t address_mask, address_base;
 };

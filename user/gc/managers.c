@@ -2,6 +2,9 @@
 
 #include <ctype.h>
 
+#define GC_NAME_SIZE 64
+#define MAX_NAMES 256
+
 static const char *read_literal(const struct vm *vm, vaddr_t address, char text[GC_NAME_SIZE])
 {
 	if (!image_contains(vm->libjvm, address) ||
@@ -13,7 +16,7 @@ static const char *read_literal(const struct vm *vm, vaddr_t address, char text[
 	return text[0] ? text : NULL;
 }
 
-const char *gc_manager_name(const struct gc *gc, vaddr_t manager, char text[GC_NAME_SIZE])
+static const char *read_manager(const struct gc *gc, vaddr_t manager, char text[GC_NAME_SIZE])
 {
 	const struct vm *vm = gc->vm;
 	vaddr_t words[16], young;
@@ -48,7 +51,7 @@ static vaddr_t first_lea(const uint8_t *code, size_t len, vaddr_t address)
  * switch that compiles to a bounds check and a jump table, and each case loads a literal; reading
  * that table gives this build's own words. Code of any other shape gives no cause.
  */
-const char *gc_cause_name(const struct gc *gc, uint32_t cause, char text[GC_NAME_SIZE])
+static const char *read_cause(const struct gc *gc, uint64_t cause, char text[GC_NAME_SIZE])
 {
 	const struct vm *vm = gc->vm;
 	vaddr_t function = vm_find(vm, "GCCause::to_string"), table, branch;
@@ -66,4 +69,35 @@ const char *gc_cause_name(const struct gc *gc, uint32_t cause, char text[GC_NAME
 	if (branch - function > 4 * KIB || mem_read(vm->mem, branch, code, 8) < 0)
 		return NULL;
 	return read_literal(vm, first_lea(code, 8, branch), text);
+}
+
+static const char *remembered(struct gc *gc, uint64_t key, uint64_t argument,
+			      const char *(*read)(const struct gc *gc, uint64_t argument,
+						  char *text))
+{
+	const uint64_t *known = map_find(&gc->words, key);
+	char text[GC_NAME_SIZE];
+	const char *name;
+
+	if (known)
+		return (const char *)*known;
+	name = gc->words.len < MAX_NAMES ? read(gc, argument, text) : NULL;
+	return name ? (const char *)(*map_at(&gc->words, key) = (uintptr_t)xstrdup(name)) : NULL;
+}
+
+const char *gc_manager_name(struct gc *gc, vaddr_t manager)
+{
+	return remembered(gc, manager << 2 | 1, manager, read_manager);
+}
+
+const char *gc_cause_name(struct gc *gc, uint32_t cause)
+{
+	return remembered(gc, (uint64_t)cause << 2 | 2, cause, read_cause);
+}
+
+void gc_forget_names(struct gc *gc)
+{
+	for (size_t i = 0; i < gc->words.cap; i++)
+		free((char *)gc->words.entries[i].value);
+	map_free(&gc->words);
 }

@@ -3,8 +3,7 @@
 
 #include "gc/gc.h"
 
-#define GC_NAME_SIZE 64
-
-/* Each returns `text`, or NULL if the JVM does not tell. */
-const char *gc_manager_name(const struct gc *gc, vaddr_t manager, char text[GC_NAME_SIZE]);
-const char *gc_cause_name(const struct gc *gc, uint32_t cause, char text[GC_NAME_SIZE]);
+/* NULL if the JVM does not tell. Answers are kept, so that they outlast the JVM. */
+const char *gc_manager_name(struct gc *gc, vaddr_t manager);
+const char *gc_cause_name(struct gc *gc, uint32_t cause);
+void gc_forget_names(struct gc *gc);

@@ -6,6 +6,9 @@
 
 #include "hotspot/vm.h"
 
+/* Before it, gaps are plugged with int[] and Object. */
+#define FIRST_JDK_WITH_FILLER_CLASSES 19
+
 enum klass_shape {
 	KLASS_INSTANCE,
 	KLASS_PRIMITIVE_ARRAY,

@@ -126,11 +126,6 @@ static bool settled(const struct tlab_layout *at, struct watched *each)
 	return false;
 }
 
-static int by_start(const void *a, const void *b)
-{
-	return COMPARE(((const struct tlab_hole *)a)->start, ((const struct tlab_hole *)b)->start);
-}
-
 int tlabs_settle(const struct vm *vm, const struct tlab_layout *at, uint64_t patience_ns,
 		 tlab_holes *holes)
 {
@@ -158,6 +153,5 @@ int tlabs_settle(const struct vm *vm, const struct tlab_layout *at, uint64_t pat
 		}
 		list.len = kept;
 	}
-	vec_sort(holes, by_start);
 	return 0;
 }

@@ -24,7 +24,7 @@ int tlab_layout_read(const struct vm *vm, struct tlab_layout *at, struct error *
 /*
  * Call it after reading the tops of the regions. It waits, up to patience_ns, until each thread has
  * finished the allocation that it may have been in; all below those tops is then an object or one
- * of these holes, which are sorted.
+ * of these holes.
  */
 int tlabs_settle(const struct vm *vm, const struct tlab_layout *at, uint64_t patience_ns,
 		 tlab_holes *holes) must_check;

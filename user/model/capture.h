@@ -109,6 +109,9 @@ struct capture {
 	class_shares hashed; /* objects with an identity hash, whatever their lock state */
 };
 
+/* Adds a sentence to the notes on its quality. */
+#define capture_note(capture, ...) vec_push(&(capture)->quality.notes, xasprintf(__VA_ARGS__))
+
 void capture_free(struct capture *capture);
 
 #define autocapture __attribute__((cleanup(capture_free)))

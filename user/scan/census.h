@@ -1,19 +1,14 @@
 /* Counts and bytes of every object present, as of one moment, while collections go on. */
 #pragma once
 
-#include <signal.h>
-
 #include "model/capture.h"
+#include "scan/limits.h"
 #include "scan/subject.h"
 
 struct census_options {
-	enum clock_source clock;
-	uint64_t timeout_ns;
-	unsigned threads; /* readers, at least 1 */
-	uint64_t max_memory; /* bytes, or UNKNOWN for no cap */
+	struct scan_limits limits;
 	bool ranges; /* keep each region's live ranges */
 	bool marks; /* decode mark words: ages, lock states, hashes */
-	const volatile sig_atomic_t *interrupted; /* ends the census with -EINTR; may be NULL */
 };
 
 /*

@@ -20,6 +20,8 @@
 		NEED(page_table, Z "Heap::_page_table", Z "Heap::_pagetable"),                     \
 		NEED(page_map, Z "GranuleMapForPageTable::_map",                                   \
 		     Z "AddressRangeMapForPageTable::_map"),                                       \
+		NEED(good_mask, Z "GlobalsForVMStructs::_" Z "AddressGoodMask",                    \
+		     "ZGlobalsForVMStructs::_ZPointerLoadGoodMask"),                               \
 		NEED(page_size, "sizeof " Z "Page"), NEED(page_type, Z "Page::_type"),             \
 		NEED(page_virtual, Z "Page::_virtual"), WANT(range_end, Z "VirtualMemory::_end"),  \
 		WANT(range_size, Z "VirtualMemory::_size"),                                        \
@@ -130,6 +132,7 @@ static int read_addresses(struct zgc *z)
 	/* The tables cover terabytes, of which the heap reserved a little at its start. */
 	TRY(process_mappings(vm->process, widen_to_heap, z));
 	z->granule_count = MIN(z->granule_count, length);
+	TRY(global_address(z, z->at.good_mask, &z->good_mask));
 	TRY(mem_u64(vm->mem, table + z->at.page_map, &z->page_table));
 	if (z->variant == Z_GENERATIONAL)
 		return 0;
@@ -215,6 +218,7 @@ int z_layout_read(struct zgc *z, struct error *err)
 	int ret;
 
 	TRY(resolve_variant(z, err));
+	z->gc.generational = z->variant == Z_GENERATIONAL;
 	z->heap = vm->heap + at->heap;
 	z->medium_shift = medium_shift(z);
 	/* Since ranges hold sizes, a page also has a pointer to its partitions before the live map.
@@ -235,23 +239,36 @@ int z_layout_read(struct zgc *z, struct error *err)
 	return ret ? process_read_failed(vm->process, ret, "ZGC's heap", err) : 0;
 }
 
+/*
+ * A pause changes the good colour, the phase and the seqnum one after another. A state in which
+ * they disagree could make every page look unmarked. With two generations, each relocation of one
+ * flips a bit of the good colour's number; with one, markings alternate between two colours.
+ */
+static bool is_whole(const struct zgc *z, const struct z_state *state)
+{
+	struct z_cycle only = state->of[0];
+
+	if (z->variant != Z_GENERATIONAL)
+		return state->good == (z->gc.address_mask + 1)
+					      << (only.phase == Z_RELOCATE ? 2 : ~only.seqnum & 1);
+	for (size_t i = 0; i < z->generation_count; i++)
+		if ((z_relocations(state->of[i]) ^ z_colour_number(state->good) >> i) & 1)
+			return false;
+	return true;
+}
+
 int z_state_read(const struct zgc *z, struct z_state *state)
 {
-	struct mem_span spans[3 * MAX_GENERATIONS], *span = spans;
-	uint32_t phases[MAX_GENERATIONS];
+	struct mem_span spans[2 * MAX_GENERATIONS + 1], *span = spans;
 
-	/* Mark start sets the phase and raises the seqnum, in either order, within one pause. */
 	*state = (struct z_state){ 0 };
 	for (size_t i = 0; i < z->generation_count; i++) {
 		*span++ = MEM_SPAN(z->generations[i].phase, state->of[i].phase);
 		*span++ = MEM_SPAN(z->generations[i].seqnum, state->of[i].seqnum);
-		*span++ = MEM_SPAN(z->generations[i].phase, phases[i]);
 	}
+	*span++ = MEM_SPAN(z->good_mask, state->good);
 	TRY(mem_gather(z->gc.vm->mem, spans, span - spans));
-	for (size_t i = 0; i < z->generation_count; i++)
-		if (phases[i] != state->of[i].phase)
-			return -EBUSY;
-	return 0;
+	return is_whole(z, state) ? 0 : -EBUSY;
 }
 
 int z_state_confirm(const struct zgc *z, const struct z_state *state, int result)

@@ -23,7 +23,7 @@ enum { Z_YOUNG, Z_OLD }; /* a single generation is Z_YOUNG */
 
 struct z_layout {
 	uint64_t heap, globals, page_table, page_map, forwarding_table, forwarding_map;
-	uint64_t offset_mask, phase, seqnum;
+	uint64_t offset_mask, good_mask, phase, seqnum;
 	uint64_t page_size, page_type, page_seqnum, page_virtual, page_top, page_forwarding;
 	uint64_t range_end, range_size;
 	uint64_t forwarding_size, forwarding_length, forwarding_refcount;
@@ -42,7 +42,21 @@ struct z_state {
 	struct z_cycle {
 		uint32_t phase, seqnum;
 	} of[MAX_GENERATIONS];
+	uint64_t good; /* the colour of pointers that are up to date */
 };
+
+/* How many have started. */
+static inline uint32_t z_relocations(struct z_cycle cycle)
+{
+	return cycle.seqnum - 1 - (cycle.phase != Z_RELOCATE);
+}
+
+/* With two generations a pointer has one of bits 12 to 15 set, and its address starts above that.
+ */
+static inline unsigned z_colour_number(uint64_t pointer)
+{
+	return __builtin_ctzll(pointer >> 12 | 8);
+}
 
 /* The number of the last marking that has ended. Older pages were marked by it. */
 static inline uint32_t z_last_marked(struct z_cycle cycle)
@@ -92,7 +106,7 @@ struct zgc {
 	enum z_variant variant;
 	bool x_names; /* JDK 21 and 22 start the single generation's names with X */
 	struct z_layout at;
-	vaddr_t heap, page_table, base;
+	vaddr_t heap, page_table, good_mask, base;
 	size_t granule_count; /* that the heap can use */
 	uint32_t medium_shift;
 	struct z_generation generations[MAX_GENERATIONS];

@@ -1,0 +1,277 @@
+/*
+ * A census goes in rounds. Each takes a view, keeps what was counted of the regions that have not
+ * moved since the last, and reads the rest, the short-lived first. The first round in which every
+ * region is verified gives the heap as of its view, whatever was collected since.
+ */
+#include "scan/census.h"
+
+#include "base/time.h"
+#include "scan/reader.h"
+#include "scan/summary.h"
+
+#define PIECE_BYTES (2 * MIB)
+#define FIRST_PATIENCE_NS (20 * NS_PER_MS)
+#define LEAST_PATIENCE_NS NS_PER_MS
+/* A half-made object is soon whole. A TLAB that was missed takes a new round. */
+#define RETRIES_IN_PLACE 2
+#define ROUNDS_FOR_TLABS 10
+
+struct census {
+	struct vigil vigil;
+	struct tlab_layout tlabs;
+	struct reader *readers;
+	struct job_queue queue;
+	struct heap_view view;
+	ledgers ledgers;
+	unsigned rounds, rounds_for_tlabs;
+	bool spans_markings;
+};
+
+/* How a pass over some regions went. */
+struct pass {
+	bool progress, deferred, doomed;
+	unsigned failures;
+};
+
+static void plan_gap(struct census *census, struct job job)
+{
+	struct address_range gap = job.stretch;
+	bool split = job.region->splittable && !job.ledger->was_split &&
+		     gap.end - gap.start > 2 * PIECE_BYTES;
+
+	job.certain &= !split;
+	job.last_try = job.certain && job.ledger->failures >= RETRIES_IN_PLACE;
+	for (; job.stretch.start < gap.end; job.stretch.start = job.stretch.end, job.guess = true) {
+		job.stretch.end = split ? MIN(job.stretch.start + PIECE_BYTES, gap.end) : gap.end;
+		vec_push(&census->queue.jobs, job);
+	}
+}
+
+static void plan(struct census *census, bool short_lived)
+{
+	autovec address_ranges gaps = { 0 };
+
+	census->queue.jobs.len = 0;
+	census->queue.next = 0;
+	census->queue.abandoned = false;
+	for (size_t i = 0; i < census->ledgers.len; i++) {
+		const struct region *region = &census->view.regions.items[i];
+		struct ledger *ledger = &census->ledgers.items[i];
+
+		if (region->short_lived != short_lived || ledger->stale)
+			continue;
+		ledger_find_gaps(ledger, region->top, &gaps);
+		vec_for_each(gap, &gaps)
+			plan_gap(census,
+				 (struct job){ region, ledger, *gap, .certain = gap == gaps.items,
+					       .result = -ECANCELED });
+		ledger->was_split = true;
+	}
+}
+
+static int book(struct census *census, const struct job *job, struct pass *pass)
+{
+	switch (job->result) {
+	case 0:
+		vec_push(&job->ledger->parts, job->part);
+		pass->progress = true;
+		if (job->part.skipped_bytes && job->region->allocating &&
+		    census->queue.urgency != FROZEN &&
+		    census->rounds_for_tlabs < ROUNDS_FOR_TLABS && !pass->doomed) {
+			census->rounds_for_tlabs++;
+			pass->doomed = true;
+		}
+		return 0;
+	case -EBADMSG:
+	case -ENOENT:
+		job->ledger->failures += job->certain;
+		pass->failures = MAX(pass->failures, job->ledger->failures);
+		pass->progress = true;
+		return 0;
+	case -EAGAIN:
+		pass->deferred = true;
+		return 0;
+	case -ESTALE:
+		job->ledger->stale = true;
+		/* fall through */
+	case -EBUSY:
+	case -ECANCELED:
+		pass->doomed = true;
+		return 0;
+	default:
+		return job->result;
+	}
+}
+
+/* Reads these regions until nothing is left but what must wait for a marking. */
+static int read_regions(struct census *census, bool short_lived, struct pass *pass)
+{
+	struct job_queue *queue = &census->queue;
+	int ret = 0;
+
+	do {
+		plan(census, short_lived);
+		if (!queue->jobs.len)
+			break;
+		pass->progress = false;
+		pass->failures = 0;
+		vigil_run(&census->vigil, reader_work, census->readers, sizeof(*census->readers),
+			  MIN(census->vigil.limits->threads, queue->jobs.len));
+		vec_for_each(job, &queue->jobs) {
+			int booked = book(census, job, pass);
+
+			ret = ret ?: booked;
+		}
+		if (pass->failures)
+			vigil_sleep(&census->vigil, pass->failures * NS_PER_MS);
+	} while (!ret && !census->vigil.stop && pass->progress && !(short_lived && pass->doomed));
+	return ret ?: census->vigil.stop;
+}
+
+static int by_hole_start(const void *a, const void *b)
+{
+	return COMPARE(((const struct tlab_hole *)a)->start, ((const struct tlab_hole *)b)->start);
+}
+
+/* Waiting for the threads uses up the quiet window, so each round that fails waits less. */
+static int find_holes(struct census *census)
+{
+	const struct gc *gc = census->vigil.gc;
+	uint64_t patience_ns =
+		MAX(FIRST_PATIENCE_NS >> MIN(census->rounds / 2, 32), LEAST_PATIENCE_NS);
+	tlab_holes *holes = &census->queue.holes;
+
+	TRY(tlabs_settle(gc->vm, &census->tlabs, census->queue.urgency == FROZEN ? 0 : patience_ns,
+			 holes));
+	vec_for_each(hole, holes) {
+		vaddr_t start = (hole->start & gc->address_mask) | gc->address_base;
+
+		*hole = (struct tlab_hole){ start, start + (hole->end - hole->start) };
+	}
+	vec_sort(holes, by_hole_start);
+	return 0;
+}
+
+static int read_counters(struct census *census, struct gc_counters *counters)
+{
+	struct gc *gc = census->vigil.gc;
+	int ret;
+
+	do
+		ret = gc->backend->counters(gc, counters);
+	while (ret == -EBUSY && vigil_urgency(&census->vigil) != FROZEN &&
+	       !vigil_sleep(&census->vigil, 100 * NS_PER_US));
+	return ret == -EBUSY ? census->vigil.stop ?: -EAGAIN : ret;
+}
+
+static int recheck_classes(struct census *census)
+{
+	struct classes *classes = census->vigil.gc->classes;
+	int unloaded = classes_recheck(classes);
+
+	if (unloaded <= 0)
+		return unloaded;
+	for (unsigned i = 0; i < census->vigil.limits->threads; i++)
+		class_cache_clear(&census->readers[i].walker.cache);
+	return ledgers_drop_unloaded(&census->ledgers, classes) ? -EAGAIN : 0;
+}
+
+static int read_view(struct census *census)
+{
+	struct pass pass = { 0 };
+
+	do {
+		uint64_t began_ns = time_now_ns();
+
+		census->queue.urgency = vigil_urgency(&census->vigil);
+		pass.deferred = false;
+		TRY(read_regions(census, true, &pass));
+		/* Just after a young collection there is least to read, and most time for it. */
+		if (pass.doomed && census->rounds % 4 != 3)
+			break;
+		TRY(read_regions(census, false, &pass));
+		if (pass.deferred && !pass.doomed)
+			TRY(vigil_sleep(
+				&census->vigil,
+				MIN(NS_PER_MS + 2 * (time_now_ns() - began_ns), 20 * NS_PER_MS)));
+	} while (pass.deferred && !pass.doomed);
+	return pass.doomed ? -EAGAIN : 0;
+}
+
+/* -EAGAIN or -ERESTART if it takes another. */
+static int play_round(struct census *census, struct error *err)
+{
+	struct gc_counters now;
+
+	TRY(vigil_view(&census->vigil, &census->view, err));
+	ledgers_carry_over(&census->ledgers, &census->view);
+	census->queue.urgency = vigil_urgency(&census->vigil);
+	TRY(find_holes(census));
+	TRY(read_view(census));
+	/* A later marking leaves out objects whose replacements are too new for the view. */
+	TRY(read_counters(census, &now));
+	census->spans_markings = now.markings != census->view.counters.markings;
+	if (census->spans_markings && census->queue.urgency != HURRIED)
+		return -EAGAIN;
+	TRY(recheck_classes(census));
+	return vigil_confirm(&census->vigil);
+}
+
+static int run(struct census *census, struct subject *subject, const struct census_options *options,
+	       struct capture *capture, struct error *err)
+{
+	struct summary summary = { &census->vigil, &census->view };
+	struct gc_counters before, after;
+	int ret = read_counters(census, &before);
+
+	subject_describe(subject, &capture->jvm);
+	if (ret < 0)
+		before.collections = UNKNOWN;
+	do
+		ret = play_round(census, err);
+	while ((ret == -EAGAIN || ret == -ERESTART) && ++census->rounds);
+	if (ret < 0 && ((ret != -ETIMEDOUT && ret != -ENOMEM) || !census->view.generation_count))
+		return vigil_failed(&census->vigil, ret, err);
+	if (ret < 0 && recheck_classes(census) == -ESRCH)
+		return vigil_failed(&census->vigil, -ESRCH, err);
+	summary.cut_short = ret;
+	summary.collections = before.collections != UNKNOWN && !read_counters(census, &after) ?
+				      after.collections - before.collections :
+				      UNKNOWN;
+	for (unsigned i = 0; i < options->limits.threads; i++)
+		summary.bytes_read += census->readers[i].walker.bytes_read;
+	summary_of_heap(&summary, "present", capture);
+	summary_of_census(&summary, &census->ledgers, options->ranges, capture);
+	if (census->spans_markings && !ret) {
+		capture->quality.approximate = true;
+		capture_note(capture, "A marking ended during each attempt, so short-lived objects "
+				      "may be undercounted.");
+	}
+	return 0;
+}
+
+int census_take(struct subject *subject, const struct census_options *options,
+		struct capture *capture, struct error *err)
+{
+	struct census census = { 0 };
+	int ret;
+
+	TRY(tlab_layout_read(subject->vm, &census.tlabs, err));
+	TRY(vigil_begin(&census.vigil, subject->gc, &options->limits, err));
+	census.readers = xcalloc(options->limits.threads, sizeof(*census.readers));
+	for (unsigned i = 0; i < options->limits.threads; i++) {
+		census.readers[i] = (struct reader){ &census.vigil, &census.queue };
+		walker_init(&census.readers[i].walker, subject->gc, options->ranges);
+	}
+	ret = run(&census, subject, options, capture, err);
+	for (unsigned i = 0; i < options->limits.threads; i++) {
+		walker_free(&census.readers[i].walker);
+		vec_free(&census.readers[i].map.bits);
+	}
+	free(census.readers);
+	vec_free(&census.queue.jobs);
+	vec_free(&census.queue.holes);
+	vec_free(&census.view.regions);
+	ledgers_free(&census.ledgers);
+	return ret;
+}

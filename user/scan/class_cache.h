@@ -1,0 +1,45 @@
+/* One thread's table from the class bits of a header to what gives the object's size. */
+#pragma once
+
+#include "hotspot/classes.h"
+
+/* size = (base + ((array length & length_mask) << shift)), rounded down to the alignment. */
+struct cached_class {
+	uint64_t key, base;
+	uint32_t length_mask, shift;
+	uint32_t id;
+};
+
+/* Open addressing. Mirrors and stack chunks, whose sizes take more, are never in it. */
+struct class_cache {
+	struct cached_class *entries;
+	uint32_t hash_shift;
+	size_t len;
+};
+
+/* No header has this key, or if a broken one does, no region has room for the size that it gets. */
+#define CACHE_FREE_KEY UINT64_MAX
+
+/* Takes a zeroed cache too. */
+void class_cache_clear(struct class_cache *cache);
+void class_cache_add(struct class_cache *cache, uint64_t key, const struct klass *klass,
+		     uint32_t alignment);
+
+static inline const struct cached_class *class_cache_find(const struct class_cache *cache,
+							  uint64_t key)
+{
+	const struct cached_class *entry = &cache->entries[hash_word(key) >> cache->hash_shift];
+
+	for (; unlikely(entry->key != key); entry++)
+		if (entry->key == CACHE_FREE_KEY)
+			return NULL;
+	return entry;
+}
+
+static inline uint64_t cached_size(const struct cached_class *entry,
+				   const struct object_layout *layout, const void *object)
+{
+	uint64_t length = load_u32(object, layout->length_offset) & entry->length_mask;
+
+	return (entry->base + (length << entry->shift)) & -(uint64_t)layout->alignment;
+}

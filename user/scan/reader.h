@@ -1,0 +1,40 @@
+/* The threads of a census. Each takes jobs, and makes of each a verified part or a reason why not.
+ */
+#pragma once
+
+#include "scan/vigil.h"
+#include "scan/walk.h"
+
+struct job {
+	const struct region *region;
+	struct ledger *ledger;
+	struct address_range stretch;
+	bool guess; /* no object is known to start there */
+	bool certain; /* a proved chain of parts leads to its start */
+	bool last_try; /* what does not parse is skipped */
+
+	/*
+	 * 0 with a part; or -ESTALE, -EAGAIN or -EBUSY from the collector; -EBADMSG; -ENOENT for a
+	 * guess that failed; -ECANCELED if it was never begun; or a failed read.
+	 */
+	int result;
+	struct part part;
+};
+
+struct job_queue {
+	VEC(struct job) jobs;
+	atomic_size_t next;
+	tlab_holes holes;
+	enum urgency urgency;
+	atomic_bool abandoned; /* a region that is needed at once has moved */
+};
+
+struct reader {
+	const struct vigil *vigil;
+	struct job_queue *queue;
+	struct walker walker;
+	struct object_map map;
+};
+
+/* Takes a struct reader, for vigil_run(). */
+void *reader_work(void *state);

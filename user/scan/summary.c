@@ -1,0 +1,190 @@
+#include "scan/summary.h"
+
+#include "base/time.h"
+#include "base/units.h"
+
+static struct capture_space copy_space(const struct space *space)
+{
+	bool known = space->used != UNKNOWN && space->capacity != UNKNOWN;
+
+	return (struct capture_space){
+		xstrdup(space->name),
+		space->start,
+		space->end,
+		space->used,
+		space->capacity,
+		known ? space->capacity - MIN(space->used, space->capacity) : UNKNOWN,
+		space->largest_free
+	};
+}
+
+static void copy_view(const struct heap_view *view, struct capture *capture)
+{
+	capture->heap.used = view->used;
+	capture->heap.capacity = view->capacity;
+	capture->heap.max_capacity = view->max_capacity;
+	capture->heap.filler_bytes = capture->heap.unreached_bytes = UNKNOWN;
+	for (size_t i = 0; i < view->generation_count; i++) {
+		const struct generation *from = &view->generations[i];
+
+		vec_push(
+			&capture->generations,
+			(struct capture_generation){ copy_space(&from->whole), from->collections });
+		for (size_t space = 0; space < from->space_count; space++)
+			vec_push(&vec_last(&capture->generations)->spaces,
+				 copy_space(&from->spaces[space]));
+	}
+	vec_for_each(region, &view->regions)
+		vec_push(&capture->regions,
+			 (struct capture_region){
+				 .start = region->start,
+				 .end = region->end,
+				 .top = region->top,
+				 .kind = xstrdup(region->kind),
+				 .generation = region->generation,
+				 .state = region->page.state ? xstrdup(region->page.state) : NULL,
+				 .seqnum = region->page.seqnum,
+				 .has_refcount = region->page.has_refcount,
+				 .refcount = region->page.refcount });
+}
+
+void summary_of_heap(const struct summary *summary, const char *scope, struct capture *capture)
+{
+	const struct vigil *vigil = summary->vigil;
+	const struct clock *clock = &vigil->gc->clock;
+
+	capture->time_ns = time_read_ns(CLOCK_REALTIME);
+	capture->quality = (struct capture_quality){
+		.clock = xstrdup(clock_source_name(clock->source)),
+		.scope = xstrdup(scope),
+		.complete = !summary->cut_short,
+		.bytes_read = summary->bytes_read,
+		.collections_during = summary->collections,
+		.events_lost = clock_events_lost(clock),
+		.duration_ns = time_now_ns() - vigil->began_ns,
+	};
+	copy_view(summary->view, capture);
+	if (summary->cut_short == -ETIMEDOUT)
+		capture_note(capture, "The time ran out; raise --timeout.");
+	if (summary->cut_short == -ENOMEM)
+		capture_note(capture, "lull reached its cap of %s of memory; raise --max-memory.",
+			     show_size(vigil->limits->max_memory).text);
+}
+
+void class_totals_add(class_totals *totals, uint32_t id, uint64_t instances, uint64_t bytes)
+{
+	while (totals->len <= id)
+		vec_push(totals, (struct class_share){ totals->len });
+	totals->items[id].instances += instances;
+	totals->items[id].bytes += bytes;
+}
+
+static int by_share(const void *left, const void *right)
+{
+	const struct class_share *a = left, *b = right;
+
+	return COMPARE(b->bytes, a->bytes) ?: COMPARE(a->class, b->class);
+}
+
+class_shares summary_shares(const class_totals *totals, const uint32_t *indexes)
+{
+	class_shares shares = { 0 };
+
+	vec_for_each(total, totals)
+		if (total->instances && indexes[total->class] != NO_INDEX)
+			vec_push(&shares, (struct class_share){ indexes[total->class],
+								total->instances, total->bytes });
+	vec_sort(&shares, by_share);
+	return shares;
+}
+
+/* Ids come in the order in which threads happened to meet classes, so they must not break ties. */
+static int by_size_then_name(const void *left, const void *right, void *classes)
+{
+	const struct class_share *a = left, *b = right;
+
+	if (a->bytes != b->bytes)
+		return COMPARE(b->bytes, a->bytes);
+	return strcmp(classes_at(classes, a->class)->name, classes_at(classes, b->class)->name) ?:
+		       COMPARE(classes_at(classes, a->class)->address,
+			       classes_at(classes, b->class)->address);
+}
+
+uint32_t *summary_of_classes(struct classes *classes,
+			     const class_totals by_generation[MAX_GENERATIONS],
+			     struct capture *capture)
+{
+	uint32_t *indexes = xcalloc(classes_count(classes), sizeof(*indexes));
+	autovec class_totals all = { 0 };
+
+	class_totals_add(&all, classes_count(classes) - 1, 0, 0);
+	for (size_t i = 0; i < capture->generations.len; i++)
+		vec_for_each(total, &by_generation[i])
+			class_totals_add(&all, total->class, total->instances, total->bytes);
+	qsort_r(all.items, all.len, sizeof(*all.items), by_size_then_name, classes);
+	vec_for_each(total, &all) {
+		const struct klass *klass = classes_at(classes, total->class);
+
+		indexes[klass->id] =
+			total->instances && !klass->is_filler ? capture->classes.len : NO_INDEX;
+		if (indexes[klass->id] != NO_INDEX)
+			vec_push(&capture->classes,
+				 (struct capture_class){ xstrdup(klass->name), total->instances,
+							 total->bytes });
+		else if (capture->heap.filler_bytes != UNKNOWN)
+			capture->heap.filler_bytes += total->bytes;
+	}
+	for (size_t i = 0; i < capture->generations.len; i++)
+		capture->generations.items[i].classes = summary_shares(&by_generation[i], indexes);
+	return indexes;
+}
+
+static void add_part(struct part *part, struct capture_region *region, class_totals *totals)
+{
+	vec_for_each(tally, &part->tallies) {
+		class_totals_add(totals, tally->class, tally->instances, tally->bytes);
+		region->live_bytes += tally->bytes;
+	}
+	vec_for_each(range, &part->ranges) {
+		if (region->ranges.len && vec_last(&region->ranges)->end == range->start)
+			vec_last(&region->ranges)->end = range->end;
+		else
+			vec_push(&region->ranges, *range);
+	}
+	part_free(part);
+}
+
+void summary_of_census(const struct summary *summary, ledgers *all, bool ranges,
+		       struct capture *capture)
+{
+	class_totals totals[MAX_GENERATIONS] = { 0 };
+	struct capture_quality *quality = &capture->quality;
+	uint64_t unparsed_bytes = 0;
+
+	capture->has_ranges = ranges;
+	if (summary->vigil->gc->vm->jdk >= FIRST_JDK_WITH_FILLER_CLASSES)
+		capture->heap.filler_bytes = 0;
+	for (size_t i = 0; i < all->len; i++) {
+		struct capture_region *region = &capture->regions.items[i];
+
+		quality->bytes_skipped += region->top - ledger_settle(&all->items[i], region->top);
+		vec_for_each(part, &all->items[i].parts) {
+			unparsed_bytes += part->skipped_bytes;
+			quality->approximate |= part->approximate;
+			add_part(part, region, &totals[region->generation]);
+		}
+	}
+	free(summary_of_classes(summary->vigil->gc->classes, totals, capture));
+	for (size_t i = 0; i < MAX_GENERATIONS; i++)
+		vec_free(&totals[i]);
+	quality->bytes_skipped += unparsed_bytes;
+	quality->complete &= !quality->bytes_skipped;
+	if (unparsed_bytes)
+		capture_note(
+			capture,
+			"%s of the heap could not be told apart into objects, and is not counted.",
+			show_size(unparsed_bytes).text);
+	if (quality->approximate)
+		capture_note(capture, "Some regions were read while the collector was marking "
+				      "them, so dead objects and spare copies may be counted.");
+}

@@ -1,0 +1,312 @@
+#include "scan/walk.h"
+
+/* All lanes' copies together stay in a core's second cache. */
+#define COPY_BYTES (64 * KIB)
+#define SHORTEST_READ 512
+/* Copying this much of an array's body costs as much as one more system call. */
+#define LONG_BODY (4 * KIB)
+#define MAX_GUESSES 64
+
+void walker_init(struct walker *walker, const struct gc *gc, bool keeps_ranges)
+{
+	*walker = (struct walker){ gc->vm->mem, gc->classes, gc->vm->layout, keeps_ranges };
+	/* A broken header can match a free entry of the cache, whose id is 0. */
+	walker->counts = xcalloc(walker->count_rows = 1, sizeof(*walker->counts));
+	class_cache_clear(&walker->cache);
+	for (unsigned lane = 0; lane < LANES; lane++)
+		walker->walks[lane] =
+			(struct walk){ .lane = lane,
+				       .copy = xcalloc(COPY_BYTES + OBJECT_HEAD_BYTES, 1) };
+}
+
+void walker_free(struct walker *walker)
+{
+	for (unsigned lane = 0; lane < LANES; lane++) {
+		free(walker->walks[lane].copy);
+		vec_free(&walker->walks[lane].met);
+	}
+	free(walker->cache.entries);
+	free(walker->counts);
+}
+
+void walk_begin(struct walk *walk, const struct region *region, struct address_range stretch,
+		vaddr_t top, const tlab_holes *holes)
+{
+	*walk = (struct walk){ .lane = walk->lane,
+			       .met = walk->met,
+			       .copy = walk->copy,
+			       .region = region,
+			       .at = stretch.start,
+			       .to = MIN(stretch.end, top),
+			       .top = top,
+			       .run_start = stretch.start,
+			       .part.first = stretch.start,
+			       .read_bytes = LONG_BODY };
+	if (!holes || !holes->len)
+		return;
+	walk->hole = holes->items;
+	walk->holes_end = holes->items + holes->len;
+	while (walk->hole < walk->holes_end && walk->hole->end <= walk->at)
+		walk->hole++;
+}
+
+/* No object that starts at `at` reaches past this. */
+static vaddr_t limit_of(const struct walk *walk)
+{
+	return walk->hole < walk->holes_end ? MIN(walk->hole->start, walk->top) : walk->top;
+}
+
+static void close_run(const struct walker *walker, struct walk *walk)
+{
+	if (walker->keeps_ranges && walk->run_start < walk->at)
+		vec_push(&walk->part.ranges, (struct address_range){ walk->run_start, walk->at });
+	walk->run_start = walk->at;
+}
+
+static inline void jump(const struct walker *walker, struct walk *walk, vaddr_t to)
+{
+	if (walker->keeps_ranges && to != walk->at) {
+		close_run(walker, walk);
+		walk->run_start = to;
+	}
+	walk->at = to;
+}
+
+/* Steps over the holes that `at` is in, and tells whether an object is left to count. */
+static inline bool pass_holes(const struct walker *walker, struct walk *walk)
+{
+	for (; walk->at < walk->to && walk->hole < walk->holes_end && walk->hole->start <= walk->at;
+	     walk->hole++) {
+		jump(walker, walk, MAX(walk->at, MIN(walk->hole->end, walk->top)));
+		walk->part.fleeting = true;
+	}
+	return walk->at < walk->to;
+}
+
+/* Reads grow while objects are small, and shrink after an array whose body was never copied. */
+static int copy_more(struct walker *walker, struct walk *walk)
+{
+	vaddr_t limit = limit_of(walk), end;
+
+	walk->read_bytes = walk->copy_end && walk->at > walk->copy_end + LONG_BODY ?
+				   SHORTEST_READ :
+				   MIN(4 * walk->read_bytes, COPY_BYTES);
+	end = MIN(walk->at + walk->read_bytes, MIN(limit, walk->to + OBJECT_HEAD_BYTES));
+	walk->copy_start = walk->copy_end = walk->at;
+	TRY(mem_read(walker->mem, walk->at, walk->copy, end - walk->at));
+	walker->bytes_read += end - walk->at;
+	/* From here on copy_end is the first place whose header may be cut. */
+	walk->copy_end = end == limit ? end : end - OBJECT_HEAD_BYTES;
+	return 0;
+}
+
+static inline int head_at(struct walker *walker, struct walk *walk, const uint8_t **head)
+{
+	if (unlikely(walk->at >= walk->copy_end))
+		TRY(copy_more(walker, walk));
+	*head = walk->copy + (walk->at - walk->copy_start);
+	return 0;
+}
+
+/* An object's class and size; a size of 0 if it is none. */
+struct sized {
+	uint32_t id;
+	uint64_t bytes;
+};
+
+static __attribute__((noinline)) struct sized size_uncached(struct walker *walker,
+							    const uint8_t *head)
+{
+	uint64_t key = object_key(&walker->layout, head);
+	const struct klass *klass =
+		key ? classes_find(walker->classes, object_key_klass(&walker->layout, key)) : NULL;
+
+	if (!klass)
+		return (struct sized){ 0 };
+	if (klass->id >= walker->count_rows) {
+		size_t rows = klass->id + klass->id / 4 + 256;
+
+		walker->counts = xrealloc(walker->counts, rows, sizeof(*walker->counts));
+		memset(walker->counts + walker->count_rows, 0,
+		       (rows - walker->count_rows) * sizeof(*walker->counts));
+		walker->count_rows = rows;
+	}
+	class_cache_add(&walker->cache, key, klass, walker->layout.alignment);
+	return (struct sized){ klass->id, classes_object_size(walker->classes, klass, head) };
+}
+
+static inline struct sized size_of(struct walker *walker, const uint8_t *head)
+{
+	const struct cached_class *entry =
+		class_cache_find(&walker->cache, object_key(&walker->layout, head));
+
+	if (unlikely(!entry))
+		return size_uncached(walker, head);
+	return (struct sized){ entry->id, cached_size(entry, &walker->layout, head) };
+}
+
+static __attribute__((noinline)) void meet(struct walk *walk, uint32_t id)
+{
+	vec_push(&walk->met, id);
+}
+
+static inline void count(const struct walker *walker, struct walk *walk, struct sized object)
+{
+	struct count *of_class = &walker->counts[object.id][walk->lane];
+
+	if (unlikely(!of_class->instances++))
+		meet(walk, object.id);
+	of_class->bytes += object.bytes;
+}
+
+static inline int take_object(struct walker *walker, struct walk *walk, vaddr_t limit)
+{
+	const uint8_t *head;
+	struct sized object;
+
+	TRY(head_at(walker, walk, &head));
+	object = size_of(walker, head);
+	if (unlikely(!object.bytes || object.bytes > limit - walk->at))
+		return -EBADMSG;
+	count(walker, walk, object);
+	walk->at += object.bytes;
+	return 0;
+}
+
+int walk_guess_start(struct walker *walker, struct walk *walk)
+{
+	vaddr_t give_up = MIN(walk->at + COPY_BYTES / 4, walk->to);
+	const uint8_t *head;
+
+	for (int guesses = 0;
+	     pass_holes(walker, walk) && walk->at < give_up && guesses < MAX_GUESSES;
+	     walk->run_start = walk->at += walker->layout.alignment) {
+		struct sized object;
+
+		TRY(head_at(walker, walk, &head));
+		/* Most objects are unlocked. */
+		if ((head[0] & 3) != 1)
+			continue;
+		object = size_of(walker, head);
+		if (object.bytes && object.bytes <= limit_of(walk) - walk->at) {
+			walk->part.first = walk->run_start = walk->at;
+			return 0;
+		}
+		guesses++;
+	}
+	return -ENOENT;
+}
+
+int walk_marked(struct walker *walker, struct walk *walk, const struct object_map *map)
+{
+	vaddr_t start = walk->region->start, from = walk->at, end = MIN(map->marked_end, walk->to);
+	const struct tlab_hole *hole = walk->hole;
+
+	if (from >= end)
+		return 0;
+	/* The bitmap knows better than any TLAB. */
+	walk->hole = walk->holes_end;
+	for (size_t i = (from - start) >> map->shift >> 6; i < map->bits.len; i++) {
+		for (uint64_t word = map->bits.items[i]; word; word &= word - 1) {
+			vaddr_t object = start + ((64 * i + __builtin_ctzll(word)) << map->shift);
+
+			if (unlikely(object < from || object >= end))
+				continue;
+			if (unlikely(object < walk->at))
+				return -EBADMSG;
+			jump(walker, walk, object);
+			TRY(take_object(walker, walk, walk->top));
+		}
+	}
+	jump(walker, walk, MAX(walk->at, end));
+	walk->hole = hole;
+	walk->copy_end = 0;
+	return 0;
+}
+
+int walk_carefully(struct walker *walker, struct walk *walk)
+{
+	while (pass_holes(walker, walk)) {
+		TRY(take_object(walker, walk, limit_of(walk)));
+		if (walk->region->alignment)
+			jump(walker, walk, align_up(walk->at, walk->region->alignment));
+	}
+	return 0;
+}
+
+/* Returns 1 if the walk has a fresh stretch from `next` to `stop`, and 0 at its end. */
+static int refill(struct walker *walker, struct walk *walk)
+{
+	if (walk->next) {
+		walk->at = walk->copy_start + (walk->next - walk->copy);
+		if (walk->broken || walk->at > limit_of(walk))
+			return -EBADMSG;
+	}
+	if (!pass_holes(walker, walk))
+		return 0;
+	TRY(head_at(walker, walk, &walk->next));
+	walk->stop = walk->copy + (MIN(walk->copy_end, walk->to) - walk->copy_start);
+	return 1;
+}
+
+/* The census spends its time here. Returns the index of a walk that has used up its copy. */
+static size_t step_until_empty(struct walker *walker, struct walk **walks, size_t walk_count)
+{
+	const struct object_layout layout = walker->layout;
+	struct class_cache cache = walker->cache;
+
+	for (;;) {
+		for (size_t i = 0; i < walk_count; i++) {
+			struct walk *walk = walks[i];
+			const uint8_t *head = walk->next;
+			const struct cached_class *entry;
+			struct sized object;
+
+			if (unlikely(head >= walk->stop))
+				return i;
+			entry = class_cache_find(&cache, object_key(&layout, head));
+			if (likely(entry)) {
+				object = (struct sized){ entry->id,
+							 cached_size(entry, &layout, head) };
+			} else {
+				object = size_uncached(walker, head);
+				cache = walker->cache;
+				walk->broken = !object.bytes;
+				if (walk->broken)
+					return i;
+			}
+			walk->next = head + object.bytes;
+			count(walker, walk, object);
+		}
+	}
+}
+
+int walk_in_step(struct walker *walker, struct walk **walks, size_t walk_count, size_t *ended)
+{
+	int ret;
+
+	do {
+		*ended = step_until_empty(walker, walks, walk_count);
+		ret = refill(walker, walks[*ended]);
+	} while (ret > 0);
+	return ret;
+}
+
+struct part walk_end(struct walker *walker, struct walk *walk)
+{
+	struct part *part = &walk->part;
+
+	close_run(walker, walk);
+	part->landing = walk->at;
+	part->tallies.items = xrealloc(NULL, walk->met.len, sizeof(struct tally));
+	vec_for_each(id, &walk->met) {
+		struct count *of_class = &walker->counts[*id][walk->lane];
+
+		part->tallies.items[part->tallies.len++] =
+			(struct tally){ *id, of_class->instances, of_class->bytes };
+		*of_class = (struct count){ 0 };
+	}
+	part->tallies.cap = part->tallies.len;
+	walk->met.len = 0;
+	return *part;
+}
