@@ -6,7 +6,7 @@
 struct vm;
 
 /* No object needs more of its first bytes than this to give its class and its size. */
-#define OBJECT_HEAD_BYTES 128
+#define OBJECT_HEAD_BYTES 256
 
 struct object_layout {
 	/* An object's class key is (the word at key_offset >> key_shift) & key_mask. */
