@@ -33,6 +33,7 @@ class Pair:
 
 OFF = ()
 UPROBE = ("uprobe",)
+BOTH = ("uprobe", "poll")
 
 TABLE = [
     Pair("Serial", 8, OFF),
@@ -47,20 +48,20 @@ TABLE = [
     Pair("Parallel", 25, OFF),
     Pair("CMS", 8, OFF),
     Pair("CMS", 11, OFF),
-    Pair("G1", 8, OFF),
-    Pair("G1", 11, OFF),
-    Pair("G1", 17, UPROBE),
-    Pair("G1", 21, OFF),
-    Pair("G1", 25, UPROBE),
+    Pair("G1", 8, BOTH),
+    Pair("G1", 11, BOTH),
+    Pair("G1", 17, BOTH),
+    Pair("G1", 21, BOTH),
+    Pair("G1", 25, BOTH),
     Pair("Shenandoah", 17, OFF, generational=False),
     Pair("Shenandoah", 21, OFF, generational=False),
     Pair("Shenandoah", 25, OFF, generational=False),
     Pair("Shenandoah", 25, OFF, mode_flag="-XX:ShenandoahGCMode=generational"),
-    Pair("ZGC", 11, OFF, generational=False),
-    Pair("ZGC", 17, UPROBE, generational=False),
-    Pair("ZGC", 21, OFF, generational=False),
-    Pair("ZGC", 21, OFF, mode_flag="-XX:+ZGenerational"),
-    Pair("ZGC", 25, UPROBE),
+    Pair("ZGC", 11, BOTH, generational=False),
+    Pair("ZGC", 17, BOTH, generational=False),
+    Pair("ZGC", 21, BOTH, generational=False),
+    Pair("ZGC", 21, BOTH, mode_flag="-XX:+ZGenerational"),
+    Pair("ZGC", 25, BOTH),
     Pair("Epsilon", 11, OFF, generational=False),
     Pair("Epsilon", 17, OFF, generational=False),
     Pair("Epsilon", 21, OFF, generational=False),

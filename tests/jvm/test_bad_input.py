@@ -68,7 +68,7 @@ def test_stopped_inside_a_pause(output):
             jvm.stop()
         return in_pause() or jvm.resume()
 
-    with Jvm(pairs.ANY, "Moving", log="gc+phases+start") as jvm:
+    with Jvm(pairs.ANY, "Moving", log="gc+phases,gc+phases+start") as jvm:
         jvm.ask("add 1000")
         wait_until(stop_in_pause, "a stop inside a pause")
         assert_refused(lull("capture", jvm.pid, "-o", output), "stopped", "CONT")
@@ -96,7 +96,7 @@ def test_no_right_to_read(output):
             ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups",
              f"/proc/self/fd/{program.fileno()}", "capture", str(jvm.pid), "-o", output.name],
             cwd=output.parent, pass_fds=[program.fileno()], capture_output=True, text=True)
-    assert_refused(result, "no access", "root")
+    assert_refused(result, "no rights", "root")
 
 
 def test_no_right_to_probe(output):

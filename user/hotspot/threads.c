@@ -45,9 +45,8 @@ static int list_from_links(const struct vm *vm, address_list *threads)
 
 int threads_list(const struct vm *vm, address_list *threads)
 {
-	vaddr_t current = vm_find(vm, "ThreadsSMRSupport::_java_thread_list");
-
 	threads->len = 0;
-	return current == UNKNOWN ? list_from_links(vm, threads) :
-				    list_from_array(vm, current, threads);
+	if (vm_find(vm, "ThreadsList::_length") == UNKNOWN)
+		return list_from_links(vm, threads);
+	return list_from_array(vm, vm_find(vm, "ThreadsSMRSupport::_java_thread_list"), threads);
 }
