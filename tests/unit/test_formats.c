@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/time.h"
 #include "export/format.h"
+#include "model/names.h"
 
 #define FILLERS 400
 #define NOON_NS 1893585600000000000ULL
@@ -48,6 +49,43 @@ static void deal(struct capture *capture)
 		add_to_group(&capture->lock_states, i % 5, states[i % 5], share);
 		if (i % 3 == 0)
 			vec_push(&capture->hashed, share);
+	}
+}
+
+static uint32_t add_step(struct capture *capture, uint32_t parent, const char *frame)
+{
+	vec_push(&capture->paths, (struct capture_path){ parent, NO_INDEX, xstrdup(frame) });
+	return capture->paths.len - 1;
+}
+
+static void add_leaf(struct capture *capture, uint32_t parent, uint32_t index)
+{
+	const struct capture_class *class = &capture->classes.items[index];
+
+	vec_push(&capture->paths,
+		 (struct capture_path){ parent, index, class_display_name(class->name),
+					class->instances, class->bytes });
+}
+
+/* A map with the two largest classes, a chain 60 steps deep, and a root for each other class. */
+static void add_paths(struct capture *capture)
+{
+	uint32_t at = add_step(capture, NO_INDEX, "static Shop.ORDERS");
+
+	at = add_step(capture, add_step(capture, at, "java.util.HashMap.table"),
+		      "java.util.HashMap$Node[]");
+	add_leaf(capture, at, 1);
+	at = add_step(capture, add_step(capture, at, "java.util.HashMap$Node.value"),
+		      "Shop$Order.note");
+	add_leaf(capture, at, 0);
+	at = add_step(capture, NO_INDEX, "thread worker-3");
+	for (int i = 0; i < 60; i++)
+		at = add_step(capture, at, "com.example.Link.next");
+	add_leaf(capture, at, 2);
+	for (uint32_t i = 3; i < capture->classes.len; i++) {
+		autofree char *root = xasprintf("static Shop.PART_%u", i);
+
+		add_leaf(capture, add_step(capture, NO_INDEX, root), i);
 	}
 }
 
@@ -94,6 +132,7 @@ static struct capture shop(void)
 			 (struct address_range){ at, at + MIB / 2 });
 	}
 	deal(&capture);
+	add_paths(&capture);
 	return capture;
 }
 
@@ -188,6 +227,7 @@ TEST(text_merges_hidden_classes_and_accounts_for_the_rest)
 			      " 0.2%    1.2 MiB     80,200  (400 more)\n"
 			      " 100%  496.7 MiB  8,081,250  total\n");
 	assert_contains(text, "garbage included");
+	assert_contains(text, "--live");
 }
 
 TEST(text_says_when_a_capture_is_incomplete)
@@ -203,6 +243,54 @@ TEST(text_says_when_a_capture_is_incomplete)
 	assert_contains(text, "\nINCOMPLETE, approximate census, 3.0 MiB not read");
 	assert_contains(text, "\nNote: The time ran out.\n");
 	assert_in_range(count_of(text, '\n'), 20, 24);
+}
+
+static struct capture traced_shop(void)
+{
+	struct capture capture = shop();
+
+	free(capture.quality.scope);
+	capture.quality.scope = xstrdup("reachable");
+	capture.heap.unreached_bytes = 90 * MIB;
+	return capture;
+}
+
+TEST(paths_open_with_their_holders_and_join_steps_that_do_not_branch)
+{
+	autocapture struct capture capture = traced_shop();
+	const struct view *view = format_default_view(&format_text, &capture);
+	autofree char *text =
+		render(&format_text, (struct report){ &capture, .view = view, .columns = 80 });
+
+	assert_in_range(count_of(text, '\n'), 20, 23);
+	assert_contains(text, "85.0%  422.1 MiB  7,000,000  static Shop.ORDERS  byte[] 71.1%");
+	assert_contains(text, "\n        90.0 MiB             not reached\n");
+	assert_contains(
+		text,
+		"\n85.0%  422.1 MiB  7,000,000  static Shop.ORDERS\n"
+		"85.0%  422.1 MiB  7,000,000    HashMap.table > HashMap$Node[]\n"
+		"60.4%  300.0 MiB  3,000,000      HashMap$Node.value > Shop$Order.note > byte[]\n"
+		"24.6%  122.1 MiB  4,000,000      java.util.HashMap$Node\n"
+		"12.3%   61.0 MiB  1,000,000  thread worker-3\n");
+	assert_contains(text, "\nComplete trace, reachable only (");
+	assert_null(strstr(text, "--live"));
+	assert_ptr_equal(format_default_view(&format_histo, &capture), &views[VIEW_CLASS]);
+}
+
+TEST(focus_keeps_the_paths_that_end_in_its_classes)
+{
+	autocapture struct capture capture = traced_shop();
+	struct focus focus = { 0 };
+	struct error err;
+
+	assert_int_equal(focus_init(&focus, "HashMap", &err), 0);
+	focus_apply(&focus, &capture);
+	focus_free(&focus);
+	assert_int_equal(capture.paths.len, 4);
+	assert_new_string(
+		render(&format_collapsed, (struct report){ &capture, .view = &views[VIEW_PATH] }),
+		"static Shop.ORDERS;java.util.HashMap.table;java.util.HashMap$Node[];"
+		"java.util.HashMap$Node 128000000\n");
 }
 
 TEST(flame_weights_add_up_even_if_groups_miss_some_objects)
@@ -263,6 +351,7 @@ TEST(no_format_passes_on_what_the_target_wrote)
 			   &capture.jvm.version,
 			   &capture.jvm.container,
 			   &capture.classes.items[0].name,
+			   &capture.paths.items[0].frame,
 			   &capture.regions.items[0].kind,
 			   &capture.generations.items[0].whole.name };
 
@@ -421,6 +510,8 @@ int main(void)
 		cmocka_unit_test(every_text_view_fits_a_screen),
 		cmocka_unit_test(text_merges_hidden_classes_and_accounts_for_the_rest),
 		cmocka_unit_test(text_says_when_a_capture_is_incomplete),
+		cmocka_unit_test(paths_open_with_their_holders_and_join_steps_that_do_not_branch),
+		cmocka_unit_test(focus_keeps_the_paths_that_end_in_its_classes),
 		cmocka_unit_test(flame_weights_add_up_even_if_groups_miss_some_objects),
 		cmocka_unit_test(flames_nest_packages),
 		cmocka_unit_test(odd_names_stay_on_their_line_and_in_their_frame),

@@ -8,7 +8,7 @@
 #include "probe/source.h"
 
 /* Keys of the options that have no letter. A command's own start at OPTION_OWN. */
-enum { OPTION_FORMAT = 0x100, OPTION_CLOCK, OPTION_OWN };
+enum { OPTION_FORMAT = 0x100, OPTION_CLOCK, OPTION_BY, OPTION_TOP, OPTION_FOCUS, OPTION_OWN };
 
 /* Entries for a command's table. options_parse() handles them. */
 #define OPTION_ENTRY_PID                                                \

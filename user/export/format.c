@@ -14,6 +14,15 @@ const struct format *format_named(const char *name)
 	return NULL;
 }
 
+const struct view *format_default_view(const struct format *format, const struct capture *capture)
+{
+	const struct view *paths = &views[VIEW_PATH];
+
+	if (capture->paths.len && (!format->can_show || format->can_show(paths)))
+		return paths;
+	return &views[format->default_view];
+}
+
 static bool ends_with(const char *path, size_t length, const char *suffix)
 {
 	return suffix && length >= strlen(suffix) &&

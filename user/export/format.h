@@ -47,6 +47,9 @@ extern const struct format *const formats[];
 /* NULL if there is none of that name. */
 const struct format *format_named(const char *name);
 
+/* The paths, if the capture has any and the format can show them. */
+const struct view *format_default_view(const struct format *format, const struct capture *capture);
+
 /* What the end of a file's name says about its contents. */
 struct file_type {
 	const struct format *format; /* NULL if it names none */

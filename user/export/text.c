@@ -105,26 +105,44 @@ static void write_paragraph(const char *raw, size_t columns, FILE *out)
 	fputc('\n', out);
 }
 
-static char *describe_census(const struct capture_quality *quality)
+static char *describe_coverage(const struct capture *capture)
 {
-	const char *approximate = quality->approximate ? ", approximate" : "";
+	const struct capture_quality *quality = &capture->quality;
+	bool has_skipped =
+		!quality->complete && quality->bytes_skipped && quality->bytes_skipped != UNKNOWN;
 
-	if (quality->complete)
-		return xasprintf("Complete%s census", approximate);
-	if (!quality->bytes_skipped || quality->bytes_skipped == UNKNOWN)
-		return xasprintf("INCOMPLETE%s census", approximate);
-	return xasprintf("INCOMPLETE%s census, %s not read", approximate,
-			 show_size(quality->bytes_skipped).text);
+	return xasprintf("%s%s %s%s%s%s", quality->complete ? "Complete" : "INCOMPLETE",
+			 quality->approximate ? ", approximate" : "",
+			 !quality->scope			 ? "histogram" :
+			 capture_has_scope(capture, "reachable") ? "trace" :
+								   "census",
+			 has_skipped ? ", " : "",
+			 has_skipped ? show_size(quality->bytes_skipped).text : "",
+			 has_skipped ? " not read" : "");
+}
+
+static char *describe_quality(const struct capture *capture)
+{
+	const struct capture_quality *quality = &capture->quality;
+	autofree char *coverage = describe_coverage(capture);
+
+	if (!quality->scope)
+		return xasprintf("%s, which does not say whether garbage is included.", coverage);
+	return xasprintf("%s, %s (%s clock, %s, %.19s%s).", coverage,
+			 capture_has_scope(capture, "reachable") ? "reachable only" :
+								   "garbage included",
+			 quality->clock ?: "unknown", show_duration(quality->duration_ns).text,
+			 show_time(capture->time_ns).text, capture->time_ns == UNKNOWN ? "" : "Z");
 }
 
 static void write_foot(const struct report *report, FILE *out)
 {
 	const struct capture_quality *quality = &report->capture->quality;
-	autofree char *census = describe_census(quality);
-	autofree char *line = xasprintf("%s, garbage included (%s clock, %s, %.19sZ).", census,
-					quality->clock, show_duration(quality->duration_ns).text,
-					show_time(report->capture->time_ns).text);
+	autofree char *line = describe_quality(report->capture);
 
+	if (capture_has_scope(report->capture, "present"))
+		fputs("Capture with --live to leave out garbage and see what holds the rest.\n",
+		      out);
 	write_paragraph(line, report->columns, out);
 	vec_for_each(note, &quality->notes) {
 		autofree char *paragraph = xasprintf("Note: %s", *note);
@@ -165,7 +183,9 @@ static void write_text(const struct report *report, FILE *out)
 		text_write_regions(report, lines, out);
 	else
 		text_write_rows(report, lines, out);
-	fputc('\n', out);
+	/* Seventeen ages need that line. */
+	if (report->view->id != VIEW_AGE)
+		fputc('\n', out);
 	write_foot(report, out);
 }
 

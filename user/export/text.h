@@ -10,6 +10,16 @@ void text_write_jvm(const struct jvm_info *jvm, uint64_t now_ns, size_t columns,
 void text_write_rows(const struct report *report, size_t lines, FILE *out);
 void text_write_regions(const struct report *report, size_t lines, FILE *out);
 
+struct path_line {
+	char *text; /* indented; the caller frees it */
+	const struct row *row;
+};
+
+typedef VEC(struct path_line) path_lines;
+
+/* The heaviest `lines` of a tree of paths. Packages are left out of those wider than `columns`. */
+void text_list_paths(const struct row *root, size_t lines, size_t columns, path_lines *out);
+
 /* How many of `count` rows to show in `lines`, of which one goes to the rest if there is any. */
 size_t text_rows_to_show(const struct report *report, size_t count, size_t lines);
 

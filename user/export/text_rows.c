@@ -14,6 +14,10 @@
 #define BAR_MIN_TERMINAL 100
 /* Kept for the largest classes, however long the names of their groups are. */
 #define INLINE_MIN_COLUMNS 20
+/* The holders above the paths: as many as explain this much of the heap, within reason. */
+#define HOLDERS_PERCENT 80
+#define MAX_HOLDERS 4
+#define FEWEST_PATHS 5
 
 struct sheet {
 	const struct report *report;
@@ -41,11 +45,10 @@ static struct bar draw_bar(const struct sheet *sheet, uint64_t bytes)
 	return bar;
 }
 
-static void add_heading(struct sheet *sheet, const char *details)
+static void add_heading(struct sheet *sheet, const char *title, const char *details)
 {
 	sheet->table = table_new(details ? "lrrrll" : "lrrrl");
-	table_add(&sheet->table, "", "Share", "Size", "Objects", sheet->report->view->title,
-		  details);
+	table_add(&sheet->table, "", "Share", "Size", "Objects", title, details);
 }
 
 static void add_line(struct sheet *sheet, const struct row *row, bool has_bar, const char *name,
@@ -81,10 +84,20 @@ static void add_classes(struct sheet *sheet, const struct row *parent, size_t sh
 	}
 }
 
+static bool has_unreached(const struct capture *capture)
+{
+	return capture_has_scope(capture, "reachable") && capture->heap.unreached_bytes != UNKNOWN;
+}
+
 static void add_total(struct sheet *sheet, const struct row *root)
 {
+	const struct capture *capture = sheet->report->capture;
+
 	add_line(sheet, root, false, sheet->report->focus->pattern ? "total in focus" : "total",
 		 NULL);
+	if (has_unreached(capture))
+		table_add(&sheet->table, "", "", show_size(capture->heap.unreached_bytes).text, "",
+			  "not reached");
 }
 
 /* Gives each group an equal part of the lines, and what a small one does not need to the others. */
@@ -159,6 +172,38 @@ static void add_groups(struct sheet *sheet, const struct row *root, size_t shown
 	add_total(sheet, root);
 }
 
+/* Returns the lines that it took, with the gap below but without its heading and total. */
+static size_t write_holders(struct sheet *sheet, FILE *out)
+{
+	autorow struct row root = { 0 };
+	uint64_t explained = 0;
+	size_t shown = 0;
+
+	view_holders(sheet->report->capture, &root);
+	while (shown < MIN(root.children.len, MAX_HOLDERS) &&
+	       (double)explained * 100 < (double)root.bytes * HOLDERS_PERCENT)
+		explained += root.children.items[shown++].bytes;
+	shown += shown + 1 == root.children.len;
+	add_heading(sheet, "Holder", "Largest classes");
+	add_groups(sheet, &root, shown);
+	table_print(&sheet->table, sheet->report->columns, out);
+	table_free(&sheet->table);
+	fputc('\n', out);
+	return shown + (shown < root.children.len) + 1;
+}
+
+static void add_paths(struct sheet *sheet, const struct row *root, size_t lines)
+{
+	autovec path_lines paths = { 0 };
+
+	text_list_paths(root, sheet->report->top ?: lines, sheet->columns, &paths);
+	add_heading(sheet, "Path", NULL);
+	vec_for_each(path, &paths) {
+		add_line(sheet, path->row, true, path->text, NULL);
+		free(path->text);
+	}
+}
+
 static void add_view(struct sheet *sheet, const struct row *root, size_t lines)
 {
 	const struct report *report = sheet->report;
@@ -167,18 +212,18 @@ static void add_view(struct sheet *sheet, const struct row *root, size_t lines)
 	autorow struct row hashed = { .name = xstrdup("with an identity hash, in any state") };
 
 	if (view == VIEW_CLASS) {
-		add_heading(sheet, NULL);
+		add_heading(sheet, report->view->title, NULL);
 		add_classes(sheet, root, shown, 0);
 		add_rest(sheet, root, shown);
 		add_total(sheet, root);
 	} else if (view == VIEW_PACKAGE) {
-		add_heading(sheet, "Largest classes");
+		add_heading(sheet, report->view->title, "Largest classes");
 		add_groups(sheet, root, shown);
 	} else if (view == VIEW_AGE && !report->top && 3 * groups > lines) {
-		add_heading(sheet, "Largest classes");
+		add_heading(sheet, report->view->title, "Largest classes");
 		add_groups(sheet, root, groups);
 	} else {
-		add_heading(sheet, NULL);
+		add_heading(sheet, report->view->title, NULL);
 		if (view == VIEW_LOCK_STATE)
 			view_hashed(report->capture, &hashed);
 		add_outline(sheet, root, &hashed, lines);
@@ -195,7 +240,13 @@ void text_write_rows(const struct report *report, size_t lines, FILE *out)
 	sheet.whole_bytes = root.bytes + report->focus->excluded_bytes;
 	sheet.columns =
 		MAX(report->columns ?: FILE_COLUMNS, taken + 2UL * INLINE_MIN_COLUMNS) - taken;
-	add_view(&sheet, &root, lines - FRAME_LINES);
+	lines -= FRAME_LINES + has_unreached(report->capture);
+	if (report->view->id == VIEW_PATH) {
+		taken = write_holders(&sheet, out) + 1;
+		add_paths(&sheet, &root, MAX(lines, taken + FEWEST_PATHS) - taken);
+	} else {
+		add_view(&sheet, &root, lines);
+	}
 	table_print(&sheet.table, report->columns, out);
 	table_free(&sheet.table);
 }

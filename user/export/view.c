@@ -220,6 +220,64 @@ static void build_lock_states(const struct capture *capture, struct row *root)
 	partition_end(&partition);
 }
 
+/* Settles the tree, with a row for whatever the classes have and the paths lack. */
+static void settle_paths(const struct capture *capture, struct row *root)
+{
+	struct row rest = { 0 };
+
+	vec_for_each(class, &capture->classes) {
+		rest.instances += class->instances;
+		rest.bytes += class->bytes;
+	}
+	vec_for_each(path, &capture->paths) {
+		rest.instances -= MIN(rest.instances, path->instances);
+		rest.bytes -= MIN(rest.bytes, path->bytes);
+	}
+	if (rest.bytes) {
+		rest.name = xstrdup("(unknown)");
+		vec_push(&root->children, rest);
+	}
+	settle(root);
+}
+
+static void build_paths(const struct capture *capture, struct row *root)
+{
+	autofree struct row *rows = xcalloc(capture->paths.len, sizeof(*rows));
+
+	/* Backwards, so that a row has all its children when it moves into its parent. */
+	for (size_t i = capture->paths.len; i--;) {
+		const struct capture_path *path = &capture->paths.items[i];
+		struct row *parent = path->parent == NO_INDEX ? root : &rows[path->parent];
+
+		if (!path->bytes && !rows[i].children.len)
+			continue;
+		rows[i].name = text_printable(*path->frame ? path->frame : "(unnamed)");
+		rows[i].is_class = path->class != NO_INDEX && !rows[i].children.len;
+		rows[i].instances = path->instances;
+		rows[i].bytes = path->bytes;
+		vec_push(&parent->children, rows[i]);
+	}
+	settle_paths(capture, root);
+}
+
+void view_holders(const struct capture *capture, struct row *root)
+{
+	autofree size_t *holder_of = xcalloc(capture->paths.len, sizeof(*holder_of));
+
+	for (size_t i = 0; i < capture->paths.len; i++) {
+		const struct capture_path *path = &capture->paths.items[i];
+
+		holder_of[i] =
+			path->parent == NO_INDEX ? root->children.len : holder_of[path->parent];
+		if (path->parent == NO_INDEX)
+			add_row(root, text_printable(path->frame));
+		if (path->bytes)
+			add_class(&root->children.items[holder_of[i]], text_printable(path->frame),
+				  path->instances, path->bytes);
+	}
+	settle_paths(capture, root);
+}
+
 void view_hashed(const struct capture *capture, struct row *root)
 {
 	add_shares(capture, &capture->hashed, root);
@@ -235,6 +293,7 @@ const struct view views[] = {
 	{ "age", "Age", VIEW_AGE, .needs_marks = true, .build = build_ages },
 	{ "lock-state", "Lock state", VIEW_LOCK_STATE, .needs_marks = true,
 	  .build = build_lock_states },
+	{ "path", "Path", VIEW_PATH, .needs_paths = true, .build = build_paths },
 	{ 0 },
 };
 

@@ -17,12 +17,21 @@ void row_free(struct row *row);
 
 #define autorow __attribute__((cleanup(row_free)))
 
-enum view_id { VIEW_CLASS, VIEW_PACKAGE, VIEW_GENERATION, VIEW_REGION, VIEW_AGE, VIEW_LOCK_STATE };
+enum view_id {
+	VIEW_CLASS,
+	VIEW_PACKAGE,
+	VIEW_GENERATION,
+	VIEW_REGION,
+	VIEW_AGE,
+	VIEW_LOCK_STATE,
+	VIEW_PATH
+};
 
 struct view {
 	const char *name, *title;
 	enum view_id id;
 	bool needs_ranges, needs_marks; /* from the census */
+	bool needs_paths; /* from a trace */
 	/* Fills a zeroed root, whose figures then equal the sum over the capture's classes. */
 	void (*build)(const struct capture *capture, struct row *root);
 	/* A deeper tree for flame graphs. May be NULL. */
@@ -37,6 +46,9 @@ const struct view *view_named(const char *name);
 
 /* The tree that flame formats draw. */
 void view_flame(const struct view *view, const struct capture *capture, struct row *root);
+
+/* The roots of the paths, each with the classes that it holds. */
+void view_holders(const struct capture *capture, struct row *root);
 
 /* The classes of objects with an identity hash, which cut across the lock states. */
 void view_hashed(const struct capture *capture, struct row *root);

@@ -71,15 +71,14 @@ typedef VEC(struct capture_group) capture_groups;
  */
 struct capture_path {
 	uint32_t parent; /* an earlier index, or NO_INDEX at a root */
-	uint32_t class; /* where the frame names a class: index into capture.classes; else NO_INDEX
-			 */
+	uint32_t class; /* at a leaf: index into capture.classes; else NO_INDEX */
 	char *frame; /* "static Shop.ORDERS", "java.util.HashMap.table", "Shop$Order[]" */
 	uint64_t instances, bytes;
 };
 
 struct capture_quality {
 	char *clock; /* "uprobe", "usdt" or "poll" */
-	char *scope; /* "present" or "reachable" */
+	char *scope; /* "present" or "reachable"; NULL in a histogram from another tool */
 	bool complete, approximate;
 	VEC(char *) notes; /* whole sentences for the user */
 	uint64_t bytes_read, bytes_skipped, collections_during, events_lost;
@@ -111,6 +110,11 @@ struct capture {
 
 /* Adds a sentence to the notes on its quality. */
 #define capture_note(capture, ...) vec_push(&(capture)->quality.notes, xasprintf(__VA_ARGS__))
+
+static inline bool capture_has_scope(const struct capture *capture, const char *scope)
+{
+	return capture->quality.scope && !strcmp(capture->quality.scope, scope);
+}
 
 void capture_free(struct capture *capture);
 

@@ -2,7 +2,7 @@
 
 #include "model/names.h"
 
-#define REMOVED UINT32_MAX
+#define REMOVED NO_INDEX
 
 int focus_init(struct focus *focus, const char *pattern, struct error *err)
 {
@@ -70,6 +70,39 @@ static void narrow_groups(capture_groups *groups, const uint32_t *new_index)
 	groups->len = kept;
 }
 
+static void narrow_paths(struct capture *capture, const uint32_t *new_class)
+{
+	autofree bool *wanted = xcalloc(capture->paths.len, sizeof(*wanted));
+	autofree uint32_t *new_index = xcalloc(capture->paths.len, sizeof(*new_index));
+	uint32_t kept = 0;
+
+	for (size_t i = capture->paths.len; i--;) {
+		struct capture_path *path = &capture->paths.items[i];
+
+		if (path->class != NO_INDEX)
+			path->class = new_class[path->class];
+		if (path->class == REMOVED)
+			path->instances = path->bytes = 0;
+		else
+			wanted[i] = true;
+		if (wanted[i] && path->parent != NO_INDEX)
+			wanted[path->parent] = true;
+	}
+	for (size_t i = 0; i < capture->paths.len; i++) {
+		struct capture_path path = capture->paths.items[i];
+
+		if (!wanted[i]) {
+			free(path.frame);
+			continue;
+		}
+		if (path.parent != NO_INDEX)
+			path.parent = new_index[path.parent];
+		new_index[i] = kept;
+		capture->paths.items[kept++] = path;
+	}
+	capture->paths.len = kept;
+}
+
 void focus_apply(struct focus *focus, struct capture *capture)
 {
 	autofree uint32_t *new_index = xcalloc(capture->classes.len, sizeof(*new_index));
@@ -96,6 +129,7 @@ void focus_apply(struct focus *focus, struct capture *capture)
 	narrow_groups(&capture->ages, new_index);
 	narrow_groups(&capture->lock_states, new_index);
 	narrow_shares(&capture->hashed, new_index);
+	narrow_paths(capture, new_index);
 }
 
 void focus_free(struct focus *focus)

@@ -20,7 +20,7 @@ struct focus {
  */
 int focus_init(struct focus *focus, const char *pattern, struct error *err) must_check;
 
-/* Removes the other classes wherever classes are listed. Heap and region figures stay whole. */
+/* Removes the other classes and the paths to them. Heap and region figures stay whole. */
 void focus_apply(struct focus *focus, struct capture *capture);
 
 void focus_free(struct focus *focus);

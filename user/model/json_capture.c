@@ -102,6 +102,8 @@ static json_t *json_of_heap(const struct capture *capture)
 	set_figure(object, "capacity", capture->heap.capacity);
 	set_figure(object, "max_capacity", capture->heap.max_capacity);
 	set_figure(object, "filler_bytes", capture->heap.filler_bytes);
+	if (capture_has_scope(capture, "reachable"))
+		set_figure(object, "unreached_bytes", capture->heap.unreached_bytes);
 	return object;
 }
 
@@ -200,6 +202,23 @@ static void write_classes(struct writer *writer)
 	list_close(writer);
 }
 
+static void write_paths(struct writer *writer)
+{
+	list_open(writer, "paths");
+	vec_for_each(path, &writer->capture->paths) {
+		json_t *object = json_object();
+
+		set_figure(object, "parent", path->parent == NO_INDEX ? UNKNOWN : path->parent);
+		json_object_set_new(object, "frame", json_of_text(path->frame));
+		set_figure(object, "instances", path->instances);
+		set_figure(object, "bytes", path->bytes);
+		if (path->class != NO_INDEX)
+			set_figure(object, "class", path->class);
+		element(writer, object);
+	}
+	list_close(writer);
+}
+
 static void write_groups(struct writer *writer, const char *key, const capture_groups *groups)
 {
 	list_open(writer, key);
@@ -225,6 +244,8 @@ void capture_write_json(const struct capture *capture, const struct focus *focus
 	write_generations(&writer);
 	write_regions(&writer);
 	write_classes(&writer);
+	if (capture->paths.len)
+		write_paths(&writer);
 	if (capture->ages.len)
 		write_groups(&writer, "ages", &capture->ages);
 	if (capture->lock_states.len) {

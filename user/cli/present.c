@@ -1,0 +1,113 @@
+#include "cli/present.h"
+
+#include <sys/ioctl.h>
+
+#include "base/units.h"
+#include "cli/message.h"
+#include "cli/signals.h"
+
+static int take_view(struct presentation *presentation, const char *name, struct error *err)
+{
+	struct choices choices = { 0 };
+
+	presentation->view = view_named(name);
+	if (presentation->view)
+		return 0;
+	for (const struct view *view = views; view->name; view++)
+		choices_add(&choices, view->name);
+	return fail(err, EINVAL, "there is no view '%s'; use --by with one of %s", name,
+		    choices.text);
+}
+
+int present_take(int key, const char *value, void *own, struct error *err)
+{
+	struct presentation *presentation = own;
+	uint64_t count = TOP_ALL;
+
+	if (key == OPTION_BY)
+		return take_view(presentation, value, err);
+	if (key == OPTION_FOCUS && presentation->focus.pattern)
+		return fail(err, EINVAL, "--focus is given twice; join the patterns with |");
+	if (key == OPTION_FOCUS)
+		return focus_init(&presentation->focus, value, err);
+	if (strcmp(value, "all") != 0 && (!parse_count(value, &count) || !count))
+		return fail(err, EINVAL, "--top cannot be '%s'; give a number of rows, or 'all'",
+			    value);
+	presentation->top = count;
+	return 0;
+}
+
+int present_check(const struct presentation *presentation, const struct format *format,
+		  struct error *err)
+{
+	const struct view *view = presentation->view;
+
+	if (view && format->can_show && !format->can_show(view))
+		return fail(err, EINVAL, "the %s format cannot show --by %s; use text or json",
+			    format->name, view->name);
+	if (view && view->id == VIEW_REGION && presentation->focus.pattern)
+		return fail(err, EINVAL,
+			    "--focus picks classes, which --by region does not tell apart; use one "
+			    "of the two");
+	if (presentation->top && !format->has_rows)
+		message("warning: --top has no effect on %s, which holds every class",
+			format->name);
+	return 0;
+}
+
+size_t present_columns(const struct output *output)
+{
+	struct winsize size;
+
+	return ioctl(output->fd, TIOCGWINSZ, &size) < 0 ? 0 : size.ws_col ?: 80;
+}
+
+int present_begin(struct output *output, const struct options *options, struct error *err)
+{
+	/* A stream has nothing to clean up, and its reader may be slow. */
+	if (output->in_place)
+		signals_release();
+	return output_begin(output, options->gzip, err);
+}
+
+int present_finish(struct output *output, const volatile sig_atomic_t *interrupted,
+		   struct error *err)
+{
+	if (!output->in_place && *interrupted)
+		return fail(err, EINTR, "interrupted; nothing was written");
+	return output_finish(output, err);
+}
+
+/* Whoever is not looking at the text format's own last lines needs to hear of these too. */
+static void warn_about(const struct report *report, const struct format *format)
+{
+	const struct capture *capture = report->capture;
+
+	if (report->focus->pattern && !capture->classes.len)
+		message("warning: no class matches '%s'", report->focus->pattern);
+	if (format == &format_text && report->columns)
+		return;
+	if (!capture->quality.complete)
+		message("warning: the capture is incomplete");
+	vec_for_each(note, &capture->quality.notes)
+		message("note: %s", *note);
+}
+
+int present_capture(struct presentation *presentation, const struct options *options,
+		    struct capture *capture, struct output *output,
+		    const volatile sig_atomic_t *interrupted, struct error *err)
+{
+	const struct format *format = options->format;
+	struct report report = { capture, &presentation->focus,
+				 presentation->view ?: format_default_view(format, capture),
+				 presentation->top, present_columns(output) };
+
+	if (report.view->needs_paths && !capture_has_scope(capture, "reachable"))
+		return fail(err, EINVAL, "this capture has no paths; take one with --live");
+	focus_apply(&presentation->focus, capture);
+	TRY(present_begin(output, options, err));
+	format->write(&report, output->file);
+	TRY(present_finish(output, interrupted, err));
+	warn_about(&report, format);
+	return 0;
+}

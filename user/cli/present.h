@@ -1,0 +1,51 @@
+/* How a capture is shown, fresh or saved: --by, --top and --focus, and the writing itself. */
+#pragma once
+
+#include <signal.h>
+
+#include "base/output.h"
+#include "cli/options.h"
+
+#define OPTION_ENTRY_BY(help)                    \
+	{                                        \
+		"by", OPTION_BY, "VIEW", 0, help \
+	}
+#define OPTION_ENTRY_TOP                                                                  \
+	{                                                                                 \
+		"top", OPTION_TOP, "N", 0, "Rows to show, or 'all' (default: one screen)" \
+	}
+#define OPTION_ENTRY_FOCUS                                                            \
+	{                                                                             \
+		"focus", OPTION_FOCUS, "REGEX", 0,                                    \
+			"Only the classes that match, and the paths that end in them" \
+	}
+#define HELP_CAPTURE_VIEWS                                                                         \
+	"class, package, path, generation, region, age or lock-state (default: path if there are " \
+	"paths, else class, or package in a flame graph)"
+
+struct presentation {
+	const struct view *view; /* NULL leaves it to the format and the capture */
+	size_t top;
+	struct focus focus;
+};
+
+/* Takes --by, --top or --focus. */
+int present_take(int key, const char *value, void *presentation, struct error *err);
+
+/* Refuses options that do not go together, whatever the capture will hold. */
+int present_check(const struct presentation *presentation, const struct format *format,
+		  struct error *err) must_check;
+
+/* 0 unless the output is a terminal. */
+size_t present_columns(const struct output *output);
+
+/* For a whole result. No file is left if `interrupted` is set by the time that it is written. */
+int present_begin(struct output *output, const struct options *options,
+		  struct error *err) must_check;
+int present_finish(struct output *output, const volatile sig_atomic_t *interrupted,
+		   struct error *err) must_check;
+
+/* Narrows the capture to the focus, writes it to the open output, and warns of its faults. */
+int present_capture(struct presentation *presentation, const struct options *options,
+		    struct capture *capture, struct output *output,
+		    const volatile sig_atomic_t *interrupted, struct error *err) must_check;

@@ -1,0 +1,100 @@
+/* The heaviest part of the tree of retention paths. */
+#include <ctype.h>
+
+#include "base/text.h"
+#include "export/text.h"
+
+/* A step joins the line above it if it keeps this much of that line's first step. */
+#define CHAIN_PERCENT 95
+#define INDENT 2
+
+/* A run of steps, each the largest child of the one before. Its figures are those of the last. */
+struct chain {
+	const struct row *first, *last;
+	size_t depth, order;
+};
+
+typedef VEC(struct chain) chains;
+
+static int heaviest_first(const void *left, const void *right)
+{
+	const struct chain *a = left, *b = right;
+
+	return COMPARE(b->last->bytes, a->last->bytes) ?: COMPARE(a->order, b->order);
+}
+
+static int in_order(const void *left, const void *right)
+{
+	return COMPARE(((const struct chain *)left)->order, ((const struct chain *)right)->order);
+}
+
+static const struct row *chain_end(const struct row *first)
+{
+	const struct row *last = first;
+
+	while (last->children.len &&
+	       (double)last->children.items->bytes * 100 >= (double)first->bytes * CHAIN_PERCENT)
+		last = last->children.items;
+	return last;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): views bound the depth */
+static void list_chains(const struct row *parent, size_t depth, bool join, chains *all)
+{
+	autovec chains children = { 0 };
+
+	vec_for_each(child, &parent->children)
+		vec_push(&children, (struct chain){ child, join && depth ? chain_end(child) : child,
+						    depth, children.len });
+	vec_sort(&children, heaviest_first);
+	vec_for_each(chain, &children) {
+		chain->order = all->len;
+		vec_push(all, *chain);
+		list_chains(chain->last, depth + 1, join, all);
+	}
+}
+
+/* "HashMap.table" for "java.util.HashMap.table". */
+static const char *without_package(const char *frame)
+{
+	for (const char *at = frame; islower((unsigned char)*at) && strchr(at, '.');) {
+		at = strchr(at, '.') + 1;
+		if (isupper((unsigned char)*at))
+			return at;
+	}
+	return frame;
+}
+
+static char *chain_text(const struct chain *chain, bool with_packages)
+{
+	char *text = xasprintf("%*s", (int)(INDENT * chain->depth), "");
+
+	for (const struct row *step = chain->first;; step = step->children.items) {
+		autofree char *before = text;
+
+		text = xasprintf("%s%s%s", before, step == chain->first ? "" : " > ",
+				 with_packages ? step->name : without_package(step->name));
+		if (step == chain->last)
+			return text;
+	}
+}
+
+void text_list_paths(const struct row *root, size_t lines, size_t columns, path_lines *out)
+{
+	autovec chains all = { 0 };
+
+	list_chains(root, 0, lines != TOP_ALL, &all);
+	/* No line outweighs its parent or comes before it, so the heaviest form a tree. */
+	vec_sort(&all, heaviest_first);
+	all.len = MIN(all.len, lines);
+	vec_sort(&all, in_order);
+	vec_for_each(chain, &all) {
+		char *text = chain_text(chain, true);
+
+		if (chain->depth && lines != TOP_ALL && text_columns(text) > columns) {
+			free(text);
+			text = chain_text(chain, false);
+		}
+		vec_push(out, (struct path_line){ text, chain->last });
+	}
+}
