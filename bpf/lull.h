@@ -34,6 +34,7 @@ enum lull_record_kind {
 enum lull_subject {
 	SUBJECT_NONE,
 	SUBJECT_MANAGER, /* a memory manager; at its end the cause is the sixth argument */
+	SUBJECT_MANAGER_NAME, /* at a tracepoint that is passed once for each of its pools */
 	SUBJECT_PAUSE, /* none: a pause that no manager brackets, ended by the safepoint's end */
 	SUBJECT_GENERATION, /* a generation, or a member of one */
 	/* From here on, for pages.bpf.c. */
@@ -47,10 +48,11 @@ enum lull_subject {
 struct lull_site {
 	__u8 record; /* enum lull_record_kind */
 	__u8 subject; /* enum lull_subject */
-	__u8 argument; /* which one is the subject, from 0 */
+	__u8 argument; /* which one is the subject, from 0; at a tracepoint, which register */
 	__u8 epoch; /* enum lull_epoch */
 	__u8 generation; /* unless the subject tells */
-	__u8 unused[3];
+	__u8 indirect; /* the subject is in memory, at that register plus the displacement */
+	__s16 displacement;
 };
 
 /* Addresses and offsets in the target. An address of 0, or an offset of LULL_ABSENT, is not there.

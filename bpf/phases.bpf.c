@@ -7,6 +7,38 @@ const volatile struct lull_site sites[LULL_MAX_SITES];
 const volatile struct lull_layout layout;
 struct lull_state state;
 
+/* The names of the managers that are collecting. Only tracepoints need it. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 16);
+	__type(key, __u64);
+	__type(value, __u8);
+} collecting SEC(".maps");
+
+static __always_inline __u64 tracepoint_subject(struct pt_regs *regs,
+						const volatile struct lull_site *site)
+{
+	__u8 wanted = site->argument;
+	__u64 value = 0;
+
+	/* Each is loaded: the verifier allows no computed offset into the registers. */
+#pragma unroll
+	for (unsigned i = 0; i < sizeof(*regs) / sizeof(value); i++) {
+		__u64 each = ((volatile __u64 *)regs)[i];
+
+		value = i == wanted ? each : value;
+	}
+	return !site->indirect || read_user(value, value + site->displacement) ? value : 0;
+}
+
+/* Whether the record is news, and not the same again for another pool. */
+static __always_inline int is_first_pool(const struct lull_record *record)
+{
+	if (record->kind == RECORD_GC_END)
+		return !bpf_map_delete_elem(&collecting, &record->manager);
+	return !bpf_map_update_elem(&collecting, &record->manager, &record->kind, BPF_NOEXIST);
+}
+
 /* The generation whose object starts last at or before `member`. */
 static __always_inline __u8 generation_around(__u64 member)
 {
@@ -38,6 +70,11 @@ int on_phase(struct pt_regs *regs)
 		record.manager = subject;
 		record.cause = ARG6(regs);
 		record.known = record.kind == RECORD_GC_END ? KNOWN_CAUSE : 0;
+		break;
+	case SUBJECT_MANAGER_NAME:
+		record.manager = tracepoint_subject(regs, site);
+		if (!is_first_pool(&record))
+			return 0;
 		break;
 	case SUBJECT_PAUSE:
 		/* Both ends run on the VM thread. Other safepoints end here too. */

@@ -148,10 +148,10 @@ class Jvm(Child):
     """
 
     def __init__(self, pair, main, *arguments, heap="256m", flags=(), log="gc", wrapper=(),
-                 ready=True):
+                 jars=(), ready=True):
         self.pair = pair
         self.home = jdk_home(pair.jdk)
-        classes = class_path(main)
+        classes = ":".join(map(str, [class_path(main), *jars]))
         self._folder = tempfile.TemporaryDirectory(prefix="lull-jvm-")
         self._log = Path(self._folder.name) / "jvm.log"
         logging = ([f"-Xloggc:{self._log}"] if pair.jdk == 8 else

@@ -21,7 +21,7 @@ static const struct argp_option table[] = {
 	OPTION_ENTRY_TOP,
 	OPTION_ENTRY_FOCUS,
 	{ .doc = "How to read the JVM:", .group = 2 },
-	OPTION_ENTRY_PID,
+	OPTION_ENTRIES_JVM,
 	OPTION_ENTRY_CLOCK,
 	{ "timeout", OPTION_TIMEOUT, "TIME", 0,
 	  "Settle for what has been read by then (default: 60s)" },
@@ -37,7 +37,8 @@ static const char help[] =
 	"collected yet is counted too.\v"
 	"Examples:\n"
 	"  lull capture 4242\n"
-	"  lull capture 4242 --by generation\n"
+	"  lull capture shop.jar --by generation\n"
+	"  lull capture --container 3f2a9c1b\n"
 	"  lull capture 4242 --focus '^com\\.example\\.' --top 50\n"
 	"  lull capture 4242 -o heap.lull\n"
 	"  lull capture 4242 --format json | jq '.classes[:3]'\n"
@@ -80,7 +81,7 @@ static bool offers(const struct format *format)
 
 static int parse(int argc, char **argv, struct request *request, struct error *err)
 {
-	static const struct syntax syntax = { "capture", table, "PID", help, offers, take };
+	static const struct syntax syntax = { "capture", table, "[JVM]", help, offers, take };
 	struct census_options *census = &request->census;
 	const struct view *view;
 

@@ -18,4 +18,5 @@ struct command {
 	enum status (*run)(int argc, char **argv, struct error *err);
 };
 
+extern const struct command command_ps, command_doctor;
 extern const struct command command_capture, command_events;

@@ -9,7 +9,7 @@
 #define MAX_WAIT_MS 200
 
 static const struct argp_option table[] = {
-	OPTION_ENTRY_PID,
+	OPTION_ENTRIES_JVM,
 	OPTION_ENTRY_OUTPUT("Write to FILE. Its suffix picks the format: .txt, .json, .jsonl or "
 			    ".lull (gzipped JSON)"),
 	OPTION_ENTRY_FORMAT("text (default), or json: one object a line"),
@@ -61,6 +61,13 @@ static int begin(struct session *session, const struct options *options, struct 
 	TRY(events_start(&session->subject, options->clock, err));
 	TRY(output_begin(&session->output, options->gzip, err));
 	subject_describe(&session->subject, &header.jvm);
+	header.clock = events_clock(&session->subject);
+	for (enum caveat which = 0; which < NR_CAVEATS; which++) {
+		autofree char *caveat = subject_caveat(session->subject.gc, which);
+
+		if (caveat)
+			message("note: %s", caveat);
+	}
 	trace->writer = options->format->trace;
 	trace->state = trace->writer->begin(&header, session->output.file);
 	jvm_info_free(&header.jvm);
@@ -94,7 +101,7 @@ static int follow(struct session *session, uint64_t duration_ns, struct trace *t
 
 static enum status run(int argc, char **argv, struct error *err)
 {
-	static const struct syntax syntax = { "events", table, "PID", help, offers, take };
+	static const struct syntax syntax = { "events", table, "[JVM]", help, offers, take };
 	autosession struct session session = SESSION_INIT;
 	struct options options = { 0 };
 	struct trace trace = { 0 };

@@ -7,18 +7,22 @@
 #include "cli/signals.h"
 #include "cli/version.h"
 
-static const struct command *const commands[] = { &command_capture, &command_events };
+static const struct command *const commands[] = { &command_ps, &command_capture, &command_events,
+						  &command_doctor };
 
 static void print_help(void)
 {
-	puts("Usage: lull COMMAND [OPTION...] PID\n"
+	puts("Usage: lull COMMAND [OPTION...] [JVM]\n"
 	     "Show what is in a running HotSpot JVM's heap, without pausing the JVM.\n"
 	     "\n"
 	     "Commands:");
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		printf("  %-9s %s\n", commands[i]->name, commands[i]->summary);
 	puts("\n"
+	     "JVM is a pid, or part of a main class or jar. Leave it out if there is only one.\n"
+	     "\n"
 	     "Examples:\n"
+	     "  lull ps                          the JVMs on this host\n"
 	     "  lull 4242                        the largest classes; short for 'capture'\n"
 	     "  lull capture 4242 --by package   the same, by package\n"
 	     "  lull capture 4242 -o heap.lull   save everything, as gzipped JSON\n"

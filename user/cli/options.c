@@ -34,17 +34,9 @@ int option_size(const char *option, const char *value, uint64_t *bytes, struct e
 	return 0;
 }
 
-int options_choose_jvm(const struct options *options, int *pid, struct error *err)
+bool offers_text_and_json(const struct format *format)
 {
-	uint64_t number;
-
-	if (!options->jvm)
-		return fail(err, EINVAL, "no JVM named; give its pid, which 'pgrep -a java' shows");
-	if (!parse_count(options->jvm, &number) || !number || number > INT_MAX)
-		return fail(err, EINVAL, "'%s' is not a pid; 'pgrep -a java' shows those of JVMs",
-			    options->jvm);
-	*pid = (int)number;
-	return 0;
+	return format == &format_text || format == &format_json;
 }
 
 static struct choices offered_formats(const struct syntax *syntax)
@@ -85,11 +77,21 @@ static int take_clock(struct parser *parser, const char *name)
 
 static int take_jvm(struct parser *parser, const char *jvm)
 {
-	if (parser->options->jvm)
-		return fail(parser->err, EINVAL,
-			    "both '%s' and '%s' are given as the JVM; name one",
-			    parser->options->jvm, jvm);
-	parser->options->jvm = jvm;
+	struct jvm_filter *filter = &parser->options->filter;
+
+	if (filter->pid || filter->main)
+		return fail(parser->err, EINVAL, "'%s' is a second JVM; name one", jvm);
+	return jvm_filter_parse(filter, jvm, parser->err);
+}
+
+static int take_container(struct parser *parser, const char *id)
+{
+	/* Kubernetes shows it as containerd://ID. */
+	const char *scheme_end = strstr(id, "://");
+
+	parser->options->filter.container = scheme_end ? scheme_end + strlen("://") : id;
+	if (!*parser->options->filter.container)
+		return fail(parser->err, EINVAL, "--container is empty; give an id from `lull ps`");
 	return 0;
 }
 
@@ -132,6 +134,8 @@ static int take(struct parser *parser, int key, const char *value)
 		return take_format(parser, value);
 	case OPTION_CLOCK:
 		return take_clock(parser, value);
+	case OPTION_CONTAINER:
+		return take_container(parser, value);
 	case ARGP_KEY_END:
 		return settle_format(parser);
 	default:

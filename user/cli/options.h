@@ -5,15 +5,29 @@
 
 #include "base/error.h"
 #include "export/format.h"
-#include "probe/source.h"
+#include "scan/discovery.h"
 
 /* Keys of the options that have no letter. A command's own start at OPTION_OWN. */
-enum { OPTION_FORMAT = 0x100, OPTION_CLOCK, OPTION_BY, OPTION_TOP, OPTION_FOCUS, OPTION_OWN };
+enum {
+	OPTION_FORMAT = 0x100,
+	OPTION_CLOCK,
+	OPTION_CONTAINER,
+	OPTION_BY,
+	OPTION_TOP,
+	OPTION_FOCUS,
+	OPTION_OWN
+};
 
 /* Entries for a command's table. options_parse() handles them. */
-#define OPTION_ENTRY_PID                                                \
+#define OPTION_ENTRIES_JVM                                                                    \
+	{ "pid", 'p', "PID", 0,                                                               \
+	  "The same as a bare JVM: a pid, or part of a main class or jar (default: the only " \
+	  "JVM)" },                                                                           \
+		OPTION_ENTRY_CONTAINER
+#define OPTION_ENTRY_CONTAINER                                          \
 	{                                                               \
-		"pid", 'p', "PID", 0, "The JVM; the same as a bare PID" \
+		"container", OPTION_CONTAINER, "ID", 0,                 \
+			"Only JVMs in the container whose id starts so" \
 	}
 #define OPTION_ENTRY_OUTPUT(help)              \
 	{                                      \
@@ -34,7 +48,7 @@ enum { OPTION_FORMAT = 0x100, OPTION_CLOCK, OPTION_BY, OPTION_TOP, OPTION_FOCUS,
 	}
 
 struct options {
-	const char *jvm; /* as typed, or NULL */
+	struct jvm_filter filter;
 	const char *path; /* or NULL */
 	const struct format *format;
 	bool gzip;
@@ -46,7 +60,8 @@ struct syntax {
 	const struct argp_option *table;
 	const char *arguments, *help; /* as in struct argp */
 	bool (*offers)(const struct format *format);
-	/* Takes one of the command's own options. Returns a negative errno for a bad value. */
+	/* Takes one of the command's own options. Returns a negative errno for a bad value.
+	 * Optional. */
 	int (*take)(int key, const char *value, void *own, struct error *err);
 };
 
@@ -58,8 +73,8 @@ int options_parse(const struct syntax *syntax, int argc, char **argv, struct opt
 int option_duration(const char *option, const char *value, uint64_t *ns, struct error *err);
 int option_size(const char *option, const char *value, uint64_t *bytes, struct error *err);
 
-/* The pid of the JVM that the user means. -EINVAL is wrong usage. */
-int options_choose_jvm(const struct options *options, int *pid, struct error *err) must_check;
+/* For syntax.offers: the two formats of commands that print no capture. */
+bool offers_text_and_json(const struct format *format);
 
 /* "a, b, c", for the choices in an error. */
 struct choices {

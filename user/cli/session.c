@@ -5,10 +5,10 @@
 
 enum status session_open(struct session *session, const struct options *options, struct error *err)
 {
-	int pid, ret = options_choose_jvm(options, &pid, err);
+	int pid, ret = discover_one(&options->filter, &pid, err);
 
 	if (ret < 0)
-		return ret == -EINVAL ? STATUS_USAGE : STATUS_FAILED;
+		return ret == -ENOTUNIQ ? STATUS_USAGE : STATUS_FAILED;
 	/* Until the signals are caught, Ctrl-C simply ends the wait for a FIFO's reader. */
 	if (output_open(&session->output, options->path, err) < 0)
 		return STATUS_FAILED;

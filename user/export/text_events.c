@@ -27,8 +27,9 @@ static void *write_header(const struct trace_header *header, FILE *out)
 	trace->out = out;
 	trace->start_ns = header->time_ns;
 	text_write_jvm(&header->jvm, header->wall_time_ns, 0, out);
-	fprintf(out, "Tracing since %s\n\n%11s  %-14s  Details\n",
-		show_time(header->wall_time_ns).text, "Seconds", "Event");
+	fprintf(out, "Tracing since %s (%s clock)\n\n%11s  %-14s  Details\n",
+		show_time(header->wall_time_ns).text, header->clock ?: "unknown", "Seconds",
+		"Event");
 	return trace;
 }
 

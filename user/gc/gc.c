@@ -40,21 +40,45 @@ void gc_close(struct gc *gc, bool exiting)
 	free(gc);
 }
 
-int gc_start_clock(struct gc *gc, enum clock_source wanted, bool tracing, struct error *err)
+static struct probe_set list_probes(struct gc *gc, bool tracing)
 {
-	struct probe_set set = { .ring_bytes = tracing ? TRACE_RING_BYTES : SCAN_RING_BYTES };
-	int ret;
+	struct probe_set set = {
+		.tracepoints = { { "hotspot:mem__pool__gc__begin",
+				   { RECORD_GC_BEGIN, SUBJECT_MANAGER_NAME,
+				     .epoch = EPOCH_YOUNG } },
+				 { "hotspot:mem__pool__gc__end",
+				   { RECORD_GC_END, SUBJECT_MANAGER_NAME } } },
+		.ring_bytes = tracing ? TRACE_RING_BYTES : SCAN_RING_BYTES,
+	};
 
-	if (gc->clock.source != CLOCK_SOURCE_AUTO)
-		return 0;
 	probe_set_add(&set, "GCMemoryManager::gc_begin",
 		      (struct lull_site){ RECORD_GC_BEGIN, SUBJECT_MANAGER, .epoch = EPOCH_YOUNG });
 	probe_set_add(&set, "GCMemoryManager::gc_end",
 		      (struct lull_site){ RECORD_GC_END, SUBJECT_MANAGER });
 	gc->backend->probes(gc, tracing, &set);
+	return set;
+}
+
+int gc_start_clock(struct gc *gc, enum clock_source wanted, bool tracing, struct error *err)
+{
+	struct probe_set set;
+	int ret;
+
+	if (gc->clock.source != CLOCK_SOURCE_AUTO)
+		return 0;
+	set = list_probes(gc, tracing);
 	ret = clock_start(&gc->clock, gc->vm->libjvm, gc->vm->process->pid, wanted, &set, err);
 	vec_free(&set.specs);
 	return ret;
+}
+
+enum clock_source gc_best_clock(struct gc *gc)
+{
+	struct probe_set set = list_probes(gc, false);
+	enum clock_source best = clock_best(gc->vm->libjvm, &set);
+
+	vec_free(&set.specs);
+	return best;
 }
 
 static int by_start(const void *a, const void *b)

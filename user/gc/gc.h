@@ -138,6 +138,9 @@ void gc_close(struct gc *gc, bool exiting);
 int gc_start_clock(struct gc *gc, enum clock_source wanted, bool tracing,
 		   struct error *err) must_check;
 
+/* The clock that it would choose. Attaches nothing. */
+enum clock_source gc_best_clock(struct gc *gc);
+
 /* Replaces what the view held. */
 int gc_view(struct gc *gc, enum urgency urgency, struct heap_view *view,
 	    struct error *err) must_check;

@@ -23,6 +23,9 @@ static const char *read_manager(const struct gc *gc, vaddr_t manager, char text[
 
 	if (!manager)
 		return gc->backend->pause_name;
+	/* A tracepoint gives the name itself. */
+	if (image_contains(vm->libjvm, manager))
+		return read_literal(vm, manager, text);
 	if (vm->jdk == 8)
 		return mem_u64(vm->mem, vm_find(vm, "MemoryService::_minor_gc_manager"), &young) <
 				       0 ?

@@ -20,6 +20,7 @@ void trace_header_write_json(const struct trace_header *header, FILE *out)
 	json_object_set_new(line, "version", json_integer(EVENTS_FORMAT_VERSION));
 	json_object_set_new(line, "time", json_of_time(header->wall_time_ns));
 	json_object_set_new(line, "jvm", json_of_jvm(&header->jvm));
+	json_object_set_new(line, "clock", json_of_text(header->clock));
 	put_line(line, out);
 }
 

@@ -8,6 +8,7 @@ struct trace_header {
 	uint64_t time_ns; /* CLOCK_MONOTONIC; no event is earlier */
 	uint64_t wall_time_ns; /* the same moment, since 1970 */
 	struct jvm_info jvm;
+	const char *clock; /* "uprobe" or "usdt" */
 };
 
 struct trace_summary {

@@ -2,18 +2,77 @@
 
 #include "base/time.h"
 
+static int attach_uprobes(const struct image *image, int pid, const struct probe_set *set,
+			  struct probes **out, struct error *err)
+{
+	if (!image_has_symtab(image))
+		return fail(err, ENOENT,
+			    "%s is stripped of the symbols that uprobes need; install the JDK's "
+			    "debug symbols",
+			    basename(image_path(image)));
+	return probes_attach(image, pid, set, out, err);
+}
+
+static int attach_tracepoints(const struct image *image, int pid, const struct probe_set *set,
+			      struct probes **out, struct error *err)
+{
+	struct probe_set placed = { .ring_bytes = set->ring_bytes, .rehearsal = set->rehearsal };
+	int ret = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(set->tracepoints) && !ret; i++) {
+		struct probe_spec spec = set->tracepoints[i];
+		autovec tracepoints found = { 0 };
+
+		if (!image_tracepoints(image, spec.function, &found))
+			ret = fail(err, ENOENT,
+				   "%s has no usable USDT notes; use another clock, or a JDK that "
+				   "was built with them",
+				   basename(image_path(image)));
+		vec_for_each(point, &found) {
+			spec.address = point->address;
+			spec.site.argument = point->reg;
+			spec.site.indirect = point->indirect;
+			spec.site.displacement = point->displacement;
+			vec_push(&placed.specs, spec);
+		}
+	}
+	ret = ret ?: probes_attach(image, pid, &placed, out, err);
+	vec_free(&placed.specs);
+	return ret;
+}
+
 int clock_start(struct clock *clock, const struct image *image, int pid, enum clock_source wanted,
 		const struct probe_set *set, struct error *err)
 {
-	if (wanted == CLOCK_SOURCE_USDT)
-		return fail(err, ENOTSUP, "lull has no usdt clock; use --clock uprobe or poll");
+	struct error ignored;
+
 	if (wanted == CLOCK_SOURCE_UPROBE)
-		TRY(probes_attach(image, pid, set, &clock->probes, err));
-	if (wanted == CLOCK_SOURCE_AUTO &&
-	    probes_attach(image, pid, set, &clock->probes, &clock->why_not_uprobes) < 0)
-		clock->probes = NULL;
-	clock->source = clock->probes ? CLOCK_SOURCE_UPROBE : CLOCK_SOURCE_POLL;
+		TRY(attach_uprobes(image, pid, set, &clock->probes, err));
+	if (wanted == CLOCK_SOURCE_USDT)
+		TRY(attach_tracepoints(image, pid, set, &clock->probes, err));
+	if (wanted != CLOCK_SOURCE_AUTO)
+		clock->source = wanted;
+	else if (attach_uprobes(image, pid, set, &clock->probes, &clock->why_not_uprobes) == 0)
+		clock->source = CLOCK_SOURCE_UPROBE;
+	else if (attach_tracepoints(image, pid, set, &clock->probes, &ignored) == 0)
+		clock->source = CLOCK_SOURCE_USDT;
+	else
+		clock->source = CLOCK_SOURCE_POLL;
 	return 0;
+}
+
+enum clock_source clock_best(const struct image *image, const struct probe_set *set)
+{
+	struct probe_set rehearsed = *set;
+	struct clock clock = { 0 };
+	enum clock_source best;
+	struct error none;
+
+	rehearsed.rehearsal = true;
+	(void)!clock_start(&clock, image, 0, CLOCK_SOURCE_AUTO, &rehearsed, &none);
+	best = clock.source;
+	clock_stop(&clock, false);
+	return best;
 }
 
 void clock_stop(struct clock *clock, bool exiting)

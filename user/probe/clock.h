@@ -16,6 +16,9 @@ int clock_start(struct clock *clock, const struct image *image, int pid, enum cl
 		const struct probe_set *set, struct error *err) must_check;
 void clock_stop(struct clock *clock, bool exiting);
 
+/* What the automatic choice would be. Attaches nothing. */
+enum clock_source clock_best(const struct image *image, const struct probe_set *set);
+
 /* Sleeps until the collector's next phase, where the clock can tell, but a millisecond at most. */
 void clock_wait(struct clock *clock);
 

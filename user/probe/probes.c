@@ -32,15 +32,12 @@ struct probes {
 static int place(const struct image *image, const struct probe_set *set,
 		 struct placement placements[NR_PROGRAMS], struct error *err)
 {
-	if (!image_has_symtab(image))
-		return fail(err, ENOENT,
-			    "%s is stripped of the symbols that uprobes need; install the JDK's "
-			    "debug symbols",
-			    image_path(image));
 	vec_for_each(spec, &set->specs) {
 		struct placement *to = &placements[spec->site.subject >= SUBJECT_REGION];
-		struct symbol found[MAX_OVERLOADS];
-		size_t count = image_symbols(image, spec->function, found, ARRAY_SIZE(found));
+		struct symbol found[MAX_OVERLOADS] = { { spec->address } };
+		size_t count = spec->address ? 1 :
+					       image_symbols(image, spec->function, found,
+							     ARRAY_SIZE(found));
 
 		if (!count && !spec->optional)
 			return fail(err, ENOENT, "%s has no function %s to probe; use --clock poll",
@@ -67,6 +64,8 @@ static struct bpf_program *program_of(const struct probes *probes, enum program 
 static int load(struct probes *probes, const struct probe_set *set,
 		const struct placement placements[NR_PROGRAMS], int attach_type)
 {
+	if (!getenv("LULL_DEBUG_BPF"))
+		libbpf_set_print(NULL);
 	lull_bpf__destroy(probes->bpf);
 	probes->bpf = lull_bpf__open();
 	if (!probes->bpf)
@@ -157,6 +156,8 @@ static int load_and_attach(struct probes *probes, const struct image *image, int
 	bool multi;
 
 	TRY(load(probes, set, placements, ATTACH_UPROBE_MULTI));
+	if (set->rehearsal)
+		return 0;
 	multi = !getenv("LULL_SINGLE_PROBES") && multi_links_work(program_of(probes, PHASES));
 	if (!multi)
 		TRY(load(probes, set, placements, 0));
@@ -170,6 +171,14 @@ static int load_and_attach(struct probes *probes, const struct image *image, int
 	return 0;
 }
 
+static int bpf_failed(int code, struct error *err)
+{
+	if (code == -EPERM || code == -EACCES)
+		return fail(err, EPERM, "no rights to use BPF; run as root, or with CAP_SYS_ADMIN");
+	return fail(err, -code, "cannot attach BPF probes: %s; they need Linux 5.15 with uprobes",
+		    strerror(-code));
+}
+
 int probes_attach(const struct image *image, int pid, const struct probe_set *set,
 		  struct probes **out, struct error *err)
 {
@@ -178,8 +187,6 @@ int probes_attach(const struct image *image, int pid, const struct probe_set *se
 	int ret;
 
 	TRY(place(image, set, placements, err));
-	if (!getenv("LULL_DEBUG_BPF"))
-		libbpf_set_print(NULL);
 	probes = xcalloc(1, sizeof(*probes));
 	ret = load_and_attach(probes, image, pid, set, placements);
 	if (ret == 0) {
@@ -187,10 +194,17 @@ int probes_attach(const struct image *image, int pid, const struct probe_set *se
 		return 0;
 	}
 	probes_detach(probes, false);
-	if (ret == -EPERM || ret == -EACCES)
-		return fail(err, EPERM, "no rights to use BPF; run as root, or with CAP_SYS_ADMIN");
-	return fail(err, -ret, "cannot attach BPF probes: %s; they need Linux 5.15 with uprobes",
-		    strerror(-ret));
+	return bpf_failed(ret, err);
+}
+
+int probes_check_kernel(struct error *err)
+{
+	const struct placement all[NR_PROGRAMS] = { { .count = 1 }, { .count = 1 } };
+	struct probes probes = { 0 };
+	int ret = load(&probes, &(struct probe_set){ .ring_bytes = MEM_PAGE }, all, 0);
+
+	lull_bpf__destroy(probes.bpf);
+	return ret ? bpf_failed(ret, err) : 0;
 }
 
 /*

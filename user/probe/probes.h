@@ -11,13 +11,17 @@ struct probe_spec {
 	const char *function; /* as image.h names symbols; every overload is probed */
 	struct lull_site site;
 	bool optional; /* a build may lack it */
+	vaddr_t address; /* if not 0, the one place to probe; `function` then only names it */
 };
 
 /* What to attach, as data. */
 struct probe_set {
 	VEC(struct probe_spec) specs;
+	/* Stand-ins for a library without symbols: USDT tracepoints, as "provider:name". */
+	struct probe_spec tracepoints[2];
 	struct lull_layout layout;
 	uint32_t ring_bytes;
+	bool rehearsal; /* find the places and load the programs, but attach nothing */
 };
 
 struct probes;
@@ -25,6 +29,9 @@ struct probes;
 /* On failure nothing stays attached. */
 int probes_attach(const struct image *image, int pid, const struct probe_set *set,
 		  struct probes **out, struct error *err) must_check;
+
+/* Whether this kernel, with these rights, loads the programs. */
+int probes_check_kernel(struct error *err) must_check;
 
 /* With `exiting`, a child process waits for the kernel to remove them, instead of the caller. */
 void probes_detach(struct probes *probes, bool exiting);

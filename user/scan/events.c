@@ -64,6 +64,11 @@ int events_poll(struct subject *subject, int timeout_ms, event_handler *handle, 
 	return gone ? -ESRCH : 0;
 }
 
+const char *events_clock(const struct subject *subject)
+{
+	return clock_source_name(subject->gc->clock.source);
+}
+
 uint64_t events_lost(const struct subject *subject)
 {
 	return clock_events_lost(&subject->gc->clock);

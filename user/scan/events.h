@@ -15,5 +15,8 @@ int events_start(struct subject *subject, enum clock_source clock, struct error 
  */
 int events_poll(struct subject *subject, int timeout_ms, event_handler *handle, void *context);
 
+/* The name of the clock that gives them. */
+const char *events_clock(const struct subject *subject);
+
 /* Events that did not fit in the ring buffer. */
 uint64_t events_lost(const struct subject *subject);

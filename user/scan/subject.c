@@ -1,6 +1,9 @@
 #include "scan/subject.h"
 
 #include "gc/gc.h"
+#include "target/identity.h"
+
+#define NEWEST_TESTED_JDK 25
 
 int subject_open(int pid, struct subject *subject, struct error *err)
 {
@@ -30,9 +33,10 @@ void subject_describe(const struct subject *subject, struct jvm_info *jvm)
 
 	*jvm = (struct jvm_info){
 		.pid = subject->process->pid,
-		.version = xstrdup(subject->vm->version),
-		.collector = xstrdup(subject->gc->backend->name),
+		.version = *subject->vm->version ? xstrdup(subject->vm->version) : NULL,
+		.collector = subject->gc ? xstrdup(subject->gc->backend->name) : NULL,
 		.main = vm_main(subject->vm),
+		.container = process_container(subject->process),
 		.start_time_ns = process_start_time_ns(subject->process),
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
@@ -43,6 +47,22 @@ void subject_describe(const struct subject *subject, struct jvm_info *jvm)
 								 flags[i].type == VM_FLAG_BOOL,
 								 (int64_t)value });
 	}
+}
+
+char *subject_caveat(const struct gc *gc, enum caveat which)
+{
+	const struct clock *clock = &gc->clock;
+	const struct vm *vm = gc->vm;
+
+	if (which == CAVEAT_CLOCK && *clock->why_not_uprobes.message)
+		return xasprintf("Fell back to the %s clock: %s.", clock_source_name(clock->source),
+				 clock->why_not_uprobes.message);
+	if (which == CAVEAT_JDK && vm->jdk > NEWEST_TESTED_JDK)
+		return xasprintf(
+			"JDK %s is newer than any that lull is tested on, though its layout "
+			"passes the self-checks; look for a newer lull.",
+			vm->version);
+	return NULL;
 }
 
 void subject_close(struct subject *subject, bool exiting)

@@ -2,6 +2,7 @@
 
 #include "base/time.h"
 #include "base/units.h"
+#include "scan/subject.h"
 
 static struct capture_space copy_space(const struct space *space)
 {
@@ -64,6 +65,12 @@ void summary_of_heap(const struct summary *summary, const char *scope, struct ca
 		.duration_ns = time_now_ns() - vigil->began_ns,
 	};
 	copy_view(summary->view, capture);
+	for (enum caveat which = 0; which < NR_CAVEATS; which++) {
+		char *caveat = subject_caveat(vigil->gc, which);
+
+		if (caveat)
+			vec_push(&capture->quality.notes, caveat);
+	}
 	if (summary->cut_short == -ETIMEDOUT)
 		capture_note(capture, "The time ran out; raise --timeout.");
 	if (summary->cut_short == -ENOMEM)

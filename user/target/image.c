@@ -9,6 +9,7 @@
 #define MAX_TABLE_BYTES (64 * MIB)
 #define MAX_SEGMENTS 64
 #define COMPARED_CODE_BYTES 64
+#define NOP 0x90
 
 struct named_symbol {
 	struct symbol symbol;
@@ -20,6 +21,7 @@ struct image {
 	char *path;
 	int fd;
 	Elf *elf;
+	struct debug_file debug;
 	vaddr_t bias, start, end;
 	VEC(GElf_Phdr) segments;
 	VEC(struct named_symbol) symbols;
@@ -144,6 +146,11 @@ int image_open(struct process *process, const char *file_name, struct image **ou
 					   "the mappings", err);
 	if (!found)
 		return -ENOENT;
+	if (image->fd == -ENOENT || image->fd == -ESTALE)
+		return fail(err, EACCES,
+			    "%s was deleted or replaced since pid %d loaded it; run as root, who "
+			    "can still reach the old file",
+			    image->path, process->pid);
 	if (image->fd < 0)
 		return fail(err, EACCES, "cannot open %s as pid %d loaded it: %s; run as root",
 			    image->path, process->pid, strerror(-image->fd));
@@ -157,6 +164,10 @@ int image_open(struct process *process, const char *file_name, struct image **ou
 			    process->pid);
 	image->has_symtab = load_symbols(image, image->elf, SHT_SYMTAB);
 	if (!image->has_symtab)
+		image->debug = debug_file_find(process, image->elf, image->path);
+	if (image->debug.elf)
+		image->has_symtab = load_symbols(image, image->debug.elf, SHT_SYMTAB);
+	if (!image->has_symtab)
 		load_symbols(image, image->elf, SHT_DYNSYM);
 	return 0;
 }
@@ -165,6 +176,7 @@ void image_close(struct image *image)
 {
 	if (!image)
 		return;
+	debug_file_close(&image->debug);
 	elf_end(image->elf);
 	close_if_open(&image->fd);
 	vec_free(&image->segments);
@@ -196,6 +208,27 @@ vaddr_t image_address(const struct image *image, const char *name)
 bool image_has_symtab(const struct image *image)
 {
 	return image->has_symtab;
+}
+
+const struct debug_file *image_debug_file(const struct image *image)
+{
+	return image->debug.elf ? &image->debug : NULL;
+}
+
+bool image_tracepoints(const struct image *image, const char *name, tracepoints *found)
+{
+	if (!notes_tracepoints(image->elf, name, found))
+		return false;
+	vec_for_each(point, found) {
+		uint64_t offset;
+		uint8_t code;
+
+		point->address += image->bias;
+		if (image_code_offset(image, point->address, &offset) < 0 ||
+		    pread(image->fd, &code, 1, (off_t)offset) != 1 || code != NOP)
+			return false;
+	}
+	return true;
 }
 
 bool image_contains(const struct image *image, vaddr_t address)

@@ -1,7 +1,8 @@
 /* A shared library as one process has it loaded: its symbols, and the file behind them. */
 #pragma once
 
-#include "target/process.h"
+#include "target/debug_file.h"
+#include "target/notes.h"
 
 struct image;
 
@@ -25,8 +26,14 @@ size_t image_symbols(const struct image *image, const char *name, struct symbol 
 /* The address of the first such symbol, or UNKNOWN. */
 vaddr_t image_address(const struct image *image, const char *name);
 
-/* False for a stripped library, which has only its dynamic symbols. */
+/* False for a stripped library without a debug file, which has only its dynamic symbols. */
 bool image_has_symtab(const struct image *image);
+
+/* The file that a stripped library's symbols came from, or NULL. */
+const struct debug_file *image_debug_file(const struct image *image);
+
+/* As notes_tracepoints(), but with addresses in the process. False too if one is not a nop. */
+bool image_tracepoints(const struct image *image, const char *name, tracepoints *found) must_check;
 
 bool image_contains(const struct image *image, vaddr_t address);
 

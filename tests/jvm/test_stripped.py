@@ -1,0 +1,131 @@
+"""Without symbols lull takes a matching debug file, else USDT, else polls, and says which."""
+
+import re
+import subprocess
+
+import pairs
+import pytest
+from containers import (LIBJVM, Container, assert_idle, image, libjvm_of, mounted, objcopy, put,
+                        stripped)
+from harness import Events, Jvm, capture, lull
+from test_moving import assert_known, restless_flags
+
+NO_BUILD_ID = "--remove-section=.note.gnu.build-id"
+STRIPPED = "libjvm.so is stripped of the symbols that uprobes need; install the JDK's debug symbols"
+
+
+def with_library(pair, library, *arguments, **options):
+    return Jvm(pair, *arguments, wrapper=mounted(library, libjvm_of(pair.jdk)), **options)
+
+
+def by_build_id(library):
+    notes = subprocess.check_output(["readelf", "--notes", library], text=True)
+    return "/usr/lib/debug/.build-id/%s/%s.debug" % re.search(r"ID: (..)(\w+)", notes).groups()
+
+
+def on_host(folder, files):
+    """A wrapper for lull, in whose root /usr/lib has these files too."""
+    return ["unshare", "--mount", "sh", "-c", 'mount -t overlay overlay -o "$0" /usr/lib && "$@"',
+            f"lowerdir={put(folder, files)}/usr/lib:/usr/lib"]
+
+
+@pytest.mark.parametrize("root, path", [
+    ("the JVM's", "build id"),
+    ("the JVM's", "/jdk/lib/server/libjvm.debuginfo"),
+    ("the JVM's", "/jdk/lib/server/.debug/libjvm.debuginfo"),
+    ("lull's", "build id"),
+    ("lull's", "/usr/lib/debug/jdk/lib/server/libjvm.debuginfo"),
+])
+def test_a_matching_debug_file_gives_uprobes(root, path, tmp_path):
+    whole = image() / "jdk" / LIBJVM
+    debug = put(tmp_path, {"/libjvm.debuginfo": objcopy(whole, "--only-keep-debug")})
+    if path == "build id":
+        path, library = by_build_id(whole), stripped(whole)
+    else:
+        library = stripped(whole, NO_BUILD_ID, "--remove-section=.gnu_debuglink",
+                           f"--add-gnu-debuglink={debug}/libjvm.debuginfo")
+    files = {path: debug / "libjvm.debuginfo"}
+    wrapper = on_host(tmp_path / "host", files) if root == "lull's" else ()
+    with Container(files={f"/jdk/{LIBJVM}": library} | ({} if wrapper else files)) as jvm:
+        document = capture(jvm, wrapper=wrapper)
+        assert_idle(document)
+        assert document["quality"]["clock"] == "uprobe"
+        assert f"from {path}, in {root} root\n" in lull("doctor", jvm.pid, wrapper=wrapper).stdout
+
+
+@pytest.mark.parametrize("options", [(), (NO_BUILD_ID,)], ids=["build id", "checksum"])
+def test_the_debug_file_of_another_build_is_not_used(options):
+    whole, other = image() / "jdk" / LIBJVM, objcopy(libjvm_of(8), "--only-keep-debug")
+    link = f"--add-gnu-debuglink={objcopy(whole, '--only-keep-debug')}"
+    library = stripped(whole, *options, "--remove-section=.gnu_debuglink", link)
+    with Container(files={f"/jdk/{LIBJVM}": library, by_build_id(whole): other,
+                          "/jdk/lib/server/.debug/libjvm.so": other}) as jvm:
+        document = capture(jvm)
+        assert_idle(document)
+        assert document["quality"]["notes"] == [f"Fell back to the poll clock: {STRIPPED}."]
+        for arguments, words in [(["events"], STRIPPED), (["--clock=uprobe"], STRIPPED),
+                                 (["--clock=usdt"], "no usable USDT notes")]:
+            result = lull(*arguments, jvm.pid)
+            assert (result.returncode, result.stdout) == (1, "") and words in result.stderr
+
+
+def test_usdt_serves_debians_jdk_once_it_is_stripped():
+    with Container(files={f"/jdk/{LIBJVM}": stripped(image() / "jdk" / LIBJVM, usdt=True)}) as jvm:
+        document = capture(jvm)
+        assert_idle(document)
+        assert document["quality"]["clock"] == "usdt"
+        assert document["quality"]["notes"] == [f"Fell back to the usdt clock: {STRIPPED}."]
+        with Events(jvm) as trace:
+            assert trace.header["clock"] == "usdt"
+            jvm.ask("gc")
+            assert [(event["event"], event["name"]) for event in trace.finish()] == [
+                ("gc_begin", "G1 Old Generation"), ("gc_end", "G1 Old Generation")]
+
+
+def assert_exact_while_moving(jvm, clock):
+    """A short form of test_moving.py."""
+    jvm.ask("add 100")
+    jvm.ask("churn")
+    spanned = 0
+    for number in range(1000):
+        known = int(jvm.ask("add 1"))
+        jvm.ask("gc-in 10" if number % 2 else "thin 5")
+        document = capture(jvm)
+        assert document["quality"]["clock"] == clock
+        assert_known(jvm, document, known)
+        spanned += document["quality"]["collections_during"] > 0
+        if spanned == 3:
+            return
+    pytest.fail("no collections ran during the captures")
+
+
+# This build has USDT notes too, with the managers' names on the stack.
+@pairs.on([pair for pair in pairs.COLLECTING if pair.jdk == 8])
+def test_usdt_while_objects_move(pair):
+    library = stripped(libjvm_of(8), usdt=True)
+    with with_library(pair, library, "Moving", flags=["-Xms256m", "-Xmn64m"]) as jvm:
+        with Events(jvm) as trace:
+            jvm.ask("allocate 200")
+            jvm.ask("gc")
+            ends = [event["name"] for event in trace.finish() if event["event"] == "gc_end"]
+        counted = dict(row.split("=") for row in jvm.ask("collections").split(","))
+        assert {name: str(ends.count(name)) for name in ends} == counted
+        assert_exact_while_moving(jvm, "usdt")
+
+
+@pairs.on(pairs.COLLECTING)
+def test_polling_while_objects_move(pair):
+    library = stripped(libjvm_of(pair.jdk))
+    with with_library(pair, library, "Moving", flags=restless_flags(pair)) as jvm:
+        assert_exact_while_moving(jvm, "poll")
+
+
+def test_a_newer_jdk_is_tried_with_a_warning(tmp_path):
+    library = tmp_path / "libjvm.so"
+    library.write_bytes(re.sub(rb"\b25(\.\d+\.\d+[-+])", rb"99\1", libjvm_of(25).read_bytes()))
+    with with_library(pairs.named("G1-25"), library, "Idle", flags=["-Xshare:off"]) as jvm:
+        document = capture(jvm)
+        assert_idle(document)
+        [note] = document["quality"]["notes"]
+        assert re.match(r"JDK 99\S+ is newer than any that lull is tested on", note)
+        assert note in lull("events", jvm.pid, "-d", "1ms").stderr

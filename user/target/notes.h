@@ -1,0 +1,25 @@
+/* The notes of an ELF file, which survive stripping. */
+#pragma once
+
+#include <gelf.h>
+
+#include "base/alloc.h"
+
+/* In hexadecimal, for the caller to free; NULL if it has none. */
+char *notes_build_id(Elf *elf);
+
+/* A USDT tracepoint: a nop, and where its first argument is when the nop is reached. */
+struct tracepoint {
+	uint64_t address; /* as linked */
+	uint8_t reg; /* index into the kernel's struct pt_regs */
+	bool indirect; /* in memory, at the register plus `displacement` */
+	int16_t displacement;
+};
+
+typedef VEC(struct tracepoint) tracepoints;
+
+/*
+ * Adds each place that has the tracepoint "provider:name". False if there is none, or if one needs
+ * a semaphore or has a first argument that is not a word in a register or relative to one.
+ */
+bool notes_tracepoints(Elf *elf, const char *name, tracepoints *found) must_check;
