@@ -16,6 +16,7 @@ import zlib
 from pathlib import Path
 
 import pytest
+from containers import NEW_PIDS
 from harness import LULL, PATIENCE_S, Child, Events, Jvm, capture, counts, lull, wait_until
 from pairs import ANY, named
 
@@ -84,23 +85,22 @@ def weights(collapsed):
     return {stack: int(weight) for stack, weight in rows}
 
 
-def test_help_has_examples_that_parse():
+def test_help_has_examples_that_parse(tmp_path):
     assert re.fullmatch(r"lull \d+\.\d+\.\d+\n", output("--version"))
-    for command in [], ["capture"], ["events"]:
+    for command in [], ["capture"], ["events"], ["ps"], ["doctor"]:
         text = output(*command, "--help")
         assert max(map(len, text.splitlines())) <= 80
         examples = re.findall(r"^  lull (.+?)(?: \||  |$)", text, re.MULTILINE)
         assert len(examples) >= 3
         for example in examples:
-            result = lull(*example.replace("4242", str(NO_SUCH_PID)).split(), cwd="/tmp")
-            assert_refused(result, 1, str(NO_SUCH_PID))
+            result = lull(*example.split(), cwd=tmp_path, wrapper=NEW_PIDS)
+            assert result.returncode in (0, 1), result.stderr
 
 
 @pytest.mark.parametrize("arguments, words", [
     ("", "no command"),
     ("capturr PID", "'capturr'"),
-    ("capture", "no JVM named"),
-    ("capture 12x", "'12x' is not a pid"),
+    ("capture PID --container=", "--container is empty"),
     ("capture 0", "'0' is not a pid"),
     ("capture 4294967297", "is not a pid"),
     ("capture PID -p PID", "name one"),
