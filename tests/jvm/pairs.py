@@ -36,16 +36,16 @@ UPROBE = ("uprobe",)
 BOTH = ("uprobe", "poll")
 
 TABLE = [
-    Pair("Serial", 8, OFF),
-    Pair("Serial", 11, OFF),
-    Pair("Serial", 17, OFF),
-    Pair("Serial", 21, OFF),
-    Pair("Serial", 25, OFF),
-    Pair("Parallel", 8, OFF),
-    Pair("Parallel", 11, OFF),
-    Pair("Parallel", 17, OFF),
-    Pair("Parallel", 21, OFF),
-    Pair("Parallel", 25, OFF),
+    Pair("Serial", 8, BOTH),
+    Pair("Serial", 11, BOTH),
+    Pair("Serial", 17, BOTH),
+    Pair("Serial", 21, BOTH),
+    Pair("Serial", 25, BOTH),
+    Pair("Parallel", 8, BOTH),
+    Pair("Parallel", 11, BOTH),
+    Pair("Parallel", 17, BOTH),
+    Pair("Parallel", 21, BOTH),
+    Pair("Parallel", 25, BOTH),
     Pair("CMS", 8, OFF),
     Pair("CMS", 11, OFF),
     Pair("G1", 8, BOTH),
@@ -62,10 +62,10 @@ TABLE = [
     Pair("ZGC", 21, BOTH, generational=False),
     Pair("ZGC", 21, BOTH, mode_flag="-XX:+ZGenerational"),
     Pair("ZGC", 25, BOTH),
-    Pair("Epsilon", 11, OFF, generational=False),
-    Pair("Epsilon", 17, OFF, generational=False),
-    Pair("Epsilon", 21, OFF, generational=False),
-    Pair("Epsilon", 25, OFF, generational=False),
+    Pair("Epsilon", 11, BOTH, generational=False),
+    Pair("Epsilon", 17, BOTH, generational=False),
+    Pair("Epsilon", 21, BOTH, generational=False),
+    Pair("Epsilon", 25, BOTH, generational=False),
 ]
 
 PAIRS = [pair for pair in TABLE if pair.clocks]

@@ -6,16 +6,19 @@
 #define SCAN_RING_BYTES (256 * KIB)
 #define TRACE_RING_BYTES (4 * MIB)
 
-extern const struct gc_backend gc_g1, gc_zgc;
+extern const struct gc_backend gc_epsilon, gc_g1, gc_parallel, gc_serial, gc_zgc;
 
-static const struct gc_backend *const backends[] = { &gc_g1, &gc_zgc };
+/* Serial is last: JDK 8 falls back on it without setting its flag. */
+static const struct gc_backend *const backends[] = { &gc_epsilon, &gc_g1, &gc_parallel, &gc_zgc,
+						     &gc_serial };
 
 int gc_open(const struct vm *vm, struct gc **out, struct error *err)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(backends); i++) {
 		struct gc *gc;
 
-		if (!vm_flag_is_on(vm, backends[i]->vm_flag))
+		if (!vm_flag_is_on(vm, backends[i]->vm_flag) &&
+		    !(backends[i] == &gc_serial && vm->jdk == 8))
 			continue;
 		gc = *out = xcalloc(1, backends[i]->size);
 		*gc = (struct gc){ backends[i], vm, .address_mask = UINT64_MAX };
@@ -55,7 +58,8 @@ static struct probe_set list_probes(struct gc *gc, bool tracing)
 		      (struct lull_site){ RECORD_GC_BEGIN, SUBJECT_MANAGER, .epoch = EPOCH_YOUNG });
 	probe_set_add(&set, "GCMemoryManager::gc_end",
 		      (struct lull_site){ RECORD_GC_END, SUBJECT_MANAGER });
-	gc->backend->probes(gc, tracing, &set);
+	if (gc->backend->probes)
+		gc->backend->probes(gc, tracing, &set);
 	return set;
 }
 

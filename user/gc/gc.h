@@ -112,7 +112,7 @@ struct gc_backend {
 
 	int (*open)(struct gc *gc, struct error *err);
 	void (*close)(struct gc *gc); /* optional; also after a failed open() */
-	/* Adds its probes. Those that only `lull events` needs are left out unless `tracing`. */
+	/* Optional. Adds its probes; those that only `lull events` needs, only if `tracing`. */
 	void (*probes)(struct gc *gc, bool tracing, struct probe_set *set);
 	int (*counters)(struct gc *gc, struct gc_counters *counters);
 	/* Optional. Called about every millisecond while regions are being read. */

@@ -1,0 +1,94 @@
+/* The Serial back end, and the young generation of CMS. */
+#include "gc/spaces/spaces.h"
+
+static const struct vm_need heap_needs[] = {
+	VM_WANT(struct serial, young, "SerialHeap::_young_gen", "GenCollectedHeap::_young_gen"),
+	VM_NEED(struct serial, old, "SerialHeap::_old_gen", "GenCollectedHeap::_old_gen",
+		"GenCollectedHeap::_gens"),
+	VM_NEED(struct serial, reserved, "Generation::_reserved"),
+	VM_WANT(struct serial, statistics, "Generation::_stat_record"),
+	VM_WANT(struct serial, invocations, "Generation::StatRecord::invocations"),
+};
+
+static const struct vm_need space_needs[] = {
+	VM_NEED(struct spaces_layout, bottom, "ContiguousSpace::_bottom", "Space::_bottom"),
+	VM_NEED(struct spaces_layout, top, "ContiguousSpace::_top"),
+	VM_NEED(struct spaces_layout, end, "ContiguousSpace::_end", "Space::_end"),
+	VM_NEED(struct spaces_layout, young_spaces[EDEN], "DefNewGeneration::_eden_space"),
+	VM_NEED(struct spaces_layout, young_spaces[FROM], "DefNewGeneration::_from_space"),
+	VM_NEED(struct spaces_layout, young_spaces[TO], "DefNewGeneration::_to_space"),
+	VM_NEED(struct spaces_layout, old_space, "TenuredGeneration::_the_space",
+		"OneContigSpaceCardGeneration::_the_space"),
+};
+
+int serial_open(struct gc *gc, struct error *err)
+{
+	struct serial *serial = container_of(gc, struct serial, spaces.gc);
+	vaddr_t *generations = serial->spaces.generations;
+	const struct vm *vm = gc->vm;
+	int ret;
+
+	TRY(spaces_open(gc, err));
+	TRY(vm_resolve(vm, heap_needs, serial, err));
+	TRY(vm_resolve(vm, space_needs, &serial->spaces.at, err));
+	if (serial->young == UNKNOWN) { /* JDK 8 has an array of the two */
+		serial->young = serial->old;
+		serial->old += 8;
+	}
+	ret = mem_u64(vm->mem, vm->heap + serial->young, &generations[YOUNG]);
+	ret = ret ?: mem_u64(vm->mem, vm->heap + serial->old, &generations[OLD]);
+	return ret ? process_read_failed(vm->process, ret, "the generations", err) : 0;
+}
+
+int serial_list_young(struct spaces *spaces, struct pause_count count, struct heap_view *view)
+{
+	const struct serial *serial = container_of(spaces, struct serial, spaces);
+	struct mem *mem = spaces->gc.vm->mem;
+	uint32_t collections = count.all - count.full;
+
+	for (int i = 0; i < NR_YOUNG_SPACES; i++)
+		TRY(spaces_add_young(spaces, i, count, view));
+	spaces_total_young(view);
+	/* The releases that keep this count take a young and a full collection in one pause as one.
+	 */
+	if (serial->statistics != UNKNOWN)
+		TRY(mem_u32(mem,
+			    spaces->generations[YOUNG] + serial->statistics + serial->invocations,
+			    &collections));
+	view->generations[YOUNG].collections = collections;
+	for (int i = YOUNG; i <= OLD; i++) {
+		struct space *whole = &view->generations[i].whole;
+		uint64_t start_and_words[2];
+
+		TRY(mem_read(mem, spaces->generations[i] + serial->reserved, start_and_words,
+			     sizeof(start_and_words)));
+		whole->start = start_and_words[0];
+		whole->end = whole->start + 8 * start_and_words[1];
+	}
+	return 0;
+}
+
+static int list(struct spaces *spaces, struct pause_count count, struct heap_view *view)
+{
+	TRY(spaces_add_old(spaces, count, view));
+	return serial_list_young(spaces, count, view);
+}
+
+static int serial_view(struct gc *gc, enum urgency urgency, struct heap_view *view,
+		       struct error *err)
+{
+	(void)urgency;
+	return spaces_view(gc, list, view, err);
+}
+
+const struct gc_backend gc_serial = {
+	.name = "Serial",
+	.vm_flag = "UseSerialGC",
+	.size = sizeof(struct serial),
+	.jdk8_managers = { "Copy", "MarkSweepCompact" },
+	.open = serial_open,
+	.counters = spaces_counters,
+	.view = serial_view,
+	.objects = spaces_objects,
+	.verify = spaces_verify,
+};
