@@ -9,6 +9,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import pairs
 import pytest
 from harness import Child, class_path, counts, jdk_home
 
@@ -80,13 +81,11 @@ def put(folder, files):
 
 @functools.cache
 def image():
-    """A root with a JDK of only java.base in /jdk, and the Idle fixture under three names."""
+    """A root with a JDK of only java.base in /jdk, the fixtures, and two jars that run Idle."""
     root = lasting_folder()
     subprocess.run([debian_jdk() / "bin/jlink", "-J-XX:TieredStopAtLevel=1", "--add-modules",
                     "java.base", "--output", root / "jdk"], check=True)
-    (root / "app").mkdir()
-    for file in [*class_path("Idle").glob("Idle*.class"), *class_path("Idle").glob("Fixture*")]:
-        shutil.copy(file, root / "app")
+    put(root, {f"/app/{file.name}": file for file in class_path("Idle").glob("*.class")})
     subprocess.run([DEBIAN_JDK / "bin/jar", "-cfe", root / "shop.jar", "Idle", "-C", root / "app",
                     "."], check=True)
     shutil.copy(root / "shop.jar", root / "workshop.jar")
@@ -110,13 +109,14 @@ def pids_of(pid):
 
 
 class Container(Child):
-    """Idle as pid 1 of a container: as UID, on a read-only root, and closed to the JDK's tools.
+    """Debian's JDK as pid 1 of a container: as UID, on a read-only root, closed to attaching.
 
     `files` are laid over the image, as by put(). `home` is where it has its JDK.
     """
 
-    def __init__(self, *, files={}, home="/jdk", writable=False, wrapper=(),
+    def __init__(self, pair=pairs.ANY, *, files={}, home="/jdk", writable=False, wrapper=(),
                  start=("-cp", "/app", "Idle")):
+        self.pair = pair
         self._folder = tempfile.TemporaryDirectory(prefix="lull-container-")
         layer, root, upper, work = (put(Path(self._folder.name) / name, {})
                                     for name in ("layer", "root", "upper", "work"))
@@ -124,7 +124,7 @@ class Container(Child):
         options = f"lowerdir={layer}:{image()}" + writable * f",upperdir={upper},workdir={work}"
         super().__init__(
             *wrapper, *NEW_PIDS, "sh", "-ec", ENTER, "sh", root, options, home, *AS_USER,
-            f"{home}/bin/java", "-XX:+UseG1GC", "-Xms128m", "-Xmx128m", "-XX:TieredStopAtLevel=1",
+            f"{home}/bin/java", *pair.flags, "-Xms128m", "-Xmx128m", "-XX:TieredStopAtLevel=1",
             "-XX:+DisableAttachMechanism", "-XX:-UsePerfData", *start)
         assert self.read_line() == "ready"
         self.pid = innermost(self.pid)

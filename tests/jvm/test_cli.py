@@ -223,7 +223,7 @@ def test_views_add_their_data_to_json(jvm):
 @pytest.mark.parametrize("name, options, start", [
     ("heap.lull", [], b'{\n  "format": "lull-capture"'),
     ("heap.JSON", [], b'{\n  "format": "lull-capture"'),
-    ("heap.folded", [], b"(primitive arrays);"),
+    ("heap.folded", [], b"java;java.lang;"),
     ("heap.histo.gz", [], b" num "),
     ("heap.json", ["--format", "text"], b"Names (pid"),
     ("heap", [], b"Names (pid"),

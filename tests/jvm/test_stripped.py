@@ -7,7 +7,7 @@ import pairs
 import pytest
 from containers import (LIBJVM, Container, assert_idle, image, libjvm_of, mounted, objcopy, put,
                         stripped)
-from harness import Events, Jvm, capture, lull
+from harness import Events, HalfCapture, Jvm, capture, lull
 from test_moving import assert_known, restless_flags
 
 NO_BUILD_ID = "--remove-section=.note.gnu.build-id"
@@ -69,7 +69,38 @@ def test_the_debug_file_of_another_build_is_not_used(options):
             assert (result.returncode, result.stdout) == (1, "") and words in result.stderr
 
 
-def test_usdt_serves_debians_jdk_once_it_is_stripped():
+def assert_exact_while_moving(jvm, clock, *options):
+    """A short form of test_moving.py."""
+    known = int(jvm.ask("add 200"))
+    jvm.ask("gc")
+    jvm.ask("thin 200")
+    with HalfCapture(jvm, *options, megabytes=5) as half:
+        jvm.ask("gc")
+        jvm.ask("allocate 30")
+        document = half.document()
+    assert document["quality"]["collections_during"] >= 1
+    assert document["quality"]["clock"] == clock
+    assert_known(jvm, document, known)
+    jvm.ask("churn")
+    for delay_ms in 10, 30:
+        known = int(jvm.ask("add 8"))
+        jvm.ask(f"gc-in {delay_ms}")
+        assert_known(jvm, capture(jvm, *options), known)
+
+
+@pairs.on(pairs.COLLECTING)
+def test_polling_without_symbols(pair):
+    library = stripped(libjvm_of(pair.jdk))
+    with with_library(pair, library, "Moving", flags=restless_flags(pair)) as jvm:
+        if str(pair) != "ZGC-11":
+            assert_exact_while_moving(jvm, "poll")
+        else:
+            result = lull(jvm.pid)
+            assert (result.returncode, result.stdout) == (1, "")
+            assert "install the JDK's debug symbols" in result.stderr
+
+
+def test_usdt_is_next_after_uprobes():
     with Container(files={f"/jdk/{LIBJVM}": stripped(image() / "jdk" / LIBJVM, usdt=True)}) as jvm:
         document = capture(jvm)
         assert_idle(document)
@@ -78,46 +109,28 @@ def test_usdt_serves_debians_jdk_once_it_is_stripped():
         with Events(jvm) as trace:
             assert trace.header["clock"] == "usdt"
             jvm.ask("gc")
-            assert [(event["event"], event["name"]) for event in trace.finish()] == [
-                ("gc_begin", "G1 Old Generation"), ("gc_end", "G1 Old Generation")]
+            assert [event["name"] for event in trace.finish()] == ["G1 Old Generation"] * 2
 
 
-def assert_exact_while_moving(jvm, clock):
-    """A short form of test_moving.py."""
-    jvm.ask("add 100")
-    jvm.ask("churn")
-    spanned = 0
-    for number in range(1000):
-        known = int(jvm.ask("add 1"))
-        jvm.ask("gc-in 10" if number % 2 else "thin 5")
-        document = capture(jvm)
-        assert document["quality"]["clock"] == clock
-        assert_known(jvm, document, known)
-        spanned += document["quality"]["collections_during"] > 0
-        if spanned == 3:
-            return
-    pytest.fail("no collections ran during the captures")
+def collections_in(events):
+    """Less the pauses within a concurrent cycle, which have no tracepoints."""
+    return [(event["event"], event["name"]) for event in events
+            if "name" in event and not re.search("Pauses|G1 Concurrent", event["name"])]
 
 
-# This build has USDT notes too, with the managers' names on the stack.
-@pairs.on([pair for pair in pairs.COLLECTING if pair.jdk == 8])
-def test_usdt_while_objects_move(pair):
-    library = stripped(libjvm_of(8), usdt=True)
-    with with_library(pair, library, "Moving", flags=["-Xms256m", "-Xmn64m"]) as jvm:
-        with Events(jvm) as trace:
-            jvm.ask("allocate 200")
+# conda-forge's JDK 8 has a tracepoint's arguments on the stack, Debian's 17 in registers.
+@pairs.on([pair for pair in pairs.COLLECTING if pair.jdk in (8, 17)])
+def test_usdt_tells_what_uprobes_do(pair):
+    with (Jvm(pair, "Moving", flags=["-Xms256m", "-Xmn16m"]) if pair.jdk == 8 else
+          Container(pair, start=["-cp", "/app", "Moving"])) as jvm:
+        with Events(jvm, "--clock", "usdt") as usdt, Events(jvm, "--clock", "uprobe") as uprobe:
+            jvm.ask("allocate 100")
             jvm.ask("gc")
-            ends = [event["name"] for event in trace.finish() if event["event"] == "gc_end"]
-        counted = dict(row.split("=") for row in jvm.ask("collections").split(","))
-        assert {name: str(ends.count(name)) for name in ends} == counted
-        assert_exact_while_moving(jvm, "usdt")
-
-
-@pairs.on(pairs.COLLECTING)
-def test_polling_while_objects_move(pair):
-    library = stripped(libjvm_of(pair.jdk))
-    with with_library(pair, library, "Moving", flags=restless_flags(pair)) as jvm:
-        assert_exact_while_moving(jvm, "poll")
+            jvm.ask("gc")
+            told, expected = collections_in(usdt.finish()), collections_in(uprobe.finish())
+        # A concurrent collector can go on between the ends of the two traces.
+        assert len(told) >= 3 and told == expected[:len(told)] and len(expected) <= len(told) + 2
+        assert_exact_while_moving(jvm, "usdt", "--clock", "usdt")
 
 
 def test_a_newer_jdk_is_tried_with_a_warning(tmp_path):

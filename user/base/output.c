@@ -103,7 +103,8 @@ static int open_path(struct output *output, const char *path)
 	if (stat(path, &file) < 0)
 		return errno == ENOENT ? -ENOLINK : -errno;
 	fd = S_ISLNK(entry.st_mode) ? find_descriptor(&file) : -1;
-	if (fd >= 0)
+	/* Standard input is often /dev/null too, but only for reading. */
+	if (fd >= 0 && (is_writable(fd) || !S_ISCHR(file.st_mode)))
 		return share_descriptor(output, fd);
 	if (S_ISREG(file.st_mode))
 		return access(path, W_OK) < 0 ? -errno : try_directory(output);
