@@ -11,6 +11,8 @@ def only_requested_safepoints(pair):
     flags = ["-Xint", "-Xms256m", "-Xmn128m", "-XX:GuaranteedSafepointInterval=0"]
     if pair.jdk <= 11:
         flags.append("-XX:-UseBiasedLocking")
+    if pair.collector == "Shenandoah":
+        flags.append("-XX:ShenandoahLearningSteps=0")
     if pair.jdk == 8:
         flags.append("-XX:+PrintGCApplicationStoppedTime")
     return flags

@@ -9,6 +9,7 @@ OWN = {"Idle$Empty", "Idle$Small", "Idle$Derived", "Idle$Wide", "[LIdle$Element;
 
 # Room enough that nothing sets off a collection, with regions small enough for humongous objects.
 ROOMY = ["-Xms256m", "-Xmn128m", "-XX:G1HeapRegionSize=1m"]
+ROOMY_SHENANDOAH = ["-Xms2g", "-XX:ShenandoahLearningSteps=0"]
 
 # Flags, and the pairs on which they change the layout.
 LAYOUTS = {
@@ -29,7 +30,8 @@ def assert_equal_to_jcmd(jvm):
     pytest.param(pair, flags, id=f"{pair}-{name}")
     for pair in pairs.PAIRS for name, (flags, applies) in LAYOUTS.items() if applies(pair)])
 def test_counts_and_bytes_equal_jcmd(pair, flags):
-    with Jvm(pair, "Idle", heap="2g", flags=ROOMY + flags) as jvm:
+    roomy = ROOMY_SHENANDOAH if pair.collector == "Shenandoah" else ROOMY
+    with Jvm(pair, "Idle", heap="2g", flags=roomy + flags) as jvm:
         assert_equal_to_jcmd(jvm)
         assert not jvm.collections(), "that was to be a JVM that has never collected"
 

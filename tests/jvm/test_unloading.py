@@ -1,14 +1,26 @@
 """Dead objects whose classes were unloaded neither end a walk nor count as another class."""
 
+import json
+
 import pairs
 import pytest
-from harness import Jvm, capture, counts, wait_until
+from harness import Jvm, capture, counts, lull, wait_until
 
 LOADERS = 300
 
 # A concurrent cycle leaves dead objects in place, and so may a full collection.
 CYCLES = {"concurrent": "-XX:+ExplicitGCInvokesConcurrent",
           "full": "-XX:-ExplicitGCInvokesConcurrent"}
+
+
+def assert_admits_what_is_missing(result, known):
+    """For a collector that wipes its bitmap after each cycle."""
+    document = json.loads(result.stdout)
+    quality, counted = document["quality"], counts(document)["Unloading$Known"]
+    assert quality["approximate"] and any("unloaded" in note for note in quality["notes"])
+    assert quality["complete"] == (quality["bytes_skipped"] == 0) == (result.returncode == 0)
+    missing_bytes = (known - counted.instances) * (counted.bytes // counted.instances)
+    assert 0 <= missing_bytes <= quality["bytes_skipped"]
 
 
 @pytest.mark.parametrize("pair, cycle", [
@@ -25,6 +37,8 @@ def test_exact_among_dead_objects_of_unloaded_classes(pair, cycle):
         wait_until(lambda: jvm.ask("gc") and int(jvm.ask("unloaded")) >= LOADERS, "unloading")
         jvm.ask("gc")  # some collectors free the metadata a cycle later
         jvm.ask(f"reload {2 * LOADERS}")
+        if pair.collector == "Shenandoah" and pair.jdk >= 25 and cycle == "concurrent":
+            return assert_admits_what_is_missing(lull("capture", jvm.pid, "--format", "json"), known)
         counted = counts(capture(jvm))
     assert counted["Unloading$Known"].instances == known
     assert counted["Unloading$Successor"].instances == 2 * LOADERS

@@ -64,6 +64,7 @@ struct heap_view {
 	struct generation generations[MAX_GENERATIONS]; /* young first */
 	size_t generation_count;
 	uint64_t used, capacity, max_capacity;
+	const char *doubt; /* why a linear walk may miscount, as a sentence for the user; or NULL */
 	struct gc_counters counters; /* from just before; gc_view() fills them in */
 };
 

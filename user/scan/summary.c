@@ -194,4 +194,8 @@ void summary_of_census(const struct summary *summary, ledgers *all, bool ranges,
 	if (quality->approximate)
 		capture_note(capture, "Some regions were read while the collector was marking "
 				      "them, so dead objects and spare copies may be counted.");
+	if (summary->view->doubt) {
+		quality->approximate = true;
+		capture_note(capture, "%s", summary->view->doubt);
+	}
 }
