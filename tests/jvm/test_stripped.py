@@ -112,6 +112,15 @@ def test_usdt_is_next_after_uprobes():
             assert [event["name"] for event in trace.finish()] == ["G1 Old Generation"] * 2
 
 
+def test_a_tracepoint_that_is_not_at_a_nop_is_left_alone(tmp_path):
+    """A breakpoint in the middle of an instruction would crash the JVM."""
+    data = bytearray(stripped(image() / "jdk" / LIBJVM, usdt=True).read_bytes())
+    data[data.index(b"hotspot\0mem__pool__gc__end\0") - 24] ^= 2  # in the note's address
+    (tmp_path / "libjvm.so").write_bytes(data)
+    with Container(files={f"/jdk/{LIBJVM}": tmp_path / "libjvm.so"}) as jvm:
+        assert capture(jvm)["quality"]["clock"] == "poll"
+
+
 def collections_in(events):
     """Less the pauses within a concurrent cycle, which have no tracepoints."""
     return [(event["event"], event["name"]) for event in events

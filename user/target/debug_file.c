@@ -90,7 +90,7 @@ static struct debug_file find_in_root_of(const struct process *process, const ch
 			free(paths[i]);
 			continue;
 		}
-		file = (struct debug_file){ elf_begin(fd, ELF_C_READ, NULL), fd, paths[i] };
+		file = (struct debug_file){ elf_begin_untrusted(fd), fd, paths[i] };
 		if (!matches(&file, wanted))
 			debug_file_close(&file);
 	}

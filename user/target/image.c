@@ -154,11 +154,9 @@ int image_open(struct process *process, const char *file_name, struct image **ou
 	if (image->fd < 0)
 		return fail(err, EACCES, "cannot open %s as pid %d loaded it: %s; run as root",
 			    image->path, process->pid, strerror(-image->fd));
-	/* Not mapped: a target that truncated the file would then kill lull with SIGBUS. */
-	elf_version(EV_CURRENT);
-	image->elf = elf_begin(image->fd, ELF_C_READ, NULL);
+	image->elf = elf_begin_untrusted(image->fd);
 	if (!gelf_getehdr(image->elf, &header) || header.e_machine != EM_X86_64 ||
-	    header.e_ident[EI_CLASS] != ELFCLASS64 || !load_segments(image))
+	    !load_segments(image))
 		return fail(err, ENOEXEC,
 			    "%s of pid %d is no x86-64 library; lull reads only those", image->path,
 			    process->pid);

@@ -1,10 +1,27 @@
 #include "target/notes.h"
 
 #include <stdio.h>
+#include <sys/stat.h>
 
 #define MAX_NOTE_BYTES (4 * MIB)
 #define MAX_BUILD_ID_BYTES 64
 #define NT_STAPSDT 3
+
+Elf *elf_begin_untrusted(int fd)
+{
+	Elf64_Ehdr header;
+	struct stat st;
+
+	/* Files of /proc have no size, and reading one can drain it. */
+	if (fstat(fd, &st) < 0 || !st.st_size ||
+	    pread(fd, &header, sizeof(header), 0) != sizeof(header))
+		return NULL;
+	/* libelf allocates for each section at once, and an extended count can be billions. */
+	if (header.e_ident[EI_CLASS] != ELFCLASS64 || (header.e_shoff && !header.e_shnum))
+		return NULL;
+	elf_version(EV_CURRENT);
+	return elf_begin(fd, ELF_C_READ, NULL);
+}
 
 /* Walks the notes of all sections. */
 struct cursor {

@@ -1,9 +1,15 @@
-/* The notes of an ELF file, which survive stripping. */
+/* Opening an ELF file, and its notes, which survive stripping. */
 #pragma once
 
 #include <gelf.h>
 
 #include "base/alloc.h"
+
+/*
+ * elf_begin() for a file that the target controls; NULL if it is none to read. It is not mapped: a
+ * target that truncated it would then kill lull with SIGBUS.
+ */
+Elf *elf_begin_untrusted(int fd);
 
 /* In hexadecimal, for the caller to free; NULL if it has none. */
 char *notes_build_id(Elf *elf);
