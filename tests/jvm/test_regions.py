@@ -10,8 +10,6 @@ def ranges_of(region):
 
 def max_padding(pair, region):
     """How much of a region's live bytes alignment may take."""
-    if pair.collector == "CMS":  # a block is at least 24 bytes, an object at least 16
-        return region["live_bytes"] // 3 if region["kind"] == "old" else 0
     if region["kind"] == "medium":  # objects of 256 KB or more, aligned to 4 KB at most
         return region["live_bytes"] // 64
     return 2 << 20 if region["kind"] == "large" else 0

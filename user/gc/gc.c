@@ -6,11 +6,13 @@
 #define SCAN_RING_BYTES (256 * KIB)
 #define TRACE_RING_BYTES (4 * MIB)
 
-extern const struct gc_backend gc_epsilon, gc_g1, gc_parallel, gc_serial, gc_shenandoah, gc_zgc;
+extern const struct gc_backend gc_cms, gc_epsilon, gc_g1, gc_parallel, gc_serial, gc_shenandoah,
+	gc_zgc;
 
 /* Serial is last: JDK 8 falls back on it without setting its flag. */
-static const struct gc_backend *const backends[] = { &gc_epsilon,    &gc_g1,  &gc_parallel,
-						     &gc_shenandoah, &gc_zgc, &gc_serial };
+static const struct gc_backend *const backends[] = { &gc_cms,	   &gc_epsilon,	   &gc_g1,
+						     &gc_parallel, &gc_shenandoah, &gc_zgc,
+						     &gc_serial };
 
 int gc_open(const struct vm *vm, struct gc **out, struct error *err)
 {

@@ -30,6 +30,11 @@ struct region {
 	bool allocating; /* threads may have TLABs or half-made objects in it */
 	bool splittable; /* a whole space with no bitmap, to be read in pieces */
 	uint32_t alignment; /* of its objects, if above the JVM's; else 0 */
+	/*
+	 * Not 0 where objects lie among vacant blocks, any of which may be filled while the stamp
+	 * stays the same: the least that a block takes. See vacancy().
+	 */
+	uint32_t min_block;
 	/* Of ZGC's pages; elsewhere state is NULL. */
 	struct page_facts {
 		const char *state;
@@ -129,6 +134,17 @@ struct gc_backend {
 		       struct object_map *map);
 	/* -EAGAIN: the region is in place, but the map that gave `guard` is out of date. */
 	int (*verify)(struct gc *gc, const struct region *region, uint64_t guard);
+
+	/*
+	 * Both only for regions with a min_block. The first sets *bytes to the size of the block at
+	 * `at`, whose first 16 bytes are given, if it is vacant or its object is still being made;
+	 * to 0 if it is an object. -EAGAIN: its size cannot be told yet. -EBADMSG: it is no block.
+	 * While the stamp lasts, blocks are split but not joined, except for the region's last.
+	 */
+	int (*vacancy)(struct gc *gc, const struct region *region, vaddr_t at, const void *head,
+		       uint64_t *bytes);
+	/* After verify(). -ESTALE: the collector may have filled vacant blocks since the view. */
+	int (*verify_vacancies)(struct gc *gc, const struct region *region);
 };
 
 /* On failure too, *out is for gc_close(). */

@@ -47,6 +47,32 @@ static void plan_gap(struct census *census, struct job job)
 	}
 }
 
+/*
+ * Among vacant blocks no guess can be proved: dead objects lie in them, and a block may later start
+ * where one did. So such a region is read piece after piece, before anything else, since those
+ * pieces outlast the view. Once it is all read, each view needs only its vacancies walked again.
+ * Returns whether this is to be the only job.
+ */
+static bool plan_blocks(struct census *census, struct job job, const address_ranges *gaps)
+{
+	if (gaps->len) {
+		job.stretch = gaps->items[0];
+		job.stretch.end = MIN(job.stretch.end, job.stretch.start + PIECE_BYTES);
+		job.certain = true;
+		job.last_try = job.ledger->failures >= RETRIES_IN_PLACE;
+		census->queue.jobs.len = 0;
+		vec_push(&census->queue.jobs, job);
+		return true;
+	}
+	vec_for_each(part, &job.ledger->parts) {
+		job.stretch = (struct address_range){ part->first, part->landing };
+		job.revisited = part;
+		if (part->outdated)
+			vec_push(&census->queue.jobs, job);
+	}
+	return false;
+}
+
 static void plan(struct census *census, bool short_lived)
 {
 	autovec address_ranges gaps = { 0 };
@@ -58,9 +84,13 @@ static void plan(struct census *census, bool short_lived)
 		const struct region *region = &census->view.regions.items[i];
 		struct ledger *ledger = &census->ledgers.items[i];
 
-		if (region->short_lived != short_lived || ledger->stale)
+		if (is_urgent(region) != short_lived || ledger->stale)
 			continue;
 		ledger_find_gaps(ledger, region->top, &gaps);
+		if (region->min_block &&
+		    plan_blocks(census, (struct job){ region, ledger, .result = -ECANCELED },
+				&gaps))
+			return;
 		vec_for_each(gap, &gaps)
 			plan_gap(census,
 				 (struct job){ region, ledger, *gap, .certain = gap == gaps.items,
@@ -69,11 +99,14 @@ static void plan(struct census *census, bool short_lived)
 	}
 }
 
-static int book(struct census *census, const struct job *job, struct pass *pass)
+static int book(struct census *census, struct job *job, struct pass *pass)
 {
 	switch (job->result) {
 	case 0:
-		vec_push(&job->ledger->parts, job->part);
+		if (job->revisited)
+			part_absorb(job->revisited, &job->part);
+		else
+			vec_push(&job->ledger->parts, job->part);
 		pass->progress = true;
 		if (job->part.skipped_bytes && job->region->allocating &&
 		    census->queue.urgency != FROZEN &&
@@ -84,6 +117,8 @@ static int book(struct census *census, const struct job *job, struct pass *pass)
 		return 0;
 	case -EBADMSG:
 	case -ENOENT:
+		if (job->revisited)
+			job->revisited->landing = 0;
 		job->ledger->failures += job->certain;
 		pass->failures = MAX(pass->failures, job->ledger->failures);
 		pass->progress = true;

@@ -4,6 +4,40 @@ void part_free(struct part *part)
 {
 	vec_free(&part->tallies);
 	vec_free(&part->ranges);
+	vec_free(&part->vacancies);
+}
+
+static int by_start(const void *a, const void *b)
+{
+	return COMPARE(((const struct address_range *)a)->start,
+		       ((const struct address_range *)b)->start);
+}
+
+void part_absorb(struct part *part, struct part *found)
+{
+	address_ranges before = part->vacancies;
+
+	vec_for_each(tally, &found->tallies)
+		vec_push(&part->tallies, *tally);
+	vec_for_each(range, &found->ranges)
+		vec_push(&part->ranges, *range);
+	vec_sort(&part->ranges, by_start);
+	part->vacancies = found->vacancies;
+	part->outdated = false;
+	found->vacancies = before;
+	part_free(found);
+}
+
+/* A region's last block grows with the region, so a part gives it up if it is vacant. */
+static void reopen(struct part *part, vaddr_t old_top)
+{
+	if (part->landing == old_top && part->vacancies.len &&
+	    vec_last(&part->vacancies)->end == part->landing) {
+		part->landing = part->vacancies.items[--part->vacancies.len].start;
+		if (part->landing == part->first)
+			part->landing = 0;
+	}
+	part->outdated = part->vacancies.len;
 }
 
 /* Drops the parts that were emptied by setting their landing to 0. */
@@ -38,18 +72,22 @@ void ledgers_carry_over(ledgers *all, const struct heap_view *view)
 
 	*all = (ledgers){ 0 };
 	vec_for_each(region, &view->regions) {
-		struct ledger ledger = { region->start, region->stamp };
+		struct ledger ledger = { region->start, region->stamp, region->top };
+		vaddr_t old_top = 0;
 
 		while (at < before.len && before.items[at].start < region->start)
 			at++;
 		if (at < before.len && before.items[at].start == region->start &&
 		    before.items[at].stamp == region->stamp) {
 			ledger.parts = before.items[at].parts;
+			old_top = before.items[at].top;
 			before.items[at] = (struct ledger){ 0 };
 		}
-		vec_for_each(part, &ledger.parts)
+		vec_for_each(part, &ledger.parts) {
 			if (part->fleeting || part->landing > region->top)
 				part->landing = 0;
+			reopen(part, old_top);
+		}
 		sweep(&ledger);
 		vec_push(all, ledger);
 	}
@@ -85,7 +123,7 @@ void ledger_find_gaps(struct ledger *ledger, vaddr_t top, address_ranges *gaps)
 	gaps->len = 0;
 	vec_sort(&ledger->parts, by_first);
 	vec_for_each(part, &ledger->parts) {
-		if (part->first < at) {
+		if (part->first < at || !part->landing) {
 			part->landing = 0;
 			continue;
 		}

@@ -17,6 +17,8 @@ struct part {
 	vaddr_t first, landing;
 	VEC(struct tally) tallies;
 	address_ranges ranges;
+	address_ranges vacancies; /* see region.min_block */
+	bool outdated; /* its vacancies have not been walked since the view */
 	uint64_t skipped_bytes;
 	bool fleeting; /* it holds for one view only, as when a TLAB in it was open */
 	bool approximate;
@@ -24,9 +26,13 @@ struct part {
 
 void part_free(struct part *part);
 
+/* Takes in, and frees, what a walk of the part's vacancies found. */
+void part_absorb(struct part *part, struct part *found);
+
 struct ledger {
 	vaddr_t start;
 	uint64_t stamp;
+	vaddr_t top;
 	VEC(struct part) parts;
 	unsigned failures; /* walks since the view that did not parse */
 	bool was_split, stale;

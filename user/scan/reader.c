@@ -7,12 +7,14 @@ struct lane {
 
 static int verify(const struct reader *reader, const struct lane *lane)
 {
+	const struct region *region = lane->job->region;
+	struct gc *gc = reader->vigil->gc;
 	int ret;
 
 	do
-		ret = gc_verify(reader->vigil->gc, lane->job->region, lane->guard);
+		ret = gc_verify(gc, region, lane->guard);
 	while (vigil_retry(reader->vigil, ret));
-	return ret;
+	return !ret && region->min_block ? gc->backend->verify_vacancies(gc, region) : ret;
 }
 
 static void finish(struct reader *reader, struct lane *lane, struct walk *walk, int ret)
@@ -38,7 +40,7 @@ static void finish(struct reader *reader, struct lane *lane, struct walk *walk, 
 		ret = verify(reader, lane) ?: ret;
 	if (ret < 0)
 		part_free(&job->part);
-	if (ret == -ESTALE && region->short_lived)
+	if (ret == -ESTALE && is_urgent(region))
 		reader->queue->abandoned = true;
 	job->result = ret;
 	lane->job = NULL;
@@ -60,6 +62,9 @@ static int begin(struct reader *reader, struct lane *lane, struct walk *walk)
 		   region->allocating ? &reader->queue->holes : NULL);
 	TRY(ret);
 	walk->part.approximate = walk->part.fleeting = map->approximate;
+	if (region->min_block)
+		return walk_blocks(&reader->walker, walk, reader->vigil->gc,
+				   job->revisited ? &job->revisited->vacancies : NULL);
 	if (job->guess)
 		TRY(walk_guess_start(&reader->walker, walk));
 	TRY(walk_marked(&reader->walker, walk, map));

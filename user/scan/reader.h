@@ -9,6 +9,7 @@ struct job {
 	const struct region *region;
 	struct ledger *ledger;
 	struct address_range stretch;
+	struct part *revisited; /* if not NULL, only this part's vacancies are to be walked */
 	bool guess; /* no object is known to start there */
 	bool certain; /* a proved chain of parts leads to its start */
 	bool last_try; /* what does not parse is skipped */
@@ -20,6 +21,12 @@ struct job {
 	int result;
 	struct part part;
 };
+
+/* Whether the region must be read before the next young collection. */
+static inline bool is_urgent(const struct region *region)
+{
+	return region->short_lived || region->min_block;
+}
 
 struct job_queue {
 	VEC(struct job) jobs;

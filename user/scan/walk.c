@@ -234,6 +234,43 @@ int walk_carefully(struct walker *walker, struct walk *walk)
 	return 0;
 }
 
+static int take_blocks(struct walker *walker, struct walk *walk, struct gc *gc, vaddr_t end)
+{
+	address_ranges *vacancies = &walk->part.vacancies;
+
+	while (walk->at < end) {
+		vaddr_t block = walk->at;
+		const uint8_t *head;
+		uint64_t vacant_bytes;
+
+		TRY(head_at(walker, walk, &head));
+		TRY(gc->backend->vacancy(gc, walk->region, block, head, &vacant_bytes));
+		if (likely(!vacant_bytes))
+			TRY(take_object(walker, walk, walk->top));
+		else if (vacancies->len && vec_last(vacancies)->end == block)
+			vec_last(vacancies)->end += vacant_bytes;
+		else
+			vec_push(vacancies, (struct address_range){ block, block + vacant_bytes });
+		jump(walker, walk,
+		     MAX(walk->at, block + (vacant_bytes ?: walk->region->min_block)));
+	}
+	return 0;
+}
+
+int walk_blocks(struct walker *walker, struct walk *walk, struct gc *gc,
+		const address_ranges *within)
+{
+	if (!within)
+		return take_blocks(walker, walk, gc, walk->to);
+	vec_for_each(range, within) {
+		jump(walker, walk, range->start);
+		TRY(take_blocks(walker, walk, gc, range->end));
+		if (walk->at != range->end)
+			return -EBADMSG;
+	}
+	return 0;
+}
+
 /* Returns 1 if the walk has a fresh stretch from `next` to `stop`, and 0 at its end. */
 static int refill(struct walker *walker, struct walk *walk)
 {

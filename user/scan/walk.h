@@ -63,6 +63,13 @@ int walk_marked(struct walker *walker, struct walk *walk, const struct object_ma
 int walk_carefully(struct walker *walker, struct walk *walk) must_check;
 
 /*
+ * Walks a region with a min_block, as carefully, and notes its vacancies. With `within`, it walks
+ * only those ranges, which are sorted.
+ */
+int walk_blocks(struct walker *walker, struct walk *walk, struct gc *gc,
+		const address_ranges *within) must_check;
+
+/*
  * Walks the rest of several, until one of them ends, and sets *ended to its index. A walk that
  * fails here has wrong counts. For regions without an alignment of their own.
  */
