@@ -33,12 +33,12 @@ def cgroup(name):
 @pytest.fixture(scope="module")
 def site():
     """Root's Idle on the host, a shop.jar as Docker would run it, and a stripped workshop.jar."""
+    files = {f"/jdk/{LIBJVM}": stripped(image() / "jdk" / LIBJVM, usdt=True)}
     with (cgroup(f"docker-{ID}.scope") as docker, Host() as host,
           Jvm(pairs.named("ZGC-25"), "Idle", "secret", flags=["-XX:-UsePerfData"],
               wrapper=host.enter) as plain,
           Container(wrapper=host.enter + docker, start=["-jar", "/shop.jar"]) as shop,
-          Container(wrapper=host.enter, start=["-jar", "/workshop.jar"],
-                    files={f"/jdk/{LIBJVM}": stripped(image() / "jdk" / LIBJVM, usdt=True)}) as lab):
+          Container(wrapper=host.enter, start=["-jar", "/workshop.jar"], files=files) as lab):
         yield types.SimpleNamespace(
             lull=lambda *arguments, user=(): lull(*arguments, wrapper=[*host.enter, *user]),
             plain=pids_of(innermost(plain.pid))[1], shop=pids_of(shop.pid)[1],

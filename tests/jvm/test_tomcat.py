@@ -8,7 +8,7 @@ from tomcat import Tomcat
 VISITORS = 500
 
 
-@pairs.on([pairs.ANY])
+@pairs.on([pairs.ANY, pairs.named("ZGC-25")])
 def test_tomcat_agrees_with_jcmd(pair):
     with Tomcat(pair, flags=["-XX:TieredStopAtLevel=1"]) as tomcat:
         tomcat.visit(VISITORS)

@@ -3,8 +3,14 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <fcntl.h>
-#include <lull.skel.h>
 #include <sys/syscall.h>
+
+#ifdef __clang_analyzer__
+/* The analyser takes it that no system function frees, and so sees a leak in the skeleton. */
+void free_skeleton(struct bpf_object_skeleton *skeleton);
+#define bpf_object__destroy_skeleton free_skeleton
+#endif
+#include <lull.skel.h>
 
 #include "base/time.h"
 
