@@ -1,81 +1,43 @@
-"""The JDK and collector pairs that the tests run on."""
+"""The JDK and collector pairs that the tests run on: those of the table in docs/support.md."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 
-COLLECTOR_FLAGS = {
-    "Serial": ["-XX:+UseSerialGC"],
-    "Parallel": ["-XX:+UseParallelGC"],
-    "CMS": ["-XX:+UseConcMarkSweepGC"],
-    "G1": ["-XX:+UseG1GC"],
-    "Shenandoah": ["-XX:+UseShenandoahGC"],
-    "ZGC": ["-XX:+UseZGC"],
-    "Epsilon": ["-XX:+UseEpsilonGC"],
-}
+SUPPORT = Path(__file__).resolve().parents[2] / "docs" / "support.md"
 
 
 @dataclass(frozen=True)
 class Pair:
     collector: str  # as lull names it
     jdk: int
-    clocks: tuple  # those that lull supports here; a pair with none is not run
-    generational: bool = True
-    mode_flag: str = ""  # selects the generational mode where that is not the default
-
-    @property
-    def flags(self):
-        return COLLECTOR_FLAGS[self.collector] + self.mode_flag.split()
+    flags: tuple  # a second one selects the generational mode where that is not the default
+    generational: bool
+    clocks: tuple
+    stripped: str  # what a capture is without symbols: exact, approximate or refused
 
     def __str__(self):
-        return f"{self.collector}-{self.jdk}" + ("-gen" if self.mode_flag else "")
+        return f"{self.collector}-{self.jdk}" + "-gen" * (len(self.flags) > 1)
 
 
-OFF = ()
-UPROBE = ("uprobe",)
-BOTH = ("uprobe", "poll")
+def _read_table():
+    table = SUPPORT.read_text().partition("\n| Collector |")[2].partition("\n\n")[0]
+    for row in table.splitlines()[2:]:
+        collector, jdks, flags, generations, clocks, stripped = row.strip("| ").split(" | ")
+        for jdk in jdks.split(", "):
+            yield Pair(collector, int(jdk), tuple(flags.strip("`").split()), generations == "2",
+                       tuple(clocks.split(", ")), stripped)
 
-TABLE = [
-    Pair("Serial", 8, BOTH),
-    Pair("Serial", 11, BOTH),
-    Pair("Serial", 17, BOTH),
-    Pair("Serial", 21, BOTH),
-    Pair("Serial", 25, BOTH),
-    Pair("Parallel", 8, BOTH),
-    Pair("Parallel", 11, BOTH),
-    Pair("Parallel", 17, BOTH),
-    Pair("Parallel", 21, BOTH),
-    Pair("Parallel", 25, BOTH),
-    Pair("CMS", 8, BOTH),
-    Pair("CMS", 11, BOTH),
-    Pair("G1", 8, BOTH),
-    Pair("G1", 11, BOTH),
-    Pair("G1", 17, BOTH),
-    Pair("G1", 21, BOTH),
-    Pair("G1", 25, BOTH),
-    Pair("Shenandoah", 17, BOTH, generational=False),
-    Pair("Shenandoah", 21, BOTH, generational=False),
-    Pair("Shenandoah", 25, BOTH, generational=False),
-    Pair("Shenandoah", 25, BOTH, mode_flag="-XX:ShenandoahGCMode=generational"),
-    Pair("ZGC", 11, BOTH, generational=False),
-    Pair("ZGC", 17, BOTH, generational=False),
-    Pair("ZGC", 21, BOTH, generational=False),
-    Pair("ZGC", 21, BOTH, mode_flag="-XX:+ZGenerational"),
-    Pair("ZGC", 25, BOTH),
-    Pair("Epsilon", 11, BOTH, generational=False),
-    Pair("Epsilon", 17, BOTH, generational=False),
-    Pair("Epsilon", 21, BOTH, generational=False),
-    Pair("Epsilon", 25, BOTH, generational=False),
-]
 
-PAIRS = [pair for pair in TABLE if pair.clocks]
+PAIRS = list(_read_table())
 COLLECTING = [pair for pair in PAIRS if pair.collector != "Epsilon"]
 ZGC = [pair for pair in PAIRS if pair.collector == "ZGC"]
 
 
 def named(name):
     """The pair that prints as `name`, such as "G1-17"."""
-    return {str(pair): pair for pair in TABLE}[name]
+    return {str(pair): pair for pair in PAIRS}[name]
 
 
 # For tests in which the pair does not matter. Debian's own JDK can run it.

@@ -1,5 +1,6 @@
 """Without symbols lull takes a matching debug file, else USDT, else polls, and says which."""
 
+import json
 import re
 import subprocess
 
@@ -88,12 +89,21 @@ def assert_exact_while_moving(jvm, clock, *options):
         assert_known(jvm, capture(jvm, *options), known)
 
 
-@pairs.on(pairs.COLLECTING)
+@pairs.on(pairs.PAIRS)
 def test_polling_without_symbols(pair):
     library = stripped(libjvm_of(pair.jdk))
     with with_library(pair, library, "Moving", flags=restless_flags(pair)) as jvm:
-        if str(pair) != "ZGC-11":
+        if pair not in pairs.COLLECTING:
+            known = int(jvm.ask("add 200"))
+            assert_known(jvm, capture(jvm), known)
+        elif pair.stripped == "exact":
             assert_exact_while_moving(jvm, "poll")
+        elif pair.stripped == "approximate":
+            known = int(jvm.ask("add 200"))
+            jvm.ask("gc")
+            document = json.loads(lull(jvm.pid, "--format", "json").stdout)
+            assert document["quality"]["approximate"]
+            assert_known(jvm, document, known)
         else:
             result = lull(jvm.pid)
             assert (result.returncode, result.stdout) == (1, "")
