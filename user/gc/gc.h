@@ -26,6 +26,7 @@ struct region {
 	uint64_t handle; /* the back end's own */
 	const char *kind;
 	uint8_t generation; /* index into heap_view.generations */
+	uint8_t age; /* collections that its objects have survived, beyond what their marks say */
 	bool short_lived; /* the next young collection may move it, so it is read first */
 	bool allocating; /* threads may have TLABs or half-made objects in it */
 	bool splittable; /* a whole space with no bitmap, to be read in pieces */
@@ -39,7 +40,6 @@ struct region {
 	struct page_facts {
 		const char *state;
 		uint32_t seqnum;
-		uint8_t age;
 		bool has_refcount;
 		int32_t refcount;
 	} page;
@@ -98,6 +98,7 @@ struct gc {
 	struct classes *classes;
 	struct clock clock;
 	bool generational; /* for collectors that report phases */
+	bool ageless; /* neither its objects nor its regions have an age */
 	struct map words; /* see managers.h */
 	/* The JVM's own heap addresses, such as a TLAB's, are (address & mask) | base in a view. */
 	vaddr_t address_mask, address_base;

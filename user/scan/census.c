@@ -19,6 +19,7 @@
 struct census {
 	struct vigil vigil;
 	struct tlab_layout tlabs;
+	struct mark_layout marks;
 	struct reader *readers;
 	struct job_queue queue;
 	struct heap_view view;
@@ -276,7 +277,7 @@ static int run(struct census *census, struct subject *subject, const struct cens
 	for (unsigned i = 0; i < options->limits.threads; i++)
 		summary.bytes_read += census->readers[i].walker.bytes_read;
 	summary_of_heap(&summary, "present", capture);
-	summary_of_census(&summary, &census->ledgers, options->ranges, capture);
+	summary_of_census(&summary, &census->ledgers, options, capture);
 	if (census->spans_markings && !ret) {
 		capture->quality.approximate = true;
 		capture_note(capture, "A marking ended during each attempt, so short-lived objects "
@@ -292,11 +293,14 @@ int census_take(struct subject *subject, const struct census_options *options,
 	int ret;
 
 	TRY(tlab_layout_read(subject->vm, &census.tlabs, err));
+	if (options->marks)
+		TRY(mark_layout_read(subject->vm, &census.marks, err));
 	TRY(vigil_begin(&census.vigil, subject->gc, &options->limits, err));
 	census.readers = xcalloc(options->limits.threads, sizeof(*census.readers));
 	for (unsigned i = 0; i < options->limits.threads; i++) {
 		census.readers[i] = (struct reader){ &census.vigil, &census.queue };
 		walker_init(&census.readers[i].walker, subject->gc, options->ranges);
+		census.readers[i].walker.marks = options->marks ? &census.marks : NULL;
 	}
 	ret = run(&census, subject, options, capture, err);
 	for (unsigned i = 0; i < options->limits.threads; i++) {

@@ -3,6 +3,7 @@
 void part_free(struct part *part)
 {
 	vec_free(&part->tallies);
+	vec_free(&part->marks);
 	vec_free(&part->ranges);
 	vec_free(&part->vacancies);
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "gc/gc.h"
+#include "hotspot/mark.h"
 #include "model/capture.h"
 
 struct tally {
@@ -12,10 +13,17 @@ struct tally {
 	uint64_t bytes;
 };
 
+/* The objects of one class whose marks say the same. Their hash is 1 if they have any. */
+struct mark_tally {
+	struct mark mark;
+	struct tally tally;
+};
+
 /* The objects that start from `first` up to `landing`, where the next one does. */
 struct part {
 	vaddr_t first, landing;
 	VEC(struct tally) tallies;
+	VEC(struct mark_tally) marks; /* only if the census decodes them */
 	address_ranges ranges;
 	address_ranges vacancies; /* see region.min_block */
 	bool outdated; /* its vacancies have not been walked since the view */

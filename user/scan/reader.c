@@ -68,7 +68,7 @@ static int begin(struct reader *reader, struct lane *lane, struct walk *walk)
 	if (job->guess)
 		TRY(walk_guess_start(&reader->walker, walk));
 	TRY(walk_marked(&reader->walker, walk, map));
-	if (region->alignment || job->last_try)
+	if (region->alignment || job->last_try || reader->walker.marks)
 		return walk_carefully(&reader->walker, walk);
 	return walk->at < walk->to;
 }

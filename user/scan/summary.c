@@ -2,6 +2,7 @@
 
 #include "base/time.h"
 #include "base/units.h"
+#include "scan/marks.h"
 #include "scan/subject.h"
 
 static struct capture_space copy_space(const struct space *space)
@@ -161,14 +162,16 @@ static void add_part(struct part *part, struct capture_region *region, class_tot
 	part_free(part);
 }
 
-void summary_of_census(const struct summary *summary, ledgers *all, bool ranges,
-		       struct capture *capture)
+void summary_of_census(const struct summary *summary, ledgers *all,
+		       const struct census_options *options, struct capture *capture)
 {
 	class_totals totals[MAX_GENERATIONS] = { 0 };
 	struct capture_quality *quality = &capture->quality;
+	autofree uint32_t *indexes = NULL;
+	struct mark_totals marks = { 0 };
 	uint64_t unparsed_bytes = 0;
 
-	capture->has_ranges = ranges;
+	capture->has_ranges = options->ranges;
 	if (summary->vigil->gc->vm->jdk >= FIRST_JDK_WITH_FILLER_CLASSES)
 		capture->heap.filler_bytes = 0;
 	for (size_t i = 0; i < all->len; i++) {
@@ -178,10 +181,13 @@ void summary_of_census(const struct summary *summary, ledgers *all, bool ranges,
 		vec_for_each(part, &all->items[i].parts) {
 			unparsed_bytes += part->skipped_bytes;
 			quality->approximate |= part->approximate;
+			mark_totals_add(&marks, part, &summary->view->regions.items[i]);
 			add_part(part, region, &totals[region->generation]);
 		}
 	}
-	free(summary_of_classes(summary->vigil->gc->classes, totals, capture));
+	indexes = summary_of_classes(summary->vigil->gc->classes, totals, capture);
+	if (options->marks)
+		mark_totals_finish(&marks, summary->vigil->gc, indexes, capture);
 	for (size_t i = 0; i < MAX_GENERATIONS; i++)
 		vec_free(&totals[i]);
 	quality->bytes_skipped += unparsed_bytes;

@@ -1,6 +1,7 @@
 /* Turns what a scan found into a capture. */
 #pragma once
 
+#include "scan/census.h"
 #include "scan/ledger.h"
 #include "scan/vigil.h"
 
@@ -30,5 +31,5 @@ uint32_t *summary_of_classes(struct classes *classes,
 /* The totals as shares of the capture's classes. */
 class_shares summary_shares(const class_totals *totals, const uint32_t *indexes);
 
-void summary_of_census(const struct summary *summary, ledgers *all, bool ranges,
-		       struct capture *capture);
+void summary_of_census(const struct summary *summary, ledgers *all,
+		       const struct census_options *options, struct capture *capture);

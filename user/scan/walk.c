@@ -159,6 +159,25 @@ static inline void count(const struct walker *walker, struct walk *walk, struct 
 	of_class->bytes += object.bytes;
 }
 
+static __attribute__((noinline)) void count_mark(struct walker *walker, struct walk *walk,
+						 struct sized object, uint64_t word)
+{
+	struct mark mark = mark_decode(walker->marks, walk->at, word);
+	struct tally *tally;
+	uint64_t *row;
+
+	mark.hash = mark.hash != 0;
+	row = map_at(&walker->mark_rows, (object.id + 1ULL) << 32 | mark.lock << 16 |
+						 mark.age << 8 | mark.has_header << 1 | mark.hash);
+	if (!*row) {
+		vec_push(&walk->part.marks, (struct mark_tally){ mark, { object.id } });
+		*row = walk->part.marks.len;
+	}
+	tally = &walk->part.marks.items[*row - 1].tally;
+	tally->instances++;
+	tally->bytes += object.bytes;
+}
+
 static inline int take_object(struct walker *walker, struct walk *walk, vaddr_t limit)
 {
 	const uint8_t *head;
@@ -169,6 +188,8 @@ static inline int take_object(struct walker *walker, struct walk *walk, vaddr_t 
 	if (unlikely(!object.bytes || object.bytes > limit - walk->at))
 		return -EBADMSG;
 	count(walker, walk, object);
+	if (unlikely(walker->marks))
+		count_mark(walker, walk, object, load_u64(head, 0));
 	walk->at += object.bytes;
 	return 0;
 }
@@ -345,5 +366,6 @@ struct part walk_end(struct walker *walker, struct walk *walk)
 	}
 	part->tallies.cap = part->tallies.len;
 	walk->met.len = 0;
+	map_free(&walker->mark_rows);
 	return *part;
 }

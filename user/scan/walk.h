@@ -36,6 +36,8 @@ struct walker {
 	struct classes *classes;
 	struct object_layout layout;
 	bool keeps_ranges;
+	const struct mark_layout *marks; /* NULL unless mark words are decoded, which is slower */
+	struct map mark_rows; /* class and mark -> 1 + its index in the marks of the walk in hand */
 	struct class_cache cache;
 	struct count {
 		uint64_t instances, bytes;

@@ -1,5 +1,6 @@
 /* Where Shenandoah keeps things. Little of it is exported, so most is found by its values. */
 #include "gc/shenandoah/shenandoah.h"
+#include "hotspot/mark.h"
 #include "hotspot/perf_data.h"
 
 #define FIRST_JDK 17
@@ -147,6 +148,24 @@ static bool is_generational(const struct vm *vm)
 	       !strcmp(mode, "generational");
 }
 
+/* A region's age follows its watermark, the one pointer into itself that comes after its top. */
+static int find_age(struct shenandoah *shen, struct error *err)
+{
+	uint8_t raw[SHEN_MAX_RECORD];
+	struct shen_layout *at = &shen->at;
+	size_t last = shen->objects.len - 1;
+	int ret = mem_read(shen->gc.vm->mem, shen->objects.items[last], raw, sizeof(raw));
+
+	if (ret < 0)
+		return process_read_failed(shen->gc.vm->process, ret, "Shenandoah's regions", err);
+	for (at->age = at->top + 16; at->age + 4 <= sizeof(raw); at->age += 8) {
+		at->record_size = at->age + 4;
+		if (load_u64(raw, at->age - 8) - shen_bottom(shen, last) <= shen->region_bytes)
+			return 0;
+	}
+	return vm_unknown_layout(shen->gc.vm, "the age of a Shenandoah region", err);
+}
+
 static int read_regions(struct shenandoah *shen, struct error *err)
 {
 	const struct vm *vm = shen->gc.vm;
@@ -184,7 +203,10 @@ int shen_layout_read(struct shenandoah *shen, struct error *err)
 	TRY(pauses_open(vm, &shen->heap, err));
 	shen->gc.generational = is_generational(vm);
 	shen->at.unloaded_classes = perf_data_find(vm, "java.cls.unloadedClasses");
+	shen->gc.ageless = !shen->gc.generational;
 	TRY(read_regions(shen, err));
+	if (shen->gc.generational)
+		TRY(find_age(shen, err));
 	return search_heap_object(shen, err);
 }
 
@@ -236,6 +258,7 @@ int shen_records_read(const struct shenandoah *shen, size_t first, size_t count,
 				.pinned = load_u32(raw, at->state) == at->pinned,
 				.committed = load_u32(raw, at->state) != at->uncommitted,
 				.old = affiliations[i] == AFFILIATION_OLD,
+				.age = at->age ? MIN(load_u32(raw, at->age), MAX_AGE) : 0,
 				.top = load_u64(raw, at->top),
 				.tams = tams[i],
 				.emptied_at = load_u64(raw, at->emptied_at),

@@ -118,6 +118,7 @@ static void list_regions(const struct shenandoah *shen, const struct shen_record
 				 .handle = record->tams == bottom ? markings : UNKNOWN,
 				 .kind = record->kind == SHEN_HUMONGOUS ? "humongous" : "regular",
 				 .generation = record->old,
+				 .age = record->age,
 				 .short_lived = !record->old && record->top > record->tams,
 				 .allocating = !record->old,
 			 });

@@ -6,7 +6,7 @@
 #include "gc/pauses.h"
 #include "hotspot/threads.h"
 
-#define SHEN_MAX_RECORD 128
+#define SHEN_MAX_RECORD 192
 
 enum shen_kind { SHEN_FREE, SHEN_REGULAR, SHEN_HUMONGOUS, SHEN_CONTINUED, SHEN_MOVING, SHEN_BAD };
 
@@ -18,7 +18,7 @@ struct shen_layout {
 	uint64_t uncommitted, empty, trash, regular, pinned, humongous, pinned_humongous, continued;
 	uint64_t cset, pinned_cset;
 	/* The rest is not exported. Offsets in a region, and how much of one to copy: */
-	uint64_t emptied_at, top_before_promotion, fill_boundary, record_size;
+	uint64_t emptied_at, top_before_promotion, fill_boundary, age, record_size;
 	/* Addresses; the last three may be 0. */
 	vaddr_t cycles, pauses, bitmap, tams;
 	vaddr_t bitmap_complete, affiliations, unloaded_classes;
@@ -41,6 +41,7 @@ struct shen_phase {
 struct shen_record {
 	enum shen_kind kind;
 	bool pinned, committed, old;
+	uint8_t age;
 	vaddr_t top,
 		tams; /* what lies above the top at mark start is newer than the last marking */
 	uint64_t emptied_at; /* the time at which it was last recycled */

@@ -91,11 +91,11 @@ static struct region describe_page(const struct zgc *z, const struct z_state *st
 		.handle = page->object,
 		.kind = kinds[page->type],
 		.generation = page->generation,
+		.age = generational ? page->age : MIN(cycle.seqnum - page->seqnum, Z_AGE_OLD),
 		.short_lived = generational ? page->generation == Z_YOUNG : unmarked,
 		.allocating = unmarked && page->age == 0,
 		.alignment = page->type == Z_SMALL ? 0 : 1U << z_shift_of(z, page),
 		.page = { page->seqnum == cycle.seqnum ? "allocating" : "relocatable", page->seqnum,
-			  generational ? page->age : MIN(cycle.seqnum - page->seqnum, Z_AGE_OLD),
 			  z->variant == Z_11, page->refcount },
 	};
 }
