@@ -6,10 +6,11 @@ CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wmissing-prototypes -Wno-missing-field-initializers
 INCLUDES := -std=gnu11 -D_GNU_SOURCE -iquote user -iquote . -isystem $(BUILD)
 BPF_FLAGS := -target bpf -O2 -g -Wall -Wextra -Werror -D__TARGET_ARCH_x86 -Ivmlinux/x86 -iquote .
-LDLIBS := -lbpf -lelf -ljansson -lz -lm -pthread
+LDLIBS := -lbpf -lelf -ljansson -lprotobuf-c -lz -lm -pthread
 
 SOURCES := $(shell find user -name '*.c')
-OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+PPROF := $(BUILD)/user/export/pprof.pb-c
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(PPROF).o
 BPF_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/*.bpf.c))
 SKELETON := $(BUILD)/lull.skel.h
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
@@ -35,6 +36,17 @@ $(SKELETON): $(BPF_OBJECTS)
 	$(BPFTOOL) gen skeleton $(BUILD)/lull.bpf.o name lull_bpf > $@
 
 $(BUILD)/user/probe/probes.o: $(SKELETON)
+
+$(PPROF).c: user/export/pprof.proto
+	@mkdir -p $(@D)
+	protoc-c --c_out=$(BUILD) $<
+
+$(PPROF).o: $(PPROF).c
+	$(CC) $(INCLUDES) $(CFLAGS) -c -o $@ $<
+
+$(BUILD)/user/export/pprof.o tidy/user/export/pprof.c: $(PPROF).c
+
+$(BUILD)/user/export/html.o: $(wildcard user/export/page/*)
 
 $(BUILD)/liblull.a: $(filter-out %/cli/main.o,$(OBJECTS))
 	rm -f $@

@@ -4,7 +4,8 @@
 set -euo pipefail
 
 declare -A packages=(
-	[build]="gcc make libc6-dev clang bpftool libbpf-dev libelf-dev libjansson-dev zlib1g-dev"
+	[build]="gcc make libc6-dev clang bpftool libbpf-dev libelf-dev libjansson-dev zlib1g-dev
+		libprotobuf-c-dev protobuf-c-compiler"
 	[java]="python3 time util-linux"
 	[test]="binutils libcmocka-dev openjdk-17-jdk-headless python3-pytest strace tomcat10-common"
 	[lint]="clang-format clang-tidy flake8 mypy shellcheck"

@@ -119,7 +119,7 @@ def test_help_has_examples_that_parse(tmp_path):
     ("capture PID -o collapsed", "--format collapsed"),
     ("capture PID -o heap.svg", ".svg"),
     ("capture PID --output=", "-o is empty"),
-    ("events PID --format histo", "one of text, json\n"),
+    ("events PID --format histo", "one of text, json, collapsed"),
     ("events PID -o gc.histo", "does not write histo"),
     ("events PID -d 0", "--duration cannot be"),
 ])

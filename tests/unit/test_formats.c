@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/time.h"
 #include "export/format.h"
+#include "model/focus.h"
 #include "model/names.h"
 
 #define FILLERS 400
@@ -138,12 +139,10 @@ static struct capture shop(void)
 
 static char *render(const struct format *format, struct report report)
 {
-	struct focus none = { 0 };
 	char *text;
 	size_t size;
 	FILE *out = open_memstream(&text, &size);
 
-	report.focus = report.focus ?: &none;
 	report.view = report.view ?: &views[format->default_view];
 	format->write(&report, out);
 	assert_int_equal(fclose(out), 0);
@@ -364,10 +363,12 @@ TEST(no_format_passes_on_what_the_target_wrote)
 		for (const struct view *view = views; view->name; view++) {
 			autofree char *text = NULL;
 
-			if ((*format)->can_show && !(*format)->can_show(view))
+			if (!(*format)->write || (*format)->is_binary ||
+			    ((*format)->can_show && !(*format)->can_show(view)))
 				continue;
 			text = render(*format, (struct report){ &capture, .view = view });
-			assert_null(strpbrk(text, "\033\a\r\xc2\xc0\xff\xed"));
+			assert_null(strpbrk(strstr(text, "<script id=\"data") ?: text,
+					    "\033\a\r\xc2\xc0\xff\xed"));
 		}
 	}
 }
@@ -412,14 +413,13 @@ static ssize_t note_peak(void *peak, const char *bytes __attribute__((unused)), 
 TEST(json_of_many_ranges_takes_no_memory_of_its_own)
 {
 	autocapture struct capture capture = shop();
-	struct focus none = { 0 };
 	size_t before, peak = 0;
 	FILE *out = fopencookie(&peak, "w", (cookie_io_functions_t){ .write = note_peak });
 
 	for (vaddr_t at = 0; at < 300000; at++)
 		vec_push(&capture.regions.items[0].ranges, (struct address_range){ at, at + 1 });
 	before = allocated();
-	format_json.write(&(struct report){ &capture, &none }, out);
+	format_json.write(&(struct report){ &capture }, out);
 	fclose(out);
 	assert_in_range(peak, before, before + 64 * KIB);
 }
@@ -458,8 +458,8 @@ TEST(focus_keeps_shares_of_the_whole_heap_and_shows_in_json)
 
 	assert_int_equal(focus_init(&focus, "Node", &err), 0);
 	focus_apply(&focus, &capture);
-	text = render(&format_text, (struct report){ &capture, &focus, &views[VIEW_GENERATION] });
-	json = render(&format_json, (struct report){ &capture, &focus });
+	text = render(&format_text, (struct report){ &capture, &views[VIEW_GENERATION] });
+	json = render(&format_json, (struct report){ &capture });
 	focus_free(&focus);
 	assert_contains(text, "24.6%  122.1 MiB  4,000,000  old\n"
 			      "24.6%  122.1 MiB  4,000,000    java.util.HashMap$Node\n");

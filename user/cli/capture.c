@@ -13,10 +13,8 @@ enum { OPTION_TIMEOUT = OPTION_OWN, OPTION_THREADS, OPTION_MAX_MEMORY };
 
 static const struct argp_option table[] = {
 	{ .doc = "What to write:", .group = 1 },
-	OPTION_ENTRY_OUTPUT("Write to FILE. Its suffix picks the format: .txt, .json, .lull "
-			    "(gzipped JSON), .histo, .collapsed or .folded"),
-	OPTION_ENTRY_FORMAT("text (default), json, histo (jcmd's table) or collapsed (for flame "
-			    "graphs)"),
+	OPTION_ENTRY_OUTPUT(HELP_CAPTURE_SUFFIXES),
+	OPTION_ENTRY_FORMAT(HELP_CAPTURE_FORMATS),
 	OPTION_ENTRY_BY(HELP_CAPTURE_VIEWS),
 	OPTION_ENTRY_TOP,
 	OPTION_ENTRY_FOCUS,

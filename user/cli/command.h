@@ -8,6 +8,7 @@ enum status {
 	STATUS_FAILED,
 	STATUS_USAGE,
 	STATUS_INCOMPLETE,
+	STATUS_THRESHOLD,
 };
 
 struct command {
@@ -20,3 +21,4 @@ struct command {
 
 extern const struct command command_ps, command_doctor;
 extern const struct command command_capture, command_events;
+extern const struct command command_report, command_diff;

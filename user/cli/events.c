@@ -10,9 +10,10 @@
 
 static const struct argp_option table[] = {
 	OPTION_ENTRIES_JVM,
-	OPTION_ENTRY_OUTPUT("Write to FILE. Its suffix picks the format: .txt, .json, .jsonl or "
-			    ".lull (gzipped JSON)"),
-	OPTION_ENTRY_FORMAT("text (default), or json: one object a line"),
+	OPTION_ENTRY_OUTPUT("Write to FILE. Its suffix picks the format: .txt, .jsonl, .lull "
+			    "(gzipped JSON), .html, .trace.json or .collapsed"),
+	OPTION_ENTRY_FORMAT("text (default), json (one object a line), html, chrome (for Perfetto) "
+			    "or collapsed (time by phase)"),
 	OPTION_ENTRY_CLOCK,
 	{ "duration", 'd', "TIME", 0, "Stop after TIME, such as 500ms, 10s, 5m or 2h" },
 	OPTION_ENTRY_HELP,

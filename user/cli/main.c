@@ -7,8 +7,9 @@
 #include "cli/signals.h"
 #include "cli/version.h"
 
-static const struct command *const commands[] = { &command_ps, &command_capture, &command_events,
-						  &command_doctor };
+static const struct command *const commands[] = { &command_ps,	   &command_capture,
+						  &command_events, &command_report,
+						  &command_diff,   &command_doctor };
 
 static void print_help(void)
 {
@@ -26,11 +27,12 @@ static void print_help(void)
 	     "  lull 4242                        the largest classes; short for 'capture'\n"
 	     "  lull capture 4242 --by package   the same, by package\n"
 	     "  lull capture 4242 -o heap.lull   save everything, as gzipped JSON\n"
+	     "  lull report heap.lull -o a.html  a page to send to a colleague\n"
 	     "  lull events 4242 -d 30s          the collector's work for half a minute\n"
 	     "\n"
 	     "'lull COMMAND --help' lists a command's options, and 'lull --version' prints\n"
 	     "the version. Exit status: 0 done, 1 failed, 2 wrong usage, 3 a result was\n"
-	     "written but is incomplete.");
+	     "written but is incomplete, 4 a threshold was passed.");
 }
 
 static const struct command *command_named(const char *name)

@@ -95,6 +95,19 @@ static int take_container(struct parser *parser, const char *id)
 	return 0;
 }
 
+static int take_file(struct parser *parser, const char *path)
+{
+	const char **files = parser->options->files;
+	size_t given = !!files[0] + !!files[1];
+
+	if (given == parser->syntax->files)
+		return fail(parser->err, EINVAL,
+			    "'%s' is one file too many; use 'lull %s %s', and -o for the output",
+			    path, parser->syntax->command, parser->syntax->arguments);
+	files[given] = path;
+	return 0;
+}
+
 /* Without --format, the file's name decides. */
 static int settle_format(struct parser *parser)
 {
@@ -126,7 +139,7 @@ static int take(struct parser *parser, int key, const char *value)
 	switch (key) {
 	case 'p':
 	case ARGP_KEY_ARG:
-		return take_jvm(parser, value);
+		return parser->syntax->files ? take_file(parser, value) : take_jvm(parser, value);
 	case 'o':
 		parser->options->path = value;
 		return 0;

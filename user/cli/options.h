@@ -49,6 +49,7 @@ enum {
 
 struct options {
 	struct jvm_filter filter;
+	const char *files[2]; /* to read, or NULL */
 	const char *path; /* or NULL */
 	const struct format *format;
 	bool gzip;
@@ -63,6 +64,7 @@ struct syntax {
 	/* Takes one of the command's own options. Returns a negative errno for a bad value.
 	 * Optional. */
 	int (*take)(int key, const char *value, void *own, struct error *err);
+	size_t files; /* how many it takes in place of a JVM */
 };
 
 /* Exits after --help. Any other problem is one line in err. */

@@ -1,6 +1,7 @@
 #include "cli/present.h"
 
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 
 #include "base/units.h"
 #include "cli/message.h"
@@ -55,6 +56,32 @@ int present_check(const struct presentation *presentation, const struct format *
 	return 0;
 }
 
+int present_check_view(const struct view *view, const struct capture *capture, const char *name,
+		       struct error *err)
+{
+	if (view_has_data(view, capture))
+		return 0;
+	return fail(err, EINVAL, "%s has no data for --by %s; take one with 'lull capture %s%s'",
+		    name, view->name, view->needs_paths ? "--live" : "--by ",
+		    view->needs_paths ? "" : view->name);
+}
+
+int present_check_files(const struct options *options, struct error *err)
+{
+	struct stat from, to;
+
+	for (size_t i = 0; options->path && i < ARRAY_SIZE(options->files) && options->files[i];
+	     i++)
+		if (!(strcmp(options->files[i], "-") ? stat(options->files[i], &from) :
+						       fstat(STDIN_FILENO, &from)) &&
+		    !lstat(options->path, &to) && S_ISREG(to.st_mode) && from.st_dev == to.st_dev &&
+		    from.st_ino == to.st_ino)
+			return fail(err, EINVAL,
+				    "%s is both read and written; give -o another name",
+				    options->path);
+	return 0;
+}
+
 size_t present_columns(const struct output *output)
 {
 	struct winsize size;
@@ -67,7 +94,11 @@ int present_begin(struct output *output, const struct options *options, struct e
 	/* A stream has nothing to clean up, and its reader may be slow. */
 	if (output->in_place)
 		signals_release();
-	return output_begin(output, options->gzip, err);
+	if (options->format->is_binary && isatty(output->fd))
+		return fail(err, EINVAL,
+			    "%s is binary, and %s is a terminal; write it to a file with -o",
+			    options->format->name, output->name);
+	return output_begin(output, options->gzip || options->format->is_binary, err);
 }
 
 int present_finish(struct output *output, const volatile sig_atomic_t *interrupted,
@@ -83,8 +114,8 @@ static void warn_about(const struct report *report, const struct format *format)
 {
 	const struct capture *capture = report->capture;
 
-	if (report->focus->pattern && !capture->classes.len)
-		message("warning: no class matches '%s'", report->focus->pattern);
+	if (capture->focus.pattern && !capture->classes.len)
+		message("warning: no class matches '%s'", capture->focus.pattern);
 	if (format == &format_text && report->columns)
 		return;
 	if (!capture->quality.complete)
@@ -98,12 +129,11 @@ int present_capture(struct presentation *presentation, const struct options *opt
 		    const volatile sig_atomic_t *interrupted, struct error *err)
 {
 	const struct format *format = options->format;
-	struct report report = { capture, &presentation->focus,
+	struct report report = { capture,
 				 presentation->view ?: format_default_view(format, capture),
 				 presentation->top, present_columns(output) };
 
-	if (report.view->needs_paths && !capture_has_scope(capture, "reachable"))
-		return fail(err, EINVAL, "this capture has no paths; take one with --live");
+	TRY(present_check_view(report.view, capture, "this capture", err));
 	focus_apply(&presentation->focus, capture);
 	TRY(present_begin(output, options, err));
 	format->write(&report, output->file);

@@ -5,6 +5,7 @@
 
 #include "base/output.h"
 #include "cli/options.h"
+#include "model/focus.h"
 
 #define OPTION_ENTRY_BY(help)                    \
 	{                                        \
@@ -19,6 +20,12 @@
 		"focus", OPTION_FOCUS, "REGEX", 0,                                    \
 			"Only the classes that match, and the paths that end in them" \
 	}
+#define HELP_CAPTURE_SUFFIXES                                                                    \
+	"Write to FILE. Its suffix picks the format: .txt, .html, .json, .lull (gzipped JSON), " \
+	".histo, .collapsed, .pb.gz or .speedscope.json"
+#define HELP_CAPTURE_FORMATS                                                                      \
+	"text (default), html, json, histo (jcmd's table), or for flame graphs collapsed, pprof " \
+	"or speedscope"
 #define HELP_CAPTURE_VIEWS                                                                         \
 	"class, package, path, generation, region, age or lock-state (default: path if there are " \
 	"paths, else class, or package in a flame graph)"
@@ -35,6 +42,13 @@ int present_take(int key, const char *value, void *presentation, struct error *e
 /* Refuses options that do not go together, whatever the capture will hold. */
 int present_check(const struct presentation *presentation, const struct format *format,
 		  struct error *err) must_check;
+
+/* `name` is the capture's, for the message. */
+int present_check_view(const struct view *view, const struct capture *capture, const char *name,
+		       struct error *err) must_check;
+
+/* Refuses to write over an input. */
+int present_check_files(const struct options *options, struct error *err) must_check;
 
 /* 0 unless the output is a terminal. */
 size_t present_columns(const struct output *output);

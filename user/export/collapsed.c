@@ -1,47 +1,37 @@
 /* Folded stacks, as flamegraph.pl, inferno and speedscope read them. The weight is bytes. */
-#include "base/text.h"
-#include "export/format.h"
+#include "export/collapsed.h"
 
-struct stack {
-	const struct stack *caller;
-	const char *frame;
-};
+#include "base/text.h"
+#include "export/flame.h"
 
 /*
  * The format has no escapes. Readers split at ";", skip a line that starts with "#", and take a
  * number at the end of the last frame for a second weight.
  */
-static char *frame_of(const struct row *row, bool ends_a_line)
+void collapsed_write_frame(const char *name, bool ends_a_line, FILE *out)
 {
-	const char *space = strrchr(row->name, ' ');
-	bool ends_in_number = space && !space[strspn(space, " 0123456789.")];
+	const char *space = strrchr(name, ' ');
+	bool ends_in_number = ends_a_line && space && !space[strspn(space, " 0123456789.")];
+	autofree char *frame = text_escape(name, ends_in_number ? ";# " : ";#");
 
-	return text_escape(row->name, ends_a_line && ends_in_number ? ";# " : ";#");
+	fputs(frame, out);
+	fputc(ends_a_line ? ' ' : ';', out);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): views bound the depth */
-static void write_stack(const struct stack *stack, FILE *out)
+static void write_frames(const struct stack *stack, bool ends_a_line, FILE *out)
 {
-	if (stack->caller) {
-		write_stack(stack->caller, out);
-		fputc(';', out);
-	}
-	fputs(stack->frame, out);
+	if (stack->caller)
+		write_frames(stack->caller, false, out);
+	collapsed_write_frame(stack->row->name, ends_a_line, out);
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): views bound the depth */
-static void write_row(const struct row *row, const struct stack *caller, FILE *out)
+static void write_stack(const struct stack *stack, void *out)
 {
-	uint64_t own_bytes = row_own_bytes(row);
-	autofree char *frame = frame_of(row, own_bytes);
-	struct stack stack = { caller, frame };
-
-	if (own_bytes) {
-		write_stack(&stack, out);
-		fprintf(out, " %" PRIu64 "\n", own_bytes);
-	}
-	vec_for_each(child, &row->children)
-		write_row(child, &stack, out);
+	if (!stack->own.bytes)
+		return;
+	write_frames(stack, true, out);
+	fprintf(out, "%" PRIu64 "\n", stack->own.bytes);
 }
 
 static void write_collapsed(const struct report *report, FILE *out)
@@ -49,19 +39,31 @@ static void write_collapsed(const struct report *report, FILE *out)
 	autorow struct row root = { 0 };
 
 	view_flame(report->view, report->capture, &root);
-	vec_for_each(row, &root.children)
-		write_row(row, NULL, out);
+	flame_walk(&root, write_stack, out);
 }
 
-static bool can_show(const struct view *view)
+static void write_both_weights(const struct stack *stack, void *out)
 {
-	return view->build;
+	if (!stack->own.before_bytes && !stack->own.bytes)
+		return;
+	write_frames(stack, true, out);
+	fprintf(out, "%" PRIu64 " %" PRIu64 "\n", stack->own.before_bytes, stack->own.bytes);
+}
+
+static void write_diff(const struct report *report, const struct diff *diff, FILE *out)
+{
+	autorow struct row root = { 0 };
+
+	view_compare(report->view->build_flame ?: report->view->build, diff, &root);
+	flame_walk(&root, write_both_weights, out);
 }
 
 const struct format format_collapsed = {
 	.name = "collapsed",
 	.suffixes = { ".collapsed", ".folded" },
 	.default_view = VIEW_PACKAGE,
-	.can_show = can_show,
+	.can_show = flame_can_show,
 	.write = write_collapsed,
+	.write_diff = write_diff,
+	.trace = &collapsed_trace_writer,
 };

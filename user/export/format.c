@@ -3,7 +3,9 @@
 #include <strings.h>
 
 const struct format *const formats[] = {
-	&format_text, &format_json, &format_histo, &format_collapsed, NULL,
+	&format_text,	   &format_json,  &format_histo,
+	&format_collapsed, &format_pprof, &format_speedscope,
+	&format_chrome,	   &format_html,  NULL,
 };
 
 const struct format *format_named(const char *name)
@@ -32,7 +34,10 @@ static bool ends_with(const char *path, size_t length, const char *suffix)
 struct file_type file_type_of(const char *path)
 {
 	static const char *const foreign[] = {
-		".csv", ".hprof", ".html", ".jfr", ".pb", ".pprof", ".speedscope.json", ".svg",
+		".csv",
+		".hprof",
+		".jfr",
+		".svg",
 	};
 	size_t length = strlen(path);
 	struct file_type type = { .gzip = ends_with(path, length, ".gz") };
@@ -45,6 +50,7 @@ struct file_type file_type_of(const char *path)
 		if (ends_with(path, length, foreign[i]))
 			return (struct file_type){ .gzip = type.gzip,
 						   .foreign_suffix = foreign[i] };
+	/* The last match wins, which for ".trace.json" is not ".json". */
 	for (const struct format *const *format = formats; *format; format++)
 		for (size_t i = 0; i < ARRAY_SIZE((*format)->suffixes); i++)
 			if (ends_with(path, length, (*format)->suffixes[i]))

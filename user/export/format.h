@@ -7,7 +7,6 @@
 #include <stdio.h>
 
 #include "export/view.h"
-#include "model/focus.h"
 #include "model/trace.h"
 
 #define TOP_DEFAULT 0
@@ -16,7 +15,6 @@
 /* A capture, and how the user wants to see it. */
 struct report {
 	const struct capture *capture;
-	const struct focus *focus; /* already applied */
 	const struct view *view;
 	size_t top;
 	size_t columns; /* of the terminal, or 0 for a file or a pipe, where no name is shortened */
@@ -34,12 +32,16 @@ struct format {
 	const char *suffixes[2];
 	enum view_id default_view;
 	bool has_rows; /* so that --top means something */
+	bool is_binary; /* always gzipped, and not for a terminal */
 	bool (*can_show)(const struct view *view); /* NULL if it can show all */
-	void (*write)(const struct report *report, FILE *out);
+	void (*write)(const struct report *report, FILE *out); /* NULL if it is only for events */
+	void (*write_diff)(const struct report *report, const struct diff *diff,
+			   FILE *out); /* or NULL */
 	const struct trace_writer *trace; /* NULL if it has no form for events */
 };
 
-extern const struct format format_text, format_json, format_histo, format_collapsed;
+extern const struct format format_text, format_json, format_histo, format_collapsed, format_pprof,
+	format_speedscope, format_chrome, format_html;
 
 /* Up to a NULL. */
 extern const struct format *const formats[];

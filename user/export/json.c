@@ -1,11 +1,11 @@
 /* The whole model, whatever the view: a view only decides what the census collects. */
 #include "model/json.h"
 
-#include "export/format.h"
+#include "export/json_diff.h"
 
 static void write_capture(const struct report *report, FILE *out)
 {
-	capture_write_json(report->capture, report->focus, out);
+	capture_write_json(report->capture, out);
 }
 
 static void *write_header(const struct trace_header *header, FILE *out)
@@ -30,5 +30,6 @@ const struct format format_json = {
 	.name = "json",
 	.suffixes = { ".json", ".jsonl" },
 	.write = write_capture,
+	.write_diff = json_write_diff,
 	.trace = &trace_writer,
 };

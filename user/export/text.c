@@ -75,6 +75,9 @@ static void write_head(const struct report *report, FILE *out)
 	const struct capture *capture = report->capture;
 	enum view_id view = report->view->id;
 
+	/* Another tool's histogram tells nothing of the JVM or its heap. */
+	if (!capture->quality.scope && capture->heap.used == UNKNOWN)
+		return;
 	text_write_jvm(&capture->jvm, capture->time_ns, report->columns, out);
 	if (view == VIEW_CLASS || view == VIEW_PACKAGE || view == VIEW_GENERATION) {
 		fputc('\n', out);
@@ -87,8 +90,7 @@ static void write_head(const struct report *report, FILE *out)
 	fputc('\n', out);
 }
 
-/* Breaks lines at spaces, and indents all but the first. */
-static void write_paragraph(const char *raw, size_t columns, FILE *out)
+void text_write_paragraph(const char *raw, size_t columns, FILE *out)
 {
 	autofree char *text = text_printable(raw);
 	size_t width = columns ?: PROSE_COLUMNS, at = 0;
@@ -143,11 +145,11 @@ static void write_foot(const struct report *report, FILE *out)
 	if (capture_has_scope(report->capture, "present"))
 		fputs("Capture with --live to leave out garbage and see what holds the rest.\n",
 		      out);
-	write_paragraph(line, report->columns, out);
+	text_write_paragraph(line, report->columns, out);
 	vec_for_each(note, &quality->notes) {
 		autofree char *paragraph = xasprintf("Note: %s", *note);
 
-		write_paragraph(paragraph, report->columns, out);
+		text_write_paragraph(paragraph, report->columns, out);
 	}
 }
 
@@ -194,5 +196,6 @@ const struct format format_text = {
 	.suffixes = { ".txt" },
 	.has_rows = true,
 	.write = write_text,
+	.write_diff = text_write_diff,
 	.trace = &text_trace_writer,
 };

@@ -6,6 +6,11 @@
 /* One line that names the JVM. `columns` is as in struct report. */
 void text_write_jvm(const struct jvm_info *jvm, uint64_t now_ns, size_t columns, FILE *out);
 
+/* Breaks lines at spaces, and indents all but the first. */
+void text_write_paragraph(const char *raw, size_t columns, FILE *out);
+
+void text_write_diff(const struct report *report, const struct diff *diff, FILE *out);
+
 /* Each keeps to `lines` if it can, unless the user has asked for a number of rows. */
 void text_write_rows(const struct report *report, size_t lines, FILE *out);
 void text_write_regions(const struct report *report, size_t lines, FILE *out);

@@ -2,22 +2,13 @@
 #include "base/text.h"
 #include "base/time.h"
 #include "base/units.h"
+#include "export/spans.h"
 #include "export/text.h"
-
-/* More than any collector has under way at once. Beginnings that never end are dropped. */
-#define MAX_OPEN_SPANS 16
-
-/* A collection or a phase that has begun. */
-struct span {
-	enum event_kind kind;
-	char *name;
-	uint64_t time_ns;
-};
 
 struct trace {
 	FILE *out;
 	uint64_t start_ns;
-	struct span spans[MAX_OPEN_SPANS];
+	struct spans spans;
 };
 
 static void *write_header(const struct trace_header *header, FILE *out)
@@ -33,60 +24,22 @@ static void *write_header(const struct trace_header *header, FILE *out)
 	return trace;
 }
 
-/* Returns when the span began, or UNKNOWN if that was before the trace did. */
-static uint64_t close_span(struct trace *trace, enum event_kind kind, const char *name)
-{
-	for (struct span *span = trace->spans; span < trace->spans + MAX_OPEN_SPANS; span++) {
-		if (span->name && span->kind == kind && !strcmp(span->name, name)) {
-			free(span->name);
-			span->name = NULL;
-			return span->time_ns;
-		}
-	}
-	return UNKNOWN;
-}
-
-static void open_span(struct trace *trace, const struct event *event, const char *name)
-{
-	struct span *span = trace->spans;
-
-	close_span(trace, event->kind, name);
-	for (size_t i = 0; i < MAX_OPEN_SPANS && span->name; i++)
-		span = &trace->spans[i];
-	free(span->name);
-	*span = (struct span){ event->kind, xstrdup(name), event->time_ns };
-}
-
-/* How long the collection or phase took that this event ends; else UNKNOWN. */
-static uint64_t time_span(struct trace *trace, const struct event *event, const char *name)
-{
-	uint64_t began_ns = UNKNOWN;
-
-	if (event->kind == EVENT_GC_END)
-		began_ns = close_span(trace, EVENT_GC_BEGIN, name);
-	else if (event->kind == EVENT_MARK_END)
-		began_ns = close_span(trace, EVENT_MARK_START, name);
-	else if (event->kind == EVENT_RELOCATE_END)
-		began_ns = close_span(trace, EVENT_RELOCATE_START, name);
-	else
-		open_span(trace, event, name);
-	return began_ns <= event->time_ns ? event->time_ns - began_ns : UNKNOWN;
-}
-
 static void write_phase(struct trace *trace, const struct event *event)
 {
 	const char *raw = event_is_collection(event) ? event->name : event->generation;
 	autofree char *name = text_printable(raw ?: "-");
 	autofree char *cause = text_printable(event->cause ?: "");
-	uint64_t took_ns = time_span(trace, event, name);
+	const struct span *span = spans_take(&trace->spans, event);
 
 	fputs(name, trace->out);
 	if (*cause)
 		fprintf(trace->out, " (%s)", cause);
 	if (!event_is_collection(event) && event->seqnum != UNKNOWN)
 		fprintf(trace->out, ", seqnum %" PRIu64, event->seqnum);
-	if (took_ns != UNKNOWN)
-		fprintf(trace->out, ", %s", show_duration(took_ns).text);
+	if (span && !event_begins(event))
+		fprintf(trace->out, ", %s", show_duration(event->time_ns - span->begin_ns).text);
+	if (event->has_heap)
+		fprintf(trace->out, ", %s used", show_size(event->heap_used).text);
 }
 
 static void write_page(const struct event *event, FILE *out)
@@ -118,13 +71,15 @@ static void write_summary(void *state, const struct trace_summary *summary)
 {
 	struct trace *trace = state;
 
-	fprintf(trace->out, "\n%s event%s in %s, %s lost%s.\n", show_count(summary->events).text,
+	fprintf(trace->out, "\n%s event%s in %s", show_count(summary->events).text,
 		summary->events == 1 ? "" : "s",
-		show_duration(summary->time_ns - trace->start_ns).text,
-		show_count(summary->events_lost).text,
-		summary->jvm_exited ? "; the JVM has exited" : "");
-	for (size_t i = 0; i < MAX_OPEN_SPANS; i++)
-		free(trace->spans[i].name);
+		show_duration(summary->time_ns - trace->start_ns).text);
+	if (summary->events_lost == UNKNOWN)
+		fputs("; the trace is cut short.\n", trace->out);
+	else
+		fprintf(trace->out, ", %s lost%s.\n", show_count(summary->events_lost).text,
+			summary->jvm_exited ? "; the JVM has exited" : "");
+	spans_free(&trace->spans);
 	free(trace);
 }
 

@@ -20,7 +20,7 @@ static int heaviest_first(const void *left, const void *right)
 {
 	const struct chain *a = left, *b = right;
 
-	return COMPARE(b->last->bytes, a->last->bytes) ?: COMPARE(a->order, b->order);
+	return COMPARE(b->last->weight, a->last->weight) ?: COMPARE(a->order, b->order);
 }
 
 static int in_order(const void *left, const void *right)
@@ -33,7 +33,7 @@ static const struct row *chain_end(const struct row *first)
 	const struct row *last = first;
 
 	while (last->children.len &&
-	       (double)last->children.items->bytes * 100 >= (double)first->bytes * CHAIN_PERCENT)
+	       (double)last->children.items->weight * 100 >= (double)first->weight * CHAIN_PERCENT)
 		last = last->children.items;
 	return last;
 }
@@ -44,8 +44,10 @@ static void list_chains(const struct row *parent, size_t depth, bool join, chain
 	autovec chains children = { 0 };
 
 	vec_for_each(child, &parent->children)
-		vec_push(&children, (struct chain){ child, join && depth ? chain_end(child) : child,
-						    depth, children.len });
+		if (child->weight)
+			vec_push(&children,
+				 (struct chain){ child, join && depth ? chain_end(child) : child,
+						 depth, children.len });
 	vec_sort(&children, heaviest_first);
 	vec_for_each(chain, &children) {
 		chain->order = all->len;

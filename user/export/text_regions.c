@@ -14,17 +14,6 @@ struct kind {
 
 typedef VEC(struct kind) kinds;
 
-/* "young eden", but not "old old" or "heap small". */
-static char *kind_name(const struct capture *capture, const struct capture_region *region)
-{
-	const char *generation = capture->generations.items[region->generation].whole.name;
-	bool qualify = capture->generations.len > 1 && strcmp(generation, region->kind) != 0;
-	autofree char *raw =
-		xasprintf("%s%s%s", qualify ? generation : "", qualify ? " " : "", region->kind);
-
-	return text_printable(raw);
-}
-
 static uint64_t sum(uint64_t a, uint64_t b)
 {
 	return a == UNKNOWN || b == UNKNOWN ? UNKNOWN : a + b;
@@ -81,7 +70,7 @@ static size_t write_kinds(const struct capture *capture, FILE *out)
 	struct kind total = { 0 };
 
 	vec_for_each(region, &capture->regions) {
-		count_region(find_kind(&all, kind_name(capture, region)), region);
+		count_region(find_kind(&all, region_kind_name(capture, region)), region);
 		count_region(&total, region);
 	}
 	vec_sort(&all, most_live_first);
@@ -99,7 +88,7 @@ static void add_region(struct table *table, const struct capture *capture,
 		       const struct capture_region *region)
 {
 	bool is_page = region->state;
-	autofree char *kind = kind_name(capture, region);
+	autofree char *kind = region_kind_name(capture, region);
 	autofree char *state = text_printable(region->state ?: "");
 	autofree char *refcount = xasprintf("%" PRId64, region->refcount);
 

@@ -93,8 +93,7 @@ static void add_total(struct sheet *sheet, const struct row *root)
 {
 	const struct capture *capture = sheet->report->capture;
 
-	add_line(sheet, root, false, sheet->report->focus->pattern ? "total in focus" : "total",
-		 NULL);
+	add_line(sheet, root, false, capture->focus.pattern ? "total in focus" : "total", NULL);
 	if (has_unreached(capture))
 		table_add(&sheet->table, "", "", show_size(capture->heap.unreached_bytes).text, "",
 			  "not reached");
@@ -237,7 +236,7 @@ void text_write_rows(const struct report *report, size_t lines, FILE *out)
 	autorow struct row root = { 0 };
 
 	report->view->build(report->capture, &root);
-	sheet.whole_bytes = root.bytes + report->focus->excluded_bytes;
+	sheet.whole_bytes = root.bytes + report->capture->focus.excluded_bytes;
 	sheet.columns =
 		MAX(report->columns ?: FILE_COLUMNS, taken + 2UL * INLINE_MIN_COLUMNS) - taken;
 	lines -= FRAME_LINES + has_unreached(report->capture);

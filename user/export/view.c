@@ -6,13 +6,20 @@
 /* Trees are walked by recursion, and the target chooses how many dots a name has. */
 #define MAX_PACKAGE_DEPTH 16
 
-uint64_t row_own_bytes(const struct row *row)
+struct row row_own(const struct row *row)
 {
-	uint64_t bytes = row->bytes;
+	struct row own = { .instances = row->instances,
+			   .bytes = row->bytes,
+			   .before_instances = row->before_instances,
+			   .before_bytes = row->before_bytes };
 
-	vec_for_each(child, &row->children)
-		bytes -= child->bytes;
-	return bytes;
+	vec_for_each(child, &row->children) {
+		own.instances -= child->instances;
+		own.bytes -= child->bytes;
+		own.before_instances -= child->before_instances;
+		own.before_bytes -= child->before_bytes;
+	}
+	return own;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): views bound the depth */
@@ -49,13 +56,15 @@ static int largest_first(const void *left, const void *right)
 {
 	const struct row *a = left, *b = right;
 
-	return COMPARE(b->bytes, a->bytes) ?: by_name(a, b);
+	return COMPARE(b->weight, a->weight) ?: by_name(a, b);
 }
 
 static void absorb(struct row *row, struct row *twin)
 {
 	row->instances += twin->instances;
 	row->bytes += twin->bytes;
+	row->before_instances += twin->before_instances;
+	row->before_bytes += twin->before_bytes;
 	vec_for_each(child, &twin->children)
 		vec_push(&row->children, *child);
 	twin->children.len = 0;
@@ -87,6 +96,7 @@ static void add_up(struct row *row)
 		row->instances += child->instances;
 		row->bytes += child->bytes;
 	}
+	row->weight = row->bytes;
 }
 
 /* Turns rows that hold only their own figures into the tree that struct row describes. */
@@ -284,6 +294,17 @@ void view_hashed(const struct capture *capture, struct row *root)
 	settle(root);
 }
 
+char *region_kind_name(const struct capture *capture, const struct capture_region *region)
+{
+	const char *generation = region_generation(capture, region);
+	bool qualify =
+		generation && capture->generations.len > 1 && strcmp(generation, region->kind) != 0;
+	autofree char *raw =
+		xasprintf("%s%s%s", qualify ? generation : "", qualify ? " " : "", region->kind);
+
+	return text_printable(raw);
+}
+
 const struct view views[] = {
 	{ "class", "Class", VIEW_CLASS, .build = build_classes },
 	{ "package", "Package", VIEW_PACKAGE, .build = build_packages,
@@ -303,6 +324,68 @@ const struct view *view_named(const char *name)
 		if (!strcmp(view->name, name))
 			return view;
 	return NULL;
+}
+
+bool view_has_data(const struct view *view, const struct capture *capture)
+{
+	/* A focus that matches nothing leaves every view empty, but not wrong. */
+	if (!capture->classes.len && capture->quality.scope)
+		return true;
+	switch (view->id) {
+	case VIEW_GENERATION:
+		return capture->generations.len;
+	case VIEW_REGION:
+		return capture->regions.len;
+	case VIEW_AGE:
+	case VIEW_LOCK_STATE:
+		/* Where a collector keeps no ages, a note says so. */
+		return capture->ages.len || capture->lock_states.len;
+	case VIEW_PATH:
+		return capture->paths.len;
+	default:
+		return true;
+	}
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): views bound the depth */
+static void prepare_side(struct row *row, bool is_before)
+{
+	if (row->name)
+		name_drop_serials(row->name);
+	if (is_before) {
+		row->before_instances = row->instances;
+		row->before_bytes = row->bytes;
+		row->instances = row->bytes = 0;
+	}
+	vec_for_each(child, &row->children)
+		prepare_side(child, is_before);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): views bound the depth */
+static void settle_sides(struct row *row)
+{
+	struct row own = row_own(row);
+
+	row->weight = llabs(row_growth(&own));
+	merge_children(row);
+	vec_for_each(child, &row->children) {
+		settle_sides(child);
+		row->weight += child->weight;
+	}
+	vec_sort(&row->children, largest_first);
+}
+
+void view_compare(void (*build)(const struct capture *capture, struct row *root),
+		  const struct diff *diff, struct row *root)
+{
+	struct row before = { 0 };
+
+	build(diff->before.capture, &before);
+	build(diff->after.capture, root);
+	prepare_side(&before, true);
+	prepare_side(root, false);
+	absorb(root, &before);
+	settle_sides(root);
 }
 
 void view_flame(const struct view *view, const struct capture *capture, struct row *root)

@@ -1,17 +1,24 @@
 /* A view arranges a capture's bytes as a tree of named rows. Formats print trees. */
 #pragma once
 
-#include "model/capture.h"
+#include "model/diff.h"
 
 struct row {
 	char *name; /* printable text; NULL at the root */
 	bool is_class;
 	uint64_t instances, bytes; /* with those of the children */
-	VEC(struct row) children; /* no two of one name; largest first unless they have an order */
+	uint64_t before_instances, before_bytes; /* the same in the earlier capture of a diff */
+	uint64_t weight; /* its bytes; in a diff, how many came or went under it */
+	VEC(struct row) children; /* no two of one name; heaviest first unless they have an order */
 };
 
-/* What is left without the children's. */
-uint64_t row_own_bytes(const struct row *row);
+/* Only figures: what is left without the children's. */
+struct row row_own(const struct row *row);
+
+static inline int64_t row_growth(const struct row *row)
+{
+	return (int64_t)(row->bytes - row->before_bytes);
+}
 
 void row_free(struct row *row);
 
@@ -41,14 +48,24 @@ struct view {
 /* In the order of their ids, up to one with no name. */
 extern const struct view views[];
 
+/* Whether the capture has what the view shows. */
+bool view_has_data(const struct view *view, const struct capture *capture);
+
 /* NULL if there is none of that name. */
 const struct view *view_named(const char *name);
 
 /* The tree that flame formats draw. */
 void view_flame(const struct view *view, const struct capture *capture, struct row *root);
 
+/* One tree of both captures, in which the generated classes of two runs line up. */
+void view_compare(void (*build)(const struct capture *capture, struct row *root),
+		  const struct diff *diff, struct row *root);
+
 /* The roots of the paths, each with the classes that it holds. */
 void view_holders(const struct capture *capture, struct row *root);
 
 /* The classes of objects with an identity hash, which cut across the lock states. */
 void view_hashed(const struct capture *capture, struct row *root);
+
+/* Printable: "young eden", but not "old old" or "heap small". The caller frees it. */
+char *region_kind_name(const struct capture *capture, const struct capture_region *region);

@@ -38,6 +38,7 @@ void capture_free(struct capture *capture)
 	vec_for_each(class, &capture->classes)
 		free(class->name);
 	vec_free(&capture->classes);
+	free(capture->focus.pattern);
 	vec_for_each(path, &capture->paths)
 		free(path->frame);
 	vec_free(&capture->paths);

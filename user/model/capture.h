@@ -44,7 +44,7 @@ typedef VEC(struct address_range) address_ranges;
 struct capture_region {
 	vaddr_t start, end, top;
 	char *kind; /* "eden", "old", "humongous"; on ZGC "small", "medium", "large" */
-	uint32_t generation; /* index into capture.generations */
+	uint32_t generation; /* index into capture.generations, or NO_INDEX in a loaded one */
 	uint64_t live_bytes; /* objects and fillers */
 	address_ranges ranges; /* only if capture.has_ranges */
 	/* ZGC only; elsewhere state is NULL and the figures mean nothing. */
@@ -76,11 +76,14 @@ struct capture_path {
 	uint64_t instances, bytes;
 };
 
+/* Whole ones, for the user. */
+typedef VEC(char *) sentences;
+
 struct capture_quality {
 	char *clock; /* "uprobe", "usdt" or "poll" */
 	char *scope; /* "present" or "reachable"; NULL in a histogram from another tool */
 	bool complete, approximate;
-	VEC(char *) notes; /* whole sentences for the user */
+	sentences notes;
 	uint64_t bytes_read, bytes_skipped, collections_during, events_lost;
 	uint64_t duration_ns;
 };
@@ -98,6 +101,10 @@ struct capture {
 	bool has_ranges;
 	/* Largest first. Two loaders can each have a class of one name. */
 	VEC(struct capture_class) classes;
+	struct {
+		char *pattern; /* NULL unless the capture was narrowed: see focus.h */
+		uint64_t excluded_instances, excluded_bytes;
+	} focus;
 	/* Only from a trace. Their figures add up to those of the classes. */
 	VEC(struct capture_path) paths;
 
@@ -110,6 +117,15 @@ struct capture {
 
 /* Adds a sentence to the notes on its quality. */
 #define capture_note(capture, ...) vec_push(&(capture)->quality.notes, xasprintf(__VA_ARGS__))
+
+/* NULL if it is not known. */
+static inline const char *region_generation(const struct capture *capture,
+					    const struct capture_region *region)
+{
+	return region->generation < capture->generations.len ?
+		       capture->generations.items[region->generation].whole.name :
+		       NULL;
+}
 
 static inline bool capture_has_scope(const struct capture *capture, const char *scope)
 {

@@ -27,4 +27,7 @@ struct event {
 	uint64_t size, live_bytes;
 	bool has_refcount;
 	int64_t refcount;
+	/* gc_end: the heap as it was a moment later. */
+	bool has_heap;
+	uint64_t heap_used, heap_capacity;
 };

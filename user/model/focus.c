@@ -103,13 +103,17 @@ static void narrow_paths(struct capture *capture, const uint32_t *new_class)
 	capture->paths.len = kept;
 }
 
-void focus_apply(struct focus *focus, struct capture *capture)
+void focus_apply(const struct focus *focus, struct capture *capture)
 {
 	autofree uint32_t *new_index = xcalloc(capture->classes.len, sizeof(*new_index));
+	char *earlier = capture->focus.pattern;
 	uint32_t kept = 0;
 
 	if (!focus->pattern)
 		return;
+	capture->focus.pattern =
+		xasprintf("%s%s%s", earlier ?: "", earlier ? ", then " : "", focus->pattern);
+	free(earlier);
 	for (size_t i = 0; i < capture->classes.len; i++) {
 		struct capture_class class = capture->classes.items[i];
 
@@ -118,8 +122,8 @@ void focus_apply(struct focus *focus, struct capture *capture)
 			capture->classes.items[kept++] = class;
 		} else {
 			new_index[i] = REMOVED;
-			focus->excluded_instances += class.instances;
-			focus->excluded_bytes += class.bytes;
+			capture->focus.excluded_instances += class.instances;
+			capture->focus.excluded_bytes += class.bytes;
 			free(class.name);
 		}
 	}

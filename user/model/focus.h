@@ -11,7 +11,6 @@ struct focus {
 	const char *pattern; /* borrowed */
 	bool is_regex;
 	regex_t regex;
-	uint64_t excluded_instances, excluded_bytes; /* what focus_apply() took out */
 };
 
 /*
@@ -21,6 +20,6 @@ struct focus {
 int focus_init(struct focus *focus, const char *pattern, struct error *err) must_check;
 
 /* Removes the other classes and the paths to them. Heap and region figures stay whole. */
-void focus_apply(struct focus *focus, struct capture *capture);
+void focus_apply(const struct focus *focus, struct capture *capture);
 
 void focus_free(struct focus *focus);

@@ -52,58 +52,12 @@ static void top_member(struct writer *writer, const char *key, json_t *value)
 	json_put(value, writer->out);
 }
 
-static void set_figure(json_t *object, const char *key, uint64_t figure)
-{
-	json_object_set_new(object, key, json_of_figure(figure));
-}
-
 static json_t *json_of_tally(const char *name, uint64_t instances, uint64_t bytes)
 {
 	json_t *object = json_pack("{so}", "name", json_of_text(name));
 
-	set_figure(object, "instances", instances);
-	set_figure(object, "bytes", bytes);
-	return object;
-}
-
-static json_t *json_of_quality(const struct capture_quality *quality)
-{
-	json_t *object = json_object(), *notes = json_array();
-
-	vec_for_each(note, &quality->notes)
-		json_array_append_new(notes, json_of_text(*note));
-	json_object_set_new(object, "clock", json_of_text(quality->clock));
-	json_object_set_new(object, "scope", json_of_text(quality->scope));
-	json_object_set_new(object, "complete", json_boolean(quality->complete));
-	json_object_set_new(object, "approximate", json_boolean(quality->approximate));
-	json_object_set_new(object, "notes", notes);
-	set_figure(object, "bytes_read", quality->bytes_read);
-	set_figure(object, "bytes_skipped", quality->bytes_skipped);
-	set_figure(object, "collections_during", quality->collections_during);
-	set_figure(object, "events_lost", quality->events_lost);
-	set_figure(object, "duration_ns", quality->duration_ns);
-	return object;
-}
-
-static json_t *json_of_focus(const struct focus *focus)
-{
-	json_t *object = json_pack("{so}", "pattern", json_of_text(focus->pattern));
-
-	set_figure(object, "excluded_instances", focus->excluded_instances);
-	set_figure(object, "excluded_bytes", focus->excluded_bytes);
-	return object;
-}
-
-static json_t *json_of_heap(const struct capture *capture)
-{
-	json_t *object = json_object();
-
-	set_figure(object, "used", capture->heap.used);
-	set_figure(object, "capacity", capture->heap.capacity);
-	set_figure(object, "max_capacity", capture->heap.max_capacity);
-	set_figure(object, "filler_bytes", capture->heap.filler_bytes);
-	if (capture_has_scope(capture, "reachable"))
-		set_figure(object, "unreached_bytes", capture->heap.unreached_bytes);
+	json_set_figure(object, "instances", instances);
+	json_set_figure(object, "bytes", bytes);
 	return object;
 }
 
@@ -113,10 +67,10 @@ static json_t *json_of_space(const struct capture_space *space)
 
 	json_object_set_new(object, "start", json_of_address(space->start));
 	json_object_set_new(object, "end", json_of_address(space->end));
-	set_figure(object, "used", space->used);
-	set_figure(object, "capacity", space->capacity);
-	set_figure(object, "free", space->free);
-	set_figure(object, "largest_free", space->largest_free);
+	json_set_figure(object, "used", space->used);
+	json_set_figure(object, "capacity", space->capacity);
+	json_set_figure(object, "free", space->free);
+	json_set_figure(object, "largest_free", space->largest_free);
 	return object;
 }
 
@@ -128,13 +82,11 @@ static json_t *json_of_region(const struct capture *capture, const struct captur
 	json_object_set_new(object, "end", json_of_address(region->end));
 	json_object_set_new(object, "top", json_of_address(region->top));
 	json_object_set_new(object, "kind", json_of_text(region->kind));
-	json_object_set_new(
-		object, "generation",
-		json_of_text(capture->generations.items[region->generation].whole.name));
-	set_figure(object, "live_bytes", region->live_bytes);
+	json_object_set_new(object, "generation", json_of_text(region_generation(capture, region)));
+	json_set_figure(object, "live_bytes", region->live_bytes);
 	if (region->state) {
 		json_object_set_new(object, "state", json_of_text(region->state));
-		set_figure(object, "seqnum", region->seqnum);
+		json_set_figure(object, "seqnum", region->seqnum);
 		json_object_set_new(object, "refcount",
 				    region->has_refcount ? json_integer(region->refcount) :
 							   json_null());
@@ -149,7 +101,7 @@ static void write_shares(struct writer *writer, const char *key, const class_sha
 		const char *name = writer->capture->classes.items[share->class].name;
 		json_t *object = json_of_tally(name, share->instances, share->bytes);
 
-		set_figure(object, "class", share->class);
+		json_set_figure(object, "class", share->class);
 		element(writer, object);
 	}
 	list_close(writer);
@@ -161,7 +113,7 @@ static void write_generations(struct writer *writer)
 	vec_for_each(generation, &writer->capture->generations) {
 		json_t *object = json_of_space(&generation->whole);
 
-		set_figure(object, "collections", generation->collections);
+		json_set_figure(object, "collections", generation->collections);
 		element_open(writer, object);
 		list_open(writer, "spaces");
 		vec_for_each(space, &generation->spaces)
@@ -208,12 +160,13 @@ static void write_paths(struct writer *writer)
 	vec_for_each(path, &writer->capture->paths) {
 		json_t *object = json_object();
 
-		set_figure(object, "parent", path->parent == NO_INDEX ? UNKNOWN : path->parent);
+		json_set_figure(object, "parent",
+				path->parent == NO_INDEX ? UNKNOWN : path->parent);
 		json_object_set_new(object, "frame", json_of_text(path->frame));
-		set_figure(object, "instances", path->instances);
-		set_figure(object, "bytes", path->bytes);
+		json_set_figure(object, "instances", path->instances);
+		json_set_figure(object, "bytes", path->bytes);
 		if (path->class != NO_INDEX)
-			set_figure(object, "class", path->class);
+			json_set_figure(object, "class", path->class);
 		element(writer, object);
 	}
 	list_close(writer);
@@ -230,7 +183,7 @@ static void write_groups(struct writer *writer, const char *key, const capture_g
 	list_close(writer);
 }
 
-void capture_write_json(const struct capture *capture, const struct focus *focus, FILE *out)
+void capture_write_json(const struct capture *capture, FILE *out)
 {
 	struct writer writer = { .out = out, .capture = capture };
 
@@ -238,8 +191,8 @@ void capture_write_json(const struct capture *capture, const struct focus *focus
 	top_member(&writer, "time", json_of_time(capture->time_ns));
 	top_member(&writer, "jvm", json_of_jvm(&capture->jvm));
 	top_member(&writer, "quality", json_of_quality(&capture->quality));
-	if (focus->pattern)
-		top_member(&writer, "focus", json_of_focus(focus));
+	if (capture->focus.pattern)
+		top_member(&writer, "focus", json_of_focus(capture));
 	top_member(&writer, "heap", json_of_heap(capture));
 	write_generations(&writer);
 	write_regions(&writer);

@@ -32,6 +32,11 @@ void event_write_json(const struct event *event, FILE *out)
 		json_object_set_new(line, "name", json_of_text(event->name));
 		if (event->cause)
 			json_object_set_new(line, "cause", json_of_text(event->cause));
+		if (event->has_heap) {
+			json_object_set_new(line, "heap_used", json_of_figure(event->heap_used));
+			json_object_set_new(line, "heap_capacity",
+					    json_of_figure(event->heap_capacity));
+		}
 	} else if (event_is_page(event)) {
 		json_object_set_new(line, "start", json_of_address(event->start));
 		json_object_set_new(line, "size", json_of_figure(event->size));
@@ -50,8 +55,11 @@ void event_write_json(const struct event *event, FILE *out)
 
 void trace_summary_write_json(const struct trace_summary *summary, FILE *out)
 {
-	json_t *line = new_line("summary", summary->time_ns);
+	json_t *line;
 
+	if (summary->events_lost == UNKNOWN)
+		return;
+	line = new_line("summary", summary->time_ns);
 	json_object_set_new(line, "events", json_of_figure(summary->events));
 	json_object_set_new(line, "events_lost", json_of_figure(summary->events_lost));
 	json_object_set_new(line, "jvm_exited", json_boolean(summary->jvm_exited));

@@ -38,13 +38,69 @@ json_t *json_of_jvm(const struct jvm_info *jvm)
 
 		json_object_set_new(flags, name, value);
 	}
-	json_object_set_new(object, "pid", json_integer(jvm->pid));
+	json_object_set_new(object, "pid", jvm->pid ? json_integer(jvm->pid) : json_null());
 	json_object_set_new(object, "version", json_of_text(jvm->version));
 	json_object_set_new(object, "collector", json_of_text(jvm->collector));
 	json_object_set_new(object, "main", json_of_text(jvm->main));
 	json_object_set_new(object, "start_time", json_of_time(jvm->start_time_ns));
 	json_object_set_new(object, "container", json_of_text(jvm->container));
 	json_object_set_new(object, "flags", flags);
+	return object;
+}
+
+json_t *json_of_sentences(const sentences *all)
+{
+	json_t *list = json_array();
+
+	vec_for_each(sentence, all)
+		json_array_append_new(list, json_of_text(*sentence));
+	return list;
+}
+
+void json_set_figure(json_t *object, const char *key, uint64_t figure)
+{
+	json_object_set_new(object, key, json_of_figure(figure));
+}
+
+json_t *json_of_quality(const struct capture_quality *quality)
+{
+	json_t *object = json_object();
+
+	json_object_set_new(object, "clock", json_of_text(quality->clock));
+	json_object_set_new(object, "scope", json_of_text(quality->scope));
+	json_object_set_new(object, "complete", json_boolean(quality->complete));
+	json_object_set_new(object, "approximate", json_boolean(quality->approximate));
+	json_object_set_new(object, "notes", json_of_sentences(&quality->notes));
+	json_set_figure(object, "bytes_read", quality->bytes_read);
+	json_set_figure(object, "bytes_skipped", quality->bytes_skipped);
+	json_set_figure(object, "collections_during", quality->collections_during);
+	json_set_figure(object, "events_lost", quality->events_lost);
+	json_set_figure(object, "duration_ns", quality->duration_ns);
+	return object;
+}
+
+json_t *json_of_focus(const struct capture *capture)
+{
+	json_t *object;
+
+	if (!capture->focus.pattern)
+		return json_null();
+	object = json_pack("{so}", "pattern", json_of_text(capture->focus.pattern));
+	json_set_figure(object, "excluded_instances", capture->focus.excluded_instances);
+	json_set_figure(object, "excluded_bytes", capture->focus.excluded_bytes);
+	return object;
+}
+
+json_t *json_of_heap(const struct capture *capture)
+{
+	json_t *object = json_object();
+
+	json_set_figure(object, "used", capture->heap.used);
+	json_set_figure(object, "capacity", capture->heap.capacity);
+	json_set_figure(object, "max_capacity", capture->heap.max_capacity);
+	json_set_figure(object, "filler_bytes", capture->heap.filler_bytes);
+	if (capture_has_scope(capture, "reachable"))
+		json_set_figure(object, "unreached_bytes", capture->heap.unreached_bytes);
 	return object;
 }
 

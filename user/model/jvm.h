@@ -11,7 +11,7 @@ struct jvm_flag {
 
 /* Strings are owned, hold bytes from the target as they came, and are NULL where unknown. */
 struct jvm_info {
-	int pid;
+	int pid; /* or 0 */
 	char *version; /* "21.0.10", "1.8.0_472" */
 	char *collector; /* Serial, Parallel, CMS, G1, Shenandoah, ZGC or Epsilon */
 	char *main; /* the main class or jar, without its arguments */

@@ -57,6 +57,43 @@ char *class_display_name(const char *jcmd_name)
 	return text_printable(name);
 }
 
+void name_drop_serials(char *name)
+{
+	static const char decimal[] = "0123456789", hex[] = "0123456789abcdef";
+	static const struct {
+		const char *stem, *separator, *digits;
+	} serials[] = {
+		{ "$$Lambda", "$", decimal },
+		{ "$$Lambda", "/", decimal },
+		{ "", "/0x", hex },
+		{ "$Proxy", "", decimal },
+		{ "jdk.proxy", "", decimal },
+		{ "GeneratedMethodAccessor", "", decimal },
+		{ "ConstructorAccessor", "", decimal },
+		{ "CGLIB", "$$", hex },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(serials); i++) {
+		size_t stem = strlen(serials[i].stem), separator = strlen(serials[i].separator);
+		char *to = name;
+
+		for (const char *from = name; *from;) {
+			size_t digits = 0;
+
+			if (!strncmp(from, serials[i].stem, stem) &&
+			    !strncmp(from + stem, serials[i].separator, separator))
+				digits = strspn(from + stem + separator, serials[i].digits);
+			if (digits) {
+				to = (char *)memmove(to, from, stem) + stem;
+				from += stem + separator + digits;
+			} else {
+				*to++ = *from++;
+			}
+		}
+		*to = '\0';
+	}
+}
+
 size_t class_package_length(const char *display_name)
 {
 	const char *dot = strrchr(display_name, '.');

@@ -9,6 +9,10 @@
  */
 char *class_display_name(const char *jcmd_name) never_null;
 
+/* Drops, in place, the serial numbers that generated classes in a name or a frame get in one run.
+ */
+void name_drop_serials(char *name);
+
 /* The length of a display name's package, or 0 if it has none. */
 size_t class_package_length(const char *display_name);
 

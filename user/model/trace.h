@@ -13,12 +13,13 @@ struct trace_header {
 
 struct trace_summary {
 	uint64_t time_ns;
-	uint64_t events, events_lost;
+	uint64_t events, events_lost; /* the latter is UNKNOWN if a saved trace was cut short */
 	bool jvm_exited;
 };
 
 /* "gc_begin" */
 const char *event_kind_name(enum event_kind kind);
+bool event_kind_named(const char *name, enum event_kind *kind);
 
 static inline bool event_is_page(const struct event *event)
 {

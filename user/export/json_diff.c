@@ -1,0 +1,92 @@
+/* A diff for programs. docs/formats.md defines it. */
+#include "export/json_diff.h"
+#include "export/flame.h"
+#include "model/json_value.h"
+
+#define DIFF_FORMAT_VERSION 1
+
+struct list {
+	FILE *out;
+	const char *name_key;
+	bool is_tree;
+	size_t count;
+	VEC(size_t) ancestors;
+};
+
+static json_t *json_of_growth(uint64_t instances, uint64_t bytes)
+{
+	return json_pack("{sI sI}", "instances", (json_int_t)instances, "bytes", (json_int_t)bytes);
+}
+
+static void write_row(const struct stack *stack, void *context)
+{
+	struct list *list = context;
+	const struct row *own = &stack->own;
+	json_t *object = json_object();
+
+	list->ancestors.len = stack->depth - 1;
+	if (list->is_tree)
+		json_object_set_new(object, "parent",
+				    json_of_figure(list->ancestors.len ?
+							   *vec_last(&list->ancestors) :
+							   UNKNOWN));
+	json_object_set_new(object, list->name_key, json_of_text(stack->row->name));
+	json_object_set_new(object, "before",
+			    json_of_growth(own->before_instances, own->before_bytes));
+	json_object_set_new(object, "after", json_of_growth(own->instances, own->bytes));
+	json_object_set_new(object, "growth",
+			    json_of_growth(own->instances - own->before_instances,
+					   own->bytes - own->before_bytes));
+	fputs(list->count ? ",\n    " : "\n    ", list->out);
+	json_put(object, list->out);
+	vec_push(&list->ancestors, list->count++);
+}
+
+static void write_list(const char *key, const struct view *view, const struct diff *diff, FILE *out)
+{
+	struct list list = { out, view->id == VIEW_PATH ? "frame" : "name",
+			     view->id != VIEW_CLASS };
+	autorow struct row root = { 0 };
+
+	view_compare(view->build, diff, &root);
+	fprintf(out, ",\n  \"%s\": [", key);
+	flame_walk(&root, write_row, &list);
+	fputc(']', out);
+	vec_free(&list.ancestors);
+}
+
+static void write_member(const char *key, json_t *value, FILE *out)
+{
+	fprintf(out, ",\n  \"%s\": ", key);
+	json_put(value, out);
+}
+
+static json_t *json_of_side(const struct diff_side *side)
+{
+	json_t *object = json_of_growth(side->instances, side->bytes);
+
+	json_object_set_new(object, "file", json_of_text(side->name));
+	json_object_set_new(object, "time", json_of_time(side->capture->time_ns));
+	json_object_set_new(object, "jvm", json_of_jvm(&side->capture->jvm));
+	json_object_set_new(object, "quality", json_of_quality(&side->capture->quality));
+	return object;
+}
+
+void json_write_diff(const struct report *report, const struct diff *diff, FILE *out)
+{
+	fprintf(out, "{\n  \"format\": \"lull-diff\", \"version\": %d", DIFF_FORMAT_VERSION);
+	write_member("before", json_of_side(&diff->before), out);
+	write_member("after", json_of_side(&diff->after), out);
+	write_member(
+		"growth",
+		json_of_growth(diff->after.instances - diff->before.instances, diff_growth(diff)),
+		out);
+	write_member("warnings", json_of_sentences(&diff->warnings), out);
+	write_list("classes", &views[VIEW_CLASS], diff, out);
+	if (report->view->id == VIEW_PATH ||
+	    (diff->before.capture->paths.len && diff->after.capture->paths.len))
+		write_list("paths", &views[VIEW_PATH], diff, out);
+	if (report->view->id != VIEW_CLASS && report->view->id != VIEW_PATH)
+		write_list("groups", report->view, diff, out);
+	fputs("\n}\n", out);
+}

@@ -1,0 +1,215 @@
+/* A pprof heap profile. It has no duration, which Parca would take for the sign of a delta. */
+#include <user/export/pprof.pb-c.h>
+
+#include "base/text.h"
+#include "export/flame.h"
+#include "export/format.h"
+
+/* What Pyroscope accepts by default. */
+#define MAX_SAMPLES 16000
+#define MAX_BYTES (4 * MIB)
+#define MAX_COMMENTS 16
+
+struct sample {
+	Pprof__Sample message;
+	int64_t values[2];
+};
+
+/* Frame N is location N + 1 and function N + 1, and its name is string N + 1. */
+struct frame {
+	Pprof__Location location;
+	Pprof__Function function;
+	Pprof__Line line, *lines;
+};
+
+struct profile {
+	const struct capture *capture;
+	const struct diff *diff; /* or NULL */
+	struct frames frames;
+	VEC(struct sample) samples;
+	VEC(char *) strings;
+	Pprof__Label base, *labels;
+};
+
+static void add_sample(struct profile *profile, const struct stack *stack, int64_t instances,
+		       int64_t bytes)
+{
+	struct sample sample = { PPROF__SAMPLE__INIT, { instances, bytes } };
+
+	sample.message.location_ids = frames_of_stack(&profile->frames, stack);
+	sample.message.n_location_ids = stack->depth;
+	for (size_t i = 0; i < stack->depth; i++)
+		sample.message.location_ids[i]++;
+	/* As `pprof -diff_base` marks them, so that its percentages are of the heap before. */
+	sample.message.n_labels = bytes < 0;
+	sample.message.labels = &profile->labels;
+	vec_push(&profile->samples, sample);
+}
+
+static void add_samples(const struct stack *stack, void *profile)
+{
+	const struct row *own = &stack->own;
+
+	if (own->bytes)
+		add_sample(profile, stack, (int64_t)own->instances, (int64_t)own->bytes);
+	if (own->before_bytes)
+		add_sample(profile, stack, -(int64_t)own->before_instances,
+			   -(int64_t)own->before_bytes);
+}
+
+static int64_t add_string(struct profile *profile, const char *raw)
+{
+	vec_push(&profile->strings, text_printable(raw));
+	return (int64_t)profile->strings.len - 1;
+}
+
+static Pprof__ValueType value_type(struct profile *profile, const char *type, const char *unit)
+{
+	Pprof__ValueType message = PPROF__VALUE_TYPE__INIT;
+
+	message.type = add_string(profile, type);
+	message.unit = add_string(profile, unit);
+	return message;
+}
+
+static void add_frame(struct profile *profile, struct frame *frame, const char *name)
+{
+	*frame = (struct frame){ PPROF__LOCATION__INIT, PPROF__FUNCTION__INIT, PPROF__LINE__INIT,
+				 &frame->line };
+	frame->function.name = add_string(profile, name);
+	frame->location.id = frame->function.id = frame->line.function_id = frame->function.name;
+	frame->location.mapping_id = 1;
+	frame->location.n_lines = 1;
+	frame->location.lines = &frame->lines;
+}
+
+static size_t add_comments(struct profile *profile, int64_t *comments)
+{
+	const struct capture *capture = profile->capture;
+	const sentences *notes = profile->diff ? &profile->diff->warnings : &capture->quality.notes;
+	autofree char *quality = xasprintf("scope: %s%s%s", capture->quality.scope ?: "unknown",
+					   capture->quality.complete ? "" : ", incomplete",
+					   capture->quality.approximate ? ", approximate" : "");
+	size_t count = 0;
+
+	comments[count++] = add_string(profile, quality);
+	for (size_t i = 0; i < notes->len && count < MAX_COMMENTS; i++)
+		comments[count++] = add_string(profile, notes->items[i]);
+	return count;
+}
+
+/* Adds what is neither a sample nor a frame. Writes nothing if it comes to more than max_bytes. */
+static bool pack(struct profile *profile, Pprof__Profile message, size_t max_bytes, FILE *out)
+{
+	Pprof__ValueType objects = value_type(profile, "inuse_objects", "count");
+	Pprof__ValueType space = value_type(profile, "inuse_space", "bytes");
+	Pprof__ValueType period = value_type(profile, "space", "bytes");
+	Pprof__ValueType *types[] = { &objects, &space };
+	Pprof__Mapping mapping = PPROF__MAPPING__INIT, *mappings = &mapping;
+	int64_t comments[MAX_COMMENTS];
+	autofree uint8_t *bytes = NULL;
+	size_t size;
+
+	mapping.id = 1;
+	mapping.file_name = add_string(profile, profile->capture->jvm.main ?: "java");
+	mapping.has_functions = true;
+	if (profile->diff) {
+		profile->base.key = add_string(profile, "pprof::base");
+		profile->base.text = add_string(profile, "true");
+	}
+	message.n_mappings = 1;
+	message.mappings = &mappings;
+	message.n_sample_types = ARRAY_SIZE(types);
+	message.sample_types = types;
+	message.default_sample_type = space.type;
+	message.period_type = &period;
+	message.period = 1;
+	message.time_nanos =
+		profile->capture->time_ns > INT64_MAX ? 0 : (int64_t)profile->capture->time_ns;
+	message.n_comments = add_comments(profile, comments);
+	message.comments = comments;
+	message.n_strings = profile->strings.len;
+	message.strings = profile->strings.items;
+	size = pprof__profile__get_packed_size(&message);
+	if (size > max_bytes)
+		return false;
+	bytes = xcalloc(size, 1);
+	fwrite(bytes, 1, pprof__profile__pack(&message, bytes), out);
+	return true;
+}
+
+static bool write_samples(struct profile *profile, size_t max_bytes, FILE *out)
+{
+	size_t count = profile->frames.names.len;
+	autofree struct frame *frames = xcalloc(count, sizeof(*frames));
+	autofree Pprof__Location **locations = xcalloc(count, sizeof(*locations));
+	autofree Pprof__Function **functions = xcalloc(count, sizeof(*functions));
+	autofree Pprof__Sample **samples = xcalloc(profile->samples.len, sizeof(*samples));
+	Pprof__Profile message = PPROF__PROFILE__INIT;
+
+	add_string(profile, "");
+	for (size_t i = 0; i < count; i++) {
+		add_frame(profile, &frames[i], profile->frames.names.items[i]);
+		locations[i] = &frames[i].location;
+		functions[i] = &frames[i].function;
+	}
+	vec_for_each(sample, &profile->samples) {
+		sample->message.n_values = ARRAY_SIZE(sample->values);
+		sample->message.values = sample->values;
+		samples[message.n_samples++] = &sample->message;
+	}
+	message.samples = samples;
+	message.locations = locations;
+	message.functions = functions;
+	message.n_locations = message.n_functions = count;
+	return pack(profile, message, max_bytes, out);
+}
+
+/* Writes nothing if the profile would be past the limits. */
+static bool try_tree(const struct row *root, const struct capture *capture, const struct diff *diff,
+		     bool limited, FILE *out)
+{
+	struct profile profile = { capture, diff, .base = PPROF__LABEL__INIT,
+				   .labels = &profile.base };
+	bool written;
+
+	flame_walk(root, add_samples, &profile);
+	written = (!limited || profile.samples.len <= MAX_SAMPLES) &&
+		  write_samples(&profile, limited ? MAX_BYTES : SIZE_MAX, out);
+	vec_for_each(sample, &profile.samples)
+		free(sample->message.location_ids);
+	vec_for_each(string, &profile.strings)
+		free(*string);
+	vec_free(&profile.samples);
+	vec_free(&profile.strings);
+	frames_free(&profile.frames);
+	return written;
+}
+
+static void write_pprof(const struct report *report, FILE *out)
+{
+	autorow struct row root = { 0 };
+	uint64_t min_bytes = 16;
+
+	view_flame(report->view, report->capture, &root);
+	while (!try_tree(&root, report->capture, NULL, min_bytes <= root.bytes, out))
+		flame_prune(&root, min_bytes += min_bytes / 2);
+}
+
+static void write_diff(const struct report *report, const struct diff *diff, FILE *out)
+{
+	autorow struct row root = { 0 };
+
+	view_compare(report->view->build_flame ?: report->view->build, diff, &root);
+	try_tree(&root, diff->after.capture, diff, false, out);
+}
+
+const struct format format_pprof = {
+	.name = "pprof",
+	.suffixes = { ".pb", ".pprof" },
+	.default_view = VIEW_PACKAGE,
+	.is_binary = true,
+	.can_show = flame_can_show,
+	.write = write_pprof,
+	.write_diff = write_diff,
+};

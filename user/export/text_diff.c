@@ -1,0 +1,113 @@
+/* What grew and what shrank, on one screen. */
+#include "base/text.h"
+#include "base/units.h"
+#include "export/table.h"
+#include "export/text.h"
+
+/* Less the two sides, a gap, the heading and the total. Warnings come on top. */
+#define ROW_LINES 15
+#define FIGURE_COLUMNS 46
+#define FILE_COLUMNS 110
+
+struct change {
+	char text[1 + sizeof(struct figure)];
+};
+
+static struct change show_change(uint64_t before, uint64_t after, struct figure (*show)(uint64_t))
+{
+	struct change change;
+
+	snprintf(change.text, sizeof(change.text), "%s%s",
+		 after > before ? "+" :
+		 after < before ? "-" :
+				  "",
+		 show(MAX(before, after) - MIN(before, after)).text);
+	return change;
+}
+
+static void add_line(struct table *table, const struct row *row, const char *name)
+{
+	table_add(table, show_change(row->before_bytes, row->bytes, show_size).text,
+		  show_change(row->before_instances, row->instances, show_count).text,
+		  show_size(row->before_bytes).text, show_size(row->bytes).text, name);
+}
+
+static int most_growth_first(const void *left, const void *right)
+{
+	const struct row *a = left, *b = right;
+
+	return COMPARE(row_growth(b), row_growth(a)) ?: strcmp(a->name, b->name);
+}
+
+/* The largest changes either way, then one line for all the rest. */
+static void add_rows(struct table *table, const struct report *report, struct row *root)
+{
+	size_t changed = 0, shown;
+	struct row rest = *root;
+
+	vec_for_each(row, &root->children)
+		changed += row->weight > 0;
+	shown = text_rows_to_show(report, changed, ROW_LINES);
+	if (shown)
+		qsort(root->children.items, shown, sizeof(struct row), most_growth_first);
+	for (size_t i = 0; i < shown; i++)
+		add_line(table, &root->children.items[i], root->children.items[i].name);
+	if (shown < root->children.len) {
+		autofree char *name =
+			xasprintf("(%s %s)", show_count(root->children.len - shown).text,
+				  shown < changed ? "more" : "unchanged");
+
+		rest.children.len = shown;
+		rest = row_own(&rest);
+		add_line(table, &rest, name);
+	}
+}
+
+static void add_paths(struct table *table, const struct report *report, const struct row *root)
+{
+	size_t columns = MAX(report->columns ?: FILE_COLUMNS, FIGURE_COLUMNS) - FIGURE_COLUMNS;
+	autovec path_lines paths = { 0 };
+
+	text_list_paths(root, report->top ?: ROW_LINES, columns, &paths);
+	vec_for_each(path, &paths) {
+		add_line(table, path->row, path->text);
+		free(path->text);
+	}
+}
+
+static void write_side(const char *label, const struct diff_side *side, size_t columns, FILE *out)
+{
+	autofree char *name = text_printable(side->name);
+
+	fputs(label, out);
+	if (side->capture->jvm.collector)
+		text_write_jvm(&side->capture->jvm, side->capture->time_ns,
+			       columns - MIN(columns, strlen(label)), out);
+	else
+		fprintf(out, "%s\n", name);
+}
+
+void text_write_diff(const struct report *report, const struct diff *diff, FILE *out)
+{
+	autotable struct table table = table_new("rrrrl");
+	autorow struct row root = { 0 };
+
+	view_compare(report->view->build, diff, &root);
+	write_side("Before: ", &diff->before, report->columns, out);
+	write_side("After:  ", &diff->after, report->columns, out);
+	table_add(&table, "Growth", "Objects", "Before", "After", report->view->title);
+	if (report->view->id == VIEW_PATH)
+		add_paths(&table, report, &root);
+	else
+		add_rows(&table, report, &root);
+	add_line(&table, &root, diff->after.capture->focus.pattern ? "total in focus" : "total");
+	fputc('\n', out);
+	table_print(&table, report->columns, out);
+	if (diff->warnings.len)
+		fputc('\n', out);
+	vec_for_each(warning, &diff->warnings) {
+		autofree char *paragraph = xasprintf("Warning: %s", *warning);
+
+		text_write_paragraph(paragraph, report->columns, out);
+	}
+}

@@ -1,0 +1,140 @@
+#include "model/diff.h"
+
+#include <stdio.h>
+
+#include "base/time.h"
+#include "base/units.h"
+
+/* Uptimes differ if one is twice the other, and longer by at least this. */
+#define UPTIME_SLACK_NS (10 * NS_PER_S)
+#define MAX_FLAGS_NAMED 4
+/* A capture has a few dozen. */
+#define MAX_FLAGS_COMPARED 256
+
+#define warn(diff, ...) vec_push(&(diff)->warnings, xasprintf(__VA_ARGS__))
+
+static void assess_side(struct diff *diff, struct diff_side *side)
+{
+	vec_for_each(class, &side->capture->classes) {
+		side->instances += class->instances;
+		side->bytes += class->bytes;
+	}
+	if (!side->capture->quality.complete)
+		warn(diff, "%s is incomplete, so what it lacks looks like a change.", side->name);
+	if (side->capture->quality.approximate)
+		warn(diff, "%s is approximate.", side->name);
+	if (capture_has_scope(side->capture, "sampled"))
+		warn(diff, "%s is sampled, so a small change may be chance.", side->name);
+}
+
+static const char *describe_scope(const struct capture *capture)
+{
+	if (!capture->quality.scope)
+		return "does not say whether it counts garbage";
+	return capture_has_scope(capture, "reachable") ? "counts only reachable objects" :
+							 "counts garbage too";
+}
+
+static void compare_scopes(struct diff *diff)
+{
+	const char *before = describe_scope(diff->before.capture),
+		   *after = describe_scope(diff->after.capture);
+
+	if (before != after)
+		warn(diff, "The scopes differ: %s %s, and %s %s.", diff->before.name, before,
+		     diff->after.name, after);
+	else if (diff->after.capture->quality.scope &&
+		 !capture_has_scope(diff->after.capture, "reachable"))
+		warn(diff, "Both count garbage, which comes and goes; capture with --live to leave "
+			   "it out.");
+}
+
+static void compare_texts(struct diff *diff, const char *what, const char *before,
+			  const char *after)
+{
+	if (before && after && strcmp(before, after) != 0)
+		warn(diff, "The %s differ: %s, then %s.", what, before, after);
+}
+
+static struct figure show_flag(const struct jvm_flag *flag)
+{
+	struct figure figure;
+
+	if (flag->is_boolean)
+		snprintf(figure.text, sizeof(figure.text), "%s", flag->value ? "on" : "off");
+	else
+		snprintf(figure.text, sizeof(figure.text), "%" PRId64, flag->value);
+	return figure;
+}
+
+/* A flag that only one has comes of another JDK or collector, which have their own warnings. */
+static void compare_flags(struct diff *diff, const struct jvm_info *before,
+			  const struct jvm_info *after)
+{
+	autofree char *list = xstrdup("");
+	size_t count = 0;
+
+	for (size_t i = 0; i < MIN(before->flags.len, MAX_FLAGS_COMPARED); i++) {
+		const struct jvm_flag *old = &before->flags.items[i];
+
+		vec_for_each(new, &after->flags) {
+			autofree char *shorter = NULL;
+
+			if (strcmp(old->name, new->name) != 0 || old->value == new->value ||
+			    ++count > MAX_FLAGS_NAMED)
+				continue;
+			shorter = list;
+			list = xasprintf("%s%s%s %s, then %s", shorter, *shorter ? "; " : "",
+					 old->name, show_flag(old).text, show_flag(new).text);
+		}
+	}
+	if (count)
+		warn(diff, "The flags differ: %s%s.", list,
+		     count > MAX_FLAGS_NAMED ? "; and more" : "");
+}
+
+static uint64_t uptime_of(const struct capture *capture)
+{
+	bool is_known =
+		capture->time_ns != UNKNOWN && capture->jvm.start_time_ns <= capture->time_ns;
+
+	return is_known ? capture->time_ns - capture->jvm.start_time_ns : UNKNOWN;
+}
+
+static void compare_times(struct diff *diff, const struct capture *before,
+			  const struct capture *after)
+{
+	uint64_t shorter = MIN(uptime_of(before), uptime_of(after)),
+		 longer = MAX(uptime_of(before), uptime_of(after));
+
+	if (longer != UNKNOWN && longer - shorter >= MAX(shorter, UPTIME_SLACK_NS))
+		warn(diff, "The uptimes differ: %s, then %s. Caches that fill look like growth.",
+		     show_duration(uptime_of(before)).text, show_duration(uptime_of(after)).text);
+	if (before->time_ns != UNKNOWN && before->time_ns > after->time_ns &&
+	    before->jvm.pid == after->jvm.pid)
+		warn(diff, "%s was taken after %s, so what grew is shown as having shrunk.",
+		     diff->before.name, diff->after.name);
+}
+
+void diff_assess(struct diff *diff)
+{
+	const struct capture *before = diff->before.capture, *after = diff->after.capture;
+
+	assess_side(diff, &diff->before);
+	assess_side(diff, &diff->after);
+	compare_scopes(diff);
+	compare_texts(diff, "focuses", before->focus.pattern ?: "none",
+		      after->focus.pattern ?: "none");
+	compare_texts(diff, "programs", before->jvm.main, after->jvm.main);
+	compare_texts(diff, "JDKs", before->jvm.version, after->jvm.version);
+	compare_texts(diff, "collectors", before->jvm.collector, after->jvm.collector);
+	compare_flags(diff, &before->jvm, &after->jvm);
+	compare_times(diff, before, after);
+}
+
+void diff_free(struct diff *diff)
+{
+	vec_for_each(warning, &diff->warnings)
+		free(*warning);
+	vec_free(&diff->warnings);
+}

@@ -1,0 +1,25 @@
+/* Two captures side by side, and the reasons not to trust their difference. */
+#pragma once
+
+#include "model/capture.h"
+
+struct diff_side {
+	const char *name; /* of its file */
+	const struct capture *capture;
+	uint64_t instances, bytes; /* of its classes */
+};
+
+struct diff {
+	struct diff_side before, after;
+	sentences warnings;
+};
+
+/* Fills in the rest, given the sides' names and captures. */
+void diff_assess(struct diff *diff);
+
+static inline int64_t diff_growth(const struct diff *diff)
+{
+	return (int64_t)(diff->after.bytes - diff->before.bytes);
+}
+
+void diff_free(struct diff *diff);

@@ -1,0 +1,297 @@
+/* The reverse of json_capture.c. Keys that it does not know are a later lull's, and are skipped. */
+#include "base/map.h"
+#include "model/json.h"
+#include "model/json_reader.h"
+#include "model/load.h"
+
+struct loader {
+	struct reader reader;
+	struct capture *capture;
+	uint64_t instances, bytes; /* of all classes */
+};
+
+/* Visits the elements of a list up to the first fault. */
+#define for_each_element(reader, element, object, key)                                           \
+	for (json_t *list = read_member(reader, object, key, JSON_ARRAY), *element = NULL; list; \
+	     list = NULL)                                                                        \
+		for (size_t i = 0; (element = next_element(reader, list, key, i)); i++)
+
+static json_t *next_element(struct reader *reader, const json_t *list, const char *key, size_t i)
+{
+	json_t *element = reader->ret ? NULL : json_array_get(list, i);
+
+	reader->list = element ? key : NULL;
+	reader->index = i;
+	return element;
+}
+
+/* Takes an object's figures out of what is left, so that no sum can pass its whole or overflow. */
+static struct class_share take_tally(struct reader *reader, const json_t *object,
+				     struct class_share *left)
+{
+	struct class_share tally = { NO_INDEX, read_count(reader, object, "instances"),
+				     read_count(reader, object, "bytes") };
+
+	if (tally.bytes > left->bytes || tally.instances > left->instances)
+		read_fault(reader, tally.bytes > left->bytes ? "bytes" : "instances",
+			   "is more than the heap holds");
+	left->instances -= tally.instances;
+	left->bytes -= tally.bytes;
+	return tally;
+}
+
+static struct class_share all_classes(const struct loader *loader)
+{
+	return (struct class_share){ NO_INDEX, loader->instances, loader->bytes };
+}
+
+static uint32_t read_index(struct reader *reader, const json_t *object, const char *key,
+			   size_t count)
+{
+	uint64_t index = read_figure(reader, object, key);
+
+	if (index != UNKNOWN && index >= count)
+		read_fault(reader, key, "is out of range");
+	return index < count ? index : NO_INDEX;
+}
+
+static void load_quality(struct reader *reader, const json_t *document,
+			 struct capture_quality *quality)
+{
+	json_t *object = read_member(reader, document, "quality", JSON_OBJECT);
+
+	quality->clock = read_text(reader, object, "clock");
+	quality->scope = read_text(reader, object, "scope");
+	quality->complete = read_flag(reader, object, "complete", true);
+	quality->approximate = read_flag(reader, object, "approximate", false);
+	for_each_element(reader, note, object, "notes")
+		vec_push(&quality->notes, text_of_json(reader, note, "notes"));
+	quality->bytes_read = read_figure(reader, object, "bytes_read");
+	quality->bytes_skipped = read_figure(reader, object, "bytes_skipped");
+	quality->collections_during = read_figure(reader, object, "collections_during");
+	quality->events_lost = read_figure(reader, object, "events_lost");
+	quality->duration_ns = read_figure(reader, object, "duration_ns");
+}
+
+static void load_heap(struct reader *reader, const json_t *document, struct capture *capture)
+{
+	json_t *heap = read_member(reader, document, "heap", JSON_OBJECT);
+	json_t *focus = read_member(reader, document, "focus", JSON_OBJECT);
+
+	capture->heap.used = read_figure(reader, heap, "used");
+	capture->heap.capacity = read_figure(reader, heap, "capacity");
+	capture->heap.max_capacity = read_figure(reader, heap, "max_capacity");
+	capture->heap.filler_bytes = read_figure(reader, heap, "filler_bytes");
+	capture->heap.unreached_bytes = read_figure(reader, heap, "unreached_bytes");
+	if (!focus)
+		return;
+	capture->focus.pattern = read_name(reader, focus, "pattern");
+	capture->focus.excluded_instances = read_count(reader, focus, "excluded_instances");
+	capture->focus.excluded_bytes = read_count(reader, focus, "excluded_bytes");
+}
+
+static void load_classes(struct loader *loader, const json_t *document)
+{
+	struct reader *reader = &loader->reader;
+	struct class_share left = { NO_INDEX, LOAD_MAX_TOTAL, LOAD_MAX_TOTAL };
+
+	if (!read_member(reader, document, "classes", JSON_ARRAY))
+		read_fault(reader, "classes", "is missing");
+	for_each_element(reader, object, document, "classes") {
+		char *name = read_name(reader, object, "name");
+		struct class_share tally = take_tally(reader, object, &left);
+
+		vec_push(&loader->capture->classes,
+			 (struct capture_class){ name, tally.instances, tally.bytes });
+	}
+	loader->instances = LOAD_MAX_TOTAL - left.instances;
+	loader->bytes = LOAD_MAX_TOTAL - left.bytes;
+}
+
+/* What each class has yet to give to the groups of one view. */
+static struct class_share *whole_classes(const struct capture *capture)
+{
+	struct class_share *left = xcalloc(capture->classes.len, sizeof(*left));
+
+	for (uint32_t i = 0; i < capture->classes.len; i++)
+		left[i] = (struct class_share){ i, capture->classes.items[i].instances,
+						capture->classes.items[i].bytes };
+	return left;
+}
+
+static void load_shares(struct loader *loader, const json_t *parent, const char *key,
+			struct class_share *left, class_shares *shares)
+{
+	struct reader *reader = &loader->reader;
+
+	for_each_element(reader, object, parent, key) {
+		uint32_t class = read_index(reader, object, "class", loader->capture->classes.len);
+
+		if (class == NO_INDEX)
+			return read_fault(reader, "class", "is missing");
+		vec_push(shares, take_tally(reader, object, &left[class]));
+		vec_last(shares)->class = class;
+	}
+}
+
+static struct capture_space read_space(struct reader *reader, const json_t *object)
+{
+	return (struct capture_space){
+		read_name(reader, object, "name"),	     read_address(reader, object, "start"),
+		read_address(reader, object, "end"),	     read_figure(reader, object, "used"),
+		read_figure(reader, object, "capacity"),     read_figure(reader, object, "free"),
+		read_figure(reader, object, "largest_free"),
+	};
+}
+
+static void load_spaces(struct reader *reader, const json_t *parent,
+			struct capture_generation *generation)
+{
+	for_each_element(reader, object, parent, "spaces")
+		vec_push(&generation->spaces, read_space(reader, object));
+}
+
+static void load_generations(struct loader *loader, const json_t *document)
+{
+	struct reader *reader = &loader->reader;
+	struct capture *capture = loader->capture;
+	autofree struct class_share *left = whole_classes(capture);
+
+	for_each_element(reader, object, document, "generations") {
+		if (i == LOAD_MAX_KINDS)
+			read_fault(reader, "name", "is one more than a heap can have");
+		vec_push(&capture->generations,
+			 (struct capture_generation){ read_space(reader, object),
+						      read_figure(reader, object, "collections") });
+		load_spaces(reader, object, vec_last(&capture->generations));
+		load_shares(loader, object, "classes", left,
+			    &vec_last(&capture->generations)->classes);
+	}
+}
+
+static void load_groups(struct loader *loader, const json_t *document, const char *key,
+			capture_groups *groups)
+{
+	struct reader *reader = &loader->reader;
+	autofree struct class_share *left = whole_classes(loader->capture);
+
+	for_each_element(reader, object, document, key) {
+		if (i == LOAD_MAX_KINDS)
+			read_fault(reader, "name", "is one more than a heap can have");
+		vec_push(groups, (struct capture_group){ read_name(reader, object, "name"),
+							 read_count(reader, object, "instances"),
+							 read_count(reader, object, "bytes") });
+		load_shares(loader, object, "classes", left, &vec_last(groups)->classes);
+	}
+}
+
+static void load_ranges(struct reader *reader, const json_t *region, address_ranges *ranges)
+{
+	for_each_element(reader, pair, region, "ranges")
+		vec_push(ranges, (struct address_range){
+					 address_of_json(reader, json_array_get(pair, 0), "start"),
+					 address_of_json(reader, json_array_get(pair, 1), "end") });
+}
+
+static struct capture_region read_region(struct loader *loader, const json_t *object)
+{
+	struct reader *reader = &loader->reader;
+	autofree char *generation = read_text(reader, object, "generation");
+	struct capture_region region = {
+		.start = address_of_json(reader, json_object_get(object, "start"), "start"),
+		.end = address_of_json(reader, json_object_get(object, "end"), "end"),
+		.top = read_address(reader, object, "top"),
+		.kind = read_name(reader, object, "kind"),
+		.generation = NO_INDEX,
+		.live_bytes = read_figure(reader, object, "live_bytes"),
+		.state = read_text(reader, object, "state"),
+		.seqnum = read_figure(reader, object, "seqnum"),
+	};
+
+	if (region.end < region.start || region.top < region.start)
+		read_fault(reader, "start", "is past its end or its top");
+	region.has_refcount = read_signed(reader, object, "refcount", &region.refcount);
+	for (size_t i = 0; generation && i < loader->capture->generations.len; i++)
+		if (!strcmp(loader->capture->generations.items[i].whole.name, generation))
+			region.generation = i;
+	loader->capture->has_ranges |= json_is_array(json_object_get(object, "ranges"));
+	load_ranges(reader, object, &region.ranges);
+	return region;
+}
+
+static void load_regions(struct loader *loader, const json_t *document)
+{
+	automap struct map kinds = { 0 };
+
+	for_each_element(&loader->reader, object, document, "regions") {
+		vec_push(&loader->capture->regions, read_region(loader, object));
+		map_at(&kinds, hash_text(vec_last(&loader->capture->regions)->kind));
+		if (kinds.len > LOAD_MAX_KINDS)
+			read_fault(&loader->reader, "kind", "is one more than a heap can have");
+	}
+}
+
+static void load_paths(struct loader *loader, const json_t *document)
+{
+	struct reader *reader = &loader->reader;
+	struct class_share left = all_classes(loader);
+	autovec VEC(uint32_t) depths = { 0 };
+
+	for_each_element(reader, object, document, "paths") {
+		struct class_share tally = take_tally(reader, object, &left);
+		struct capture_path path = {
+			read_index(reader, object, "parent", i),
+			read_index(reader, object, "class", loader->capture->classes.len),
+			read_name(reader, object, "frame"),
+			tally.instances,
+			tally.bytes,
+		};
+		uint32_t depth = path.parent < depths.len ? depths.items[path.parent] + 1 : 1;
+
+		vec_push(&loader->capture->paths, path);
+		vec_push(&depths, depth);
+		if (depth > LOAD_MAX_PATH_DEPTH)
+			read_fault(reader, "parent", "makes a path deeper than the limit of 256");
+	}
+}
+
+static int load_document(struct loader *loader, const json_t *document)
+{
+	struct reader *reader = &loader->reader;
+	struct capture *capture = loader->capture;
+	autofree struct class_share *left = NULL;
+
+	TRY(read_format(reader, document, "lull-capture", CAPTURE_FORMAT_VERSION));
+	capture->time_ns = read_time(reader, document, "time");
+	read_jvm(reader, document, &capture->jvm);
+	load_quality(reader, document, &capture->quality);
+	load_heap(reader, document, capture);
+	load_classes(loader, document);
+	load_generations(loader, document);
+	load_regions(loader, document);
+	load_paths(loader, document);
+	load_groups(loader, document, "ages", &capture->ages);
+	load_groups(loader, document, "lock_states", &capture->lock_states);
+	left = whole_classes(capture);
+	load_shares(loader, document, "hashed", left, &capture->hashed);
+	return reader->ret;
+}
+
+int load_capture(struct input *input, struct capture *capture, struct error *err)
+{
+	struct loader loader = { { input, err }, capture };
+	json_auto_t *document = NULL;
+	char *text;
+
+	if (input->kind == INPUT_TRACE)
+		return fail(err, EINVAL, "%s is a trace of events; give a capture or a histogram",
+			    input->name);
+	if (input->kind == INPUT_HISTOGRAM)
+		return load_histogram(input, capture, err);
+	TRY(input_rest(input, &text, err));
+	if (input->cut_short)
+		return fail(err, ENODATA, "%s is cut short; copy it again, or save it anew",
+			    input->name);
+	document = read_json(&loader.reader, text);
+	return document ? load_document(&loader, document) : loader.reader.ret;
+}
