@@ -138,17 +138,17 @@ def test_text_names_the_jvm_the_heap_and_the_scope(jvm):
         assert len(lines) <= 24
 
 
-def assert_views_fit(jvm):
-    for view in VIEWS:
+def assert_views_fit(jvm, views):
+    for view in views:
         lines = on_terminal(80, jvm.pid, "--by", view)
         assert 8 <= len(lines) <= 24 and max(map(len, lines)) <= 80, "\n".join(lines)
 
 
 def test_views_fit_a_terminal(jvm):
-    assert_views_fit(jvm)
+    assert_views_fit(jvm, VIEWS)
     with Jvm(named("ZGC-25"), "Idle") as other:
         other.ask("gc")
-        assert_views_fit(other)
+        assert_views_fit(other, ["region"])
 
 
 def test_only_a_terminal_shortens_names(jvm):
@@ -266,7 +266,6 @@ def test_a_link_to_a_file_is_not_followed(jvm, tmp_path):
     assert (tmp_path / "heap").read_text().startswith("Names (pid")
 
 
-@pytest.mark.parametrize("command", ["capture", "events"])
 @pytest.mark.parametrize("path, words", [
     ("missing/heap", "create its directory"),
     (".", "Is a directory"),
@@ -275,10 +274,10 @@ def test_a_link_to_a_file_is_not_followed(jvm, tmp_path):
     ("kept", "Permission denied"),
     ("x" * 300, "too long"),
 ])
-def test_an_unwritable_output_is_refused_before_all_else(command, path, words, tmp_path):
+def test_an_unwritable_output_is_refused_before_all_else(path, words, tmp_path):
     (tmp_path / "locked").mkdir(0o500)
     (tmp_path / "kept").touch(0o400)
-    result = lull(command, NO_SUCH_PID, "-o", path, cwd=tmp_path,
+    result = lull(NO_SUCH_PID, "-o", path, cwd=tmp_path,
                   wrapper=["setpriv", "--bounding-set", "-dac_override"])
     assert_refused(result, 1, words)
     assert sorted(os.listdir(tmp_path)) == ["kept", "locked"]

@@ -1,5 +1,4 @@
 #include <linux/capability.h>
-#include <stdarg.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
@@ -28,18 +27,16 @@ static const char help[] =
 	"  lull doctor 4242\n"
 	"  lull doctor --container 3f2a9c1b";
 
-printf_like(4) static void say(FILE *out, bool works, const char *topic, const char *format, ...)
+/* Takes over `raw`, which may hold text from the target. */
+static void write_finding(FILE *out, bool works, const char *topic, char *raw)
 {
-	autofree char *printable = NULL;
-	char raw[1024];
-	va_list args;
+	autofree char *printable = text_printable(raw);
 
-	va_start(args, format);
-	vsnprintf(raw, sizeof(raw), format, args);
-	va_end(args);
-	printable = text_printable(raw);
 	fprintf(out, "%-3s %-12s %s\n", works ? "ok" : "no", topic, printable);
+	free(raw);
 }
+
+#define say(out, works, topic, ...) write_finding(out, works, topic, xasprintf(__VA_ARGS__))
 
 static bool may_trace_others(void)
 {
@@ -105,7 +102,7 @@ static void describe_jvm(const struct subject *subject, FILE *out)
 	vec_for_each(flag, &jvm.flags)
 		snprintf(flags + strlen(flags), sizeof(flags) - strlen(flags), " %s=%" PRId64,
 			 flag->name, flag->value);
-	say(out, true, "flags", "%s", flags + 1);
+	say(out, true, "flags", "%s", flags + !!*flags);
 	say(out, true, "library", "%s", image_path(libjvm));
 	if (debug)
 		say(out, true, "symbols", "from %s, in %s root", debug->path,
