@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #ifdef __clang_analyzer__
@@ -213,6 +214,17 @@ int probes_check_kernel(struct error *err)
 	return ret ? bpf_failed(ret, err) : 0;
 }
 
+/* Whoever reads lull's output waits until all its writers are gone, duplicates included. */
+static void close_streams_but(int kept)
+{
+	struct stat st;
+
+	for (int fd = 0; fd < FD_SETSIZE; fd++)
+		if (fd != kept && fstat(fd, &st) == 0 &&
+		    (S_ISFIFO(st.st_mode) || S_ISSOCK(st.st_mode) || S_ISCHR(st.st_mode)))
+			close(fd);
+}
+
 /*
  * The last close of a link blocks until no CPU can be in its probes. A child that outlives this
  * process is that last holder. Returns false if there is none.
@@ -227,11 +239,8 @@ static bool leave_links_to_child(void)
 		return false;
 	child = fork();
 	if (child == 0) {
-		/* Whoever reads lull's output waits until all its writers are gone. */
-		close(STDIN_FILENO);
-		close(STDOUT_FILENO);
-		close(STDERR_FILENO);
 		close(ends[1]);
+		close_streams_but(ends[0]);
 		/* The pipe ends as the parent exits; its other descriptors go just after. */
 		if (read(ends[0], &unused, 1) == 0)
 			time_sleep_ns(10 * NS_PER_MS);
