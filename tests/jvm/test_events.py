@@ -77,7 +77,7 @@ def logged_relocations(log):
     return {generation: own[:-1] for generation, own in pages.items()}
 
 
-def traced_relocations(events):
+def traced_relocations(events, in_place):
     """The same, from a trace in which relocations do not overlap. Checks each page on the way."""
     pages, phase = {}, None
     for event in events:
@@ -87,17 +87,24 @@ def traced_relocations(events):
                 pages.setdefault(event["generation"], []).append(0)
         elif event["event"] == "page_relocate":
             assert phase["event"] == "relocate_start"
-            assert 0 < event["seqnum"] < phase["seqnum"]
+            if event["seqnum"] == phase["seqnum"]:  # compacted in place, and so made new
+                assert in_place and event.get("live_bytes") is None
+            else:
+                assert 0 < event["seqnum"] < phase["seqnum"]
+                assert 0 < event["live_bytes"] <= event["size"]
             assert isinstance(event["refcount"], int)
-            assert 0 < event["live_bytes"] <= event["size"]
             assert event["start"] not in starts
             starts.add(event["start"])
             pages[phase["generation"]][-1] += 1
     return pages
 
 
-def ends_cycle(event):
-    return event["event"] == "gc_end" and "Pauses" not in event["name"]
+def ended_cycles(pair, events):
+    """The gc_end of each. On JDK 11 only pauses have one, so take that before relocate_end."""
+    ends = [event for event in events if event["event"] in ("gc_end", "relocate_end")]
+    if pair.jdk == 11:
+        return [end for end, after in zip(ends, ends[1:]) if after["event"] == "relocate_end"]
+    return [end for end in ends if end.get("name", "").endswith("Cycles")]
 
 
 def run_zgc_cycles(jvm, trace):
@@ -106,10 +113,8 @@ def run_zgc_cycles(jvm, trace):
     events = []
     for command in commands:
         jvm.ask(command)
-    for _ in range(commands.count("gc")):
+    while [end["cause"] for end in ended_cycles(jvm.pair, events)].count("System.gc()") < 4:
         events.append(trace.read())
-        while not (ends_cycle(events[-1]) and events[-1]["cause"] == "System.gc()"):
-            events.append(trace.read())
     trace.finish()
 
     def requested():
@@ -132,13 +137,13 @@ def test_same_cycles_and_pages_as_the_log(pair, in_place):
         events, log = run_zgc_cycles(jvm, trace)
 
     assert_ordered_and_paired(events)
-    cycles = list(filter(ends_cycle, events))
+    cycles = ended_cycles(pair, events)
     logged = gclog.parse(log)
     assert [cycle["name"] for cycle in cycles] == [zgc_cycle_name(pair, c.line) for c in logged]
     assert all(f"({cycle['cause']})" in c.line for cycle, c in zip(cycles, logged))
 
     relocations = logged_relocations(log)
-    assert traced_relocations(events) == relocations
+    assert traced_relocations(events, in_place) == relocations
     for generation, pages in relocations.items():
         assert sum(pages) > 0
         phases = [(e["event"], e["seqnum"]) for e in events

@@ -18,24 +18,32 @@ def only_requested_safepoints(pair):
     return flags
 
 
+def safepoints(jvm):
+    """A figure that grows with each safepoint. JDK 8 writes its log out only as it collects."""
+    if jvm.pair.jdk > 8:
+        return len(jvm.log())
+    jvm.ask("gc")
+    return jvm.log().count("threads were stopped") - jvm.log().count("Full GC")
+
+
 @pairs.on(pairs.PAIRS)
 def test_no_safepoint_and_no_attach(pair):
     with Jvm(pair, "Idle", heap="2g", flags=only_requested_safepoints(pair),
              log="safepoint,handshake") as jvm:
-        log, threads = jvm.log(), sorted(jvm.threads("comm"))
+        before, threads = safepoints(jvm), sorted(jvm.threads("comm"))
         for clock in pair.clocks:
             capture(jvm, "--clock", clock, "--by", "region")
         if pair in pairs.COLLECTING:
             with Events(jvm) as events:
                 assert events.finish() == []
         assert jvm.ask("ping") == "pong"
-        assert jvm.log() == log
+        assert safepoints(jvm) == before
         assert sorted(jvm.threads("comm")) == threads
         assert "Attach Listener" not in threads
 
         # jcmd shows that those checks can fail.
         jvm.histogram("-all")
-        wait_until(lambda: jvm.log() != log, "jcmd's safepoint in the log")
+        wait_until(lambda: safepoints(jvm) > before, "jcmd's safepoint in the log")
         assert sorted(jvm.threads("comm")) != threads
 
 

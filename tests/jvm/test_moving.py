@@ -124,3 +124,17 @@ def test_exact_when_old_objects_move_behind_the_reader(pair):
                 document = half.document()
             assert_known(jvm, document, known)
             assert document["quality"]["collections_during"] >= 1
+
+
+@pairs.on([pair for pair in pairs.ZGC if not pair.generational and pair.jdk > 11])
+def test_exact_when_markings_follow_one_another(pair):
+    """Each marking overwrites the live maps, and the reader needs several to cover the heap."""
+    flags = ["-XX:ZCollectionInterval=0.001", "-XX:ZFragmentationLimit=90"]
+    with Jvm(pair, "Moving", flags=flags) as jvm:
+        known = int(jvm.ask(f"add {OLD_CHUNKS}"))
+        for command in ("gc", f"thin {OLD_CHUNKS}", "gc"):
+            jvm.ask(command)
+        document = capture(jvm, "--threads", 1, wrapper=hindered(ns_per_byte=10))
+    assert_known(jvm, document, known)
+    assert "Moving$Ballast" not in counts(document)
+    assert document["quality"]["collections_during"] >= 2

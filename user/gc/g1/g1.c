@@ -66,7 +66,7 @@ static int g1_counters(struct gc *gc, struct gc_counters *counters)
 	struct pause_count count;
 
 	TRY(pauses_peek(gc->vm, &g1_of(gc)->pauses, &count));
-	/* Without probes, a marking shows in every old region's stamp instead. */
+	/* Without probes, a marking shows in the stamps of regions where it found garbage. */
 	*counters = (struct gc_counters){ count.all, clock_epoch(&gc->clock, EPOCH_METADATA) };
 	return 0;
 }
@@ -188,9 +188,10 @@ static int g1_view(struct gc *gc, enum urgency urgency, struct heap_view *view, 
 	(void)urgency;
 	pthread_mutex_lock(&g1->lock);
 	ret = g1_observe(g1);
+	if (ret == -ENOTSUP)
+		ret = vm_unknown_layout(gc->vm, "G1's mark bitmap", err);
 	if (!ret) {
-		ret = g1_marks_find(g1, err);
-		ret = ret ?: list_regions(g1, view, used, err);
+		ret = list_regions(g1, view, used, err);
 		ret = ret ?: describe_generations(g1, used, view);
 		/* The stamps hold counts of frees, which must be as old as the table. */
 		ret = pauses_confirm(gc->vm, &g1->pauses, g1->table.pauses, ret);

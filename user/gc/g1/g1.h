@@ -35,7 +35,8 @@ struct g1_table {
 
 /* What the last look at the table showed of a region. */
 struct g1_seen {
-	uint64_t shape;
+	enum g1_kind kind;
+	bool has_mark_start;
 	vaddr_t top;
 	uint32_t frees; /* no newer than the top */
 	uint32_t frees_before_look, changes;
@@ -94,6 +95,7 @@ int g1_reread(struct g1 *g1, const struct region *region, uint8_t record[G1_MAX_
 	      struct pause_count *pauses) must_check;
 
 /* marks.c */
-int g1_marks_find(struct g1 *g1, struct error *err) must_check;
+/* -ENOTSUP if they cannot be found. */
+int g1_marks_find(struct g1 *g1) must_check;
 int g1_marks_copy(struct g1 *g1, const struct region *region, const uint8_t *record,
 		  struct object_map *map) must_check;

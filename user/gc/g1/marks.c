@@ -109,14 +109,12 @@ static bool find_limit(struct g1 *g1)
 	return false;
 }
 
-int g1_marks_find(struct g1 *g1, struct error *err)
+int g1_marks_find(struct g1 *g1)
 {
 	if (g1->marks.limit)
 		return 0;
 	g1->marks.shift = __builtin_ctz(g1->gc.vm->layout.alignment);
-	if (!find_marker(g1) || !find_limit(g1))
-		return vm_unknown_layout(g1->gc.vm, "G1's mark bitmap", err);
-	return 0;
+	return find_marker(g1) && find_limit(g1) ? 0 : -ENOTSUP;
 }
 
 static int finished_bitmap(const struct g1 *g1, vaddr_t *bits)

@@ -7,8 +7,6 @@
  */
 #include "gc/zgc/zgc.h"
 
-#define SEGMENTS 64
-#define EVEN_BITS 0x5555555555555555ULL
 #define MAX_PROMOTED_PAGES (1 << 22)
 #define MIN_TLAB_BYTES (2 * KIB)
 
@@ -31,40 +29,6 @@ static int one_after_another(const struct lookup *at)
 {
 	at->map->marked_end = at->region->start;
 	return 0;
-}
-
-/* Two bits for each unit of alignment, of which the even one says live. */
-static int copy_live_map(const struct lookup *at, const struct z_page *page)
-{
-	const struct z_live_map *live = &page->live;
-	uint32_t shift = z_shift_of(at->z, page) - 1;
-	uint64_t *words = object_map_clear(at->map, page->start, page->end, shift);
-	size_t segment_words = at->map->bits.len / SEGMENTS;
-	uint64_t objects = 0;
-	struct z_page again;
-
-	if (!segment_words || live->bit_count != 64 * at->map->bits.len)
-		return -EBADMSG;
-	TRY(mem_read(at->z->gc.vm->mem, live->bits, words, at->map->bits.len * sizeof(*words)));
-	for (size_t i = 0; i < at->map->bits.len; i++) {
-		/* A segment is cleared only when its first object is marked. */
-		words[i] &= live->live_segments >> (i / segment_words) & 1 ? EVEN_BITS : 0;
-		objects += __builtin_popcountll(words[i]);
-	}
-	/* The next marking changes the map's seqnum before anything else in it. */
-	TRY(z_page_read(at->z, page->object, &again));
-	if (again.live.seqnum != live->seqnum)
-		return -EBUSY;
-	at->map->marked_end = at->map->top;
-	return objects == live->objects ? 0 : -EBADMSG;
-}
-
-static int use_live_map(const struct lookup *at, const struct z_page *page)
-{
-	/* A large page holds one object. In a page that is all alive, the walk needs no help. */
-	if (page->type == Z_LARGE || page->live.bytes == page->top - page->start)
-		return one_after_another(at);
-	return copy_live_map(at, page);
 }
 
 /* Turns a live map, whose bits stand for units of half the alignment, into one bit a word. */
@@ -93,7 +57,7 @@ static int half_compacted(const struct lookup *at, unsigned generation,
 	struct z_page source;
 
 	TRY(z_page_read(at->z, from->page, &source));
-	TRY(copy_live_map(at, &source));
+	TRY(z_live_map_copy(at->z, &source, at->map));
 	TRY(z_forwarding_subtract(at->z, from, z_shift_of(at->z, &source), at->map));
 	to_word_bits(at->map, source.start, source.end);
 	return z_copies_add(at->z, generation, &at->state, at->urgency, source.start, at->map);
@@ -126,17 +90,19 @@ static int of_marked_page(const struct lookup *at)
 		return nothing(at);
 	if (page->live.seqnum > z_last_marked(cycle) && page->type != Z_LARGE) {
 		/* The marking that is under way has begun to overwrite the map. */
+		if (!page->pinned && !z_live_map_claim(at->z, page, z_last_marked(cycle), at->map))
+			return 0;
 		at->map->approximate = true;
 		return at->urgency == PATIENT || page->pinned ? -EAGAIN : one_after_another(at);
 	}
 	/* A relocation that began after the view leaves the old copies whole until the page is
 	 * freed. */
 	if (at->urgency != FROZEN && !page->pinned)
-		return use_live_map(at, page);
+		return z_live_map_use(at->z, page, at->map);
 	forwarded = z_forwarding_of(at->z, page, cycle, &forwarding);
 	if (forwarded <= 0)
-		return forwarded ?: use_live_map(at, page);
-	TRY(copy_live_map(at, page));
+		return forwarded ?: z_live_map_use(at->z, page, at->map);
+	TRY(z_live_map_copy(at->z, page, at->map));
 	forwarded = z_forwarding_subtract(at->z, &forwarding, z_shift_of(at->z, page), at->map);
 	TRY(forwarded);
 	return (uint32_t)forwarded < page->live.objects && at->urgency != FROZEN ? -EBUSY : 0;
@@ -222,7 +188,7 @@ static int of_survivor_page(const struct lookup *at)
 		return one_after_another(at);
 	if (!page->live.objects || page->live.bytes > page->top - page->start)
 		return nothing(at);
-	return use_live_map(at, page);
+	return z_live_map_use(at->z, page, at->map);
 }
 
 /* Promotion in place leaves the live map with the young ZPage, which a list keeps for one cycle. */
@@ -266,7 +232,7 @@ static int of_new_old_page(const struct lookup *at)
 	found = find_young_self(at, &self);
 	if (found <= 0)
 		return found ?: one_after_another(at);
-	return use_live_map(at, &self);
+	return z_live_map_use(at->z, &self, at->map);
 }
 
 static int look_up(const struct lookup *at)

@@ -11,6 +11,7 @@ static void z_close(struct gc *gc)
 {
 	for (size_t i = 0; i < MAX_GENERATIONS; i++)
 		z_copies_free(&zgc_of(gc)->copies[i]);
+	z_live_maps_free(&zgc_of(gc)->saved);
 }
 
 static int z_counters(struct gc *gc, struct gc_counters *counters)
@@ -189,6 +190,7 @@ const struct gc_backend gc_zgc = {
 	.close = z_close,
 	.probes = z_probes,
 	.counters = z_counters,
+	.tick = z_live_maps_save,
 	.view = z_view,
 	.objects = z_objects,
 	.verify = z_verify,

@@ -101,6 +101,21 @@ struct z_copies {
 	VEC(uint64_t *) bitmaps; /* a bit for each word */
 };
 
+/* Live maps that were overwritten when a reader wanted them, saved as the next marking ends. */
+struct z_saved_maps {
+	VEC(struct z_saved_map {
+		vaddr_t wanted; /* the ZPage, until its map is saved */
+		uint64_t stamp;
+		uint32_t marking; /* that the map is of, or 0 */
+		uint8_t generation;
+		struct object_map map;
+	})
+	entries;
+	struct map by_start; /* -> index + 1 */
+	uint32_t markings[MAX_GENERATIONS];
+	uint64_t bytes;
+};
+
 struct zgc {
 	struct gc gc;
 	enum z_variant variant;
@@ -115,6 +130,7 @@ struct zgc {
 
 	pthread_mutex_t lock;
 	struct z_copies copies[MAX_GENERATIONS];
+	struct z_saved_maps saved;
 };
 
 static inline struct zgc *zgc_of(struct gc *gc)
@@ -166,6 +182,18 @@ int z_forwarding_subtract(const struct zgc *z, const struct z_forwarding *forwar
 int z_copies_add(struct zgc *z, unsigned generation, const struct z_state *state,
 		 enum urgency urgency, vaddr_t start, struct object_map *map) must_check;
 void z_copies_free(struct z_copies *copies);
+
+/* livemaps.c */
+int z_live_map_copy(const struct zgc *z, const struct z_page *page,
+		    struct object_map *map) must_check;
+/* The same, unless a linear walk finds just those objects. */
+int z_live_map_use(const struct zgc *z, const struct z_page *page,
+		   struct object_map *map) must_check;
+/* Takes the saved map of that marking; or asks for one of the next, and returns -EAGAIN. */
+int z_live_map_claim(struct zgc *z, const struct z_page *page, uint32_t marking,
+		     struct object_map *map) must_check;
+void z_live_maps_save(struct gc *gc);
+void z_live_maps_free(struct z_saved_maps *saved);
 
 /* liveness.c */
 int z_objects(struct gc *gc, const struct region *region, enum urgency urgency,
