@@ -96,7 +96,7 @@ def test_exact_while_moving(pair):
     with Jvm(pair, "Moving", flags=restless_flags(pair)) as jvm:
         jvm.ask(f"add {OLD_CHUNKS}")
         jvm.ask("gc")
-        jvm.ask("churn")
+        jvm.ask("churn" if pair.generational else "churn 64")  # there its cycles run by the clock
         for clock in pair.clocks:
             rounds = [play_round(jvm, clock, number) for number in range(CAPTURES)]
 
