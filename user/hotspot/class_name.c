@@ -2,15 +2,20 @@
 
 #include "base/alloc.h"
 
+#define JDK8_ANONYMOUS (1 << 3)
+
 static const struct vm_need name_needs[] = {
 	VM_NEED(struct name_layout, symbol_length, "Symbol::_length"),
 	VM_NEED(struct name_layout, symbol_body, "Symbol::_body"),
 	VM_WANT(struct name_layout, loader_is_anonymous, "ClassLoaderData::_is_anonymous"),
+	VM_WANT(struct name_layout, minor_version, "InstanceKlass::_minor_version"),
+	VM_NEED(struct name_layout, mirror, "Klass::_java_mirror"),
 };
 
 int name_layout_read(const struct vm *vm, struct name_layout *at, struct error *err)
 {
-	return vm_resolve(vm, name_needs, at, err);
+	TRY(vm_resolve(vm, name_needs, at, err));
+	return vm->jdk == 8 ? mark_layout_read(vm, &at->marks, err) : 0;
 }
 
 char *symbol_read(const struct vm *vm, const struct name_layout *at, vaddr_t symbol)
@@ -38,17 +43,39 @@ static void mark_hidden(char *name)
 		*plus = '/';
 }
 
+/*
+ * JDK 8 names an anonymous class after its mirror's identity hash, and makes one up when first asked
+ * for the name. Until then this is 0. The flags are not exported, but lie just before the version.
+ */
+static uint32_t anonymous_hash(const struct vm *vm, const struct name_layout *at, vaddr_t klass)
+{
+	vaddr_t mirror, mirror_after;
+	uint64_t word;
+	uint16_t flags;
+
+	if (mem_read(vm->mem, klass + at->minor_version - 2, &flags, sizeof(flags)) < 0 ||
+	    !(flags & JDK8_ANONYMOUS) || mem_u64(vm->mem, klass + at->mirror, &mirror) < 0 ||
+	    mem_u64(vm->mem, mirror, &word) < 0 ||
+	    mem_u64(vm->mem, klass + at->mirror, &mirror_after) < 0 || mirror != mirror_after)
+		return 0;
+	return mark_decode(&at->marks, mirror, word).hash;
+}
+
 char *class_name_read(const struct vm *vm, const struct name_layout *at, vaddr_t klass,
 		      vaddr_t symbol, vaddr_t loader_data)
 {
 	autofree char *name = symbol_read(vm, at, symbol);
 	uint8_t anonymous = 0;
+	uint32_t hash;
 
 	if (!name)
 		return NULL;
 	for (char *slash = name; (slash = strchr(slash, '/'));)
 		*slash = '.';
 	mark_hidden(name);
+	hash = vm->jdk == 8 && name[0] != '[' ? anonymous_hash(vm, at, klass) : 0;
+	if (hash)
+		return xasprintf("%s/%" PRIu32, name, hash);
 	if (at->loader_is_anonymous != UNKNOWN && name[0] != '[' && loader_data &&
 	    mem_u8(vm->mem, loader_data + at->loader_is_anonymous, &anonymous) < 0)
 		return NULL;

@@ -1,10 +1,13 @@
 /* Symbols, and the names that jcmd gives to classes. */
 #pragma once
 
-#include "hotspot/vm.h"
+#include "hotspot/mark.h"
 
 struct name_layout {
 	uint64_t symbol_length, symbol_body, loader_is_anonymous;
+	/* For JDK 8. */
+	uint64_t minor_version, mirror;
+	struct mark_layout marks;
 };
 
 int name_layout_read(const struct vm *vm, struct name_layout *at, struct error *err) must_check;
