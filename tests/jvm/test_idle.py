@@ -1,23 +1,17 @@
 """On an idle JVM a capture equals jcmd's histogram."""
 
 import pairs
-import pytest
 from harness import Jvm, capture, counts
 
 OWN = {"Idle$Empty", "Idle$Small", "Idle$Derived", "Idle$Wide", "[LIdle$Element;",
        "[[LIdle$Element;", "[F", "[D"}
 
-# Room enough that nothing sets off a collection, with regions small enough for humongous objects.
-ROOMY = ["-Xms256m", "-Xmn128m", "-XX:G1HeapRegionSize=1m"]
-ROOMY_SHENANDOAH = ["-Xms2g", "-XX:ShenandoahLearningSteps=0"]
 
-# Flags, and the pairs on which they change the layout.
-LAYOUTS = {
-    "default": ([], lambda pair: True),
-    "wide-oops": (["-XX:-UseCompressedOops"], lambda pair: pair.collector != "ZGC"),
-    "wide-classes": (["-XX:-UseCompressedClassPointers"], lambda pair: pair.jdk >= 17),
-    "compact-headers": (["-XX:+UseCompactObjectHeaders"], lambda pair: pair.jdk >= 25),
-}
+def roomy_flags(pair):
+    """Nothing sets off a collection, and regions are small enough for humongous objects."""
+    if pair.collector == "Shenandoah":
+        return ["-Xms2g", "-XX:ShenandoahLearningSteps=0"]
+    return ["-Xms256m", "-Xmn128m", "-XX:G1HeapRegionSize=1m"]
 
 
 def assert_equal_to_jcmd(jvm):
@@ -26,12 +20,9 @@ def assert_equal_to_jcmd(jvm):
     assert {name: ours.get(name) for name in OWN} == {name: theirs[name] for name in OWN}
 
 
-@pytest.mark.parametrize("pair, flags", [
-    pytest.param(pair, flags, id=f"{pair}-{name}")
-    for pair in pairs.PAIRS for name, (flags, applies) in LAYOUTS.items() if applies(pair)])
-def test_counts_and_bytes_equal_jcmd(pair, flags):
-    roomy = ROOMY_SHENANDOAH if pair.collector == "Shenandoah" else ROOMY
-    with Jvm(pair, "Idle", heap="2g", flags=roomy + flags) as jvm:
+@pairs.on(pairs.PAIRS)
+def test_counts_and_bytes_equal_jcmd(pair):
+    with Jvm(pair, "Idle", heap="2g", flags=roomy_flags(pair)) as jvm:
         assert_equal_to_jcmd(jvm)
         assert not jvm.collections(), "that was to be a JVM that has never collected"
 

@@ -44,8 +44,9 @@ static void mark_hidden(char *name)
 }
 
 /*
- * JDK 8 names an anonymous class after its mirror's identity hash, and makes one up when first asked
- * for the name. Until then this is 0. The flags are not exported, but lie just before the version.
+ * JDK 8 names an anonymous class after its mirror's identity hash, and makes one up when first
+ * asked for the name. Until then this is 0. The flags are not exported, but lie just before the
+ * version.
  */
 static uint32_t anonymous_hash(const struct vm *vm, const struct name_layout *at, vaddr_t klass)
 {

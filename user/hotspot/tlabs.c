@@ -3,6 +3,7 @@
 #include "base/time.h"
 
 #define RESAMPLE_NS (100 * NS_PER_US)
+#define FIRST_JDK_WITH_SMALL_RESERVE 12
 #define MAX_TLAB_BYTES (64 * GIB)
 
 static const struct vm_need tlab_needs[] = {
@@ -22,8 +23,12 @@ static const struct vm_need tlab_needs[] = {
 
 int tlab_layout_read(const struct vm *vm, struct tlab_layout *at, struct error *err)
 {
-	/* Room for the header of an int[], unless the JVM says otherwise. */
-	uint64_t filler_words = align_up(vm->layout.length_offset + 4, vm->layout.alignment) / 8;
+	/* Room for an int[]; later for a bare Object, unless the alignment leaves no gap so small.
+	 */
+	uint64_t filler_words = vm->jdk < FIRST_JDK_WITH_SMALL_RESERVE ?
+					howmany(vm->layout.length_offset + 4, 8) :
+				vm->layout.alignment == 8 ? 2 :
+							    0;
 	uint32_t prefetch_words;
 	int ret;
 
@@ -33,7 +38,7 @@ int tlab_layout_read(const struct vm *vm, struct tlab_layout *at, struct error *
 		ret = mem_u64(vm->mem, at->alignment_reserve, &filler_words);
 	if (ret < 0)
 		return process_read_failed(vm->process, ret, "the TLAB settings", err);
-	at->reserve_bytes = 8 * MAX(prefetch_words, filler_words);
+	at->reserve_bytes = align_up(8 * MAX(prefetch_words, filler_words), vm->layout.alignment);
 	/* JVMTI's allocation sampling pulls _end back; the unexported word after it is the real
 	 * one. */
 	if (vm->jdk >= 11)

@@ -1,0 +1,103 @@
+"""Under every object layout each class agrees with jcmd, but for what docs/accuracy.md explains."""
+
+import re
+
+import pairs
+from harness import Count, Jvm, capture, counts
+from test_idle import OWN, roomy_flags
+
+HEAP_BASE = 64 << 30
+VIRTUAL_THREADS = 3000
+FLAGS = {
+    "base": f"-XX:HeapBaseMinAddress={HEAP_BASE}",
+    "align16": "-XX:ObjectAlignmentInBytes=16",
+    "align64": "-XX:ObjectAlignmentInBytes=64",
+    "align256": "-XX:ObjectAlignmentInBytes=256",
+    "c2": "-XX:TieredStopAtLevel=4",  # it prefetches, for which a TLAB keeps more in reserve
+    "compact": "-XX:+UseCompactObjectHeaders",
+    "wide-oops": "-XX:-UseCompressedOops",
+    "wide-classes": "-XX:-UseCompressedClassPointers",
+    "no-tlab": "-XX:-UseTLAB",
+    "no-cds": "-Xshare:off",
+}
+
+# Each JDK and each collector meets most layouts. test_idle.py has the default one.
+LAYOUTS = {
+    "Serial-8": "wide-classes no-tlab",
+    "Serial-11": "base align16",
+    "Serial-17": "wide-oops no-cds align64",
+    "Serial-21": "align64 no-tlab",
+    "Serial-25": "compact no-tlab",
+    "Parallel-8": "base align64",
+    "Parallel-11": "wide-oops no-tlab",
+    "Parallel-17": "wide-classes",
+    "Parallel-21": "base no-cds align256 c2",
+    "Parallel-25": "compact wide-oops align16 no-tlab",
+    "CMS-8": "wide-oops",
+    "CMS-11": "base align16 no-tlab",
+    "G1-8": "wide-oops align16",
+    "G1-11": "align64 no-tlab",
+    "G1-17": "base no-cds align16",
+    "G1-21": "wide-oops wide-classes",
+    "G1-25": "compact base",
+    "Shenandoah-17": "base align16",
+    "Shenandoah-21": "wide-oops align64 no-tlab",
+    "Shenandoah-25": "wide-classes no-cds",
+    "Shenandoah-25-gen": "compact base",
+    "ZGC-11": "no-tlab",
+    "ZGC-17": "wide-classes align16",
+    "ZGC-21": "no-cds no-tlab",
+    "ZGC-21-gen": "wide-classes align64",
+    "ZGC-25": "compact",
+    "Epsilon-11": "wide-oops",
+    "Epsilon-17": "align16 no-tlab",
+    "Epsilon-21": "base wide-classes",
+    "Epsilon-25": "compact no-cds no-tlab",
+}
+
+FILLERS = {"[Ljdk.internal.vm.FillerElement;", "jdk.internal.vm.FillerObject"}
+CHUNK = "jdk.internal.vm.StackChunk"
+NONE = Count(0, 0)
+
+
+def assert_only_garbage_differs(ours, theirs):
+    """On these collectors jcmd follows references, even with -all."""
+    for name, count in theirs.items():
+        assert ours[name].instances >= count.instances and ours[name].bytes >= count.bytes, name
+        assert ours[name] == count or not (name in OWN | {CHUNK} or "Layouts" in name), name
+    assert sum(count.bytes for count in ours.values()) < 1.02 * sum(
+        count.bytes for count in theirs.values())
+
+
+@pairs.on(pairs.PAIRS)
+def test_every_class_equals_jcmd(pair):
+    layout = LAYOUTS[str(pair)].split()
+    flags = [*roomy_flags(pair), "-XX:TieredStopAtLevel=1", *map(FLAGS.get, layout)]
+    with Jvm(pair, "Layouts", heap="2g", flags=flags) as jvm:
+        if pair.jdk >= 21:
+            jvm.ask(f"park {VIRTUAL_THREADS}")
+        jvm.ask("gc")
+        jvm.ask("grow")
+        theirs = jvm.histogram("-all")  # first, since attaching allocates
+        document = capture(jvm)
+    ours = counts(document)
+
+    hidden = [name for name in theirs if re.fullmatch(r"Layouts\$\$Lambda.*/\w+", name)]
+    assert 2000 in [theirs[name].instances for name in hidden]
+    assert pair.jdk < 21 or theirs[CHUNK].instances >= VIRTUAL_THREADS
+    assert "base" not in layout or int(document["regions"][0]["start"], 16) >= HEAP_BASE
+
+    # jcmd closes each TLAB with a filler, and passes over those behind G1's humongous objects.
+    same_fillers = "no-tlab" in layout and pair.collector not in ("G1", "Shenandoah", "ZGC")
+    if pair.jdk >= 21:
+        filler_bytes = sum(theirs.pop(name, NONE).bytes for name in FILLERS)
+        assert not FILLERS & set(ours)
+        assert not same_fillers or document["heap"]["filler_bytes"] == filler_bytes
+    elif not same_fillers:
+        for name in ("[I", "java.lang.Object"):
+            del ours[name], theirs[name]
+
+    if pair.collector in ("Shenandoah", "ZGC"):
+        assert_only_garbage_differs(ours, theirs)
+    else:
+        assert ours == theirs
