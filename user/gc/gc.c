@@ -92,6 +92,34 @@ static int by_start(const void *a, const void *b)
 	return COMPARE(((const struct region *)a)->start, ((const struct region *)b)->start);
 }
 
+static void place(struct space *space, const struct heap_view *view, uint64_t widest_gap)
+{
+	if (space->start != UNKNOWN)
+		return;
+	space->start = view->start;
+	space->end = view->end;
+	if (space->largest_free == UNKNOWN)
+		space->largest_free =
+			MIN(widest_gap, space->capacity - MIN(space->used, space->capacity));
+}
+
+static void place_generations(struct heap_view *view)
+{
+	vaddr_t previous_end = view->start;
+	uint64_t widest_gap = 0;
+
+	vec_for_each(region, &view->regions) {
+		widest_gap = MAX(widest_gap, region->start - previous_end);
+		previous_end = region->end;
+	}
+	widest_gap = MAX(widest_gap, view->end - previous_end);
+	for (size_t i = 0; i < view->generation_count; i++) {
+		place(&view->generations[i].whole, view, widest_gap);
+		for (size_t space = 0; space < view->generations[i].space_count; space++)
+			place(&view->generations[i].spaces[space], view, widest_gap);
+	}
+}
+
 int gc_view(struct gc *gc, enum urgency urgency, struct heap_view *view, struct error *err)
 {
 	vaddr_t previous_end = 0;
@@ -106,6 +134,8 @@ int gc_view(struct gc *gc, enum urgency urgency, struct heap_view *view, struct 
 			return vm_unknown_layout(gc->vm, "the heap's regions overlap", err);
 		previous_end = region->end;
 	}
+	if (view->end)
+		place_generations(view);
 	return 0;
 }
 

@@ -69,6 +69,7 @@ struct heap_view {
 	struct generation generations[MAX_GENERATIONS]; /* young first */
 	size_t generation_count;
 	uint64_t used, capacity, max_capacity;
+	vaddr_t start, end; /* the heap's reserved range; needed only for space_unplaced() */
 	const char *doubt; /* why a linear walk may miscount, as a sentence for the user; or NULL */
 	struct gc_counters counters; /* from just before; gc_view() fills them in */
 };
@@ -176,7 +177,10 @@ static inline int gc_verify(struct gc *gc, const struct region *region, uint64_t
 uint64_t *object_map_clear(struct object_map *map, vaddr_t start, vaddr_t marked_end,
 			   uint32_t shift);
 
-/* For back ends: a space without a fixed place, of which only these figures are known. */
+/*
+ * For back ends: a space whose regions may lie anywhere in the heap. gc_view() gives it the heap's
+ * range and, as its largest free block, as much of the widest gap between regions as it has free.
+ */
 struct space space_unplaced(const char *name, uint64_t used, uint64_t capacity);
 
 static inline void probe_set_add(struct probe_set *set, const char *function, struct lull_site site)

@@ -1,6 +1,8 @@
 /* The G1 back end. */
 #include "gc/g1/g1.h"
 
+#include "hotspot/perf_data.h"
+
 #define FIRST_JDK_WITH_CONCURRENT_MANAGER 20
 
 enum { YOUNG, OLD };
@@ -10,6 +12,7 @@ static int g1_open(struct gc *gc, struct error *err)
 	struct g1 *g1 = g1_of(gc);
 
 	pthread_mutex_init(&g1->lock, NULL);
+	g1->young_count = perf_data_find(gc->vm, "sun.gc.collector.0.invocations");
 	TRY(pauses_open(gc->vm, &g1->pauses, err));
 	return g1_table_open(g1, err);
 }
@@ -154,6 +157,7 @@ static int describe_generations(const struct g1 *g1, const uint64_t used[G1_BAD]
 {
 	const struct vm *vm = g1->gc.vm;
 	uint64_t eden, survivor, old,
+		young_count = UNKNOWN,
 		old_used = used[G1_OLD] + used[G1_HUMONGOUS] + used[G1_ARCHIVE];
 	vaddr_t sizes;
 
@@ -163,9 +167,11 @@ static int describe_generations(const struct g1 *g1, const uint64_t used[G1_BAD]
 					    MEM_SPAN(sizes + g1->at.survivor_committed, survivor),
 					    MEM_SPAN(sizes + g1->at.old_committed, old) },
 		       3));
+	if (g1->young_count)
+		TRY(mem_u64(vm->mem, g1->young_count, &young_count));
 	view->generations[YOUNG] = (struct generation){
 		space_unplaced("young", used[G1_EDEN] + used[G1_SURVIVOR], eden + survivor),
-		UNKNOWN,
+		young_count,
 		{ space_unplaced("eden", used[G1_EDEN], eden),
 		  space_unplaced("survivor", used[G1_SURVIVOR], survivor) },
 		2,
@@ -175,7 +181,9 @@ static int describe_generations(const struct g1 *g1, const uint64_t used[G1_BAD]
 	view->generation_count = 2;
 	view->used = view->generations[YOUNG].whole.used + old_used;
 	view->capacity = eden + survivor + old;
-	view->max_capacity = g1->pauses.heap_end - g1->pauses.heap_start;
+	view->start = g1->pauses.heap_start;
+	view->end = g1->pauses.heap_end;
+	view->max_capacity = view->end - view->start;
 	return 0;
 }
 

@@ -57,6 +57,7 @@ struct g1 {
 	uint64_t region_bytes;
 	size_t region_count;
 	struct g1_marks marks;
+	vaddr_t young_count; /* only PerfData tells young pauses from those of a marking; or 0 */
 
 	pthread_mutex_t lock; /* for what follows */
 	struct g1_table table;

@@ -141,6 +141,8 @@ static int describe_generations(const struct shenandoah *shen, const struct shen
 		longest_run = MAX(longest_run, run);
 	}
 	view->used = used[0] + used[1];
+	view->start = shen->heap.heap_start;
+	view->end = shen->heap.heap_end;
 	view->max_capacity = shen->heap.heap_end - shen->heap.heap_start;
 	/* Either generation may take a free region; here they all count as young. */
 	*young = (struct generation){

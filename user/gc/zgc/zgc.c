@@ -149,6 +149,8 @@ static int describe_generations(const struct zgc *z, const struct z_state *state
 	struct generation *young = &view->generations[Z_YOUNG], *old = &view->generations[Z_OLD];
 
 	TRY(z_capacity_read(z, &view->capacity, &view->max_capacity));
+	view->start = z->base;
+	view->end = z->base + z->granule_count * Z_GRANULE;
 	view->generation_count = z->generation_count;
 	view->used = young->whole.used + old->whole.used;
 	view->capacity = MAX(view->capacity, view->used);
