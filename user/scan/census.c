@@ -85,7 +85,7 @@ static void plan(struct census *census, bool short_lived)
 		const struct region *region = &census->view.regions.items[i];
 		struct ledger *ledger = &census->ledgers.items[i];
 
-		if (is_urgent(region) != short_lived || ledger->stale)
+		if (is_urgent(region, census->queue.urgency) != short_lived || ledger->stale)
 			continue;
 		ledger_find_gaps(ledger, region->top, &gaps);
 		if (region->min_block &&

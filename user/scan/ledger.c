@@ -20,11 +20,14 @@ void part_absorb(struct part *part, struct part *found)
 
 	vec_for_each(tally, &found->tallies)
 		vec_push(&part->tallies, *tally);
+	vec_for_each(mark, &found->marks)
+		vec_push(&part->marks, *mark);
 	vec_for_each(range, &found->ranges)
 		vec_push(&part->ranges, *range);
 	vec_sort(&part->ranges, by_start);
 	part->vacancies = found->vacancies;
 	part->outdated = false;
+	part->approximate |= found->approximate;
 	found->vacancies = before;
 	part_free(found);
 }

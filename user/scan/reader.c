@@ -5,7 +5,7 @@ struct lane {
 	uint64_t guard;
 };
 
-static int verify(const struct reader *reader, const struct lane *lane)
+static int verify(const struct reader *reader, const struct lane *lane, bool parsed)
 {
 	const struct region *region = lane->job->region;
 	struct gc *gc = reader->vigil->gc;
@@ -14,7 +14,16 @@ static int verify(const struct reader *reader, const struct lane *lane)
 	do
 		ret = gc_verify(gc, region, lane->guard);
 	while (vigil_retry(reader->vigil, ret));
-	return !ret && region->min_block ? gc->backend->verify_vacancies(gc, region) : ret;
+	if (ret || !region->min_block)
+		return ret;
+	ret = gc->backend->verify_vacancies(gc, region);
+	/* There are too many to walk between two collections: what those promote may count twice.
+	 */
+	if (ret == -ESTALE && parsed && reader->queue->urgency == HURRIED) {
+		lane->job->part.approximate = true;
+		return 0;
+	}
+	return ret;
 }
 
 static void finish(struct reader *reader, struct lane *lane, struct walk *walk, int ret)
@@ -37,10 +46,10 @@ static void finish(struct reader *reader, struct lane *lane, struct walk *walk, 
 		job->part.landing = region->top;
 	}
 	if (ret == 0 || ret == -EBADMSG)
-		ret = verify(reader, lane) ?: ret;
+		ret = verify(reader, lane, ret == 0) ?: ret;
 	if (ret < 0)
 		part_free(&job->part);
-	if (ret == -ESTALE && is_urgent(region))
+	if (ret == -ESTALE && is_urgent(region, reader->queue->urgency))
 		reader->queue->abandoned = true;
 	job->result = ret;
 	lane->job = NULL;

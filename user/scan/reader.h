@@ -23,9 +23,9 @@ struct job {
 };
 
 /* Whether the region must be read before the next young collection. */
-static inline bool is_urgent(const struct region *region)
+static inline bool is_urgent(const struct region *region, enum urgency urgency)
 {
-	return region->short_lived || region->min_block;
+	return region->short_lived || (region->min_block && urgency != HURRIED);
 }
 
 struct job_queue {

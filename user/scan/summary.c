@@ -198,7 +198,7 @@ void summary_of_census(const struct summary *summary, ledgers *all,
 			"%s of the heap could not be told apart into objects, and is not counted.",
 			show_size(unparsed_bytes).text);
 	if (quality->approximate)
-		capture_note(capture, "Some regions were read while the collector was marking "
+		capture_note(capture, "Some regions were read while the collector was at work on "
 				      "them, so dead objects and spare copies may be counted.");
 	if (summary->view->doubt) {
 		quality->approximate = true;

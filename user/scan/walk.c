@@ -6,6 +6,7 @@
 /* Copying this much of an array's body costs as much as one more system call. */
 #define LONG_BODY (4 * KIB)
 #define MAX_GUESSES 64
+#define VACANCY_BATCH 256
 
 void walker_init(struct walker *walker, const struct gc *gc, bool keeps_ranges)
 {
@@ -278,17 +279,47 @@ static int take_blocks(struct walker *walker, struct walk *walk, struct gc *gc, 
 	return 0;
 }
 
+/* Walks a few vacancies again. If they lie far apart, one that is still one block costs a header.
+ */
+static int retake_blocks(struct walker *walker, struct walk *walk, struct gc *gc,
+			 const struct address_range *ranges, size_t range_count)
+{
+	bool sparse = ranges[range_count - 1].start - ranges[0].start > range_count * SHORTEST_READ;
+	uint8_t heads[VACANCY_BATCH][16];
+	vaddr_t starts[VACANCY_BATCH];
+
+	for (size_t i = 0; i < range_count; i++)
+		starts[i] = ranges[i].start;
+	if (sparse) {
+		TRY(mem_records(walker->mem, starts, range_count, 0, heads, sizeof(*heads)));
+		walker->bytes_read += range_count * sizeof(*heads);
+	}
+	for (size_t i = 0; i < range_count; i++) {
+		uint64_t vacant_bytes = 0;
+
+		if (sparse)
+			TRY(gc->backend->vacancy(gc, walk->region, starts[i], heads[i],
+						 &vacant_bytes));
+		if (starts[i] + vacant_bytes == ranges[i].end) {
+			vec_push(&walk->part.vacancies, ranges[i]);
+			continue;
+		}
+		jump(walker, walk, starts[i]);
+		TRY(take_blocks(walker, walk, gc, ranges[i].end));
+		if (walk->at != ranges[i].end)
+			return -EBADMSG;
+	}
+	return 0;
+}
+
 int walk_blocks(struct walker *walker, struct walk *walk, struct gc *gc,
 		const address_ranges *within)
 {
 	if (!within)
 		return take_blocks(walker, walk, gc, walk->to);
-	vec_for_each(range, within) {
-		jump(walker, walk, range->start);
-		TRY(take_blocks(walker, walk, gc, range->end));
-		if (walk->at != range->end)
-			return -EBADMSG;
-	}
+	for (size_t i = 0; i < within->len; i += VACANCY_BATCH)
+		TRY(retake_blocks(walker, walk, gc, within->items + i,
+				  MIN(within->len - i, VACANCY_BATCH)));
 	return 0;
 }
 
