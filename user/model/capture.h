@@ -24,7 +24,7 @@ typedef VEC(struct class_share) class_shares;
 /* What a generation and each of its spaces have in common. */
 struct capture_space {
 	char *name;
-	vaddr_t start, end; /* the reserved range; UNKNOWN where regions have no fixed place */
+	vaddr_t start, end; /* the reserved range; the heap's where regions have no fixed place */
 	uint64_t used, capacity, free, largest_free;
 };
 
