@@ -44,8 +44,8 @@ def test_full_collection_behind_the_reader(pair, then):
     flags = [*ONLY_ON_REQUEST, "-XX:-ExplicitGCInvokesConcurrent"]
     with Jvm(pair, "Moving", flags=flags) as jvm:
         known = int(jvm.ask("add 400"))
-        jvm.ask("gc")
         for clock in pair.clocks:
+            jvm.ask("gc")
             jvm.ask("thin 200")
             before = addresses(jvm)
             with HalfCapture(jvm, "--clock", clock, "--threads", 1, megabytes=12) as half:
