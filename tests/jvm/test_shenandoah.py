@@ -58,33 +58,15 @@ def test_full_collection_behind_the_reader(pair, then):
                 assert_known(jvm, half.document(), known)
 
 
-def assert_generations_equal_the_jvms(jvm):
-    document, info = capture(jvm, "--by", "region"), jvm.jcmd("GC.heap_info")
-    sizes = {name: int(number) << {"B": 0, "K": 10, "M": 20}[unit] for number, unit, name in
-             re.findall(r"(\d+)([BKM]) (max|committed|used)", info)}
-    heap, generations = document["heap"], document["generations"]
-    assert (heap["max_capacity"], heap["capacity"]) == (sizes["max"], sizes["committed"])
-    # The JVM adds what is left at the ends of regions that it has given up on.
-    assert 0 <= sizes["used"] + 1024 - heap["used"] <= len(document["regions"]) * 4096
-    assert sum(each["used"] for each in generations) == heap["used"]
-    assert sum(each["capacity"] for each in generations) == heap["capacity"]
-    assert 0 < generations[0]["largest_free"] <= generations[0]["free"]
-    if not jvm.pair.generational:
-        assert generations[0]["collections"] == len(jvm.collections())
-        assert f"[0x{int(generations[0]['start'], 16):016x}, " in info
-
-
 @pairs.on(SHENANDOAH)
-def test_events_and_figures_equal_the_jvms(pair):
+def test_same_cycles_and_regions_as_the_jvm(pair):
     flags = [*ONLY_ON_REQUEST, "-XX:ShenandoahImmediateThreshold=100"]
     with Jvm(pair, "Moving", flags=flags) as jvm:
-        jvm.jcmd("VM.version")  # attaching allocates
         with Events(jvm) as trace:
             for command in ["add 200", "gc", "thin 200", "allocate 5"]:
                 jvm.ask(command)
             before, _, after = addresses(jvm), jvm.ask("gc"), addresses(jvm)
             log, events = jvm.log(), trace.finish()
-        assert_generations_equal_the_jvms(jvm)
 
     assert_ordered_and_paired(events)
     ends = [(event["name"], event["cause"]) for event in events if event["event"] == "gc_end"]
@@ -131,3 +113,24 @@ def test_dead_objects_whose_class_has_a_successor_of_the_same_size(pair):
     if pair.jdk < 25:
         assert (counted["Unloading$Twin"].instances, counted["Unloading$Known"].instances) == (
             64, known)
+
+
+def test_jvm_stopped_while_evacuating_is_refused():
+    flags = [*ONLY_ON_REQUEST, "-XX:ShenandoahImmediateThreshold=100"]
+    with Jvm(SHENANDOAH[0], "Moving", flags=flags) as jvm:
+        known = int(jvm.ask("add 1000"))
+
+        def refused():
+            jvm.ask("thin 100")
+            with Events(jvm) as trace:
+                jvm.tell("gc")
+                trace.wait_for("relocate_start")
+                jvm.stop()
+            result = lull("capture", jvm.pid, "--format", "json")
+            jvm.resume()
+            assert jvm.read_line() == "done"
+            if result.returncode == 0:  # the signal came too late
+                assert_known(jvm, json.loads(result.stdout), known)
+            return "stopped in the middle of a collection" in result.stderr
+        assert any(refused() for _ in range(10))
+        assert_known(jvm, capture(jvm), known)

@@ -38,7 +38,8 @@ def test_exact_among_dead_objects_of_unloaded_classes(pair, cycle):
         jvm.ask("gc")  # some collectors free the metadata a cycle later
         jvm.ask(f"reload {2 * LOADERS}")
         if pair.collector == "Shenandoah" and pair.jdk >= 25 and cycle == "concurrent":
-            return assert_admits_what_is_missing(lull("capture", jvm.pid, "--format", "json"), known)
+            assert_admits_what_is_missing(lull("capture", jvm.pid, "--format", "json"), known)
+            return
         counted = counts(capture(jvm))
     assert counted["Unloading$Known"].instances == known
     assert counted["Unloading$Successor"].instances == 2 * LOADERS

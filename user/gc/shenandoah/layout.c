@@ -256,7 +256,6 @@ int shen_records_read(const struct shenandoah *shen, size_t first, size_t count,
 			*records++ = (struct shen_record){
 				.kind = sound ? kind_of(at, raw) : SHEN_BAD,
 				.pinned = load_u32(raw, at->state) == at->pinned,
-				.committed = load_u32(raw, at->state) != at->uncommitted,
 				.old = affiliations[i] == AFFILIATION_OLD,
 				.age = at->age ? MIN(load_u32(raw, at->age), MAX_AGE) : 0,
 				.top = load_u64(raw, at->top),

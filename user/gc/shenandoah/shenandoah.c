@@ -72,17 +72,23 @@ static uint64_t stamp_of(const struct shen_record *record, uint64_t compactions)
  * Copies the table twice: a region can be recycled and filled again in the middle of one copy,
  * which would then show its new top with its old time.
  */
-static int copy_table(const struct shenandoah *shen, struct shen_record *table, struct error *err)
+static int copy_table(struct shenandoah *shen, struct shen_record *table, struct error *err)
 {
 	size_t count = shen->objects.len;
 	struct shen_record *again = table + count;
 
+	/* An evacuation can take seconds, and one region is enough to watch it by. */
+	TRY(shen_records_read(shen, shen->last_moving, 1, table));
+	if (table->kind == SHEN_MOVING)
+		return -EBUSY;
 	TRY(shen_records_read(shen, 0, count, table));
 	for (size_t i = 0; i < count; i++) {
 		if (table[i].kind == SHEN_BAD)
 			return vm_unknown_layout(shen->gc.vm, "a Shenandoah region", err);
-		if (table[i].kind == SHEN_MOVING)
+		if (table[i].kind == SHEN_MOVING) {
+			shen->last_moving = i;
 			return -EBUSY;
+		}
 	}
 	TRY(shen_records_read(shen, 0, count, again));
 	for (size_t i = 0; i < count; i++)
@@ -125,39 +131,27 @@ static void list_regions(const struct shenandoah *shen, const struct shen_record
 	}
 }
 
-static int describe_generations(const struct shenandoah *shen, const struct shen_record *table,
-				struct heap_view *view)
+static int describe_generations(const struct shenandoah *shen, struct heap_view *view)
 {
-	uint64_t used[MAX_GENERATIONS] = { 0 }, old_capacity = 0, run = 0, longest_run = 0;
-	struct generation *young = &view->generations[0];
+	uint64_t used[MAX_GENERATIONS] = { 0 }, old_capacity = 0;
+	bool both = shen->gc.generational;
 
 	TRY(mem_u64(shen->gc.vm->mem, shen->gc.vm->heap + shen->at.committed, &view->capacity));
 	vec_for_each(region, &view->regions) {
 		used[region->generation] += region->top - region->start;
 		old_capacity += region->generation ? region->end - region->start : 0;
 	}
-	for (size_t i = 0; i < shen->objects.len; i++) {
-		run = table[i].kind == SHEN_FREE && table[i].committed ? run + 1 : 0;
-		longest_run = MAX(longest_run, run);
-	}
 	view->used = used[0] + used[1];
 	view->start = shen->heap.heap_start;
 	view->end = shen->heap.heap_end;
-	view->max_capacity = shen->heap.heap_end - shen->heap.heap_start;
+	view->max_capacity = view->end - view->start;
 	/* Either generation may take a free region; here they all count as young. */
-	*young = (struct generation){
-		space_unplaced("young", used[0], view->capacity - old_capacity), UNKNOWN
-	};
-	young->whole.largest_free = longest_run * shen->region_bytes;
+	view->generations[0] = (struct generation){ space_unplaced(both ? "young" : "heap", used[0],
+								   view->capacity - old_capacity),
+						    both ? UNKNOWN : view->counters.collections };
 	view->generations[1] =
 		(struct generation){ space_unplaced("old", used[1], old_capacity), UNKNOWN };
-	view->generation_count = shen->gc.generational ? 2 : 1;
-	if (!shen->gc.generational) {
-		young->whole.name = "heap";
-		young->whole.start = shen->heap.heap_start;
-		young->whole.end = shen->heap.heap_end;
-		young->collections = view->counters.collections;
-	}
+	view->generation_count = both ? 2 : 1;
 	return 0;
 }
 
@@ -192,7 +186,7 @@ static int shen_view(struct gc *gc, enum urgency urgency, struct heap_view *view
 			"This JVM may have unloaded classes, and its Shenandoah keeps no record of "
 			"which objects are dead, so dead ones may be counted under the wrong "
 			"class or hide their neighbours; --live is not affected.";
-	return describe_generations(shen, table, view);
+	return describe_generations(shen, view);
 }
 
 /* Copies the region's record outside any pause, if it is still the region of the view. */

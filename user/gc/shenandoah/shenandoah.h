@@ -40,7 +40,7 @@ struct shen_phase {
 /* One region. */
 struct shen_record {
 	enum shen_kind kind;
-	bool pinned, committed, old;
+	bool pinned, old;
 	uint8_t age;
 	vaddr_t top,
 		tams; /* what lies above the top at mark start is newer than the last marking */
@@ -54,6 +54,7 @@ struct shenandoah {
 	struct pauses heap;
 	uint64_t region_bytes;
 	address_list objects; /* each ShenandoahHeapRegion */
+	size_t last_moving; /* the region that kept the last view from being taken */
 	uint64_t harmless_unloadings; /* a count of unloaded classes of which none had an object */
 
 	pthread_mutex_t lock; /* for what follows */
