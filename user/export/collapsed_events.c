@@ -85,7 +85,7 @@ static size_t find_cycle(const struct spans *spans, const struct span *span, boo
 	return found;
 }
 
-/* A pause if there is one, else the phase that began last, or NULL. */
+/* A pause if there is one, else a phase, or NULL. Old marking spans the cycle's young phases. */
 static const char *innermost(const struct timing *timing, size_t cycle)
 {
 	const struct span *found = NULL;
@@ -97,7 +97,7 @@ static const char *innermost(const struct timing *timing, size_t cycle)
 			continue;
 		if (span->kind == EVENT_GC_BEGIN)
 			return span->name;
-		if (!found || span->begin_ns > found->begin_ns)
+		if (!found || strstr(span->name, " young"))
 			found = span;
 	}
 	return found ? found->name : NULL;

@@ -22,7 +22,7 @@ struct path_line {
 
 typedef VEC(struct path_line) path_lines;
 
-/* The heaviest `lines` of a tree of paths. Packages are left out of those wider than `columns`. */
+/* The heaviest `lines` of a tree of paths. Those wider than `columns` lose detail. */
 void text_list_paths(const struct row *root, size_t lines, size_t columns, path_lines *out);
 
 /* How many of `count` rows to show in `lines`, of which one goes to the rest if there is any. */

@@ -67,15 +67,33 @@ static const char *without_package(const char *frame)
 	return frame;
 }
 
-static char *chain_text(const struct chain *chain, bool with_packages)
+static bool is_jdk(const char *frame)
+{
+	return !strncmp(frame, "java.", 5) || !strncmp(frame, "jdk.", 4) ||
+	       !strncmp(frame, "sun.", 4);
+}
+
+/* Each is tried if the one before is too wide. */
+enum detail { WHOLE, NO_PACKAGES, NO_JDK_STEPS };
+
+static char *chain_text(const struct chain *chain, enum detail detail)
 {
 	char *text = xasprintf("%*s", (int)(INDENT * chain->depth), "");
+	bool was_skipped = false;
 
 	for (const struct row *step = chain->first;; step = step->children.items) {
-		autofree char *before = text;
+		bool skips = detail == NO_JDK_STEPS && step != chain->last && is_jdk(step->name);
+		const char *name = skips	   ? "..." :
+				   detail == WHOLE ? step->name :
+						     without_package(step->name);
+		char *longer;
 
-		text = xasprintf("%s%s%s", before, step == chain->first ? "" : " > ",
-				 with_packages ? step->name : without_package(step->name));
+		if (skips && was_skipped)
+			continue;
+		was_skipped = skips;
+		longer = xasprintf("%s%s%s", text, step == chain->first ? "" : " > ", name);
+		free(text);
+		text = longer;
 		if (step == chain->last)
 			return text;
 	}
@@ -91,11 +109,14 @@ void text_list_paths(const struct row *root, size_t lines, size_t columns, path_
 	all.len = MIN(all.len, lines);
 	vec_sort(&all, in_order);
 	vec_for_each(chain, &all) {
-		char *text = chain_text(chain, true);
+		char *text = chain_text(chain, WHOLE);
 
-		if (chain->depth && lines != TOP_ALL && text_columns(text) > columns) {
+		for (enum detail less = NO_PACKAGES;
+		     less <= NO_JDK_STEPS && chain->depth && lines != TOP_ALL &&
+		     text_columns(text) > columns;
+		     less++) {
 			free(text);
-			text = chain_text(chain, false);
+			text = chain_text(chain, less);
 		}
 		vec_push(out, (struct path_line){ text, chain->last });
 	}

@@ -76,14 +76,18 @@ static int refuse_foreign(const struct input *input, struct error *err)
 
 static enum input_kind kind_of(const char *text)
 {
-	const char *event = strstr(text, "\"event\""), *close = strchr(text, '}');
+	const char *event = strstr(text, "\"event\"");
+	size_t first_object = MAX(strcspn(text, "\r\n"), strcspn(text, "}"));
 
 	/* A histogram's title may start with a bracket too, as in a log: "[main] ...". */
+	if (*text == '[')
+		return strchr("{[\"]", text[1 + strspn(text + 1, BLANKS)]) ? INPUT_CAPTURE : INPUT_HISTOGRAM;
 	if (*text != '{')
-		return text[0] == '[' && strchr("{[\"]", text[1 + strspn(text + 1, BLANKS)]) ?
-			       INPUT_CAPTURE :
-			       INPUT_HISTOGRAM;
-	return event && (!close || event < close) ? INPUT_TRACE : INPUT_CAPTURE;
+		return INPUT_HISTOGRAM;
+	if (!event || event > text + first_object)
+		return INPUT_CAPTURE;
+	event += strlen("\"event\"");
+	return event[strspn(event, BLANKS)] == ':' ? INPUT_TRACE : INPUT_CAPTURE;
 }
 
 int input_open(const char *path, struct input *input, struct error *err)

@@ -1,5 +1,7 @@
 #include "model/json_reader.h"
 
+#include <math.h>
+
 #include "base/time.h"
 #include "base/units.h"
 
@@ -61,7 +63,7 @@ int read_format(struct reader *reader, const json_t *object, const char *format,
 
 	if (strcmp(found, format) != 0)
 		return reader->ret = fail(reader->err, EINVAL,
-					  "%s is JSON, but does not start with \"format\": "
+					  "%s is JSON, but has no \"format\": "
 					  "\"%s\"; " INPUT_KINDS,
 					  reader->input->name, format);
 	version = read_count(reader, object, "version");
@@ -196,13 +198,15 @@ uint64_t read_time(struct reader *reader, const json_t *object, const char *key)
 {
 	autofree char *text = read_text(reader, object, key);
 	struct tm parts = { 0 };
-	char *rest = text ? strptime(text, "%Y-%m-%dT%H:%M:%S", &parts) : NULL;
+	char *rest = text ? strptime(text, "%FT%T", &parts) ?: strptime(text, "%F %T", &parts) : NULL;
 	double fraction = rest && *rest == '.' ? strtod(rest, &rest) : 0;
+	long offset;
 
+	rest = rest ? strptime(rest, "%z", &parts) : NULL;
+	offset = parts.tm_gmtoff;
 	/* Nanoseconds since 1970 last into the 26th century. */
-	if (rest && !strcmp(rest, "Z") && fraction < 1 && parts.tm_year >= 70 &&
-	    parts.tm_year < 600)
-		return timegm(&parts) * NS_PER_S + (uint64_t)(fraction * NS_PER_S + 0.5);
+	if (rest && !*rest && fraction < 1 && parts.tm_year >= 70 && parts.tm_year < 600)
+		return (timegm(&parts) - offset) * NS_PER_S + llround(fraction * NS_PER_S);
 	if (text)
 		read_fault(reader, key, "is not a time such as 2030-01-02T03:04:05.678Z");
 	return UNKNOWN;
@@ -231,10 +235,11 @@ void read_jvm(struct reader *reader, const json_t *parent, struct jvm_info *jvm)
 	jvm->start_time_ns = read_time(reader, object, "start_time");
 	object = read_member(reader, object, "flags", JSON_OBJECT);
 	json_object_foreach(object, name, value) {
-		if (json_is_boolean(value) || json_is_integer(value))
-			vec_push(&jvm->flags,
-				 (struct jvm_flag){ xstrdup(name), json_is_boolean(value),
-						    json_is_true(value) +
-							    json_integer_value(value) });
+		struct jvm_flag flag = { NULL, json_is_boolean(value), json_is_true(value) };
+
+		if (flag.is_boolean || (json_is_number(value) && read_signed(reader, object, name, &flag.value))) {
+			flag.name = xstrdup(name);
+			vec_push(&jvm->flags, flag);
+		}
 	}
 }

@@ -1,6 +1,13 @@
 #include "scan/events.h"
 
+#include "base/time.h"
 #include "gc/managers.h"
+
+/* A look at the heap that ends later than this says little about the collection before it. */
+#define HEAP_FRESH_NS (20 * NS_PER_MS)
+/* A collection's end is reported from inside its pause, which the look has to wait out. */
+#define HEAP_TRIES 5
+#define HEAP_RETRY_NS (200 * NS_PER_US)
 
 struct delivery {
 	struct gc *gc;
@@ -16,6 +23,27 @@ int events_start(struct subject *subject, enum clock_source clock, struct error 
 		return fail(err, ENOTSUP, "polling gives no events; use --clock uprobe or usdt");
 	TRY(gc_start_clock(subject->gc, clock, true, err));
 	return running->probes ? 0 : fail(err, ENOTSUP, "%s", running->why_not_uprobes.message);
+}
+
+/* A backlog of events is too old to be looked after, so the looks cannot cause a longer one. */
+static void look_at_heap(struct gc *gc, struct event *event)
+{
+	struct heap_view view = { 0 };
+	struct error ignored;
+	int ret = -EBUSY;
+
+	for (int i = 0;
+	     i < HEAP_TRIES && ret == -EBUSY && time_now_ns() - event->time_ns < HEAP_FRESH_NS;
+	     i++) {
+		if (i)
+			time_sleep_ns(HEAP_RETRY_NS);
+		ret = gc_view(gc, HURRIED, &view, &ignored);
+	}
+	event->has_heap =
+		!ret && view.used != UNKNOWN && time_now_ns() - event->time_ns < HEAP_FRESH_NS;
+	event->heap_used = view.used;
+	event->heap_capacity = view.capacity;
+	vec_free(&view.regions);
 }
 
 static void deliver(const struct lull_record *record, void *context)
@@ -50,6 +78,9 @@ static void deliver(const struct lull_record *record, void *context)
 							   "young";
 	if (record->known & KNOWN_CAUSE)
 		event.cause = gc_cause_name(to->gc, record->cause);
+	/* A concurrent collector's pauses free nothing. */
+	if (event.kind == EVENT_GC_END && !strstr(event.name ?: "", " Pauses"))
+		look_at_heap(to->gc, &event);
 	to->handle(&event, to->context);
 }
 

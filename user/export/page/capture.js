@@ -16,7 +16,7 @@ function showCaptureTiles({ heap, focus, quality, generations }, trees, wholeByt
   if (first)
     addTile(trees.path ? "Largest holder" : "Largest class", showShare(first.bytes, wholeBytes), withoutPackage(first.name));
   if (Number.isInteger(heap.unreached_bytes))
-    addTile("Not reached", showSize(heap.unreached_bytes), "in use, but most likely garbage");
+    addTile("Not reached", showSize(heap.unreached_bytes), "in use, with no path found");
   if (heap.used !== null)
     addTile("Heap used", showSize(heap.used), generations.length < 2 ? "" :
       generations.map(generation => `${generation.name} ${showSize(generation.used)}`).join(", "));
@@ -140,7 +140,7 @@ class RegionMap extends Chart {
       if (this.hasFocus && index === this.selected) this.outline(x, y, inner, height);
     }
     byId("regions-status").textContent = this.hasFocus ? this.describe(this.regions[this.selected]).join(": ") :
-      "In address order. The solid part of each holds counted objects.";
+      "By address. The solid part holds objects.";
   }
 
   describe({ start, kind, size, live }) {
@@ -163,7 +163,7 @@ class RegionMap extends Chart {
 function showRegions(records) {
   const kinds = new Map();
   const regions = records.map(([start, name, size, live]) => {
-    if (!kinds.has(name)) kinds.set(name, { name, color: `c${kinds.size % 6}`, count: 0, size: 0, live: 0 });
+    if (!kinds.has(name)) kinds.set(name, { name, color: `c${kinds.size % 8}`, count: 0, size: 0, live: 0 });
     const kind = kinds.get(name);
     kind.count++;
     kind.size += size;

@@ -1,6 +1,8 @@
 
 const FRAME_HEIGHT = 23;
-const NARROWEST_FRAME = 0.75;
+const NARROWEST_FRAME = 2.5;
+const NARROWEST_LABEL = 32;
+const FEWEST_ROWS = 3;
 const LIBRARY = /^(java|javax|jdk|sun|com\.sun)(\.|$)/;
 
 /** From a flat list in which each frame follows its parent. A frame's `start` is in bytes. */
@@ -100,7 +102,7 @@ class Flame extends Chart {
       let rest = null;
       boxes.push({ frame, depth: frame.depth, x, width: frame.bytes * scale });
       for (const child of frame.children) {
-        if (child.bytes * scale >= NARROWEST_FRAME * 3 || child === this.selected) {
+        if (child.bytes * scale >= NARROWEST_FRAME || child === this.selected) {
           rest = null;
           visit(child);
           continue;
@@ -118,14 +120,14 @@ class Flame extends Chart {
     for (let frame = this.zoomed.parent; frame; frame = frame.parent)
       boxes.push({ frame, depth: frame.depth, x: 0, width, isAbove: true });
     visit(this.zoomed);
-    return boxes.filter(box => box.frame || box.width >= NARROWEST_FRAME);
+    return boxes.filter(box => box.frame || box.width >= 1 || box.matches);
   }
 
   paintFrame({ frame, depth, x, width, isAbove }) {
     const y = depth * FRAME_HEIGHT, middle = y + FRAME_HEIGHT / 2, room = width - 12;
     const color = this.colorOf(frame), ink = color === "dim" ? "quiet" : "on-frame";
     this.box(color, x, y, Math.max(width - 1, 1), FRAME_HEIGHT - 1, isAbove ? 0.5 : 1);
-    if (room < 20) return;
+    if (width < NARROWEST_LABEL) return;
     const size = showSize(frame.bytes), sizeWidth = this.measure(size);
     const fits = name => this.measure(name) + 12 + sizeWidth <= room;
     const name = fits(frame.name) ? frame.name : withoutPackage(frame.name);
@@ -133,9 +135,24 @@ class Flame extends Chart {
     if (fits(name)) this.label(ink, size, x + 6 + room - sizeWidth, middle);
   }
 
+  fadeOut(top, height) {
+    const gradient = this.pen.createLinearGradient(0, top, 0, top + height);
+    gradient.addColorStop(0, "#0000");
+    gradient.addColorStop(1, "#000");
+    this.pen.globalCompositeOperation = "destination-out";
+    this.pen.fillStyle = gradient;
+    this.pen.fillRect(0, top, this.width, height);
+    this.pen.globalCompositeOperation = "source-over";
+  }
+
   paint(width) {
     this.boxes = this.layOut(width);
-    this.clear(FRAME_HEIGHT * (1 + Math.max(3, largest(this.boxes, box => box.depth))));
+    // Towers too thin to read fade out, so that they do not set the height.
+    const depth = largest(this.boxes, box => box.depth);
+    const worthwhile = largest(this.boxes, box =>
+      box.width >= NARROWEST_LABEL || box.frame === this.selected || box.frame?.matches ? box.depth : 0);
+    const rows = Math.max(FEWEST_ROWS, 1 + Math.min(depth, worthwhile + 2));
+    this.clear(FRAME_HEIGHT * rows);
     for (const box of this.boxes) {
       const y = box.depth * FRAME_HEIGHT;
       if (box.frame) {
@@ -145,6 +162,7 @@ class Flame extends Chart {
         this.label("quiet", `${showCount(box.count)} more`, box.x + 6, y + FRAME_HEIGHT / 2, box.width - 12);
       }
     }
+    if (depth >= rows) this.fadeOut(FRAME_HEIGHT * (rows - 2), FRAME_HEIGHT * 2);
     const chosen = this.boxes.find(box => box.frame === this.selected);
     if (this.hasFocus && chosen) this.outline(chosen.x, chosen.depth * FRAME_HEIGHT, chosen.width - 1, FRAME_HEIGHT - 1);
     byId("flame-reset").disabled = this.zoomed === this.root;
@@ -183,6 +201,6 @@ class Flame extends Chart {
     // The selection stays in sight: the zoom follows it out, and in where its parent is too narrow.
     const above = this.selected.parent;
     if (this.selected.depth <= this.zoomed.depth) this.zoomed = this.selected;
-    else if (above.bytes / this.zoomed.bytes * this.width < NARROWEST_FRAME * 3) this.zoomed = above;
+    else if (above.bytes / this.zoomed.bytes * this.width < NARROWEST_FRAME) this.zoomed = above;
   }
 }

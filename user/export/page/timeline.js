@@ -77,8 +77,8 @@ class Timeline extends Chart {
       const width = Math.max(Math.min(this.xOf(span.end), this.width) - x, 2);
       if (x + width < painted + 0.5 && span !== this.selected) continue;
       painted = x + width;
-      this.box(span.color, x, y + 3, width, TRACK_HEIGHT - 6, width > 40 ? 0.45 : 1);
-      if (width > 40) this.label("text", `${span.cause ?? span.name}, ${showDuration(span.length)}`, x + 6, y + TRACK_HEIGHT / 2, width - 12);
+      this.box(span.color, x, y + 3, width, TRACK_HEIGHT - 6);
+      if (width > 60) this.label("on-color", `${span.cause ?? span.name}, ${showDuration(span.length)}`, x + 6, y + TRACK_HEIGHT / 2, width - 12);
       if (span === this.selected) this.outline(x - 2, y + 1, width + 4, TRACK_HEIGHT - 2);
     }
   }
@@ -194,7 +194,7 @@ function groupSpans(spans) {
   const groups = new Map();
   for (const span of spans) {
     if (!groups.has(span.name))
-      groups.set(span.name, { name: span.name, color: `c${groups.size % 6}`, count: 0, total: 0, longest: 0 });
+      groups.set(span.name, { name: span.name, color: `c${groups.size % 8}`, count: 0, total: 0, longest: 0 });
     const group = groups.get(span.name);
     group.count++;
     group.total += span.length;
