@@ -75,10 +75,15 @@ TIDY = $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 .PHONY: test demo bench lint format
 
 test:
-	tools/setup.sh build java test
+	tools/setup.sh build java test readers
 	$(PYTHON) tools/jdks.py
-	$(MAKE) all unit
+	$(MAKE) all unit $(BUILD)/npm/package-lock.json
 	$(RUN_PYTHON) -m pytest $(ARGS)
+
+$(BUILD)/npm/package-lock.json: tests/formats/package-lock.json
+	mkdir -p $(@D)
+	cp tests/formats/package*.json $(@D)
+	npm ci --prefix $(@D) --ignore-scripts --no-audit --no-fund
 
 demo bench:
 	tools/setup.sh build java

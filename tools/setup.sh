@@ -1,6 +1,6 @@
 #!/bin/bash
 # Installs the Debian packages that are missing for the named purposes.
-# Usage: tools/setup.sh build|java|test|lint...
+# Usage: tools/setup.sh build|java|test|readers|lint...
 set -euo pipefail
 
 declare -A packages=(
@@ -8,6 +8,8 @@ declare -A packages=(
 		libprotobuf-c-dev protobuf-c-compiler"
 	[java]="python3 time util-linux"
 	[test]="binutils libcmocka-dev openjdk-17-jdk-headless python3-pytest strace tomcat10-common"
+	[readers]="chromium chromium-driver fonts-dejavu-core golang-go libdevel-nytprof-perl
+		python3-selenium"
 	[lint]="clang-format clang-tidy flake8 mypy shellcheck"
 )
 
@@ -15,6 +17,8 @@ declare -A packages=(
 if [[ -z ${LULL_JDKS:-} ]] && ! command -v micromamba >/dev/null && ! command -v javac >/dev/null; then
 	packages[java]+=" openjdk-17-jdk-headless"
 fi
+
+command -v npm >/dev/null || packages[readers]+=" npm"
 
 missing=()
 for purpose in "$@"; do

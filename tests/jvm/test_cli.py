@@ -87,7 +87,7 @@ def weights(collapsed):
 
 def test_help_has_examples_that_parse(tmp_path):
     assert re.fullmatch(r"lull \d+\.\d+\.\d+\n", output("--version"))
-    for command in [], ["capture"], ["events"], ["ps"], ["doctor"]:
+    for command in [], ["capture"], ["events"], ["report"], ["diff"], ["ps"], ["doctor"]:
         text = output(*command, "--help")
         assert max(map(len, text.splitlines())) <= 80
         examples = re.findall(r"^  lull (.+?)(?: \||  |$)", text, re.MULTILINE)

@@ -63,9 +63,10 @@ void name_drop_serials(char *name)
 	static const struct {
 		const char *stem, *separator, *digits;
 	} serials[] = {
+		{ "", "/0x", hex },
 		{ "$$Lambda", "$", decimal },
 		{ "$$Lambda", "/", decimal },
-		{ "", "/0x", hex },
+
 		{ "$Proxy", "", decimal },
 		{ "jdk.proxy", "", decimal },
 		{ "GeneratedMethodAccessor", "", decimal },

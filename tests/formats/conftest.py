@@ -1,0 +1,38 @@
+import json
+import os
+import shutil
+
+import pytest
+import samples
+from harness import PATIENCE_S
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+
+
+@pytest.fixture(scope="session")
+def captures(tmp_path_factory):
+    """By name: a saved capture, and its document."""
+    folder = tmp_path_factory.mktemp("captures")
+    made = {"shop": samples.traced(*samples.SHOP), "odd": samples.odd(), "large": samples.large()}
+    real = samples.V1 / "g1-ages.lull"
+    return {"real": (real, json.loads(samples.unpack(real))),
+            **{name: (samples.save(folder / f"{name}.json", document), document)
+               for name, document in made.items()}}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Headless Chromium, which can resolve no host."""
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    for flag in ("--headless --disable-gpu --disable-quic --no-first-run --disable-sync "
+                 "--disable-background-networking --disable-component-update "
+                 "--disable-dev-shm-usage --window-size=1280,1600").split():
+        options.add_argument(flag)
+    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND")
+    if os.geteuid() == 0:
+        options.add_argument("--no-sandbox")
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL", "performance": "ALL"})
+    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
+        driver.set_script_timeout(PATIENCE_S)
+        yield driver

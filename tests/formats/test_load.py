@@ -1,0 +1,230 @@
+"""`lull report` takes files as people have them, and names what is wrong with the others."""
+
+import gzip
+import json
+import re
+import subprocess
+
+import pytest
+from harness import LULL, lull
+from samples import (ODD_NAMES, SHOP, V1, events_of, odd, output, save, totals, traced, unpack)
+
+HISTOGRAM = """\
+ num     #instances         #bytes  class name (module)
+-------------------------------------------------------
+   1:          3000         720000  [B (java.base@21.0.10)
+   2:           500          16000  Shop$Order
+   3:            10            160  Shop$$Lambda/0x00007f0001000a00
+Total          3510         736160
+"""
+CLASSES = [("[B", 3000, 720000), ("Shop$Order", 500, 16000),
+           ("Shop$$Lambda/0x00007f0001000a00", 10, 160)]
+CAPTURE = json.dumps(traced(*SHOP))
+EVENTS = unpack(V1 / "zgc-events.lull")
+
+
+def report(tmp_path, content, *options):
+    (tmp_path / "file").write_bytes(content if isinstance(content, bytes) else content.encode())
+    return lull("report", "file", *options, cwd=tmp_path)
+
+
+def classes_of(result):
+    return [tuple(row.values()) for row in json.loads(result.stdout)["classes"]]
+
+
+def is_within(old, new):
+    """Whether all that the old JSON said is still said. Keys may be added."""
+    if isinstance(old, dict):
+        return all(is_within(value, new[key]) for key, value in old.items())
+    if isinstance(old, list):
+        return len(old) == len(new) and all(map(is_within, old, new))
+    return old == new
+
+
+@pytest.mark.parametrize("file", sorted(V1.glob("*.lull")), ids=lambda file: file.name)
+def test_version_1_loads_with_nothing_lost(file):
+    again = output("report", file, "--format", "json")
+    if "events" in file.name:
+        assert is_within(events_of(file), list(map(json.loads, again.splitlines())))
+    else:
+        assert is_within(json.loads(unpack(file)), json.loads(again))
+    with file.open("rb") as packed:
+        assert output("report", "-", "--format", "json", stdin=packed) == again
+    assert output("report", "--format", "json", input=unpack(file)) == again
+
+
+def test_a_saved_focus_keeps_shares_of_the_whole():
+    text = output("report", V1 / "zgc-regions.lull", "--focus", "OrderLine$")
+    document = json.loads(unpack(V1 / "zgc-regions.lull"))
+    whole = totals(document)[1] + document["focus"]["excluded_bytes"]
+    assert re.search(rf"^{100 * 28800000 / whole:.1f}% .* total in focus$", text, re.MULTILINE)
+
+
+def test_odd_names_survive_json_and_stay_text(tmp_path):
+    file = save(tmp_path / "odd.json", odd())
+    assert is_within(odd(), json.loads(output("report", file, "--format", "json")))
+    empty = save(tmp_path / "other.json", traced(*SHOP))
+    for command in (["report", file], ["report", file, "--by", "class"], ["diff", empty, file],
+                    ["report", file, "--format", "histo"]):
+        result = lull(*command, "--top", "all")
+        assert not re.search("[\0\033\r\u202e]", result.stdout + result.stderr)
+        assert all(f" {name}\n" in result.stdout for name in ODD_NAMES.values())
+
+
+def test_odd_names_in_a_trace_stay_text():
+    header, *_, summary = EVENTS.splitlines()
+    lines = [json.dumps(dict(event=event, time_ns=2 * 10**12 + 2000 * i + late, name=name, cause=name))
+             for i, name in enumerate(ODD_NAMES) for event, late in [("gc_begin", 0), ("gc_end", 1000)]]
+    trace = "\n".join([header, *lines, summary])
+    chrome = json.loads(output("report", "--format", "chrome", input=trace))
+    assert [entry["name"] for entry in chrome if entry["ph"] == "X"] == list(ODD_NAMES.values())
+    collapsed = output("report", "--format", "collapsed", input=trace).split("\n")[:-1]
+    assert [bool(re.fullmatch(r"ZGC;[^;\0-\x1f]+ 1", line)) for line in collapsed] == \
+        [True] * len(ODD_NAMES)
+    assert output("report", "--format", "html", input=trace).count("</script") == 2
+
+
+@pytest.mark.parametrize("content", [
+    HISTOGRAM,
+    "4242:\n" + HISTOGRAM.replace(" (java.base@21.0.10)", "").replace(" (module)", ""),
+    HISTOGRAM.replace("\n", "\r\n"),
+    HISTOGRAM.rstrip(),
+    "\ufeff" + HISTOGRAM,
+    "[prod] Heap of shop\n12:30:01 1 2 up\n$ jcmd 4242 GC.class_histogram\n\n" + HISTOGRAM + "$ \n",
+    HISTOGRAM.replace("  ", "\t").replace("\n", " \n\n"),
+    "".join(HISTOGRAM.splitlines(keepends=True)[i] for i in (4, 2, 3, 5)),
+    gzip.compress(HISTOGRAM.encode()),
+], ids="plain pid crlf unended bom title tabs resorted gzip".split())
+def test_histograms_as_people_save_them(tmp_path, content):
+    result = report(tmp_path, content, "--format", "json")
+    assert (result.returncode, result.stderr, classes_of(result)) == (0, "", CLASSES)
+
+
+@pytest.mark.parametrize("content, rows, words", [
+    (HISTOGRAM[:HISTOGRAM.index("Total")], 3, "no Total line"),
+    (HISTOGRAM[:HISTOGRAM.index("Order")], 1, "no Total line"),
+    (re.sub(".*Lambda.*\n", "", HISTOGRAM), 2, "some are missing"),
+], ids=["head", "mid-name", "grep"])
+def test_part_of_a_histogram_is_incomplete(tmp_path, content, rows, words):
+    result = report(tmp_path, content, "--format", "json")
+    assert (result.returncode, classes_of(result)) == (3, CLASSES[:rows])
+    assert words in result.stderr
+
+
+@pytest.mark.parametrize("content", [
+    "\ufeff" + json.dumps(traced(*SHOP), indent=4, sort_keys=True).replace("\n", "\r\n"),
+    json.dumps({"later": [{"key": 1}], **traced(*SHOP)}),
+    re.sub(r"(\": \d+)", r"\1.0", CAPTURE),
+    CAPTURE.replace("03:04:05.678Z", "08:34:05.678+05:30"),
+], ids=["reformatted", "new key", "reals", "time zone"])
+def test_json_that_other_tools_have_rewritten(tmp_path, content):
+    assert is_within(traced(*SHOP), json.loads(report(tmp_path, content, "--format", "json").stdout))
+
+
+@pytest.mark.parametrize("content", [
+    EVENTS[:EVENTS.rindex('{"event"')], EVENTS[:len(EVENTS) // 2],
+    (V1 / "zgc-events.lull").read_bytes()[:2000],
+], ids=["no summary", "mid-line", "mid-gzip"])
+def test_a_trace_that_was_cut_short_gives_what_it_has(tmp_path, content):
+    result = report(tmp_path, content, "--format", "json")
+    events = list(map(json.loads, result.stdout.splitlines()))
+    assert result.returncode == 3 and "cut short" in result.stderr
+    assert len(events) > 20 and events == events_of(V1 / "zgc-events.lull")[:len(events)]
+
+
+def changed(list_name, index, **members):
+    document = traced(*SHOP)
+    document[list_name][index].update(members)
+    return json.dumps(document)
+
+
+def bomb(start, filler, megabytes):
+    return gzip.compress(start) + gzip.compress(filler * ((1 << 20) // len(filler))) * megabytes
+
+
+PACKED = gzip.compress(CAPTURE.encode())
+BAD = {
+    "empty": (b"", "is empty"),
+    "blank": (gzip.compress(b" \n"), "is empty"),
+    "cut": (CAPTURE[:-40], "is cut short"),
+    "cut gzip": (PACKED[:-30], "is cut short"),
+    "no gzip trailer": (PACKED[:-4], "is cut short"),
+    "corrupt gzip": (PACKED[:-8] + bytes(8), "does not unpack"),
+    "prose": ("Dear team,\n", "no row of a class histogram"),
+    "hprof": (b"JAVA PROFILE 1.0.2\0\0\0\0\x08", "an HPROF heap dump"),
+    "utf-16": (HISTOGRAM.encode("utf-16"), "UTF-16.*iconv"),
+    "page": ("<!DOCTYPE html>", "web page"),
+    "foreign json": ('{"name": "x"}', 'no "format": "lull-capture"'),
+    "two documents": (CAPTURE + "\n" + CAPTURE, "not valid JSON in line 2"),
+    "newer": (CAPTURE.replace('"version": 1', '"version": 2'), "version 2.*newer lull"),
+    "newer trace": (EVENTS.replace('"version": 1', '"version": 2'), "version 2.*newer lull"),
+    "negative": (changed("classes", 1, bytes=-1), r'"bytes" in classes\[1\] is negative'),
+    "text for a number": (changed("classes", 0, bytes="1"), "not a whole number"),
+    "overflow": (changed("classes", 0, bytes=2**63 - 1), "more than the heap holds"),
+    "cycle": (changed("paths", 1, parent=1), r'"parent" in paths\[1\] is out of range'),
+    "no such class": (changed("paths", 1, **{"class": 9}), '"class".* out of range'),
+    "paths outweigh": (changed("paths", 1, bytes=1), "more than the heap holds"),
+    "deep path": (json.dumps(traced((["a"] * 257, 1, 8))), "limit of 256"),
+    "long name": (changed("classes", 0, name="x" * 300000), "limit of 256 KiB"),
+    "nesting": ('{"a":' + "[" * 100000, "nests deeper than the limit"),
+    "many values": ('{"a":[' + "[]," * 5000001 + "0]}", "limit of 10,000,000 values"),
+    "bomb": (bomb(b'{"a":', b" ", 4096), "limit of 200 times"),
+    "bomb in a trace": (bomb(EVENTS.encode()[:EVENTS.index("\n") + 1], b"x", 4096), "200 times"),
+    "two histograms": (HISTOGRAM * 2, "line 9 .* second histogram"),
+    "broken row": (HISTOGRAM.replace("16000", "16,000"), "line 4 .* not a whole row"),
+    "wrong total": (HISTOGRAM.replace("736160", "1"), "more than its Total"),
+    "two traces": (EVENTS * 2, "second trace"),
+    "broken event": (EVENTS.replace('"size": 2', '"size": x', 1), r"not valid JSON in line \d+"),
+}
+
+
+@pytest.mark.parametrize("name", BAD)
+def test_a_bad_file_gets_one_line_and_leaves_the_old_output(tmp_path, name):
+    content, cause = BAD[name]
+    (tmp_path / "out.html").write_text("old")
+    result = report(tmp_path, content, "-o", "out.html")
+    [line] = result.stderr.splitlines()
+    assert result.returncode == 1 and re.search(cause, line) and "file" in line and "; " in line
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["file", "out.html"]
+    assert (tmp_path / "out.html").read_text() == "old"
+
+
+def test_an_endless_stream_is_refused():
+    with subprocess.Popen(["yes"], stdout=subprocess.PIPE) as endless:
+        result = lull("report", stdin=endless.stdout)
+        endless.kill()
+    assert result.returncode == 1 and "limit of 256.0 MiB" in result.stderr
+
+
+@pytest.mark.parametrize("arguments, status, words", [
+    ("report missing.lull", 1, "No such file"),
+    ("report .", 1, "Is a directory"),
+    ("report g1-ages.lull --by path", 1, "lull capture --live"),
+    ("report zgc-regions.lull --by age", 1, "lull capture --by age"),
+    ("report g1-ages.lull --format chrome", 2, "is for traces"),
+    ("report zgc-events.lull --format pprof", 2, "is for captures"),
+    ("report zgc-events.lull --by class", 2, "are for captures"),
+    ("report g1-ages.lull out.html", 2, "one file too many"),
+    ("report g1-ages.lull -o ./g1-ages.lull", 2, "both read and written"),
+    ("diff g1-ages.lull", 2, "two files"),
+    ("diff - -", 2, "named twice"),
+    ("diff g1-ages.lull zgc-events.lull", 1, "is a trace"),
+    ("diff g1-ages.lull g1-ages.lull --by region", 2, "cannot show"),
+    ("diff g1-ages.lull g1-ages.lull --fail-above 5%", 2, "--fail-above cannot be"),
+])
+def test_what_cannot_be_done(tmp_path, arguments, status, words):
+    for file in V1.iterdir():
+        (tmp_path / file.name).write_bytes(file.read_bytes())
+    result = lull(*arguments.split(), cwd=tmp_path)
+    [line] = result.stderr.splitlines()
+    assert (result.returncode, result.stdout) == (status, "") and words in line
+
+
+def test_it_needs_no_rights():
+    # By descriptor, since that user may not be able to reach the program from the root.
+    with LULL.open("rb") as program:
+        text = subprocess.check_output(
+            ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups",
+             f"/proc/self/fd/{program.fileno()}", "report"],
+            input=CAPTURE, pass_fds=[program.fileno()], text=True)
+    assert re.search(r"80\.0% +800\.0 MiB", text)

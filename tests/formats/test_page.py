@@ -1,0 +1,201 @@
+"""The HTML page, driven in Chromium."""
+
+import json
+
+import pytest
+from samples import ODD_NAMES, SHOP, V1, events_of, output, render, save, totals, traced
+from selenium.webdriver import ActionChains, Keys
+
+FRAME_HEIGHT = 23
+
+
+class Page:
+    def __init__(self, browser, file):
+        self.browser, self.file = browser, file
+
+    def open(self, source=None, *options):
+        if source:
+            render(source, self.file, *options)
+        self.browser.get(self.file.as_uri())
+
+    def __getitem__(self, selector):
+        return self.browser.find_element("css selector", selector)
+
+    def rows(self, table):
+        return self.browser.execute_script(
+            "return [...arguments[0].rows].map(row => [...row.cells].map(cell => cell.innerText))",
+            self[f"{table} tbody"])
+
+    def names(self):
+        return [row[0] for row in self.rows("#classes")]
+
+    def press(self, label):
+        self.browser.find_element("xpath", f"//button[text()='{label}']").click()
+
+    def point(self, selector, across, y):
+        """Moves the pointer to a share of an element's width, and y pixels below its top."""
+        size = self[selector].size
+        return ActionChains(self.browser, duration=0).move_to_element_with_offset(
+            self[selector], (across - 0.5) * size["width"], y - size["height"] / 2)
+
+    def frame(self, across, depth):
+        return self.point("#flame", across, (depth + 0.5) * FRAME_HEIGHT)
+
+    def tip(self, across, depth):
+        self.frame(across, depth).perform()
+        return self["#tip"].text
+
+    def picture(self, selector):
+        return self.browser.execute_script("return arguments[0].toDataURL()", self[selector])
+
+
+@pytest.fixture
+def page(browser, tmp_path):
+    """Whatever a test does, the console must stay empty, and nothing be fetched but the page."""
+    browser.get("about:blank")
+    browser.get_log("performance")
+    opened = Page(browser, tmp_path / "page.html")
+    yield opened
+    assert browser.get_log("browser") == []
+    messages = [json.loads(entry["message"])["message"] for entry in browser.get_log("performance")]
+    urls = {message["params"]["request"]["url"] for message in messages
+            if message["method"] == "Network.requestWillBeSent"}
+    assert {url for url in urls if not url.startswith("data:")} == {opened.file.as_uri()}
+
+
+def assert_totals(page, document):
+    instances, size = totals(document)
+    assert page["#classes-status"].text.endswith(f": {size:,} bytes, {instances:,} objects")
+    assert page["#flame-status"].text.endswith(f"100%, {instances:,} objects")
+
+
+def test_zoom_and_tooltips(page, captures):
+    page.open(captures["shop"][0])
+    assert_totals(page, captures["shop"][1])
+    assert page.tip(0.1, 1) == "static Shop.ORDERS\n800.0 MiB, 80.0%, 8,000 objects"
+    page.frame(0.9, 1).click().perform()
+    assert page["#flame-status"].text == "thread main: 150.0 MiB, 15.0%, 1,000 objects"
+    assert page.tip(0.1, 2).startswith("Cart.items\n")
+    page["#flame-reset"].click()
+    assert page.tip(0.1, 2).startswith("java.util.HashMap.table\n")
+
+
+def test_search_counts_nested_matches_once(page, captures):
+    page.open(captures["shop"][0])
+    plain = page.picture("#flame")
+    for text, result in [("hashmap$node", "3 matches: 800.0 MiB, 80.0%"), ("(", "No match"),
+                         ("^(Entry|Note)$", "3 matches: 800.0 MiB, 80.0%"),
+                         ("cart", "1 match: 150.0 MiB, 15.0%")]:
+        page["#search"].clear()
+        page["#search"].send_keys(text)
+        assert page["#matches"].text == result
+        assert page.picture("#flame") != plain
+    page["#search"].send_keys(Keys.ENTER)
+    assert page["#flame-status"].text.startswith("Cart.items: ")
+    page["#classes td button"].click()
+    assert page["#matches"].text == "2 matches: 750.0 MiB, 75.0%"
+
+
+def test_keyboard(page, captures):
+    page.open(captures["shop"][0])
+    ActionChains(page.browser).send_keys("/", Keys.TAB, Keys.DOWN, Keys.RIGHT, Keys.DOWN).perform()
+    assert page["#flame-status"].text.startswith("Cart.items: ")
+    assert not page["#flame-reset"].is_enabled()
+    page["#flame"].send_keys(Keys.ENTER)
+    assert page.tip(0.1, 1).startswith("thread main\n")
+    page["#flame"].send_keys(Keys.ESCAPE)
+    assert page["#flame-status"].text.startswith("all: ")
+
+
+def test_sort_and_filter(page, captures):
+    page.open(captures["shop"][0])
+    assert page.names() == ["Note", "java.util.HashMap$Node", "Entry"]
+    page.press("Objects")
+    assert page.names() == ["Entry", "java.util.HashMap$Node", "Note"]
+    page.press("Objects")
+    assert page["[aria-sort=ascending]"].text == "Objects" and page.names()[0] == "Note"
+    page["#filter"].send_keys("map$n")
+    assert page.rows("#classes") == [
+        ["java.util.HashMap$Node", "200.0 MiB", "20.0%", "5,000", "41.0 KiB"]]
+
+
+def test_a_real_capture_with_regions_ages_and_both_themes(page, captures):
+    path, document = captures["real"]
+    page.open(path)
+    for view in "Generation", "Age", "Lock state", "Package":
+        page.press(view)
+        assert page["#flame-title"].text == f"Memory by {view.lower()}"
+        assert_totals(page, document)
+    assert "Garbage" in page["#quality"].text
+    assert [row[0] for row in page.rows("#ages")] == [age["name"] for age in document["ages"]]
+    assert sum(int(row[1]) for row in page.rows("#kinds")) == len(document["regions"])
+    page["#regions"].send_keys(Keys.RIGHT)
+    assert document["regions"][1]["start"] in page["#regions-status"].text
+
+    def look():
+        return page["body"].value_of_css_property("background-color"), page.picture("#flame")
+
+    before = look()
+    page["#theme"].click()
+    assert all(old != new for old, new in zip(before, look()))
+
+
+def test_fifty_thousand_frames(page, captures):
+    path, document = captures["large"]
+    assert len(document["paths"]) > 50000
+    page.open(path)
+    assert_totals(page, document)
+    page["#search"].send_keys("Part23999.", Keys.ENTER)
+    assert page["#flame-status"].text.startswith("com.example.Part23999.item: 562.5 KiB")
+    page.press("Show more")
+    assert len(page.names()) == 100
+
+
+def test_odd_names_stay_text(page, captures):
+    page.open(captures["odd"][0])
+    shown = "".join(ODD_NAMES.values())
+    assert sorted(page.names()) == sorted(ODD_NAMES.values())
+    assert [row[0] for row in page.rows("#kinds")] == list(ODD_NAMES.values())
+    assert page["#title"].text == shown and shown in page["#quality"].text
+    assert page.browser.execute_script("return [document.scripts.length, document.images.length]") \
+        == [2, 0]
+
+
+def test_quality_in_words(page, tmp_path):
+    document = traced(*SHOP)
+    document["quality"].update(complete=False, bytes_skipped=3 << 20, notes=["The time ran out."])
+    output("report", save(tmp_path / "heap.json", document), "--focus", "Entry", "-o", page.file,
+           status=3)
+    page.open()
+    for words in "Incomplete.", "3.0 MiB of the heap was not read", "time ran out", "match Entry":
+        assert words in page["#quality"].text
+    assert page.rows("#classes")[0][:3] == ["Entry", "50.0 MiB", "5.0%"]
+
+
+def test_a_histogram_and_an_empty_focus(page, tmp_path):
+    (tmp_path / "jcmd.txt").write_text("1: 2 48 [B\nTotal 2 48\n")
+    page.open(tmp_path / "jcmd.txt")
+    assert page.names() == ["byte[]"] and "does not say" in page["#quality"].text
+    page.open(V1 / "zgc-regions.lull", "--focus", "NoSuchClass")
+    assert page["#classes-status"].text == "0 classes: 0 bytes, 0 objects"
+
+
+def test_timeline(page):
+    page.open(V1 / "zgc-events.lull")
+    counts = {row[0]: int(row[1]) for row in page.rows("#spans")}
+    assert counts["ZGC Major Cycles"] == sum(
+        (event["event"], event.get("name")) == ("gc_begin", "ZGC Major Cycles")
+        for event in events_of(V1 / "zgc-events.lull"))
+    assert page["#timeline-status"].text == "Showing 6.0 s"
+    page.point("#timeline", 0.5, 10).click_and_hold().move_by_offset(100, 0).release().perform()
+    assert page["#timeline-status"].text.endswith(" ms")
+    page["#timeline"].send_keys(Keys.ESCAPE, Keys.RIGHT, Keys.ENTER)
+    assert "ZGC Minor Pauses" in page["#timeline-status"].text
+    assert page["#timeline-reset"].is_enabled()
+
+
+def test_the_page_of_a_trace_that_was_killed(page):
+    whole = render(V1 / "zgc-events.lull", page.file).read_text()
+    page.file.write_text(whole[:-1000])
+    page.open()
+    assert "cut short" in page["#quality"].text and page.rows("#spans")
