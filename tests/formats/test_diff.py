@@ -39,7 +39,8 @@ def test_text_by_class_and_by_path(diff):
 
 
 def test_json_adds_up(diff):
-    document = json.loads(diff(traced(*SHOP), traced(*GROWN), "--format", "json", "--by", "package").stdout)
+    result = diff(traced(*SHOP), traced(*GROWN), "--format", "json", "--by", "package")
+    document = json.loads(result.stdout)
     assert document["growth"] == {"instances": -5499, "bytes": GROWTH}
     for key in "classes", "paths", "groups":
         for side in "before", "after", "growth":
@@ -53,7 +54,7 @@ def test_json_adds_up(diff):
 
 def test_generated_classes_of_two_runs_line_up(diff):
     def run(n):
-        names = [f"A$$Lambda${n}/0x0000000800c0{n}", f"A$$Lambda/0x00007f0{n}", f"B$$Lambda${n}/{n}",
+        names = [f"A$$Lambda${n}/0x0000000800c0{n}", f"A$$Lambda/0x007f0{n}", f"B$$Lambda${n}/{n}",
                  f"jdk.proxy{n}.$Proxy{n}", f"jdk.internal.reflect.GeneratedMethodAccessor{n}",
                  f"C$$EnhancerBySpringCGLIB$${n}af", f"java.lang.invoke.LambdaForm$MH/0x0{n}"]
         return traced(*((["static A.B", f"{name}.arg$1", name], 1, 16) for name in names),

@@ -73,8 +73,9 @@ def test_odd_names_survive_json_and_stay_text(tmp_path):
 
 def test_odd_names_in_a_trace_stay_text():
     header, *_, summary = EVENTS.splitlines()
-    lines = [json.dumps(dict(event=event, time_ns=2 * 10**12 + 2000 * i + late, name=name, cause=name))
-             for i, name in enumerate(ODD_NAMES) for event, late in [("gc_begin", 0), ("gc_end", 1000)]]
+    lines = [json.dumps(dict(event=event, time_ns=10**15 + 2000 * i + late, name=name, cause=name))
+             for i, name in enumerate(ODD_NAMES)
+             for event, late in [("gc_begin", 0), ("gc_end", 1000)]]
     trace = "\n".join([header, *lines, summary])
     chrome = json.loads(output("report", "--format", "chrome", input=trace))
     assert [entry["name"] for entry in chrome if entry["ph"] == "X"] == list(ODD_NAMES.values())
@@ -118,7 +119,8 @@ def test_part_of_a_histogram_is_incomplete(tmp_path, content, rows, words):
     CAPTURE.replace("03:04:05.678Z", "08:34:05.678+05:30"),
 ], ids=["reformatted", "new key", "reals", "time zone"])
 def test_json_that_other_tools_have_rewritten(tmp_path, content):
-    assert is_within(traced(*SHOP), json.loads(report(tmp_path, content, "--format", "json").stdout))
+    result = report(tmp_path, content, "--format", "json")
+    assert is_within(traced(*SHOP), json.loads(result.stdout))
 
 
 @pytest.mark.parametrize("content", [
@@ -167,7 +169,7 @@ BAD = {
     "deep path": (json.dumps(traced((["a"] * 257, 1, 8))), "limit of 256"),
     "long name": (changed("classes", 0, name="x" * 300000), "limit of 256 KiB"),
     "nesting": ('{"a":' + "[" * 100000, "nests deeper than the limit"),
-    "many values": ('{"a":[' + "[]," * 5000001 + "0]}", "limit of 10,000,000 values"),
+    "many values": (b'{"a":[' + b"," * 40000000 + b"]}", "limit of 40,000,000 values"),
     "bomb": (bomb(b'{"a":', b" ", 4096), "limit of 200 times"),
     "bomb in a trace": (bomb(EVENTS.encode()[:EVENTS.index("\n") + 1], b"x", 4096), "200 times"),
     "two histograms": (HISTOGRAM * 2, "line 9 .* second histogram"),
@@ -193,7 +195,7 @@ def test_an_endless_stream_is_refused():
     with subprocess.Popen(["yes"], stdout=subprocess.PIPE) as endless:
         result = lull("report", stdin=endless.stdout)
         endless.kill()
-    assert result.returncode == 1 and "limit of 256.0 MiB" in result.stderr
+    assert result.returncode == 1 and "limit of 512.0 MiB" in result.stderr
 
 
 @pytest.mark.parametrize("arguments, status, words", [

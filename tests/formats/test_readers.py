@@ -74,7 +74,7 @@ def test_pprof_has_the_totals_within_pyroscopes_limits(captures, name, view, tmp
     path, document = captures[name]
     profile = render(path, tmp_path / "heap.pb.gz", "--by", view)
     stacks, raw = pprof_samples(profile)
-    assert (sum(stack[1] for stack in stacks), sum(stack[2] for stack in stacks)) == totals(document)
+    assert tuple(sum(stack[i] for stack in stacks) for i in (1, 2)) == totals(document)
     assert len(stacks) <= 16000 and len(gzip.decompress(profile.read_bytes())) <= 4 << 20
     assert "PeriodType: space bytes\n" in raw and "Duration" not in raw
     assert "\ninuse_objects/count inuse_space/bytes[dflt]\n" in raw
@@ -136,8 +136,9 @@ def test_time_per_phase_adds_up_to_each_cycle():
     collapsed = output("report", TRACE, "--format", "collapsed")
     titles = flame_titles(collapsed)
     for cycle in "ZGC Major Cycles", "ZGC Minor Cycles":
-        [weight] = [re.search(r"\(([\d,]+)", title)[1] for title in titles if title.startswith(cycle)]
-        assert int(weight.replace(",", "")) == pytest.approx(sum(durations_ns()[cycle]) / 1e3, abs=4)
+        [title] = [title for title in titles if title.startswith(cycle)]
+        weight = int(re.search(r"\(([\d,]+)", title)[1].replace(",", ""))
+        assert weight == pytest.approx(sum(durations_ns()[cycle]) / 1e3, abs=4)
     stacks = {line.rsplit(" ", 1)[0] for line in collapsed.splitlines()}
     assert {"ZGC;ZGC Major Cycles;mark old", "ZGC;ZGC Major Cycles;mark young",
             "ZGC;ZGC Minor Cycles;ZGC Minor Pauses"} <= stacks
@@ -158,7 +159,8 @@ def test_chrome_trace_has_slices_that_never_overlap_pages_and_counters(browser, 
     freed = [event for event in events if event["event"] == "page_free"]
     assert [page["start"] for page in args("page_free")] == [page["start"] for page in freed]
     assert args("freed so far")[-1] == {"bytes": sum(page["size"] for page in freed)}
-    assert args("heap used") == [{"bytes": e["heap_used"]} for e in events if "heap_used" in e] != []
+    used = [{"bytes": event["heap_used"]} for event in events if "heap_used" in event]
+    assert args("heap used") == used != []
 
     # speedscope reads this format too, and makes a profile of each track.
     profiles = speedscope(browser, file)["profiles"]

@@ -14,20 +14,25 @@ def output(*arguments, **options):
     return result.stdout
 
 
+def assert_read_back(file):
+    assert output("report", file, "--format", "json") == gzip.decompress(file.read_bytes()).decode()
+
+
 def test_each_suffix_gives_its_format(tmp_path):
     starts = {"capture a.html": b"<!doctype html>", "capture a.speedscope.json": b'{"$schema"',
-              "capture a.pb.gz": b"\n", "capture a.pprof": b"\n", "events b.html": b"<!doctype html>",
-              "events b.trace.json": b'[{"ph"'}
+              "capture a.pb.gz": b"\n", "capture a.pprof": b"\n",
+              "events b.html": b"<!doctype html>", "events b.trace.json": b'[{"ph"'}
     with Jvm(pairs.ANY, "Idle") as jvm:
         for case, start in starts.items():
             command, name = case.split()
             output(command, jvm.pid, "-o", tmp_path / name, *["-d", "1ms"] * (command == "events"))
             content = (tmp_path / name).read_bytes()
             assert (gzip.decompress(content) if ".p" in name else content).startswith(start)
+        output("events", jvm.pid, "-d", "1ms", "-o", tmp_path / "gc.lull")
+        assert_read_back(tmp_path / "gc.lull")
         for view in "region", "age":
             output("capture", jvm.pid, "--by", view, "-o", tmp_path / "heap.lull")
-            assert output("report", tmp_path / "heap.lull", "--format", "json") == \
-                gzip.decompress((tmp_path / "heap.lull").read_bytes()).decode()
+            assert_read_back(tmp_path / "heap.lull")
 
 
 @pairs.on([pairs.ANY, pairs.named("ZGC-25")])
@@ -41,7 +46,8 @@ def test_a_collection_ends_with_the_heaps_size(pair):
             if "heap_used" in end:
                 break
         heap = capture(jvm)["heap"]
-    assert abs(end["heap_used"] - heap["used"]) <= 4 << 20 < end["heap_used"] <= end["heap_capacity"]
+    assert abs(end["heap_used"] - heap["used"]) <= 4 << 20
+    assert 20 << 20 < end["heap_used"] <= end["heap_capacity"]
 
 
 @pairs.on([pairs.named("G1-8"), pairs.named("G1-25")])

@@ -100,6 +100,7 @@ static enum status report_trace(struct job *job, struct error *err)
 	}
 	ret = replay(job, &header, &summary, err);
 	jvm_info_free(&header.jvm);
+	free((char *)header.clock);
 	if (ret < 0)
 		return STATUS_FAILED;
 	if (summary.events_lost == UNKNOWN)

@@ -5,7 +5,7 @@
 #include "base/error.h"
 
 /* Of a capture or a histogram, unpacked, and of any one line. A trace is read line by line. */
-#define INPUT_MAX_BYTES (256 * MIB)
+#define INPUT_MAX_BYTES (512 * MIB)
 /* lull's own files pack by about 10 to 1. */
 #define INPUT_MAX_PACKING 200
 

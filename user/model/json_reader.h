@@ -8,7 +8,7 @@
 #include "model/jvm.h"
 
 #define JSON_MAX_DEPTH 32
-#define JSON_MAX_VALUES 10000000
+#define JSON_MAX_VALUES 40000000
 
 struct reader {
 	const struct input *input;

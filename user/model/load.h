@@ -16,7 +16,7 @@
 int load_capture(struct input *input, struct capture *capture, struct error *err) must_check;
 int load_histogram(struct input *input, struct capture *capture, struct error *err) must_check;
 
-/* The first line of a trace. The caller frees header->jvm, also on failure. */
+/* The first line of a trace. The caller frees its jvm and its clock, also on failure. */
 int load_trace_header(struct input *input, struct trace_header *header,
 		      struct error *err) must_check;
 

@@ -43,6 +43,7 @@ int load_trace_header(struct input *input, struct trace_header *header, struct e
 	TRY(read_format(&reader, object, "lull-events", EVENTS_FORMAT_VERSION));
 	header->time_ns = read_count(&reader, object, "time_ns");
 	header->wall_time_ns = read_time(&reader, object, "time");
+	header->clock = read_text(&reader, object, "clock");
 	read_jvm(&reader, object, &header->jvm);
 	return reader.ret;
 }
