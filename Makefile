@@ -72,7 +72,7 @@ RUN_PYTHON = $(AS_ROOT) env LULL=$(abspath $(BUILD)/lull) PYTHONPATH=tools $(PYT
 C_FILES = $(shell find bpf tests tools user -name '*.[ch]')
 TIDY = $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 
-.PHONY: test demo bench lint format
+.PHONY: test screenshot demo bench lint format
 
 test:
 	tools/setup.sh build java test readers
@@ -85,8 +85,8 @@ $(BUILD)/npm/package-lock.json: tests/formats/package-lock.json
 	cp tests/formats/package*.json $(@D)
 	npm ci --prefix $(@D) --ignore-scripts --no-audit --no-fund
 
-demo bench:
-	tools/setup.sh build java
+demo bench screenshot:
+	tools/setup.sh build java $(if $(filter screenshot,$@),readers)
 	$(PYTHON) tools/jdks.py --newest
 	$(MAKE) all
 	$(RUN_PYTHON) tools/$@/$@.py $(ARGS)

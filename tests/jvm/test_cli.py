@@ -316,7 +316,8 @@ def test_text_events_come_at_once_and_end_with_a_summary(ending):
         lines = [events.read_line()]
         while "gc_end" not in lines[-1]:
             lines.append(events.read_line())
-        assert re.fullmatch(r" +\d+\.\d{6}  gc_end .+\(System.gc\(\)\), [\d.]+ m?s", lines[-1])
+        assert re.fullmatch(r" +\d+\.\d{6}  gc_end .+\(System.gc\(\)\), [\d.]+ m?s(, .+ used)?",
+                            lines[-1])
         if ending == "exit":
             jvm.kill()
         else:

@@ -51,7 +51,8 @@ static void write_heap_table(const struct capture *capture, bool in_detail, FILE
 		capture->generations.len == 1 ? capture->generations.items : NULL;
 	autotable struct table table = table_new("lrrrrrr");
 
-	table_add(&table, "", "Used", "Committed", "Max", "Free", "Largest free", "Collections");
+	table_add(&table, "", "Used", "Committed", "Max", "Free", "Largest free",
+		  in_detail ? "GCs" : "Collections");
 	table_add(&table, "heap", show_size(capture->heap.used).text,
 		  show_size(capture->heap.capacity).text,
 		  show_size(capture->heap.max_capacity).text,
