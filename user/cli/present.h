@@ -36,8 +36,8 @@ struct presentation {
 	struct focus focus;
 };
 
-/* Takes --by, --top or --focus. */
-int present_take(int key, const char *value, void *presentation, struct error *err);
+/* Takes --by, --top or --focus into the struct presentation at `own`. */
+int present_take(int key, const char *value, void *own, struct error *err);
 
 /* Refuses options that do not go together, whatever the capture will hold. */
 int present_check(const struct presentation *presentation, const struct format *format,

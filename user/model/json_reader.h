@@ -36,7 +36,7 @@ vaddr_t read_address(struct reader *reader, const json_t *object, const char *ke
 uint64_t read_time(struct reader *reader, const json_t *object, const char *key);
 bool read_flag(struct reader *reader, const json_t *object, const char *key, bool fallback);
 bool read_signed(struct reader *reader, const json_t *object, const char *key, int64_t *value);
-void read_jvm(struct reader *reader, const json_t *object, struct jvm_info *jvm);
+void read_jvm(struct reader *reader, const json_t *parent, struct jvm_info *jvm);
 
 /* These must be there. After a fault they are "" and 0. */
 char *read_name(struct reader *reader, const json_t *object, const char *key) never_null;

@@ -1,4 +1,3 @@
-
 const FIRST_ROWS = 20;
 const VIEW_TITLES = {
   path: "What holds the memory",
@@ -9,36 +8,69 @@ const VIEW_TITLES = {
 };
 
 function showCaptureTiles({ heap, focus, quality, generations }, trees, wholeBytes) {
-  const classes = trees.class, isLive = quality.scope === "reachable";
+  const classes = trees.class,
+    isLive = quality.scope === "reachable";
   const first = (trees.path ?? classes).children[0];
-  addTile(focus ? "In focus" : isLive ? "Reachable" : "Counted", showSize(classes.bytes),
-    `${plural(classes.instances, "object")}, ${plural(classes.children.length, "class", "classes")}`);
+  addTile(
+    focus ? "In focus" : isLive ? "Reachable" : "Counted",
+    showSize(classes.bytes),
+    `${plural(classes.instances, "object")}, ${plural(classes.children.length, "class", "classes")}`,
+  );
   if (first)
-    addTile(trees.path ? "Largest holder" : "Largest class", showShare(first.bytes, wholeBytes), withoutPackage(first.name));
+    addTile(
+      trees.path ? "Largest holder" : "Largest class",
+      showShare(first.bytes, wholeBytes),
+      withoutPackage(first.name),
+    );
   if (Number.isInteger(heap.unreached_bytes))
     addTile("Not reached", showSize(heap.unreached_bytes), "in use, with no path found");
   if (heap.used !== null)
-    addTile("Heap used", showSize(heap.used), generations.length < 2 ? "" :
-      generations.map(generation => `${generation.name} ${showSize(generation.used)}`).join(", "));
+    addTile(
+      "Heap used",
+      showSize(heap.used),
+      generations.length < 2
+        ? ""
+        : generations
+            .map(generation => `${generation.name} ${showSize(generation.used)}`)
+            .join(", "),
+    );
   if (heap.capacity !== null)
-    addTile("Heap committed", showSize(heap.capacity), heap.max_capacity === null ? "" : `of at most ${showSize(heap.max_capacity)}`);
+    addTile(
+      "Heap committed",
+      showSize(heap.capacity),
+      heap.max_capacity === null ? "" : `of at most ${showSize(heap.max_capacity)}`,
+    );
 }
 
 function showCaptureQuality({ quality, focus }) {
   const scopes = {
-    reachable: "Only reachable objects are counted, each once, on one path from a root. Other paths may lead to it too.",
-    present: "Garbage that was not yet collected is counted too. Capture with --live to leave it out and see what holds the rest.",
+    reachable:
+      "Only reachable objects are counted, each once, on one path from a root. Other paths may lead to it too.",
+    present:
+      "Garbage that was not yet collected is counted too. Capture with --live to leave it out and see what holds the rest.",
     sampled: "Part of the heap was read, and the figures are estimates. They include garbage.",
   };
   const notes = [...quality.notes];
-  const verdict = (quality.complete ? "Complete" : "Incomplete") + (quality.approximate ? ", but approximate." : ".");
+  const verdict =
+    (quality.complete ? "Complete" : "Incomplete") +
+    (quality.approximate ? ", but approximate." : ".");
   if (quality.approximate) notes.unshift("Some objects may be missed or counted twice.");
   if (!quality.complete)
-    notes.unshift(`${quality.bytes_skipped ? showSize(quality.bytes_skipped) : "Part"} of the heap was not read, so the figures are too low.`);
+    notes.unshift(
+      `${quality.bytes_skipped ? showSize(quality.bytes_skipped) : "Part"} of the heap was not read, so the figures are too low.`,
+    );
   if (focus)
-    notes.push(`Only classes that match ${focus.pattern} are shown. Shares are of the whole, which has ${showSize(focus.excluded_bytes)} more.`);
-  showQuality(quality.complete && !quality.approximate, verdict.replace("Incomplete, but", "Incomplete and"),
-    Object.hasOwn(scopes, quality.scope) ? scopes[quality.scope] : "This histogram does not say whether garbage is included.", notes);
+    notes.push(
+      `Only classes that match ${focus.pattern} are shown. Shares are of the whole, which has ${showSize(focus.excluded_bytes)} more.`,
+    );
+  showQuality(
+    quality.complete && !quality.approximate,
+    verdict.replace("Incomplete, but", "Incomplete and"),
+    Object.hasOwn(scopes, quality.scope)
+      ? scopes[quality.scope]
+      : "This histogram does not say whether garbage is included.",
+    notes,
+  );
 }
 
 function showFlame(trees, firstView, wholeBytes) {
@@ -46,12 +78,20 @@ function showFlame(trees, firstView, wholeBytes) {
   reveal("flame-section");
   const flame = new Flame(wholeBytes);
   const choose = view => {
-    for (const button of byId("views").children) button.setAttribute("aria-pressed", button.value === view);
+    for (const button of byId("views").children)
+      button.setAttribute("aria-pressed", button.value === view);
     byId("flame-title").textContent = VIEW_TITLES[view];
     flame.show(trees[view], view);
   };
-  byId("views").append(...views.map(view => element("button", { type: "button", value: view, onclick: () => choose(view) },
-    view[0].toUpperCase() + view.slice(1).replace("-", " "))));
+  byId("views").append(
+    ...views.map(view =>
+      element(
+        "button",
+        { type: "button", value: view, onclick: () => choose(view) },
+        view[0].toUpperCase() + view.slice(1).replace("-", " "),
+      ),
+    ),
+  );
   byId("views").hidden = views.length < 2;
   choose(views.includes(firstView) ? firstView : views[0]);
   addEventListener("keydown", event => {
@@ -71,24 +111,37 @@ function showClasses(classes, wholeBytes, flame) {
   };
   const nameCell = ({ name }) => {
     const simple = name.lastIndexOf(".") + 1;
-    return element("button", { type: "button", title: "Find it in the flame graph", onclick: () => find(name) },
-      element("span", { className: "quiet" }, name.slice(0, simple)), name.slice(simple));
+    return element(
+      "button",
+      { type: "button", title: "Find it in the flame graph", onclick: () => find(name) },
+      element("span", { className: "quiet" }, name.slice(0, simple)),
+      name.slice(simple),
+    );
   };
-  const table = new Table("classes", [
-    { title: "Class", key: row => row.name, show: nameCell },
-    figureColumn("Size", row => row.bytes, showSize),
-    { title: "Share", show: row => shareBar(row.bytes, wholeBytes) },
-    figureColumn("Objects", row => row.instances, showCount),
-    figureColumn("Mean size", row => row.bytes / (row.instances || 1), showSize),
-  ], 1);
+  const table = new Table(
+    "classes",
+    [
+      { title: "Class", key: row => row.name, show: nameCell },
+      figureColumn("Size", row => row.bytes, showSize),
+      { title: "Share", show: row => shareBar(row.bytes, wholeBytes) },
+      figureColumn("Objects", row => row.instances, showCount),
+      figureColumn("Mean size", row => row.bytes / (row.instances || 1), showSize),
+    ],
+    1,
+  );
   const update = limit => {
-    const test = matcher(byId("filter").value.trim()), rows = classes.filter(row => test(row.name));
+    const test = matcher(byId("filter").value.trim()),
+      rows = classes.filter(row => test(row.name));
     const bytes = sum(rows, row => row.bytes);
     table.limit = limit;
     table.show(rows);
     byId("more").disabled = rows.length <= limit;
-    byId("classes-status").textContent = `${plural(rows.length, "class", "classes")}: ` +
-      `${showCount(bytes)} bytes, ${plural(sum(rows, row => row.instances), "object")}`;
+    byId("classes-status").textContent =
+      `${plural(rows.length, "class", "classes")}: ` +
+      `${showCount(bytes)} bytes, ${plural(
+        sum(rows, row => row.instances),
+        "object",
+      )}`;
   };
   byId("filter").oninput = () => update(FIRST_ROWS);
   byId("more").onclick = () => update(table.limit + Math.min(4 * table.limit, 1000));
@@ -108,9 +161,13 @@ class RegionMap extends Chart {
   /** Rows hold a whole number of the smallest regions, unless those would be too small to see. */
   layOut(width) {
     const total = sum(this.regions, region => region.size) || 1;
-    const smallest = this.regions.reduce((least, region) => Math.min(least, region.size || least), total);
-    const cells = clamp(total / smallest, this.regions.length < 16 ? 400 : 1, 6000), unit = total / cells;
-    const columns = Math.ceil(width / clamp(Math.sqrt(width * 220 / cells), 4, 26));
+    const smallest = this.regions.reduce(
+      (least, region) => Math.min(least, region.size || least),
+      total,
+    );
+    const cells = clamp(total / smallest, this.regions.length < 16 ? 400 : 1, 6000),
+      unit = total / cells;
+    const columns = Math.ceil(width / clamp(Math.sqrt((width * 220) / cells), 4, 26));
     this.side = width / columns;
     this.pieces = [];
     let at = 0;
@@ -118,8 +175,16 @@ class RegionMap extends Chart {
       const end = at + region.size / unit;
       let solid = (region.live ?? 0) / unit;
       while (end - at > 1e-6) {
-        const row = Math.floor(at / columns + 1e-9), length = Math.min(end, (row + 1) * columns) - at;
-        this.pieces.push({ region, index, row, x: (at - row * columns) * this.side, width: length * this.side, filled: clamp(solid / length, 0, 1) });
+        const row = Math.floor(at / columns + 1e-9),
+          length = Math.min(end, (row + 1) * columns) - at;
+        this.pieces.push({
+          region,
+          index,
+          row,
+          x: (at - row * columns) * this.side,
+          width: length * this.side,
+          filled: clamp(solid / length, 0, 1),
+        });
         solid -= length;
         at += length;
       }
@@ -128,10 +193,12 @@ class RegionMap extends Chart {
 
   paint(width) {
     this.layOut(width || 1);
-    const gap = this.side > 10 ? 2 : 1, height = this.side - gap;
+    const gap = this.side > 10 ? 2 : 1,
+      height = this.side - gap;
     this.clear(Math.ceil((1 + largest(this.pieces, piece => piece.row)) * this.side));
     for (const { region, index, row, x, width: length, filled } of this.pieces) {
-      const y = row * this.side, inner = length > 3 ? length - gap : length;
+      const y = row * this.side,
+        inner = length > 3 ? length - gap : length;
       this.pen.fillStyle = this.color(region.color);
       this.pen.globalAlpha = 0.22;
       this.pen.fillRect(x, y, inner, height);
@@ -139,12 +206,16 @@ class RegionMap extends Chart {
       this.pen.fillRect(x, y, inner * filled, height);
       if (this.hasFocus && index === this.selected) this.outline(x, y, inner, height);
     }
-    byId("regions-status").textContent = this.hasFocus ? this.describe(this.regions[this.selected]).join(": ") :
-      "By address. The solid part holds objects.";
+    byId("regions-status").textContent = this.hasFocus
+      ? this.describe(this.regions[this.selected]).join(": ")
+      : "By address. The solid part holds objects.";
   }
 
   describe({ start, kind, size, live }) {
-    return [`${kind} at ${start}`, `${showSize(size)}, ${live === null ? "contents not known" : showShare(live, size) + " full"}`];
+    return [
+      `${kind} at ${start}`,
+      `${showSize(size)}, ${live === null ? "contents not known" : showShare(live, size) + " full"}`,
+    ];
   }
 
   tipAt(x, y) {
@@ -163,7 +234,8 @@ class RegionMap extends Chart {
 function showRegions(records) {
   const kinds = new Map();
   const regions = records.map(([start, name, size, live]) => {
-    if (!kinds.has(name)) kinds.set(name, { name, color: `c${kinds.size % 8}`, count: 0, size: 0, live: 0 });
+    if (!kinds.has(name))
+      kinds.set(name, { name, color: `c${kinds.size % 8}`, count: 0, size: 0, live: 0 });
     const kind = kinds.get(name);
     kind.count++;
     kind.size += size;
@@ -192,7 +264,9 @@ function showAges(ages, wholeBytes) {
 }
 
 function showCapture(head, records) {
-  const trees = Object.fromEntries(records.tree.map(tree => [tree[0], buildTree(tree.slice(1), records.names[0])]));
+  const trees = Object.fromEntries(
+    records.tree.map(tree => [tree[0], buildTree(tree.slice(1), records.names[0])]),
+  );
   const wholeBytes = trees.class.bytes + (head.focus?.excluded_bytes ?? 0);
   showCaptureTiles(head, trees, wholeBytes);
   showCaptureQuality(head);

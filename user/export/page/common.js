@@ -18,9 +18,11 @@ function reveal(id) {
 }
 
 /** Spells out the characters that are invisible, or that would reorder the text around them. */
-const printable = text => text.replace(
-  /[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/g,
-  character => "\\u" + character.charCodeAt(0).toString(16).padStart(4, "0"));
+const printable = text =>
+  text.replace(
+    /[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/g,
+    character => "\\u" + character.charCodeAt(0).toString(16).padStart(4, "0"),
+  );
 
 const showCount = count => count.toLocaleString("en-US");
 const plural = (count, one, many = one + "s") => `${showCount(count)} ${count === 1 ? one : many}`;
@@ -36,17 +38,23 @@ function showSize(bytes) {
 function showShare(part, whole) {
   if (!whole || part === null) return "–";
   if (part === whole) return "100%";
-  const percent = 100 * part / whole;
-  return part && percent < 0.05 ? "<0.1%" : `${(part < whole ? Math.min(percent, 99.9) : percent).toFixed(1)}%`;
+  const percent = (100 * part) / whole;
+  return part && percent < 0.05
+    ? "<0.1%"
+    : `${(part < whole ? Math.min(percent, 99.9) : percent).toFixed(1)}%`;
 }
 
 function showDuration(ns) {
-  const seconds = ns / 1e9, minutes = Math.floor(seconds / 60), hours = Math.floor(minutes / 60);
+  const seconds = ns / 1e9,
+    minutes = Math.floor(seconds / 60),
+    hours = Math.floor(minutes / 60);
   if (ns < 999500) return `${Math.round(ns / 1e3)} µs`;
   if (ns < 999.5e6) return `${(ns / 1e6).toPrecision(3)} ms`;
   if (!minutes) return `${seconds.toFixed(1)} s`;
   if (!hours) return `${minutes} min ${Math.floor(seconds % 60)} s`;
-  return hours < 24 ? `${hours} h ${minutes % 60} min` : `${Math.floor(hours / 24)} d ${hours % 24} h`;
+  return hours < 24
+    ? `${hours} h ${minutes % 60} min`
+    : `${Math.floor(hours / 24)} d ${hours % 24} h`;
 }
 
 /** As with --focus, a name matches if it contains the text, or if the text as a regex does. */
@@ -68,7 +76,15 @@ function swatch(color) {
 }
 
 function addTile(label, figure, remark = "") {
-  byId("tiles").append(element("div", {}, element("dt", {}, label), element("dd", {}, figure), element("dd", {}, remark)));
+  byId("tiles").append(
+    element(
+      "div",
+      {},
+      element("dt", {}, label),
+      element("dd", {}, figure),
+      element("dd", {}, remark),
+    ),
+  );
 }
 
 function showQuality(isSound, verdict, explanation, notes = []) {
@@ -98,7 +114,9 @@ class Chart {
   constructor(id) {
     this.canvas = byId(id);
     this.pen = this.canvas.getContext("2d");
-    new ResizeObserver(() => this.canvas.clientWidth !== this.width && requestAnimationFrame(() => this.draw())).observe(this.canvas);
+    new ResizeObserver(
+      () => this.canvas.clientWidth !== this.width && requestAnimationFrame(() => this.draw()),
+    ).observe(this.canvas);
     addEventListener("themechange", () => this.draw());
     this.canvas.onfocus = this.canvas.onblur = () => this.draw();
     this.canvas.onpointermove = event => showTip(event, this.tipAt(event.offsetX, event.offsetY));
@@ -112,8 +130,9 @@ class Chart {
   }
 
   draw() {
-    const style = getComputedStyle(this.canvas), known = {};
-    this.color = name => known[name] ??= style.getPropertyValue(`--${name}`);
+    const style = getComputedStyle(this.canvas),
+      known = {};
+    this.color = name => (known[name] ??= style.getPropertyValue(`--${name}`));
     this.font = `12px ${style.fontFamily}`;
     this.hasFocus = this.canvas.matches(":focus-visible");
     this.width = this.canvas.clientWidth;
@@ -152,7 +171,7 @@ class Chart {
   label(color, text, x, y, room = Infinity) {
     const width = this.measure(text);
     if (width > room) {
-      let length = Math.floor(text.length * room / width);
+      let length = Math.floor((text.length * room) / width);
       while (length > 1 && this.measure(text.slice(0, length) + "…") > room) length--;
       if (length < 3) return;
       text = text.slice(0, length).replace(/[\ud800-\udbff]$/, "") + "…";

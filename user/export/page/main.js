@@ -1,4 +1,3 @@
-
 function setTheme(isDark) {
   document.documentElement.dataset.theme = isDark ? "dark" : "light";
   byId("theme").textContent = isDark ? "Light" : "Dark";
@@ -7,7 +6,8 @@ function setTheme(isDark) {
 }
 
 function showJvm({ kind, time, jvm, quality }) {
-  const name = jvm.main ?? "Class histogram", uptime = Date.parse(time) - Date.parse(jvm.start_time);
+  const name = jvm.main ?? "Class histogram",
+    uptime = Date.parse(time) - Date.parse(jvm.start_time);
   const facts = [
     jvm.pid && `pid ${jvm.pid}`,
     jvm.container && `container ${jvm.container.slice(0, 12)}`,
@@ -23,14 +23,17 @@ function showJvm({ kind, time, jvm, quality }) {
   byId("facts").textContent = facts.filter(Boolean).join(" · ");
   for (const [flag, value] of Object.entries(jvm.flags)) {
     reveal("flags-section");
-    byId("flags").append(element("li", {}, element("span", { className: "quiet" }, `${flag} `), String(value)));
+    byId("flags").append(
+      element("li", {}, element("span", { className: "quiet" }, `${flag} `), String(value)),
+    );
   }
 }
 
 /** The first line is an object. Each other is a list that starts with its kind. */
 function readData() {
-  const lines = byId("data").textContent.split("\n").slice(1, -1), records = {};
-  const clean = value => typeof value === "string" ? printable(value) : value;
+  const lines = byId("data").textContent.split("\n").slice(1, -1),
+    records = {};
+  const clean = value => (typeof value === "string" ? printable(value) : value);
   for (const line of lines.slice(1)) {
     const record = JSON.parse(line);
     (records[record[0]] ??= []).push(record.slice(1).map(clean));

@@ -1,4 +1,3 @@
-
 const TRACK_HEIGHT = 28;
 const GRAPH_HEIGHT = 110;
 const AXIS_HEIGHT = 24;
@@ -10,7 +9,9 @@ class Timeline extends Chart {
     super("timeline");
     Object.assign(this, { spans, heap, pages, length, selected: null });
     this.tracks = [...new Map(spans.map(span => [span.track, span.isCollection]))]
-      .sort(([a, aFirst], [b, bFirst]) => bFirst - aFirst || a.localeCompare(b)).map(([name]) => name).slice(0, 32);
+      .sort(([a, aFirst], [b, bFirst]) => bFirst - aFirst || a.localeCompare(b))
+      .map(([name]) => name)
+      .slice(0, 32);
     this.canvas.onpointerdown = event => {
       this.drag = [event.offsetX, event.offsetX];
       this.canvas.setPointerCapture(event.pointerId);
@@ -20,7 +21,7 @@ class Timeline extends Chart {
       this.drag[1] = event.offsetX;
       this.draw();
     });
-    this.canvas.onpointercancel = () => this.drag = null;
+    this.canvas.onpointercancel = () => (this.drag = null);
     this.canvas.onpointerup = event => this.drag && this.endDrag(event);
     byId("timeline-reset").onclick = () => {
       this.onKey("Escape");
@@ -31,7 +32,8 @@ class Timeline extends Chart {
   }
 
   endDrag(event) {
-    const [from, to] = this.drag.sort((a, b) => a - b), span = this.spanAt(event.offsetX, event.offsetY);
+    const [from, to] = this.drag.sort((a, b) => a - b),
+      span = this.spanAt(event.offsetX, event.offsetY);
     this.drag = null;
     if (to - from > 4) this.zoom(this.timeAt(from), this.timeAt(to));
     else if (span) this.zoomTo(span);
@@ -50,21 +52,28 @@ class Timeline extends Chart {
   }
 
   xOf(time) {
-    return this.left + (time - this.from) / (this.to - this.from) * (this.width - this.left);
+    return this.left + ((time - this.from) / (this.to - this.from)) * (this.width - this.left);
   }
 
   timeAt(x) {
-    return this.from + (x - this.left) / (this.width - this.left) * (this.to - this.from);
+    return this.from + ((x - this.left) / (this.width - this.left)) * (this.to - this.from);
   }
 
   paintAxis(height) {
-    const wanted = (this.to - this.from) * 110 / (this.width - this.left), power = 10 ** Math.floor(Math.log10(wanted));
+    const wanted = ((this.to - this.from) * 110) / (this.width - this.left),
+      power = 10 ** Math.floor(Math.log10(wanted));
     const step = power * [1, 2, 5, 10].find(factor => factor * power >= wanted);
     const decimals = clamp(9 - Math.floor(Math.log10(step)), 0, 9);
     for (let tick = Math.ceil(this.from / step); tick * step <= this.to; tick++) {
       const x = Math.round(this.xOf(tick * step));
       this.box("line", x, 0, 1, height);
-      this.label("quiet", `${(tick * step / 1e9).toFixed(decimals)} s`, x + 5, 9, this.width - x - 5);
+      this.label(
+        "quiet",
+        `${((tick * step) / 1e9).toFixed(decimals)} s`,
+        x + 5,
+        9,
+        this.width - x - 5,
+      );
     }
   }
 
@@ -78,14 +87,22 @@ class Timeline extends Chart {
       if (x + width < painted + 0.5 && span !== this.selected) continue;
       painted = x + width;
       this.box(span.color, x, y + 3, width, TRACK_HEIGHT - 6);
-      if (width > 60) this.label("on-color", `${span.cause ?? span.name}, ${showDuration(span.length)}`, x + 6, y + TRACK_HEIGHT / 2, width - 12);
+      if (width > 60)
+        this.label(
+          "on-color",
+          `${span.cause ?? span.name}, ${showDuration(span.length)}`,
+          x + 6,
+          y + TRACK_HEIGHT / 2,
+          width - 12,
+        );
       if (span === this.selected) this.outline(x - 2, y + 1, width + 4, TRACK_HEIGHT - 2);
     }
   }
 
   /** Paints a graph's frame and key, and returns the function from bytes to y. */
   paintGraph(top, most, series) {
-    const bottom = top + GRAPH_HEIGHT - 4, yOf = bytes => bottom - bytes / (most || 1) * (GRAPH_HEIGHT - 30);
+    const bottom = top + GRAPH_HEIGHT - 4,
+      yOf = bytes => bottom - (bytes / (most || 1)) * (GRAPH_HEIGHT - 30);
     series.forEach(([color, name], index) => {
       this.box(color, 0, top + 41 + 20 * index, 10, 10);
       this.label("text", name, 16, top + 46 + 20 * index, this.left - 26);
@@ -98,12 +115,18 @@ class Timeline extends Chart {
 
   paintHeap(top) {
     const most = largest(this.heap, point => Math.max(point.used, point.committed));
-    const yOf = this.paintGraph(top, most, [["quiet", "heap committed"], ["c0", "used after collection"]]);
+    const yOf = this.paintGraph(top, most, [
+      ["quiet", "heap committed"],
+      ["c0", "used after collection"],
+    ]);
     this.pen.save();
     this.pen.beginPath();
     this.pen.rect(this.left, top, this.width, GRAPH_HEIGHT);
     this.pen.clip();
-    for (const [color, key] of [["quiet", "committed"], ["c0", "used"]]) {
+    for (const [color, key] of [
+      ["quiet", "committed"],
+      ["c0", "used"],
+    ]) {
       const points = this.heap.filter(point => point[key] !== null);
       this.pen.beginPath();
       for (const point of points) this.pen.lineTo(this.xOf(point.time), yOf(point[key]));
@@ -111,7 +134,8 @@ class Timeline extends Chart {
       this.pen.lineWidth = 1.5;
       this.pen.stroke();
       if (key === "used" && points.length < 500)
-        for (const point of points) this.box(color, this.xOf(point.time) - 2, yOf(point.used) - 2, 4, 4);
+        for (const point of points)
+          this.box(color, this.xOf(point.time) - 2, yOf(point.used) - 2, 4, 4);
     }
     this.pen.restore();
   }
@@ -120,13 +144,19 @@ class Timeline extends Chart {
     this.bars = new Map();
     for (const [time, freed, relocated] of this.pages) {
       if (time < this.from || time > this.to) continue;
-      const x = Math.min(Math.floor(this.xOf(time) / 6) * 6, this.width - 6), bar = this.bars.get(x) ?? [0, 0];
+      const x = Math.min(Math.floor(this.xOf(time) / 6) * 6, this.width - 6),
+        bar = this.bars.get(x) ?? [0, 0];
       this.bars.set(x, [bar[0] + freed, bar[1] + relocated]);
     }
     const most = largest([...this.bars.values()], bar => Math.max(...bar));
-    const yOf = this.paintGraph(top, most, [["c1", "pages freed"], ["c2", "pages relocated"]]);
+    const yOf = this.paintGraph(top, most, [
+      ["c1", "pages freed"],
+      ["c2", "pages relocated"],
+    ]);
     for (const [x, bar] of this.bars)
-      bar.forEach((bytes, index) => this.box(`c${1 + index}`, x + 3 * index, yOf(bytes), 3, yOf(0) - yOf(bytes)));
+      bar.forEach((bytes, index) =>
+        this.box(`c${1 + index}`, x + 3 * index, yOf(bytes), 3, yOf(0) - yOf(bytes)),
+      );
   }
 
   paint(width) {
@@ -136,23 +166,32 @@ class Timeline extends Chart {
     const height = this.pagesTop + (this.pages.length ? GRAPH_HEIGHT : 0);
     this.clear(height);
     this.paintAxis(height);
-    this.tracks.forEach((track, index) => this.paintTrack(track, AXIS_HEIGHT + index * TRACK_HEIGHT));
+    this.tracks.forEach((track, index) =>
+      this.paintTrack(track, AXIS_HEIGHT + index * TRACK_HEIGHT),
+    );
     if (this.heap.length) this.paintHeap(this.heapTop);
     if (this.pages.length) this.paintPages(this.pagesTop);
     if (this.drag) this.box("accent", this.drag[0], 0, this.drag[1] - this.drag[0], height, 0.15);
     byId("timeline-reset").disabled = this.to - this.from >= this.length;
-    byId("timeline-status").textContent = `Showing ${showDuration(this.to - this.from)}` +
+    byId("timeline-status").textContent =
+      `Showing ${showDuration(this.to - this.from)}` +
       (this.selected ? `. ${this.describe(this.selected).join(": ")}` : "");
   }
 
   describe({ name, cause, begin, length }) {
-    return [cause ? `${name} (${cause})` : name, `${showDuration(length)}, at ${(begin / 1e9).toFixed(3)} s`];
+    return [
+      cause ? `${name} (${cause})` : name,
+      `${showDuration(length)}, at ${(begin / 1e9).toFixed(3)} s`,
+    ];
   }
 
   spanAt(x, y) {
     const track = this.tracks[Math.floor((y - AXIS_HEIGHT) / TRACK_HEIGHT)];
-    const from = this.timeAt(x - 4), to = this.timeAt(x + 3);
-    return x < this.left ? null : this.spans.find(span => span.track === track && span.begin <= to && span.end >= from);
+    const from = this.timeAt(x - 4),
+      to = this.timeAt(x + 3);
+    return x < this.left
+      ? null
+      : this.spans.find(span => span.track === track && span.begin <= to && span.end >= from);
   }
 
   tipAt(x, y) {
@@ -162,22 +201,29 @@ class Timeline extends Chart {
     }
     if (y >= this.heapTop) {
       const point = x >= this.left && this.heap.findLast(it => it.time <= this.timeAt(x + 4));
-      return point ? [`Heap at ${(point.time / 1e9).toFixed(3)} s`, `${showSize(point.used)} used, ${showSize(point.committed)} committed`] : null;
+      return point
+        ? [
+            `Heap at ${(point.time / 1e9).toFixed(3)} s`,
+            `${showSize(point.used)} used, ${showSize(point.committed)} committed`,
+          ]
+        : null;
     }
     const span = this.spanAt(x, y);
     return span ? this.describe(span) : null;
   }
 
   onKey(key) {
-    const length = this.to - this.from, step = { ArrowLeft: -1, ArrowRight: 1 }[key];
+    const length = this.to - this.from,
+      step = { ArrowLeft: -1, ArrowRight: 1 }[key];
     const factor = { "+": 0.5, "=": 0.5, "-": 2 }[key];
     if (step && this.spans.length) {
-      this.selected = this.spans[clamp(this.spans.indexOf(this.selected) + step, 0, this.spans.length - 1)];
+      this.selected =
+        this.spans[clamp(this.spans.indexOf(this.selected) + step, 0, this.spans.length - 1)];
       if (this.selected.begin < this.from || this.selected.begin > this.to)
-        this.zoom(this.selected.begin - length / 4, this.selected.begin + 3 * length / 4);
+        this.zoom(this.selected.begin - length / 4, this.selected.begin + (3 * length) / 4);
     } else if (factor) {
       const middle = this.selected?.begin ?? this.from + length / 2;
-      this.zoom(middle - factor * length / 2, middle + factor * length / 2);
+      this.zoom(middle - (factor * length) / 2, middle + (factor * length) / 2);
     } else if (key === "Enter" && this.selected) {
       this.zoomTo(this.selected);
     } else if (key === "Escape") {
@@ -194,7 +240,13 @@ function groupSpans(spans) {
   const groups = new Map();
   for (const span of spans) {
     if (!groups.has(span.name))
-      groups.set(span.name, { name: span.name, color: `c${groups.size % 8}`, count: 0, total: 0, longest: 0 });
+      groups.set(span.name, {
+        name: span.name,
+        color: `c${groups.size % 8}`,
+        count: 0,
+        total: 0,
+        longest: 0,
+      });
     const group = groups.get(span.name);
     group.count++;
     group.total += span.length;
@@ -207,36 +259,78 @@ function groupSpans(spans) {
 function showEventTiles(spans, pages, length) {
   // The JVM's concurrent managers are named "... Cycles". Every other collection is a pause.
   const pauses = spans.filter(span => span.isCollection && !span.name.endsWith(" Cycles"));
-  const paused = sum(pauses, span => span.length), freed = sum(pages, batch => batch[1]);
+  const paused = sum(pauses, span => span.length),
+    freed = sum(pages, batch => batch[1]);
   addTile("Traced for", showDuration(length));
-  addTile("Pauses", showCount(pauses.length), `${showDuration(paused)} in all, ${showShare(paused, length)} of the time`);
+  addTile(
+    "Pauses",
+    showCount(pauses.length),
+    `${showDuration(paused)} in all, ${showShare(paused, length)} of the time`,
+  );
   if (pauses.length)
-    addTile("Longest pause", showDuration(largest(pauses, span => span.length)), `mean ${showDuration(paused / pauses.length)}`);
-  if (freed) addTile("Pages freed", showSize(freed), `${showSize(freed / length * 1e9)} a second`);
+    addTile(
+      "Longest pause",
+      showDuration(largest(pauses, span => span.length)),
+      `mean ${showDuration(paused / pauses.length)}`,
+    );
+  if (freed)
+    addTile("Pages freed", showSize(freed), `${showSize((freed / length) * 1e9)} a second`);
 }
 
 function showEvents(records) {
-  const spans = (records.span ?? []).map(([track, name, isCollection, cause, begin, end]) =>
-    ({ track, name, isCollection, cause, begin, end, length: end - begin })).sort((a, b) => a.begin - b.begin);
+  const spans = (records.span ?? [])
+    .map(([track, name, isCollection, cause, begin, end]) => ({
+      track,
+      name,
+      isCollection,
+      cause,
+      begin,
+      end,
+      length: end - begin,
+    }))
+    .sort((a, b) => a.begin - b.begin);
   const heap = (records.heap ?? []).map(([time, used, committed]) => ({ time, used, committed }));
-  const pages = records.pages ?? [], [end = 0, lost = null, exited] = records.summary?.[0] ?? [];
-  const length = Math.max(end, largest(spans, span => span.end), SHORTEST_VIEW_NS);
-  const notes = [...exited ? ["The JVM exited during the trace."] : [], ...spans.length ? [] : ["No collection took place in it."]];
+  const pages = records.pages ?? [],
+    [end = 0, lost = null, exited] = records.summary?.[0] ?? [];
+  const length = Math.max(
+    end,
+    largest(spans, span => span.end),
+    SHORTEST_VIEW_NS,
+  );
+  const notes = [
+    ...(exited ? ["The JVM exited during the trace."] : []),
+    ...(spans.length ? [] : ["No collection took place in it."]),
+  ];
   const groups = groupSpans(spans);
   showEventTiles(spans, pages, length);
-  showQuality(lost === 0, lost === 0 ? "Complete." : "Incomplete.",
-    (lost === null ? "The trace was cut short." : lost ? `Lost when it was taken: ${plural(lost, "event")}.` : "No event was lost.") +
-    " Only what both began and ended within the trace is shown.", notes);
+  showQuality(
+    lost === 0,
+    lost === 0 ? "Complete." : "Incomplete.",
+    (lost === null
+      ? "The trace was cut short."
+      : lost
+        ? `Lost when it was taken: ${plural(lost, "event")}.`
+        : "No event was lost.") + " Only what both began and ended within the trace is shown.",
+    notes,
+  );
   if (!spans.length && !pages.length) return;
   reveal("timeline-section");
   reveal("spans-section");
   new Timeline(spans, heap, pages, length);
-  new Table("spans", [
-    { title: "Name", key: group => group.name, show: group => element("span", {}, swatch(group.color), group.name) },
-    figureColumn("Count", group => group.count, showCount),
-    figureColumn("Total", group => group.total, showDuration),
-    figureColumn("Mean", group => group.total / group.count, showDuration),
-    figureColumn("Longest", group => group.longest, showDuration),
-    { title: "Of the trace", show: group => shareBar(group.total, length) },
-  ], 2).show(groups);
+  new Table(
+    "spans",
+    [
+      {
+        title: "Name",
+        key: group => group.name,
+        show: group => element("span", {}, swatch(group.color), group.name),
+      },
+      figureColumn("Count", group => group.count, showCount),
+      figureColumn("Total", group => group.total, showDuration),
+      figureColumn("Mean", group => group.total / group.count, showDuration),
+      figureColumn("Longest", group => group.longest, showDuration),
+      { title: "Of the trace", show: group => shareBar(group.total, length) },
+    ],
+    2,
+  ).show(groups);
 }
