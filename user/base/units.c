@@ -82,6 +82,16 @@ static printf_like(1) struct figure figure(const char *format, ...)
 	return result;
 }
 
+bool parse_percent(const char *text, double *percent)
+{
+	size_t length = strspn(text, "0123456789.");
+	char *end;
+
+	*percent = strtod(text, &end);
+	return end == text + length && (!*end || !strcmp(end, "%")) && *percent > 0 &&
+	       *percent <= 100;
+}
+
 struct figure show_count(uint64_t count)
 {
 	struct figure digits = figure("%" PRIu64, count), result = { 0 };

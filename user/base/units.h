@@ -10,6 +10,8 @@ bool parse_duration(const char *text, uint64_t *ns) must_check;
 /* "512m", "1.5G", "64MiB", "64Mi", "64MB": all powers of 1024, as in -Xmx. A bare number is bytes.
  */
 bool parse_size(const char *text, uint64_t *bytes) must_check;
+/* "2", "0.5" or "2%": above 0, and at most 100. */
+bool parse_percent(const char *text, double *percent) must_check;
 
 /* Returned by value, so that show_size(n).text can be an argument of printf. */
 struct figure {

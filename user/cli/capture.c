@@ -9,7 +9,7 @@
 #define DEFAULT_MAX_THREADS 4
 #define MAX_THREADS 64
 
-enum { OPTION_TIMEOUT = OPTION_OWN, OPTION_THREADS, OPTION_MAX_MEMORY };
+enum { OPTION_TIMEOUT = OPTION_OWN, OPTION_THREADS, OPTION_MAX_MEMORY, OPTION_SAMPLE };
 
 static const struct argp_option table[] = {
 	{ .doc = "What to write:", .group = 1 },
@@ -20,6 +20,8 @@ static const struct argp_option table[] = {
 	OPTION_ENTRY_FOCUS,
 	{ .doc = "How to read the JVM:", .group = 2 },
 	OPTION_ENTRIES_JVM,
+	{ "sample", OPTION_SAMPLE, "PERCENT", 0,
+	  "Read that share of the heap at random, and estimate with 95% intervals" },
 	OPTION_ENTRY_CLOCK,
 	{ "timeout", OPTION_TIMEOUT, "TIME", 0,
 	  "Settle for what has been read by then (default: 60s)" },
@@ -36,6 +38,7 @@ static const char help[] =
 	"Examples:\n"
 	"  lull capture 4242\n"
 	"  lull capture shop.jar --by generation\n"
+	"  lull capture 4242 --sample 1\n"
 	"  lull capture --container 3f2a9c1b\n"
 	"  lull capture 4242 --focus '^com\\.example\\.' --top 50\n"
 	"  lull capture 4242 -o heap.lull\n"
@@ -60,6 +63,14 @@ static int take(int key, const char *value, void *own, struct error *err)
 		return present_take(key, value, &request->presentation, err);
 	case OPTION_TIMEOUT:
 		return option_duration("--timeout", value, &request->census.limits.timeout_ns, err);
+	case OPTION_SAMPLE:
+		if (!parse_percent(value, &request->census.percent))
+			return fail(
+				err, EINVAL,
+				"--sample cannot be '%s'; give a percentage above 0 and up to 100, "
+				"such as 1 or 0.5",
+				value);
+		return 0;
 	case OPTION_THREADS:
 		if (!parse_count(value, &count) || !count || count > MAX_THREADS)
 			return fail(err, EINVAL,
@@ -92,6 +103,9 @@ static int parse(int argc, char **argv, struct request *request, struct error *e
 	census->limits.max_memory = census->limits.max_memory ?: resources_default_memory();
 	census->ranges = view && view->needs_ranges;
 	census->marks = view && view->needs_marks;
+	if (census->percent > 0 && (census->ranges || census->marks))
+		return fail(err, EINVAL, "a sample cannot show --by %s; leave out --sample",
+			    view->name);
 	return present_check(&request->presentation, request->options.format, err);
 }
 

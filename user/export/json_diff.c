@@ -9,6 +9,7 @@ struct list {
 	FILE *out;
 	const char *name_key;
 	bool is_tree;
+	const struct diff *diff;
 	size_t count;
 	VEC(size_t) ancestors;
 };
@@ -37,6 +38,14 @@ static void write_row(const struct stack *stack, void *context)
 	json_object_set_new(object, "growth",
 			    json_of_growth(own->instances - own->before_instances,
 					   own->bytes - own->before_bytes));
+	if (!list->is_tree && diff_has_intervals(list->diff)) {
+		struct margin margin = row_growth_margin(stack->row, list->diff);
+		uint64_t growth = own->bytes - own->before_bytes;
+
+		json_set_interval(
+			json_object_get(object, "growth"), "bytes_ci95",
+			(struct interval){ growth - margin.below, growth + margin.above });
+	}
 	fputs(list->count ? ",\n    " : "\n    ", list->out);
 	json_put(object, list->out);
 	vec_push(&list->ancestors, list->count++);
@@ -44,8 +53,8 @@ static void write_row(const struct stack *stack, void *context)
 
 static void write_list(const char *key, const struct view *view, const struct diff *diff, FILE *out)
 {
-	struct list list = { out, view->id == VIEW_PATH ? "frame" : "name",
-			     view->id != VIEW_CLASS };
+	struct list list = { out, view->id == VIEW_PATH ? "frame" : "name", view->id != VIEW_CLASS,
+			     diff };
 	autorow struct row root = { 0 };
 
 	view_compare(view->build, diff, &root);

@@ -34,6 +34,15 @@ size_t text_rows_to_show(const struct report *report, size_t count, size_t lines
 	return count <= lines ? count : MAX(lines, 2) - 1;
 }
 
+struct figure text_show_margin(struct margin margin)
+{
+	struct figure figure;
+
+	snprintf(figure.text, sizeof(figure.text), "+/-%.20s",
+		 show_size(MAX(margin.below, margin.above)).text);
+	return figure;
+}
+
 static void add_space(struct table *table, int indent, const struct capture_space *space,
 		      const char *collections, bool in_detail)
 {
@@ -118,6 +127,7 @@ static char *describe_coverage(const struct capture *capture)
 			 quality->approximate ? ", approximate" : "",
 			 !quality->scope			 ? "histogram" :
 			 capture_has_scope(capture, "reachable") ? "trace" :
+			 capture_has_scope(capture, "sampled")	 ? "sample" :
 								   "census",
 			 has_skipped ? ", " : "",
 			 has_skipped ? show_size(quality->bytes_skipped).text : "",
@@ -146,6 +156,13 @@ static void write_foot(const struct report *report, FILE *out)
 	if (capture_has_scope(report->capture, "present"))
 		fputs("Capture with --live to leave out garbage and see what holds the rest.\n",
 		      out);
+	if (quality->sample_unseen_bytes) {
+		autofree char *caution = xasprintf(
+			"Estimated from %.3g%% of the heap. A class of up to %s may be missing.",
+			quality->sample_percent, show_size(quality->sample_unseen_bytes).text);
+
+		text_write_paragraph(caution, report->columns, out);
+	}
 	text_write_paragraph(line, report->columns, out);
 	vec_for_each(note, &quality->notes) {
 		autofree char *paragraph = xasprintf("Note: %s", *note);

@@ -1,6 +1,7 @@
 /* The parts of the text format. */
 #pragma once
 
+#include "base/units.h"
 #include "export/format.h"
 
 /* One line that names the JVM. `columns` is as in struct report. */
@@ -29,3 +30,6 @@ void text_list_paths(const struct row *root, size_t lines, size_t columns, path_
 size_t text_rows_to_show(const struct report *report, size_t count, size_t lines);
 
 extern const struct trace_writer text_trace_writer;
+
+/* "+/-1.5 MiB": the longer of its two sides. */
+struct figure text_show_margin(struct margin margin);

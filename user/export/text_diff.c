@@ -25,9 +25,12 @@ static struct change show_change(uint64_t before, uint64_t after, struct figure 
 	return change;
 }
 
-static void add_line(struct table *table, const struct row *row, const char *name)
+/* `sampled` is the diff, if the row is to show how much of its change may be chance. */
+static void add_line(struct table *table, const struct row *row, const char *name,
+		     const struct diff *sampled)
 {
 	table_add(table, show_change(row->before_bytes, row->bytes, show_size).text,
+		  sampled ? text_show_margin(row_growth_margin(row, sampled)).text : "-",
 		  show_change(row->before_instances, row->instances, show_count).text,
 		  show_size(row->before_bytes).text, show_size(row->bytes).text, name);
 }
@@ -40,8 +43,10 @@ static int most_growth_first(const void *left, const void *right)
 }
 
 /* The largest changes either way, then one line for all the rest. */
-static void add_rows(struct table *table, const struct report *report, struct row *root)
+static void add_rows(struct table *table, const struct report *report, const struct diff *diff,
+		     struct row *root)
 {
+	bool has_margins = report->view->id == VIEW_CLASS && diff_has_intervals(diff);
 	size_t changed = 0, shown;
 	struct row rest = *root;
 
@@ -51,7 +56,8 @@ static void add_rows(struct table *table, const struct report *report, struct ro
 	if (shown)
 		qsort(root->children.items, shown, sizeof(struct row), most_growth_first);
 	for (size_t i = 0; i < shown; i++)
-		add_line(table, &root->children.items[i], root->children.items[i].name);
+		add_line(table, &root->children.items[i], root->children.items[i].name,
+			 has_margins ? diff : NULL);
 	if (shown < root->children.len) {
 		autofree char *name =
 			xasprintf("(%s %s)", show_count(root->children.len - shown).text,
@@ -59,7 +65,7 @@ static void add_rows(struct table *table, const struct report *report, struct ro
 
 		rest.children.len = shown;
 		rest = row_own(&rest);
-		add_line(table, &rest, name);
+		add_line(table, &rest, name, NULL);
 	}
 }
 
@@ -70,7 +76,7 @@ static void add_paths(struct table *table, const struct report *report, const st
 
 	text_list_paths(root, report->top ?: ROW_LINES, columns, &paths);
 	vec_for_each(path, &paths) {
-		add_line(table, path->row, path->text);
+		add_line(table, path->row, path->text, NULL);
 		free(path->text);
 	}
 }
@@ -89,18 +95,20 @@ static void write_side(const char *label, const struct diff_side *side, size_t c
 
 void text_write_diff(const struct report *report, const struct diff *diff, FILE *out)
 {
-	autotable struct table table = table_new("rrrrl");
+	autotable struct table table = table_new("rrrrrl");
 	autorow struct row root = { 0 };
 
 	view_compare(report->view->build, diff, &root);
 	write_side("Before: ", &diff->before, report->columns, out);
 	write_side("After:  ", &diff->after, report->columns, out);
-	table_add(&table, "Growth", "Objects", "Before", "After", report->view->title);
+	table_add(&table, "Growth", "95% within", "Objects", "Before", "After",
+		  report->view->title);
 	if (report->view->id == VIEW_PATH)
 		add_paths(&table, report, &root);
 	else
-		add_rows(&table, report, &root);
-	add_line(&table, &root, diff->after.capture->focus.pattern ? "total in focus" : "total");
+		add_rows(&table, report, diff, &root);
+	add_line(&table, &root, diff->after.capture->focus.pattern ? "total in focus" : "total",
+		 NULL);
 	fputc('\n', out);
 	table_print(&table, report->columns, out);
 	if (diff->warnings.len)

@@ -24,7 +24,7 @@ struct sheet {
 	struct table table;
 	uint64_t whole_bytes; /* of all classes, whatever the focus */
 	size_t columns; /* for names */
-	bool has_bars;
+	bool has_bars, has_margins;
 };
 
 struct bar {
@@ -47,8 +47,8 @@ static struct bar draw_bar(const struct sheet *sheet, uint64_t bytes)
 
 static void add_heading(struct sheet *sheet, const char *title, const char *details)
 {
-	sheet->table = table_new(details ? "lrrrll" : "lrrrl");
-	table_add(&sheet->table, "", "Share", "Size", "Objects", title, details);
+	sheet->table = table_new(details ? "lrrrrll" : "lrrrrl");
+	table_add(&sheet->table, "", "Share", "Size", "95% within", "Objects", title, details);
 }
 
 static void add_line(struct sheet *sheet, const struct row *row, bool has_bar, const char *name,
@@ -56,6 +56,9 @@ static void add_line(struct sheet *sheet, const struct row *row, bool has_bar, c
 {
 	table_add(&sheet->table, has_bar ? draw_bar(sheet, row->bytes).text : "",
 		  show_share(row->bytes, sheet->whole_bytes).text, show_size(row->bytes).text,
+		  !sheet->has_margins ? "-" :
+		  row->is_class	      ? text_show_margin(row->margin).text :
+					"",
 		  show_count(row->instances).text, name, details);
 }
 
@@ -95,8 +98,8 @@ static void add_total(struct sheet *sheet, const struct row *root)
 
 	add_line(sheet, root, false, capture->focus.pattern ? "total in focus" : "total", NULL);
 	if (has_unreached(capture))
-		table_add(&sheet->table, "", "", show_size(capture->heap.unreached_bytes).text, "",
-			  "not reached");
+		table_add(&sheet->table, "", "", show_size(capture->heap.unreached_bytes).text, "-",
+			  "", "not reached");
 }
 
 /* Gives each group an equal part of the lines, and what a small one does not need to the others. */
@@ -236,6 +239,8 @@ void text_write_rows(const struct report *report, size_t lines, FILE *out)
 	autorow struct row root = { 0 };
 
 	report->view->build(report->capture, &root);
+	sheet.has_margins =
+		report->view->id == VIEW_CLASS && capture_has_intervals(report->capture);
 	sheet.whole_bytes = root.bytes + report->capture->focus.excluded_bytes;
 	sheet.columns =
 		MAX(report->columns ?: FILE_COLUMNS, taken + 2UL * INLINE_MIN_COLUMNS) - taken;

@@ -1,5 +1,7 @@
 #include "export/view.h"
 
+#include <math.h>
+
 #include "base/text.h"
 #include "model/names.h"
 
@@ -20,6 +22,23 @@ struct row row_own(const struct row *row)
 		own.before_bytes -= child->before_bytes;
 	}
 	return own;
+}
+
+static uint64_t join_margins(uint64_t one, uint64_t other)
+{
+	return (uint64_t)MIN(ceil(hypot((double)one, (double)other)), INT64_MAX / 2);
+}
+
+struct margin row_growth_margin(const struct row *row, const struct diff *diff)
+{
+	struct margin before = row->before_margin, after = row->margin;
+
+	if (!row->before_bytes)
+		before.above = diff->before.capture->quality.sample_unseen_bytes;
+	if (!row->bytes)
+		after.above = diff->after.capture->quality.sample_unseen_bytes;
+	return (struct margin){ join_margins(after.below, before.above),
+				join_margins(after.above, before.below) };
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): views bound the depth */
@@ -59,12 +78,20 @@ static int largest_first(const void *left, const void *right)
 	return COMPARE(b->weight, a->weight) ?: by_name(a, b);
 }
 
+static void widen(struct margin *margin, struct margin by)
+{
+	margin->below += by.below;
+	margin->above = MIN(margin->above + by.above, INT64_MAX / 2);
+}
+
 static void absorb(struct row *row, struct row *twin)
 {
 	row->instances += twin->instances;
 	row->bytes += twin->bytes;
 	row->before_instances += twin->before_instances;
 	row->before_bytes += twin->before_bytes;
+	widen(&row->margin, twin->margin);
+	widen(&row->before_margin, twin->before_margin);
 	vec_for_each(child, &twin->children)
 		vec_push(&row->children, *child);
 	twin->children.len = 0;
@@ -110,8 +137,13 @@ static void settle(struct row *row)
 
 static void build_classes(const struct capture *capture, struct row *root)
 {
-	vec_for_each(class, &capture->classes)
+	vec_for_each(class, &capture->classes) {
 		add_class(root, class_display_name(class->name), class->instances, class->bytes);
+		if (capture_has_intervals(capture))
+			widen(&vec_last(&root->children)->margin,
+			      (struct margin){ class->bytes - class->bytes_ci95.low,
+					       class->bytes_ci95.high - class->bytes });
+	}
 	settle(root);
 }
 
@@ -355,7 +387,9 @@ static void prepare_side(struct row *row, bool is_before)
 	if (is_before) {
 		row->before_instances = row->instances;
 		row->before_bytes = row->bytes;
+		row->before_margin = row->margin;
 		row->instances = row->bytes = 0;
+		row->margin = (struct margin){ 0 };
 	}
 	vec_for_each(child, &row->children)
 		prepare_side(child, is_before);

@@ -11,6 +11,7 @@
  */
 #pragma once
 
+#include "gc/offsets.h"
 #include "hotspot/classes.h"
 #include "probe/clock.h"
 
@@ -30,6 +31,12 @@ struct region {
 	bool short_lived; /* the next young collection may move it, so it is read first */
 	bool allocating; /* threads may have TLABs or half-made objects in it */
 	bool splittable; /* a whole space with no bitmap, to be read in pieces */
+	bool humongous; /* one object, and perhaps a filler after it */
+	/*
+	 * Dead objects may lie, whole, within its fillers or vacant blocks, so only gc.offsets or a
+	 * walk tells where real ones start.
+	 */
+	bool overgrown;
 	uint32_t alignment; /* of its objects, if above the JVM's; else 0 */
 	/*
 	 * Not 0 where objects lie among vacant blocks, any of which may be filled while the stamp
@@ -100,6 +107,7 @@ struct gc {
 	struct clock clock;
 	bool generational; /* for collectors that report phases */
 	bool ageless; /* neither its objects nor its regions have an age */
+	struct offset_table offsets; /* of the overgrown regions; known after a view */
 	struct map words; /* see managers.h */
 	/* The JVM's own heap addresses, such as a TLAB's, are (address & mask) | base in a view. */
 	vaddr_t address_mask, address_base;

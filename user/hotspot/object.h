@@ -33,6 +33,17 @@ static inline uint64_t object_key(const struct object_layout *layout, const void
 	return load_u64(object, layout->key_offset) >> layout->key_shift & layout->key_mask;
 }
 
+/* Whether these 8 bytes can be the mark of an object that is unlocked or biased, as most are. */
+static inline bool object_looks_unlocked(const struct object_layout *layout, const void *object)
+{
+	uint64_t mark = load_u64(object, 0);
+
+	/* Bits 2 and 7 to 10 of a compact header are clear. In others, so is all above the hash. */
+	if (layout->compact_headers)
+		return (mark & 0x787) == 1;
+	return (mark & 7) == 5 || ((mark & 7) == 1 && !(mark >> 42));
+}
+
 static inline vaddr_t object_key_klass(const struct object_layout *layout, uint64_t key)
 {
 	return layout->klass_base + (key << layout->klass_shift);

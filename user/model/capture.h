@@ -7,9 +7,14 @@
 
 #include "model/jvm.h"
 
+struct interval {
+	uint64_t low, high;
+};
+
 struct capture_class {
 	char *name; /* as jcmd prints it: "[Ljava.lang.String;" */
 	uint64_t instances, bytes;
+	struct interval instances_ci95, bytes_ci95; /* only in a sample */
 };
 
 /* The part of one class that lies in a generation, an age or a lock state. */
@@ -81,11 +86,15 @@ typedef VEC(char *) sentences;
 
 struct capture_quality {
 	char *clock; /* "uprobe", "usdt" or "poll" */
-	char *scope; /* "present" or "reachable"; NULL in a histogram from another tool */
+	char *scope; /* "present", "reachable" or "sampled"; NULL in another tool's histogram */
 	bool complete, approximate;
 	sentences notes;
 	uint64_t bytes_read, bytes_skipped, collections_during, events_lost;
 	uint64_t duration_ns;
+	/* Only in a sample: the share drawn, and the upper bound for a class that it did not meet.
+	 */
+	double sample_percent;
+	uint64_t sample_unseen_bytes;
 };
 
 struct capture {
@@ -130,6 +139,11 @@ static inline const char *region_generation(const struct capture *capture,
 static inline bool capture_has_scope(const struct capture *capture, const char *scope)
 {
 	return capture->quality.scope && !strcmp(capture->quality.scope, scope);
+}
+
+static inline bool capture_has_intervals(const struct capture *capture)
+{
+	return capture->quality.sample_percent > 0;
 }
 
 void capture_free(struct capture *capture);

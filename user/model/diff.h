@@ -22,4 +22,10 @@ static inline int64_t diff_growth(const struct diff *diff)
 	return (int64_t)(diff->after.bytes - diff->before.bytes);
 }
 
+static inline bool diff_has_intervals(const struct diff *diff)
+{
+	return capture_has_intervals(diff->before.capture) ||
+	       capture_has_intervals(diff->after.capture);
+}
+
 void diff_free(struct diff *diff);

@@ -146,11 +146,22 @@ static void write_regions(struct writer *writer)
 	list_close(writer);
 }
 
+static json_t *json_of_class(const struct capture *capture, const struct capture_class *class)
+{
+	json_t *object = json_of_tally(class->name, class->instances, class->bytes);
+
+	if (capture_has_intervals(capture)) {
+		json_set_interval(object, "instances_ci95", class->instances_ci95);
+		json_set_interval(object, "bytes_ci95", class->bytes_ci95);
+	}
+	return object;
+}
+
 static void write_classes(struct writer *writer)
 {
 	list_open(writer, "classes");
 	vec_for_each(class, &writer->capture->classes)
-		element(writer, json_of_tally(class->name, class->instances, class->bytes));
+		element(writer, json_of_class(writer->capture, class));
 	list_close(writer);
 }
 

@@ -62,6 +62,12 @@ void json_set_figure(json_t *object, const char *key, uint64_t figure)
 	json_object_set_new(object, key, json_of_figure(figure));
 }
 
+void json_set_interval(json_t *object, const char *key, struct interval interval)
+{
+	json_object_set_new(object, key,
+			    json_pack("[II]", (json_int_t)interval.low, (json_int_t)interval.high));
+}
+
 json_t *json_of_quality(const struct capture_quality *quality)
 {
 	json_t *object = json_object();
@@ -76,6 +82,10 @@ json_t *json_of_quality(const struct capture_quality *quality)
 	json_set_figure(object, "collections_during", quality->collections_during);
 	json_set_figure(object, "events_lost", quality->events_lost);
 	json_set_figure(object, "duration_ns", quality->duration_ns);
+	if (quality->sample_percent > 0) {
+		json_object_set_new(object, "sample_percent", json_real(quality->sample_percent));
+		json_set_figure(object, "sample_unseen_bytes", quality->sample_unseen_bytes);
+	}
 	return object;
 }
 
@@ -106,7 +116,8 @@ json_t *json_of_heap(const struct capture *capture)
 
 static void put(json_t *value, size_t flags, FILE *out)
 {
-	json_dumpf(value, out, flags | JSON_ENSURE_ASCII | JSON_ENCODE_ANY);
+	json_dumpf(value, out,
+		   flags | JSON_ENSURE_ASCII | JSON_ENCODE_ANY | JSON_REAL_PRECISION(6));
 	json_decref(value);
 }
 

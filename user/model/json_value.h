@@ -17,6 +17,7 @@ json_t *json_of_focus(const struct capture *capture);
 json_t *json_of_heap(const struct capture *capture);
 
 void json_set_figure(json_t *object, const char *key, uint64_t figure);
+void json_set_interval(json_t *object, const char *key, struct interval interval);
 
 /* Writes a value on one line, in ASCII so that it is safe on a terminal, and releases it. */
 void json_put(json_t *value, FILE *out);

@@ -71,6 +71,12 @@ static void load_quality(struct reader *reader, const json_t *document,
 	quality->collections_during = read_figure(reader, object, "collections_during");
 	quality->events_lost = read_figure(reader, object, "events_lost");
 	quality->duration_ns = read_figure(reader, object, "duration_ns");
+	if (!json_object_get(object, "sample_percent"))
+		return;
+	quality->sample_percent = json_number_value(json_object_get(object, "sample_percent"));
+	quality->sample_unseen_bytes = read_count(reader, object, "sample_unseen_bytes");
+	if (quality->sample_percent <= 0 || quality->sample_percent > 100)
+		read_fault(reader, "sample_percent", "is not above 0 and at most 100");
 }
 
 static void load_heap(struct reader *reader, const json_t *document, struct capture *capture)
@@ -90,6 +96,17 @@ static void load_heap(struct reader *reader, const json_t *document, struct capt
 	capture->focus.excluded_bytes = read_count(reader, focus, "excluded_bytes");
 }
 
+static struct interval read_interval(struct reader *reader, const json_t *object, const char *key,
+				     uint64_t estimate)
+{
+	json_int_t low = -1, high = -1;
+
+	if (json_unpack(json_object_get(object, key), "[II!]", &low, &high) < 0 || low < 0 ||
+	    high < 0 || (uint64_t)low > estimate || (uint64_t)high < estimate)
+		read_fault(reader, key, "is not [low, high] around its estimate");
+	return (struct interval){ low, high };
+}
+
 static void load_classes(struct loader *loader, const json_t *document)
 {
 	struct reader *reader = &loader->reader;
@@ -100,9 +117,14 @@ static void load_classes(struct loader *loader, const json_t *document)
 	for_each_element(reader, object, document, "classes") {
 		char *name = read_name(reader, object, "name");
 		struct class_share tally = take_tally(reader, object, &left);
+		struct capture_class class = { name, tally.instances, tally.bytes };
 
-		vec_push(&loader->capture->classes,
-			 (struct capture_class){ name, tally.instances, tally.bytes });
+		if (capture_has_intervals(loader->capture)) {
+			class.instances_ci95 =
+				read_interval(reader, object, "instances_ci95", class.instances);
+			class.bytes_ci95 = read_interval(reader, object, "bytes_ci95", class.bytes);
+		}
+		vec_push(&loader->capture->classes, class);
 	}
 	loader->instances = LOAD_MAX_TOTAL - left.instances;
 	loader->bytes = LOAD_MAX_TOTAL - left.bytes;

@@ -6,15 +6,17 @@
 #include "scan/census.h"
 
 #include "base/time.h"
+#include "scan/estimate.h"
 #include "scan/reader.h"
-#include "scan/summary.h"
 
 #define PIECE_BYTES (2 * MIB)
+#define PIECE_CELLS 64
 #define FIRST_PATIENCE_NS (20 * NS_PER_MS)
 #define LEAST_PATIENCE_NS NS_PER_MS
 /* A half-made object is soon whole. A TLAB that was missed takes a new round. */
 #define RETRIES_IN_PLACE 2
 #define ROUNDS_FOR_TLABS 10
+#define ROUNDS_FOR_VACANT_BLOCKS 20
 
 struct census {
 	struct vigil vigil;
@@ -24,6 +26,7 @@ struct census {
 	struct job_queue queue;
 	struct heap_view view;
 	ledgers ledgers;
+	double percent;
 	unsigned rounds, rounds_for_tlabs;
 	bool spans_markings;
 };
@@ -74,6 +77,30 @@ static bool plan_blocks(struct census *census, struct job job, const address_ran
 	return false;
 }
 
+/* A piece of a sample finds its own first object. One in which no block was drawn is done. */
+static void plan_cells(struct census *census, struct job job, const address_ranges *gaps)
+{
+	const struct grid *grid = &census->queue.grid;
+	const struct region *region = job.region;
+	bool split = (region->splittable || region->min_block) &&
+		     (!region->overgrown || census->vigil.gc->offsets.base);
+	uint64_t piece_bytes = split ? PIECE_CELLS * grid_cell_bytes(grid) : region->end;
+
+	job.certain = true;
+	job.last_try = job.ledger->failures >= RETRIES_IN_PLACE;
+	vec_for_each(gap, gaps) {
+		for (vaddr_t at = gap->start; at < gap->end; at = job.stretch.end) {
+			job.stretch =
+				(struct address_range){ at, MIN(at - at % piece_bytes + piece_bytes,
+								gap->end) };
+			if (grid_next_block(grid, job.stretch).start < job.stretch.end)
+				vec_push(&census->queue.jobs, job);
+			else
+				vec_push(&job.ledger->parts, (struct part){ at, job.stretch.end });
+		}
+	}
+}
+
 static void plan(struct census *census, bool short_lived)
 {
 	autovec address_ranges gaps = { 0 };
@@ -88,6 +115,11 @@ static void plan(struct census *census, bool short_lived)
 		if (is_urgent(region, census->queue.urgency) != short_lived || ledger->stale)
 			continue;
 		ledger_find_gaps(ledger, region->top, &gaps);
+		if (grid_covers(&census->queue.grid, region)) {
+			plan_cells(census, (struct job){ region, ledger, .result = -ECANCELED },
+				   &gaps);
+			continue;
+		}
 		if (region->min_block &&
 		    plan_blocks(census, (struct job){ region, ledger, .result = -ECANCELED },
 				&gaps))
@@ -241,6 +273,9 @@ static int play_round(struct census *census, struct error *err)
 
 	TRY(vigil_view(&census->vigil, &census->view, err));
 	ledgers_carry_over(&census->ledgers, &census->view);
+	if (census->percent > 0 && !census->queue.grid.slots)
+		census->queue.grid = grid_draw(census->percent, census->view.used);
+	census->queue.keeps_vacant_blocks = census->rounds >= ROUNDS_FOR_VACANT_BLOCKS;
 	census->queue.urgency = vigil_urgency(&census->vigil);
 	TRY(find_holes(census));
 	TRY(read_view(census));
@@ -276,8 +311,11 @@ static int run(struct census *census, struct subject *subject, const struct cens
 				      UNKNOWN;
 	for (unsigned i = 0; i < options->limits.threads; i++)
 		summary.bytes_read += census->readers[i].walker.bytes_read;
-	summary_of_heap(&summary, "present", capture);
-	summary_of_census(&summary, &census->ledgers, options, capture);
+	summary_of_heap(&summary, census->percent > 0 ? "sampled" : "present", capture);
+	if (census->percent > 0)
+		summary_of_sample(&summary, &census->ledgers, &census->queue.grid, capture);
+	else
+		summary_of_census(&summary, &census->ledgers, options, capture);
 	if (census->spans_markings && !ret) {
 		capture->quality.approximate = true;
 		capture_note(capture, "A marking ended during each attempt, so short-lived objects "
@@ -289,7 +327,7 @@ static int run(struct census *census, struct subject *subject, const struct cens
 int census_take(struct subject *subject, const struct census_options *options,
 		struct capture *capture, struct error *err)
 {
-	struct census census = { 0 };
+	struct census census = { .percent = options->percent };
 	int ret;
 
 	TRY(tlab_layout_read(subject->vm, &census.tlabs, err));

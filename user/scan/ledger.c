@@ -4,6 +4,7 @@ void part_free(struct part *part)
 {
 	vec_free(&part->tallies);
 	vec_free(&part->marks);
+	vec_free(&part->hits);
 	vec_free(&part->ranges);
 	vec_free(&part->vacancies);
 }
@@ -108,6 +109,9 @@ bool ledgers_drop_unloaded(ledgers *all, struct classes *classes)
 				part->landing = 0;
 			vec_for_each(tally, &part->tallies)
 				if (classes_at(classes, tally->class)->unloaded)
+					part->landing = 0;
+			vec_for_each(hit, &part->hits)
+				if (classes_at(classes, hit->class)->unloaded)
 					part->landing = 0;
 		}
 		any |= sweep(ledger);

@@ -19,11 +19,21 @@ struct mark_tally {
 	struct tally tally;
 };
 
+/* How much of one class lay in a block that a sample drew. Objects count by the share of them. */
+struct hit {
+	vaddr_t block;
+	uint32_t class;
+	bool guessed; /* it may be stale, in the tail of an allocation buffer */
+	double instances;
+	uint64_t bytes;
+};
+
 /* The objects that start from `first` up to `landing`, where the next one does. */
 struct part {
 	vaddr_t first, landing;
 	VEC(struct tally) tallies;
 	VEC(struct mark_tally) marks; /* only if the census decodes them */
+	VEC(struct hit) hits; /* only in a sample, whose parts need not start at an object */
 	address_ranges ranges;
 	address_ranges vacancies; /* see region.min_block */
 	bool outdated; /* its vacancies have not been walked since the view */

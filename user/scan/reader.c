@@ -38,10 +38,11 @@ static void finish(struct reader *reader, struct lane *lane, struct walk *walk, 
 		ret = -EBADMSG;
 	if (ret == -EBADMSG && job->last_try) {
 		job->part.skipped_bytes = region->top - MIN(job->part.landing, region->top);
+		job->part.landing = region->top;
 		ret = 0;
 	}
 	/* Aligned or not, a walk that has reached the last object's end is done with the region. */
-	if (job->part.skipped_bytes || job->part.landing >= walk->top) {
+	if (job->part.landing >= walk->top) {
 		job->part.fleeting |= job->part.skipped_bytes || walk->top != region->top;
 		job->part.landing = region->top;
 	}
@@ -53,6 +54,24 @@ static void finish(struct reader *reader, struct lane *lane, struct walk *walk, 
 		reader->queue->abandoned = true;
 	job->result = ret;
 	lane->job = NULL;
+}
+
+static int sample_blocks(struct reader *reader, const struct job *job, struct walk *walk)
+{
+	const struct job_queue *queue = reader->queue;
+	struct grid_walk task = { .grid = &queue->grid,
+				  .gc = reader->vigil->gc,
+				  .walker = &reader->walker,
+				  .walk = walk,
+				  .map = &reader->map,
+				  .holes = job->region->allocating ? &queue->holes : NULL,
+				  .stop = &reader->vigil->stop,
+				  .last_try = job->last_try };
+
+	TRY(grid_walk(&task));
+	walk->part.approximate |= task.met_vacancy && queue->keeps_vacant_blocks;
+	walk->part.fleeting |= task.met_vacancy && !queue->keeps_vacant_blocks;
+	return 0;
 }
 
 /* Does all of a job that cannot be done in step with others. Returns 1 if some is left. */
@@ -71,6 +90,8 @@ static int begin(struct reader *reader, struct lane *lane, struct walk *walk)
 		   region->allocating ? &reader->queue->holes : NULL);
 	TRY(ret);
 	walk->part.approximate = walk->part.fleeting = map->approximate;
+	if (grid_covers(&reader->queue->grid, region))
+		return sample_blocks(reader, job, walk);
 	if (region->min_block)
 		return walk_blocks(&reader->walker, walk, reader->vigil->gc,
 				   job->revisited ? &job->revisited->vacancies : NULL);

@@ -2,8 +2,8 @@
  */
 #pragma once
 
+#include "scan/grid.h"
 #include "scan/vigil.h"
-#include "scan/walk.h"
 
 struct job {
 	const struct region *region;
@@ -32,6 +32,9 @@ struct job_queue {
 	VEC(struct job) jobs;
 	atomic_size_t next;
 	tlab_holes holes;
+	struct grid grid; /* zeroed unless this is a sample */
+	bool keeps_vacant_blocks; /* a sample has given up reading them all between two collections
+				   */
 	enum urgency urgency;
 	atomic_bool abandoned; /* a region that is needed at once has moved */
 };

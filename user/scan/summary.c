@@ -162,34 +162,22 @@ static void add_part(struct part *part, struct capture_region *region, class_tot
 	part_free(part);
 }
 
-void summary_of_census(const struct summary *summary, ledgers *all,
-		       const struct census_options *options, struct capture *capture)
+void summary_of_coverage(const struct summary *summary, ledgers *all, struct capture *capture)
 {
-	class_totals totals[MAX_GENERATIONS] = { 0 };
 	struct capture_quality *quality = &capture->quality;
-	autofree uint32_t *indexes = NULL;
-	struct mark_totals marks = { 0 };
 	uint64_t unparsed_bytes = 0;
 
-	capture->has_ranges = options->ranges;
 	if (summary->vigil->gc->vm->jdk >= FIRST_JDK_WITH_FILLER_CLASSES)
 		capture->heap.filler_bytes = 0;
 	for (size_t i = 0; i < all->len; i++) {
-		struct capture_region *region = &capture->regions.items[i];
+		vaddr_t top = capture->regions.items[i].top;
 
-		quality->bytes_skipped += region->top - ledger_settle(&all->items[i], region->top);
+		quality->bytes_skipped += top - ledger_settle(&all->items[i], top);
 		vec_for_each(part, &all->items[i].parts) {
 			unparsed_bytes += part->skipped_bytes;
 			quality->approximate |= part->approximate;
-			mark_totals_add(&marks, part, &summary->view->regions.items[i]);
-			add_part(part, region, &totals[region->generation]);
 		}
 	}
-	indexes = summary_of_classes(summary->vigil->gc->classes, totals, capture);
-	if (options->marks)
-		mark_totals_finish(&marks, summary->vigil->gc, indexes, capture);
-	for (size_t i = 0; i < MAX_GENERATIONS; i++)
-		vec_free(&totals[i]);
 	quality->bytes_skipped += unparsed_bytes;
 	quality->complete &= !quality->bytes_skipped;
 	if (unparsed_bytes)
@@ -204,4 +192,28 @@ void summary_of_census(const struct summary *summary, ledgers *all,
 		quality->approximate = true;
 		capture_note(capture, "%s", summary->view->doubt);
 	}
+}
+
+void summary_of_census(const struct summary *summary, ledgers *all,
+		       const struct census_options *options, struct capture *capture)
+{
+	class_totals totals[MAX_GENERATIONS] = { 0 };
+	autofree uint32_t *indexes = NULL;
+	struct mark_totals marks = { 0 };
+
+	capture->has_ranges = options->ranges;
+	summary_of_coverage(summary, all, capture);
+	for (size_t i = 0; i < all->len; i++) {
+		struct capture_region *region = &capture->regions.items[i];
+
+		vec_for_each(part, &all->items[i].parts) {
+			mark_totals_add(&marks, part, &summary->view->regions.items[i]);
+			add_part(part, region, &totals[region->generation]);
+		}
+	}
+	indexes = summary_of_classes(summary->vigil->gc->classes, totals, capture);
+	if (options->marks)
+		mark_totals_finish(&marks, summary->vigil->gc, indexes, capture);
+	for (size_t i = 0; i < MAX_GENERATIONS; i++)
+		vec_free(&totals[i]);
 }

@@ -31,5 +31,8 @@ uint32_t *summary_of_classes(struct classes *classes,
 /* The totals as shares of the capture's classes. */
 class_shares summary_shares(const class_totals *totals, const uint32_t *indexes);
 
+/* Drops the parts that are not proved, and says what the rest leave out or in doubt. */
+void summary_of_coverage(const struct summary *summary, ledgers *all, struct capture *capture);
+
 void summary_of_census(const struct summary *summary, ledgers *all,
 		       const struct census_options *options, struct capture *capture);

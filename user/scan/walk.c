@@ -1,7 +1,5 @@
 #include "scan/walk.h"
 
-/* All lanes' copies together stay in a core's second cache. */
-#define COPY_BYTES (64 * KIB)
 #define SHORTEST_READ 512
 /* Copying this much of an array's body costs as much as one more system call. */
 #define LONG_BODY (4 * KIB)
@@ -109,12 +107,6 @@ static inline int head_at(struct walker *walker, struct walk *walk, const uint8_
 	return 0;
 }
 
-/* An object's class and size; a size of 0 if it is none. */
-struct sized {
-	uint32_t id;
-	uint64_t bytes;
-};
-
 static __attribute__((noinline)) struct sized size_uncached(struct walker *walker,
 							    const uint8_t *head)
 {
@@ -158,6 +150,16 @@ static inline void count(const struct walker *walker, struct walk *walk, struct 
 	if (unlikely(!of_class->instances++))
 		meet(walk, object.id);
 	of_class->bytes += object.bytes;
+}
+
+struct sized walker_size_of(struct walker *walker, const uint8_t *head)
+{
+	return size_of(walker, head);
+}
+
+void walker_count(const struct walker *walker, struct walk *walk, struct sized object)
+{
+	count(walker, walk, object);
 }
 
 static __attribute__((noinline)) void count_mark(struct walker *walker, struct walk *walk,

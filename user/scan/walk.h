@@ -10,6 +10,8 @@
 
 /* Each object's size waits on its header and its class. Several walks in step fill that wait. */
 #define LANES 8
+/* All lanes' copies together stay in a core's second cache. */
+#define COPY_BYTES (64 * KIB)
 
 /* Counts the objects that start from `at` and before `to`. */
 struct walk {
@@ -77,6 +79,16 @@ int walk_blocks(struct walker *walker, struct walk *walk, struct gc *gc,
  */
 int walk_in_step(struct walker *walker, struct walk **walks, size_t walk_count,
 		 size_t *ended) must_check;
+
+/* An object's class and size; a size of 0 if it is none. */
+struct sized {
+	uint32_t id;
+	uint64_t bytes;
+};
+
+/* For a caller that finds the objects itself. `head` has OBJECT_HEAD_BYTES. */
+struct sized walker_size_of(struct walker *walker, const uint8_t *head);
+void walker_count(const struct walker *walker, struct walk *walk, struct sized object);
 
 /* Hands over what was counted, and makes the walk ready for walk_begin(). */
 struct part walk_end(struct walker *walker, struct walk *walk);

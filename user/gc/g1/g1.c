@@ -107,6 +107,8 @@ static struct region describe_region(const struct g1 *g1, size_t index, enum g1_
 		.generation = young ? YOUNG : OLD,
 		.short_lived = young || (kind == G1_HUMONGOUS && !g1_counts_frees(g1)),
 		.allocating = kind == G1_EDEN || kind == G1_HUMONGOUS,
+		.humongous = kind == G1_HUMONGOUS,
+		.overgrown = kind == G1_OLD,
 	};
 }
 

@@ -8,6 +8,7 @@
 #define MARKER_BYTES 640
 #define MAX_HEAP_OBJECT (16 * KIB)
 #define FIRST_JDK_WITH_ONE_BITMAP 20
+#define FIRST_JDK_WITH_BIASED_OFFSETS 23
 
 /* A bitmap starts with the heap's start and size and its shift; then come its bits and their count.
  */
@@ -109,11 +110,36 @@ static bool find_limit(struct g1 *g1)
 	return false;
 }
 
+/* Each region points to the offset table, which has the heap's start and size, and then its bytes.
+ */
+static void find_offsets(struct g1 *g1)
+{
+	const struct vm *vm = g1->gc.vm;
+	vaddr_t start = g1->pauses.heap_start, end = g1->pauses.heap_end;
+	size_t range = vm->jdk == 8 ? 1 : 0, bytes = vm->jdk == 8 ? 4 : 2, index = 0;
+
+	while (index + 1 < g1->region_count && !g1->table.objects.items[index])
+		index++;
+	for (size_t at = 0; at + 8 <= g1->at.record_size; at += 8) {
+		vaddr_t address = load_u64(g1_record(g1, index), at), words[5];
+
+		if ((address < start || address > end) &&
+		    mem_read(vm->mem, address, words, sizeof(words)) == 0 &&
+		    words[range] == start && words[range + 1] == (end - start) / 8) {
+			g1->gc.offsets = offset_table_at(
+				vm, words[bytes],
+				vm->jdk < FIRST_JDK_WITH_BIASED_OFFSETS ? start : 0);
+			return;
+		}
+	}
+}
+
 int g1_marks_find(struct g1 *g1)
 {
 	if (g1->marks.limit)
 		return 0;
 	g1->marks.shift = __builtin_ctz(g1->gc.vm->layout.alignment);
+	find_offsets(g1);
 	return find_marker(g1) && find_limit(g1) ? 0 : -ENOTSUP;
 }
 

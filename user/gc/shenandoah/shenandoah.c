@@ -127,6 +127,8 @@ static void list_regions(const struct shenandoah *shen, const struct shen_record
 				 .age = record->age,
 				 .short_lived = !record->old && record->top > record->tams,
 				 .allocating = !record->old,
+				 .humongous = record->kind == SHEN_HUMONGOUS,
+				 .overgrown = record->old,
 			 });
 	}
 }

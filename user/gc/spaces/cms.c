@@ -111,6 +111,7 @@ static int list(struct spaces *spaces, struct pause_count count, struct heap_vie
 				 .handle = count.all,
 				 .kind = "old",
 				 .generation = OLD,
+				 .overgrown = true,
 				 .min_block = cms->min_block };
 
 	TRY(read_stamp(cms, count, &region.stamp));

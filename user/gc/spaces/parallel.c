@@ -36,6 +36,25 @@ static struct parallel *parallel_of(struct spaces *spaces)
 	return container_of(spaces, struct parallel, spaces);
 }
 
+/*
+ * The old generation's table of starts is not exported. It lies just before the pointer to the
+ * space, or from JDK 25 a pointer to it does, and its last word is the biased address of its bytes.
+ */
+static int find_offsets(struct spaces *spaces)
+{
+	const struct vm *vm = spaces->gc.vm;
+	vaddr_t bytes;
+
+	if (vm->jdk > 21 && vm->jdk < 25)
+		return 0;
+	TRY(mem_u64(vm->mem, spaces->generations[OLD] + spaces->at.old_space - 8, &bytes));
+	if (vm->jdk >= 25 && mem_u64(vm->mem, bytes + 8, &bytes) < 0)
+		return 0;
+	spaces->gc.offsets = offset_table_at(vm, bytes, 0);
+	spaces->gc.offsets.forward = vm->jdk <= 21;
+	return 0;
+}
+
 static int parallel_open(struct gc *gc, struct error *err)
 {
 	struct spaces *spaces = spaces_of(gc);
@@ -49,6 +68,7 @@ static int parallel_open(struct gc *gc, struct error *err)
 	parallel->numa = vm_flag_is_on(vm, "UseNUMA");
 	ret = mem_records(vm->mem, parallel->generations, MAX_GENERATIONS, 0, spaces->generations,
 			  sizeof(vaddr_t));
+	ret = ret ?: find_offsets(spaces);
 	return ret ? process_read_failed(vm->process, ret, "the generations", err) : 0;
 }
 

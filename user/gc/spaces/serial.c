@@ -8,6 +8,10 @@ static const struct vm_need heap_needs[] = {
 	VM_NEED(struct serial, reserved, "Generation::_reserved"),
 	VM_WANT(struct serial, statistics, "Generation::_stat_record"),
 	VM_WANT(struct serial, invocations, "Generation::StatRecord::invocations"),
+	VM_WANT(struct serial, offsets, "TenuredGeneration::_bts", "CardGeneration::_bts"),
+	VM_WANT(struct serial, offset_bytes, "BlockOffsetSharedArray::_offset_array"),
+	VM_WANT(struct serial, biased_offset_bytes, "SerialBlockOffsetTable::_offset_base"),
+	VM_WANT(struct serial, offsets_cover, "BlockOffsetSharedArray::_reserved"),
 };
 
 static const struct vm_need space_needs[] = {
@@ -20,6 +24,22 @@ static const struct vm_need space_needs[] = {
 	VM_NEED(struct spaces_layout, old_space, "TenuredGeneration::_the_space",
 		"OneContigSpaceCardGeneration::_the_space"),
 };
+
+static int find_offsets(struct serial *serial)
+{
+	const struct vm *vm = serial->spaces.gc.vm;
+	uint64_t member = MIN(serial->offset_bytes, serial->biased_offset_bytes);
+	vaddr_t table, bytes, covered = 0;
+
+	if (serial->offsets == UNKNOWN || member == UNKNOWN)
+		return 0;
+	TRY(mem_u64(vm->mem, serial->spaces.generations[OLD] + serial->offsets, &table));
+	TRY(mem_u64(vm->mem, table + member, &bytes));
+	if (member == serial->offset_bytes)
+		TRY(mem_u64(vm->mem, table + serial->offsets_cover, &covered));
+	serial->spaces.gc.offsets = offset_table_at(vm, bytes, covered);
+	return 0;
+}
 
 int serial_open(struct gc *gc, struct error *err)
 {
@@ -37,6 +57,7 @@ int serial_open(struct gc *gc, struct error *err)
 	}
 	ret = mem_u64(vm->mem, vm->heap + serial->young, &generations[YOUNG]);
 	ret = ret ?: mem_u64(vm->mem, vm->heap + serial->old, &generations[OLD]);
+	ret = ret ?: find_offsets(serial);
 	return ret ? process_read_failed(vm->process, ret, "the generations", err) : 0;
 }
 

@@ -53,7 +53,8 @@ struct space spaces_add(struct heap_view *view, const char *name, uint8_t genera
 							  .generation = generation,
 							  .short_lived = young,
 							  .allocating = true,
-							  .splittable = true });
+							  .splittable = true,
+							  .overgrown = generation == OLD });
 	return (struct space){ name,
 			       extent.bottom,
 			       extent.end,

@@ -70,6 +70,7 @@ int spaces_verify(struct gc *gc, const struct region *region, uint64_t guard);
 struct serial {
 	struct spaces spaces;
 	uint64_t young, old, reserved, statistics, invocations;
+	uint64_t offsets, offset_bytes, biased_offset_bytes, offsets_cover;
 };
 
 int serial_open(struct gc *gc, struct error *err) must_check;

@@ -1,0 +1,155 @@
+/*
+ * A class's figure is what its blocks held, times the blocks in a cell, plus the objects that were
+ * counted whole. The draws are independent, so half the squared differences between neighbouring
+ * cells add up to its variance or more, however the class is clustered.
+ */
+#include "scan/estimate.h"
+
+#include <math.h>
+
+#define Z_95 1.96
+/*
+ * The unused tail of a retired allocation buffer is a filler over old objects, which a guessed
+ * chain cannot tell from real ones. The JVM gives up a TLAB once a 64th of it is left.
+ */
+#define TAIL_SHARE (1.0 / 32)
+
+/* The instances or the bytes of one class, over the cells. */
+struct series {
+	double now, before; /* in the last cell that had any, and in its neighbour */
+	double sum, guessed, largest, squares;
+	uint64_t whole;
+};
+
+struct estimate {
+	uint64_t cell;
+	struct series instances, bytes;
+	struct {
+		double instances, bytes;
+	} in[MAX_GENERATIONS];
+};
+
+static void close_cell(struct series *series, bool next_is_neighbour)
+{
+	series->squares += (series->now - series->before) * (series->now - series->before);
+	if (!next_is_neighbour)
+		series->squares += series->now * series->now;
+	series->largest = MAX(series->largest, series->now);
+	series->before = next_is_neighbour ? series->now : 0;
+	series->now = 0;
+}
+
+static void series_add(struct series *series, double value, bool guessed)
+{
+	series->now += value;
+	series->sum += value;
+	series->guessed += guessed ? value : 0;
+}
+
+/* Parts come by address. */
+static void add_part(const struct part *part, const struct grid *grid, uint8_t generation,
+		     struct estimate *all)
+{
+	vec_for_each(tally, &part->tallies) {
+		struct estimate *of = &all[tally->class];
+
+		of->instances.whole += tally->instances;
+		of->bytes.whole += tally->bytes;
+		of->in[generation].instances += (double)tally->instances;
+		of->in[generation].bytes += (double)tally->bytes;
+	}
+	vec_for_each(hit, &part->hits) {
+		uint64_t cell = hit->block / grid_cell_bytes(grid);
+		struct estimate *of = &all[hit->class];
+
+		if (cell != of->cell) {
+			close_cell(&of->instances, cell == of->cell + 1);
+			close_cell(&of->bytes, cell == of->cell + 1);
+			of->cell = cell;
+		}
+		series_add(&of->instances, hit->instances, hit->guessed);
+		series_add(&of->bytes, (double)hit->bytes, hit->guessed);
+		of->in[generation].instances += (double)grid->slots * hit->instances;
+		of->in[generation].bytes += (double)(grid->slots * hit->bytes);
+	}
+}
+
+/*
+ * The variance says nothing of what no block met. So the upper end is the score bound of a Poisson
+ * count in cells full of the class, `full` being a block's worth: at least 3.84 cells above the
+ * estimate. The lower end allows as many cells that lack it.
+ */
+static struct interval interval_of(struct series *series, const struct grid *grid, double full,
+				   double estimate)
+{
+	double slots = (double)grid->slots, variance, down, up;
+
+	close_cell(series, false);
+	variance = slots * slots * series->squares / 2;
+	down = Z_95 * (slots - 1) * series->largest;
+	up = Z_95 * (slots - 1) * MAX(full, series->largest) / 2;
+	down = Z_95 * sqrt(variance + down * down) + TAIL_SHARE * slots * series->guessed;
+	up = Z_95 * (up + sqrt(variance + up * up));
+	return (struct interval){
+		(uint64_t)MIN(MAX(estimate - down, (double)series->whole + ceil(series->sum)),
+			      estimate),
+		(uint64_t)ceil(estimate + up),
+	};
+}
+
+static void set_intervals(struct estimate *of, const struct klass *klass, const struct grid *grid,
+			  double tail_bytes, struct capture_class *class)
+{
+	double block = (double)grid->block_bytes;
+
+	class->bytes_ci95 = interval_of(&of->bytes, grid, block, (double)class->bytes);
+	/* The arrays that were missed may be far shorter than those that were met. */
+	class->instances_ci95 = interval_of(&of->instances, grid, block / klass->base_bytes,
+					    (double)class->instances);
+	if (!strcmp(klass->name, "[I"))
+		class->bytes_ci95.high += (uint64_t)tail_bytes;
+}
+
+static void fill_classes(const struct gc *gc, const struct grid *grid, struct estimate *all,
+			 struct capture *capture)
+{
+	class_totals totals[MAX_GENERATIONS] = { 0 };
+	size_t count = classes_count(gc->classes);
+	autofree uint32_t *indexes = NULL;
+	double tail_bytes = 0;
+
+	for (uint32_t id = 0; id < count; id++) {
+		if (gc->vm->jdk < FIRST_JDK_WITH_FILLER_CLASSES)
+			tail_bytes += TAIL_SHARE * (double)grid->slots * all[id].bytes.guessed;
+		for (size_t i = 0; i < MAX_GENERATIONS; i++)
+			if (all[id].in[i].bytes > 0)
+				class_totals_add(&totals[i], id,
+						 MAX(llround(all[id].in[i].instances), 1),
+						 llround(all[id].in[i].bytes));
+	}
+	indexes = summary_of_classes(gc->classes, totals, capture);
+	for (uint32_t id = 0; id < count; id++)
+		if (indexes[id] != NO_INDEX)
+			set_intervals(&all[id], classes_at(gc->classes, id), grid, tail_bytes,
+				      &capture->classes.items[indexes[id]]);
+	for (size_t i = 0; i < MAX_GENERATIONS; i++)
+		vec_free(&totals[i]);
+}
+
+void summary_of_sample(const struct summary *summary, ledgers *all, const struct grid *grid,
+		       struct capture *capture)
+{
+	const struct gc *gc = summary->vigil->gc;
+	autofree struct estimate *by_class = xcalloc(classes_count(gc->classes), sizeof(*by_class));
+
+	summary_of_coverage(summary, all, capture);
+	for (size_t i = 0; i < all->len; i++) {
+		capture->regions.items[i].live_bytes = UNKNOWN;
+		vec_for_each(part, &all->items[i].parts)
+			add_part(part, grid, capture->regions.items[i].generation, by_class);
+	}
+	fill_classes(gc, grid, by_class, capture);
+	capture->quality.sample_percent = 100 / (double)grid->slots;
+	capture->quality.sample_unseen_bytes =
+		(uint64_t)(Z_95 * Z_95 * (double)(grid_cell_bytes(grid) - grid->block_bytes));
+}
