@@ -6,6 +6,7 @@
 #pragma once
 
 #include "model/jvm.h"
+#include "model/memory.h"
 
 struct interval {
 	uint64_t low, high;
@@ -105,6 +106,7 @@ struct capture {
 		uint64_t used, capacity, max_capacity, filler_bytes;
 		uint64_t unreached_bytes; /* in use, but not reached by a trace; else UNKNOWN */
 	} heap;
+	struct capture_memory memory;
 	VEC(struct capture_generation) generations;
 	VEC(struct capture_region) regions; /* by address */
 	bool has_ranges;

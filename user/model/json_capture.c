@@ -3,6 +3,7 @@
  * objects are built. The long lists around them are streamed, an element to a line.
  */
 #include "model/json.h"
+#include "model/json_memory.h"
 #include "model/json_value.h"
 
 struct writer {
@@ -205,6 +206,8 @@ void capture_write_json(const struct capture *capture, FILE *out)
 	if (capture->focus.pattern)
 		top_member(&writer, "focus", json_of_focus(capture));
 	top_member(&writer, "heap", json_of_heap(capture));
+	if (capture->memory.present)
+		top_member(&writer, "memory", json_of_memory(&capture->memory));
 	write_generations(&writer);
 	write_regions(&writer);
 	write_classes(&writer);

@@ -1,7 +1,7 @@
 /* The reverse of json_capture.c. Keys that it does not know are a later lull's, and are skipped. */
 #include "base/map.h"
 #include "model/json.h"
-#include "model/json_reader.h"
+#include "model/json_memory.h"
 #include "model/load.h"
 
 struct loader {
@@ -288,6 +288,7 @@ static int load_document(struct loader *loader, const json_t *document)
 	read_jvm(reader, document, &capture->jvm);
 	load_quality(reader, document, &capture->quality);
 	load_heap(reader, document, capture);
+	read_memory(reader, document, &capture->memory);
 	load_classes(loader, document);
 	load_generations(loader, document);
 	load_regions(loader, document);

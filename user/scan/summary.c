@@ -3,6 +3,7 @@
 #include "base/time.h"
 #include "base/units.h"
 #include "scan/marks.h"
+#include "scan/memory.h"
 #include "scan/subject.h"
 
 static struct capture_space copy_space(const struct space *space)
@@ -66,6 +67,7 @@ void summary_of_heap(const struct summary *summary, const char *scope, struct ca
 		.duration_ns = time_now_ns() - vigil->began_ns,
 	};
 	copy_view(summary->view, capture);
+	memory_take(vigil->gc, capture);
 	for (enum caveat which = 0; which < NR_CAVEATS; which++) {
 		char *caveat = subject_caveat(vigil->gc, which);
 

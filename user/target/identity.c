@@ -8,8 +8,7 @@
 #define CONTAINER_ID_DIGITS 64
 #define MAX_FILE_BYTES (64 * KIB)
 
-/* Empty if it cannot be read. */
-static char *read_proc_file(const struct process *process, const char *name)
+char *process_read_file(const struct process *process, const char *name)
 {
 	autoclose int fd = openat(process->dir_fd, name, O_RDONLY | O_CLOEXEC);
 	char *text = xcalloc(MAX_FILE_BYTES + 1, 1);
@@ -31,7 +30,7 @@ static bool qualifies(int pid, const char *library, const char *program)
 	int found = 0;
 
 	if (process_open(pid, &process, &gone) == 0) {
-		autofree char *name = read_proc_file(process, "comm");
+		autofree char *name = process_read_file(process, "comm");
 
 		name[strcspn(name, "\n")] = 0;
 		found = process_mappings(process, is_named, (void *)library);
@@ -61,7 +60,7 @@ pid_list processes_with(const char *library, const char *program)
 /* The number in that column of a line of the status file, or in its last if it has fewer. */
 static uint64_t status_number(const struct process *process, const char *line, size_t column)
 {
-	autofree char *status = read_proc_file(process, "status");
+	autofree char *status = process_read_file(process, "status");
 	char *at = strstr(status, line);
 	uint64_t number = UNKNOWN;
 
@@ -97,7 +96,7 @@ char *container_id_in(const char *cgroups)
 
 char *process_container(const struct process *process)
 {
-	autofree char *cgroups = read_proc_file(process, "cgroup");
+	autofree char *cgroups = process_read_file(process, "cgroup");
 	char *id = container_id_in(cgroups);
 	struct stat its, own;
 

@@ -152,6 +152,9 @@ static void parse_mapping(char *line, struct mapping *mapping)
 
 	mapping->start = strtoull(line, &at, 16);
 	mapping->end = strtoull(at + 1, &at, 16);
+	mapping->is_readable = at[1] == 'r';
+	mapping->is_writable = at[2] == 'w';
+	mapping->is_shared = at[4] == 's';
 	mapping->offset = strtoull(strchrnul(at + 1, ' '), &at, 16);
 	mapping->inode = strtoull(strchrnul(at + 1, ' '), &at, 10);
 	at += strspn(at, " ");

@@ -28,6 +28,7 @@ uint64_t process_start_time_ns(const struct process *process);
 struct mapping {
 	vaddr_t start, end;
 	uint64_t offset, inode;
+	bool is_readable, is_writable, is_shared;
 	const char *path; /* as the process sees it, without " (deleted)"; "" if anonymous */
 };
 

@@ -1,0 +1,140 @@
+#include "hotspot/loaders.h"
+
+#define MAX_LOADERS (1 << 20)
+#define MAX_CLASSES_OF_LOADER (1 << 20)
+#define MAX_HEAD 256
+
+/* What vmStructs lacks lies at a fixed distance from what it has. */
+#define METASPACE_AT 16
+#define JDK8_ANONYMOUS_AT 34
+#define JDK8_KLASSES_AT 40
+
+struct layout {
+	uint64_t head, next, object, klasses, is_hidden;
+	uint64_t object_klass, klass_loader, klass_next, klass_name, klass_helper;
+};
+
+static const struct vm_need needs[] = {
+	VM_NEED(struct layout, head, "ClassLoaderDataGraph::_head"),
+	VM_NEED(struct layout, next, "ClassLoaderData::_next"),
+	VM_NEED(struct layout, object, "ClassLoaderData::_class_loader"),
+	VM_WANT(struct layout, klasses, "ClassLoaderData::_klasses"),
+	VM_WANT(struct layout, is_hidden, "ClassLoaderData::_has_class_mirror_holder",
+		"ClassLoaderData::_is_anonymous", "ClassLoaderData::_is_unsafe_anonymous"),
+	VM_NEED(struct layout, object_klass, WELL_KNOWN_KLASS("Object")),
+	VM_NEED(struct layout, klass_loader, "Klass::_class_loader_data",
+		"InstanceKlass::_class_loader_data"),
+	VM_WANT(struct layout, klass_next, "Klass::_next_link"),
+	VM_NEED(struct layout, klass_name, "Klass::_name"),
+	VM_NEED(struct layout, klass_helper, "Klass::_layout_helper"),
+};
+
+static int read_layout(const struct vm *vm, struct layout *at)
+{
+	struct error unused;
+
+	TRY(vm_resolve(vm, needs, at, &unused));
+	if (vm->jdk == 8) {
+		at->klasses = JDK8_KLASSES_AT;
+		at->is_hidden = JDK8_ANONYMOUS_AT;
+		at->klass_next = at->klass_loader - 8;
+	}
+	if (at->next > MAX_HEAD - 8 ||
+	    MAX(MAX(at->klasses, at->is_hidden), (uint64_t)METASPACE_AT) > at->next ||
+	    at->klass_loader > MAX_HEAD - 8 ||
+	    MAX(MAX(at->klass_next, at->klass_name), at->klass_helper) > at->klass_loader)
+		return -ENOTSUP;
+	return 0;
+}
+
+static int read_loader(const struct vm *vm, const struct layout *at, vaddr_t address,
+		       struct loader_data *loader, vaddr_t *next)
+{
+	uint8_t head[MAX_HEAD];
+
+	TRY(mem_read(vm->mem, address, head, at->next + 8));
+	*loader = (struct loader_data){ address, load_u64(head, METASPACE_AT),
+					load_u64(head, at->klasses), head[at->is_hidden] };
+	*next = load_u64(head, at->next);
+	return 0;
+}
+
+int loader_of_bootstrap(const struct vm *vm, struct loader_data *loader)
+{
+	struct layout at;
+	vaddr_t address;
+
+	TRY(read_layout(vm, &at));
+	TRY(mem_u64(vm->mem, at.object_klass, &address));
+	TRY(mem_u64(vm->mem, address + at.klass_loader, &address));
+	return read_loader(vm, &at, address, loader, &address);
+}
+
+int loaders_list(const struct vm *vm, loader_list *loaders)
+{
+	struct loader_data loader = { 0 }, bootstrap;
+	struct layout at;
+	vaddr_t address;
+
+	loaders->len = 0;
+	TRY(read_layout(vm, &at));
+	TRY(loader_of_bootstrap(vm, &bootstrap));
+	TRY(mem_u64(vm->mem, at.head, &address));
+	while (address && read_loader(vm, &at, address, &loader, &address) == 0) {
+		if (loaders->len == MAX_LOADERS)
+			return -E2BIG;
+		vec_push(loaders, loader);
+	}
+	/* A link out of a freed record leads anywhere but there. */
+	return loader.address == bootstrap.address ? 0 : -EAGAIN;
+}
+
+/* JDK 8 moves objects only in pauses, and the word that names a class outlasts a move. */
+static const struct klass *class_of_object(const struct vm *vm, struct classes *classes,
+					   vaddr_t slot)
+{
+	vaddr_t object, again;
+	uint8_t head[16];
+
+	if (mem_u64(vm->mem, slot, &object) < 0 || !object ||
+	    mem_read(vm->mem, object, head, sizeof(head)) < 0 ||
+	    mem_u64(vm->mem, slot, &again) < 0 || again != object)
+		return NULL;
+	return classes_find(classes, object_key_klass(&vm->layout, object_key(&vm->layout, head)));
+}
+
+const struct klass *loader_class(const struct vm *vm, struct classes *classes,
+				 const struct loader_data *loader)
+{
+	vaddr_t words[2];
+	struct layout at;
+
+	if (read_layout(vm, &at) < 0)
+		return NULL;
+	if (vm->jdk == 8)
+		return class_of_object(vm, classes, loader->address + at.object);
+	/* It follows the link to the next loader, and from 21 on a second link. */
+	if (mem_read(vm->mem, loader->address + at.next + 8, words, sizeof(words)) < 0)
+		return NULL;
+	return classes_find(classes, words[0]) ?: classes_find(classes, words[1]);
+}
+
+int loader_classes(const struct vm *vm, const struct loader_data *loader, defined_classes *defined)
+{
+	uint8_t head[MAX_HEAD];
+	struct layout at;
+
+	defined->len = 0;
+	TRY(read_layout(vm, &at));
+	for (vaddr_t klass = loader->first_klass; klass; klass = load_u64(head, at.klass_next)) {
+		if (defined->len == MAX_CLASSES_OF_LOADER)
+			return -E2BIG;
+		if (mem_read(vm->mem, klass, head, at.klass_loader + 8) < 0 ||
+		    load_u64(head, at.klass_loader) != loader->address)
+			return -EAGAIN;
+		vec_push(defined,
+			 (struct defined_class){ klass, load_u64(head, at.klass_name),
+						 (int32_t)load_u32(head, at.klass_helper) < 0 });
+	}
+	return 0;
+}

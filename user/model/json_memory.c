@@ -1,0 +1,67 @@
+#include "model/json_memory.h"
+
+#include "model/json_value.h"
+
+/* One walk over the keys serves both ways. */
+struct transfer {
+	struct reader *reader; /* NULL to write */
+	json_t *top, *committed, *resident;
+};
+
+static void transfer_figure(const struct transfer *transfer, json_t *object, const char *key,
+			    uint64_t *figure)
+{
+	if (transfer->reader)
+		*figure = read_figure(transfer->reader, object, key);
+	else
+		json_set_figure(object, key, *figure);
+}
+
+static void transfer_all(const struct transfer *transfer, struct capture_memory *memory)
+{
+	transfer_figure(transfer, transfer->top, "rss", &memory->rss);
+	transfer_figure(transfer, transfer->top, "rss_repeated", &memory->rss_repeated);
+	transfer_figure(transfer, transfer->top, "swap", &memory->swap);
+	transfer_figure(transfer, transfer->top, "cgroup_usage", &memory->cgroup_usage);
+	transfer_figure(transfer, transfer->top, "cgroup_limit", &memory->cgroup_limit);
+	for (enum memory_part i = 0; i < NR_MEMORY_PARTS; i++) {
+		const char *key = memory_part_names[i].key;
+
+		if (i < MEMORY_MAPPED_FILES) {
+			transfer_figure(transfer, transfer->top, key, &memory->parts[i].used);
+			transfer_figure(transfer, transfer->committed, key,
+					&memory->parts[i].committed);
+		}
+		transfer_figure(transfer, transfer->resident, key, &memory->parts[i].resident);
+	}
+	transfer_figure(transfer, transfer->top, "class_space", &memory->class_space.used);
+	transfer_figure(transfer, transfer->committed, "class_space",
+			&memory->class_space.committed);
+}
+
+json_t *json_of_memory(const struct capture_memory *memory)
+{
+	struct capture_memory copy = *memory;
+	struct transfer transfer;
+
+	if (!memory->present)
+		return json_null();
+	transfer = (struct transfer){ NULL, json_object(), json_object(), json_object() };
+	transfer_all(&transfer, &copy);
+	json_object_set_new(transfer.top, "committed", transfer.committed);
+	json_object_set_new(transfer.top, "resident", transfer.resident);
+	return transfer.top;
+}
+
+void read_memory(struct reader *reader, const json_t *document, struct capture_memory *memory)
+{
+	json_t *top = read_member(reader, document, "memory", JSON_OBJECT);
+
+	if (!top)
+		return;
+	*memory = memory_unknown();
+	transfer_all(&(struct transfer){ reader, top,
+					 read_member(reader, top, "committed", JSON_OBJECT),
+					 read_member(reader, top, "resident", JSON_OBJECT) },
+		     memory);
+}

@@ -1,0 +1,73 @@
+#include "target/resident.h"
+
+#include <fcntl.h>
+
+#include "base/time.h"
+#include "target/identity.h"
+
+#define PAGES_PER_READ 4096
+#define PAGE_PRESENT (1ULL << 63)
+#define PAGE_OF_FILE (1ULL << 61)
+#define PAGE_EXCLUSIVE (1ULL << 56)
+
+static uint64_t status_bytes(const char *status, const char *line)
+{
+	const char *at = strstr(status, line);
+
+	return at ? strtoull(at + strlen(line), NULL, 10) * KIB : UNKNOWN;
+}
+
+struct resident_totals resident_totals(const struct process *process)
+{
+	autofree char *status = process_read_file(process, "status");
+
+	return (struct resident_totals){
+		status_bytes(status, "\nVmRSS:"),	 status_bytes(status, "\nRssFile:"),
+		status_bytes(status, "\nRssShmem:"),	 status_bytes(status, "\nVmSwap:"),
+		status_bytes(status, "\nHugetlbPages:"),
+	};
+}
+
+int resident_open(const struct process *process)
+{
+	int fd = openat(process->dir_fd, "pagemap", O_RDONLY | O_CLOEXEC);
+
+	return fd < 0 ? -errno : fd;
+}
+
+static bool seen_before(struct map *seen, uint64_t page)
+{
+	uint64_t *word = map_at(seen, page / 64 + 1), before = *word;
+
+	*word |= 1ULL << page % 64;
+	return *word == before;
+}
+
+int resident_count(int pagemap, const struct mapping *mapping, vaddr_t start, vaddr_t end,
+		   struct map *seen, uint64_t deadline_ns, struct resident_bytes *bytes)
+{
+	uint64_t entries[PAGES_PER_READ];
+
+	for (uint64_t page = start / MEM_PAGE; page < end / MEM_PAGE; page += PAGES_PER_READ) {
+		size_t count = MIN(end / MEM_PAGE - page, PAGES_PER_READ);
+		uint64_t in_file = page + mapping->offset / MEM_PAGE - mapping->start / MEM_PAGE;
+
+		if (time_now_ns() > deadline_ns)
+			return -ETIMEDOUT;
+		if (pread(pagemap, entries, 8 * count, (off_t)(8 * page)) != (ssize_t)(8 * count))
+			return -EIO;
+		for (size_t i = 0; i < count; i++) {
+			if (!(entries[i] & PAGE_PRESENT))
+				continue;
+			if (entries[i] & PAGE_OF_FILE && mapping->inode) {
+				bytes->file += MEM_PAGE;
+				if (seen && seen_before(seen, in_file + i))
+					bytes->repeated += MEM_PAGE;
+			} else if (entries[i] & PAGE_EXCLUSIVE) {
+				/* Not so the kernel's page of zeroes, which is in no one's RSS. */
+				bytes->anonymous += MEM_PAGE;
+			}
+		}
+	}
+	return 0;
+}

@@ -1,0 +1,32 @@
+/*
+ * Which of a process's pages are in RAM. smaps would tell, but holds the process's mmap lock for a
+ * whole mapping, however large, and cannot tell apart neighbours that the kernel has merged.
+ * pagemap holds the lock for 2 MiB of addresses at a time.
+ */
+#pragma once
+
+#include "base/map.h"
+#include "target/process.h"
+
+/* The kernel's running totals. Any may be UNKNOWN. */
+struct resident_totals {
+	uint64_t rss, file, shared, swap;
+	uint64_t huge; /* of hugetlbfs, and no part of the others */
+};
+
+struct resident_totals resident_totals(const struct process *process);
+
+struct resident_bytes {
+	uint64_t anonymous, file;
+	uint64_t repeated; /* of `file`: pages that were counted at another address before */
+};
+
+/* A descriptor for resident_count(), or a negative errno. */
+int resident_open(const struct process *process) must_check;
+
+/*
+ * Adds what is resident of [start, end) of a mapping. `seen`, unless NULL, remembers the pages of
+ * one file from call to call. -ETIMEDOUT after deadline_ns.
+ */
+int resident_count(int pagemap, const struct mapping *mapping, vaddr_t start, vaddr_t end,
+		   struct map *seen, uint64_t deadline_ns, struct resident_bytes *bytes) must_check;
