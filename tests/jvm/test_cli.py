@@ -133,7 +133,7 @@ def test_text_names_the_jvm_the_heap_and_the_scope(jvm):
     for arguments in [jvm.pid], ["-p", jvm.pid, "--threads", 1], ["capture", jvm.pid]:
         lines = output(*arguments).splitlines()
         assert re.fullmatch(rf"Names \(pid {jvm.pid}\): JDK {ANY.jdk}\S+, G1, up .+", lines[0])
-        assert [line.split()[0] for line in lines[3:6]] == ["heap", "young", "old"]
+        assert re.search(r"Heap: .+ used, .+ max\nyoung: .+; old: ", "\n".join(lines[:6]))
         assert lines[-1].startswith("Complete census, garbage included (uprobe clock")
         assert len(lines) <= 24
 

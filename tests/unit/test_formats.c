@@ -192,7 +192,7 @@ static uint64_t flame_total(const struct capture *capture, const struct view *vi
 static void assert_flames_add_up(const struct capture *capture)
 {
 	for (const struct view *view = views; view->name; view++)
-		if (format_collapsed.can_show(view))
+		if (format_collapsed.can_show(view) && !view->is_outside_heap)
 			assert_int_equal(flame_total(capture, view), class_total(capture));
 }
 
@@ -201,7 +201,7 @@ TEST(every_text_view_fits_a_screen)
 	autocapture struct capture capture = shop();
 
 	for (size_t columns = 80; columns <= 120; columns += 20) {
-		for (const struct view *view = views; view->name; view++) {
+		for (const struct view *view = views; view->id != VIEW_DIRECT; view++) {
 			autofree char *text =
 				render(&format_text, (struct report){ &capture, .view = view,
 								      .columns = columns });

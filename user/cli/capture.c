@@ -4,6 +4,7 @@
 #include "cli/resources.h"
 #include "cli/session.h"
 #include "scan/census.h"
+#include "scan/loaders.h"
 
 #define DEFAULT_TIMEOUT_NS (60 * NS_PER_S)
 #define DEFAULT_MAX_THREADS 4
@@ -127,6 +128,8 @@ static enum status capture_and_write(struct request *request, struct error *err)
 		return status;
 	request->census.limits.interrupted = session.interrupted;
 	ret = census_take(&session.subject, &request->census, &capture, err);
+	if (ret == 0 && (capture.paths.len || request->presentation.view == &views[VIEW_LOADER]))
+		loaders_take(session.subject.gc, &capture);
 	session_leave_jvm(&session);
 	if (check_interrupt(&session, err) < 0 || ret < 0)
 		return STATUS_FAILED;

@@ -12,7 +12,8 @@ static const struct argp_option table[] = {
 		"Write to FILE. Its suffix picks the format: .txt, .json, .collapsed or .pb.gz"),
 	OPTION_ENTRY_FORMAT(
 		"text (default), json, collapsed (for a differential flame graph) or pprof"),
-	OPTION_ENTRY_BY("class, package, path, generation, age or lock-state (default: path if "
+	OPTION_ENTRY_BY("class, package, path, direct, mapped, loader, generation, age or "
+			"lock-state (default: path if "
 			"both have paths, else class, or package in a flame graph)"),
 	OPTION_ENTRY_TOP,
 	OPTION_ENTRY_FOCUS,

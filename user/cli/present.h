@@ -26,8 +26,9 @@
 #define HELP_CAPTURE_FORMATS                                                                      \
 	"text (default), html, json, histo (jcmd's table), or for flame graphs collapsed, pprof " \
 	"or speedscope"
-#define HELP_CAPTURE_VIEWS                                                                         \
-	"class, package, path, generation, region, age or lock-state (default: path if there are " \
+#define HELP_CAPTURE_VIEWS                                                                     \
+	"class, package, path, direct, mapped, loader, generation, region, age or lock-state " \
+	"(default: path if there are "                                                         \
 	"paths, else class, or package in a flame graph)"
 
 struct presentation {

@@ -6,11 +6,15 @@
 #include "base/time.h"
 #include "export/flame.h"
 #include "export/format.h"
+#include "export/outside.h"
 #include "export/spans.h"
+#include "model/json_memory.h"
 #include "model/json_value.h"
+#include "model/names.h"
 
 /* Page events this close together are shown as one. */
 #define PAGE_BATCH_NS NS_PER_MS
+#define MAX_LOADER_ROWS 100
 
 #define PAGE_FILE(name) ".incbin \"user/export/page/" name "\"\n"
 #define EMBED(symbol, files)        \
@@ -19,8 +23,9 @@
 
 EMBED(page_html, PAGE_FILE("page.html"));
 EMBED(page_style, PAGE_FILE("page.css"));
-EMBED(page_script, PAGE_FILE("common.js") PAGE_FILE("flame.js") PAGE_FILE("tables.js")
-			   PAGE_FILE("capture.js") PAGE_FILE("timeline.js") PAGE_FILE("main.js"));
+EMBED(page_script,
+      PAGE_FILE("common.js") PAGE_FILE("flame.js") PAGE_FILE("tables.js") PAGE_FILE("memory.js")
+	      PAGE_FILE("capture.js") PAGE_FILE("timeline.js") PAGE_FILE("main.js"));
 
 /* With no "<" in the data, no name can end its element. JSON has "<" only inside strings. */
 static ssize_t write_escaped(void *out, const char *bytes, size_t size)
@@ -63,6 +68,7 @@ static void put_line(json_t *value, FILE *data)
 static json_t *json_of_head(const struct report *report)
 {
 	const struct capture *capture = report->capture;
+	autofree char *pointer = outside_pointer(capture);
 	json_t *generations = json_array();
 
 	vec_for_each(generation, &capture->generations)
@@ -71,11 +77,12 @@ static json_t *json_of_head(const struct report *report)
 			json_pack("{so so so}", "name", json_of_text(generation->whole.name),
 				  "used", json_of_figure(generation->whole.used), "collections",
 				  json_of_figure(generation->collections)));
-	return json_pack("{ss ss so so so so so so}", "kind", "capture", "view", report->view->name,
-			 "time", json_of_time(capture->time_ns), "jvm", json_of_jvm(&capture->jvm),
-			 "quality", json_of_quality(&capture->quality), "heap",
-			 json_of_heap(capture), "focus", json_of_focus(capture), "generations",
-			 generations);
+	return json_pack("{ss ss so so so so so so so so}", "kind", "capture", "view",
+			 report->view->name, "time", json_of_time(capture->time_ns), "jvm",
+			 json_of_jvm(&capture->jvm), "quality", json_of_quality(&capture->quality),
+			 "heap", json_of_heap(capture), "focus", json_of_focus(capture),
+			 "generations", generations, "memory", json_of_memory(&capture->memory),
+			 "pointer", json_of_text(pointer));
 }
 
 struct trees {
@@ -116,6 +123,26 @@ static void put_trees(const struct capture *capture, FILE *data)
 	frames_free(&trees.frames);
 }
 
+static void put_loaders(const struct capture *capture, FILE *data)
+{
+	for (size_t i = 0; i < MIN(capture->loaders.len, MAX_LOADER_ROWS); i++) {
+		const struct loader_group *group = &capture->loaders.items[i];
+		const struct repeated_class *repeated = group->repeated.items;
+		autofree char *name = class_display_name(group->name);
+		autofree char *holder =
+			group->loaders > 1 ? outside_loader_holder(capture, group) : NULL;
+
+		put_line(json_pack("[s o o o o o o o o]", "loader", json_of_text(name),
+				   json_of_figure(group->loaders), json_of_figure(group->defined),
+				   json_of_figure(group->metaspace),
+				   json_of_figure(class_shares_sum(&group->classes).bytes),
+				   json_of_text(holder),
+				   json_of_text(repeated ? repeated->name : NULL),
+				   json_of_figure(repeated ? repeated->copies : UNKNOWN)),
+			 data);
+	}
+}
+
 static void write_html(const struct report *report, FILE *out)
 {
 	const struct capture *capture = report->capture;
@@ -123,6 +150,7 @@ static void write_html(const struct report *report, FILE *out)
 
 	put_line(json_of_head(report), data);
 	put_trees(capture, data);
+	put_loaders(capture, data);
 	vec_for_each(region, &capture->regions) {
 		autofree char *kind = region_kind_name(capture, region);
 

@@ -1,6 +1,7 @@
 /* A diff for programs. docs/formats.md defines it. */
 #include "export/json_diff.h"
 #include "export/flame.h"
+#include "model/json_memory.h"
 #include "model/json_value.h"
 
 #define DIFF_FORMAT_VERSION 1
@@ -78,6 +79,7 @@ static json_t *json_of_side(const struct diff_side *side)
 	json_object_set_new(object, "time", json_of_time(side->capture->time_ns));
 	json_object_set_new(object, "jvm", json_of_jvm(&side->capture->jvm));
 	json_object_set_new(object, "quality", json_of_quality(&side->capture->quality));
+	json_object_set_new(object, "memory", json_of_memory(&side->capture->memory));
 	return object;
 }
 

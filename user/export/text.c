@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "export/outside.h"
 #include "export/table.h"
 
 /* One less than a small terminal has, which leaves room for the prompt. */
@@ -80,24 +81,59 @@ static void write_heap_table(const struct capture *capture, bool in_detail, FILE
 	table_print(&table, 0, out);
 }
 
+/* "young: 6.4 MiB of 13.0 MiB, 1 GC; old: ..." */
+static void write_generations(const struct capture *capture, FILE *out)
+{
+	vec_for_each(generation, &capture->generations) {
+		autofree char *name = text_printable(generation->whole.name);
+
+		fprintf(out, "%s: %s of %s, %s GC%s%s", name,
+			show_size(generation->whole.used).text,
+			show_size(generation->whole.capacity).text,
+			show_count(generation->collections).text,
+			generation->collections == 1 ? "" : "s",
+			generation == vec_last(&capture->generations) ? "\n" : "; ");
+	}
+}
+
+static void write_process(const struct capture *capture, bool with_generations, FILE *out)
+{
+	text_write_memory(&capture->memory, out);
+	text_write_cgroup("Cgroup: ", &capture->memory, out);
+	fprintf(out, ". Heap: %s used, %s max\n", show_size(capture->heap.used).text,
+		show_size(capture->heap.max_capacity).text);
+	if (with_generations)
+		write_generations(capture, out);
+	fputc('\n', out);
+}
+
 static void write_head(const struct report *report, FILE *out)
 {
 	const struct capture *capture = report->capture;
 	enum view_id view = report->view->id;
+	bool is_plain = view == VIEW_CLASS || view == VIEW_PACKAGE;
 
 	/* Another tool's histogram tells nothing of the JVM or its heap. */
 	if (!capture->quality.scope && capture->heap.used == UNKNOWN)
 		return;
 	text_write_jvm(&capture->jvm, capture->time_ns, report->columns, out);
-	if (view == VIEW_CLASS || view == VIEW_PACKAGE || view == VIEW_GENERATION) {
-		fputc('\n', out);
-		write_heap_table(capture, view == VIEW_GENERATION, out);
-	} else {
+	if (capture->memory.present &&
+	    (is_plain || view == VIEW_LOADER || report->view->needs_paths))
+		return write_process(capture, is_plain, out);
+	if (!is_plain && view != VIEW_GENERATION)
 		fprintf(out, "Heap: %s used, %s committed, %s max\n",
 			show_size(capture->heap.used).text, show_size(capture->heap.capacity).text,
 			show_size(capture->heap.max_capacity).text);
+	/* The long views have only their gap to spare for the process. */
+	if (capture->memory.present) {
+		fprintf(out, "RSS: %s. ", show_size(capture->memory.rss).text);
+		text_write_cgroup("Cgroup: ", &capture->memory, out);
 	}
 	fputc('\n', out);
+	if (is_plain || view == VIEW_GENERATION) {
+		write_heap_table(capture, view == VIEW_GENERATION, out);
+		fputc('\n', out);
+	}
 }
 
 void text_write_paragraph(const char *raw, size_t columns, FILE *out)
@@ -152,6 +188,7 @@ static void write_foot(const struct report *report, FILE *out)
 {
 	const struct capture_quality *quality = &report->capture->quality;
 	autofree char *line = describe_quality(report->capture);
+	autofree char *pointer = outside_pointer(report->capture);
 
 	if (capture_has_scope(report->capture, "present"))
 		fputs("Capture with --live to leave out garbage and see what holds the rest.\n",
@@ -169,6 +206,8 @@ static void write_foot(const struct report *report, FILE *out)
 
 		text_write_paragraph(paragraph, report->columns, out);
 	}
+	if (pointer)
+		text_write_paragraph(pointer, report->columns, out);
 }
 
 static ssize_t count_line_ends(void *lines, const char *bytes, size_t size)
@@ -201,6 +240,8 @@ static void write_text(const struct report *report, FILE *out)
 	write_head(report, out);
 	if (report->view->id == VIEW_REGION)
 		text_write_regions(report, lines, out);
+	else if (report->view->id == VIEW_LOADER)
+		text_write_loaders(report, lines, out);
 	else
 		text_write_rows(report, lines, out);
 	/* Seventeen ages need that line. */

@@ -16,6 +16,17 @@ void text_write_diff(const struct report *report, const struct diff *diff, FILE 
 void text_write_rows(const struct report *report, size_t lines, FILE *out);
 void text_write_regions(const struct report *report, size_t lines, FILE *out);
 
+void text_write_loaders(const struct report *report, size_t lines, FILE *out);
+
+/* Groups of loaders by their metaspace, for a diff. */
+extern const struct view text_view_metaspace;
+
+/* The cgroup's figures, with no line end; the table of the parts; and both for a diff. */
+void text_write_cgroup(const char *label, const struct capture_memory *memory, FILE *out);
+void text_write_memory(const struct capture_memory *memory, FILE *out);
+void text_write_memory_diff(const struct capture_memory *before, const struct capture_memory *after,
+			    FILE *out);
+
 struct path_line {
 	char *text; /* indented; the caller frees it */
 	const struct row *row;

@@ -6,6 +6,7 @@
 
 /* Less the two sides, a gap, the heading and the total. Warnings come on top. */
 #define ROW_LINES 15
+#define MEMORY_LINES 4
 #define FIGURE_COLUMNS 46
 #define FILE_COLUMNS 110
 
@@ -44,7 +45,7 @@ static int most_growth_first(const void *left, const void *right)
 
 /* The largest changes either way, then one line for all the rest. */
 static void add_rows(struct table *table, const struct report *report, const struct diff *diff,
-		     struct row *root)
+		     struct row *root, size_t lines)
 {
 	bool has_margins = report->view->id == VIEW_CLASS && diff_has_intervals(diff);
 	size_t changed = 0, shown;
@@ -52,7 +53,7 @@ static void add_rows(struct table *table, const struct report *report, const str
 
 	vec_for_each(row, &root->children)
 		changed += row->weight > 0;
-	shown = text_rows_to_show(report, changed, ROW_LINES);
+	shown = text_rows_to_show(report, changed, lines);
 	if (shown)
 		qsort(root->children.items, shown, sizeof(struct row), most_growth_first);
 	for (size_t i = 0; i < shown; i++)
@@ -69,12 +70,13 @@ static void add_rows(struct table *table, const struct report *report, const str
 	}
 }
 
-static void add_paths(struct table *table, const struct report *report, const struct row *root)
+static void add_paths(struct table *table, const struct report *report, const struct row *root,
+		      size_t lines)
 {
 	size_t columns = MAX(report->columns ?: FILE_COLUMNS, FIGURE_COLUMNS) - FIGURE_COLUMNS;
 	autovec path_lines paths = { 0 };
 
-	text_list_paths(root, report->top ?: ROW_LINES, columns, &paths);
+	text_list_paths(root, report->top ?: lines, columns, &paths);
 	vec_for_each(path, &paths) {
 		add_line(table, path->row, path->text, NULL);
 		free(path->text);
@@ -93,24 +95,45 @@ static void write_side(const char *label, const struct diff_side *side, size_t c
 		fprintf(out, "%s\n", name);
 }
 
-void text_write_diff(const struct report *report, const struct diff *diff, FILE *out)
+static void write_changes(const struct report *report, const struct diff *diff, size_t lines,
+			  FILE *out)
 {
 	autotable struct table table = table_new("rrrrrl");
 	autorow struct row root = { 0 };
 
 	view_compare(report->view->build, diff, &root);
-	write_side("Before: ", &diff->before, report->columns, out);
-	write_side("After:  ", &diff->after, report->columns, out);
-	table_add(&table, "Growth", "95% within", "Objects", "Before", "After",
+	table_add(&table, "Growth", "95% within",
+		  report->view == &text_view_metaspace ? "Loaders" : "Objects", "Before", "After",
 		  report->view->title);
-	if (report->view->id == VIEW_PATH)
-		add_paths(&table, report, &root);
+	if (report->view->needs_paths)
+		add_paths(&table, report, &root, lines);
 	else
-		add_rows(&table, report, diff, &root);
+		add_rows(&table, report, diff, &root, lines);
 	add_line(&table, &root, diff->after.capture->focus.pattern ? "total in focus" : "total",
 		 NULL);
 	fputc('\n', out);
 	table_print(&table, report->columns, out);
+}
+
+void text_write_diff(const struct report *report, const struct diff *diff, FILE *out)
+{
+	const struct capture *before = diff->before.capture, *after = diff->after.capture;
+	struct report of_metaspace = *report;
+	size_t lines = ROW_LINES;
+
+	write_side("Before: ", &diff->before, report->columns, out);
+	write_side("After:  ", &diff->after, report->columns, out);
+	if (before->memory.present && after->memory.present) {
+		text_write_memory_diff(&before->memory, &after->memory, out);
+		lines -= MEMORY_LINES;
+	}
+	if (report->view->id == VIEW_LOADER &&
+	    MAX(before->loaders.items->metaspace, after->loaders.items->metaspace) != UNKNOWN) {
+		of_metaspace.view = &text_view_metaspace;
+		lines = lines / 2 - 1;
+		write_changes(&of_metaspace, diff, lines, out);
+	}
+	write_changes(report, diff, lines, out);
 	if (diff->warnings.len)
 		fputc('\n', out);
 	vec_for_each(warning, &diff->warnings) {

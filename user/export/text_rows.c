@@ -1,6 +1,7 @@
 /* The table of a view's tree: share, size, objects and name. */
 #include "base/text.h"
 #include "base/units.h"
+#include "export/outside.h"
 #include "export/table.h"
 #include "export/text.h"
 #include "model/names.h"
@@ -18,6 +19,8 @@
 #define HOLDERS_PERCENT 80
 #define MAX_HOLDERS 4
 #define FEWEST_PATHS 5
+/* Lines for what is held outside the heap. They come out of those for the holders and paths. */
+#define MAX_FINDINGS 4
 
 struct sheet {
 	const struct report *report;
@@ -175,23 +178,31 @@ static void add_groups(struct sheet *sheet, const struct row *root, size_t shown
 }
 
 /* Returns the lines that it took, with the gap below but without its heading and total. */
-static size_t write_holders(struct sheet *sheet, FILE *out)
+static size_t write_holders(struct sheet *sheet, const findings *outside, FILE *out)
 {
 	autorow struct row root = { 0 };
 	uint64_t explained = 0;
 	size_t shown = 0;
 
 	view_holders(sheet->report->capture, &root);
-	while (shown < MIN(root.children.len, MAX_HOLDERS) &&
+	while (shown < MIN(root.children.len, MAX_HOLDERS - outside->len / 3) &&
 	       (double)explained * 100 < (double)root.bytes * HOLDERS_PERCENT)
 		explained += root.children.items[shown++].bytes;
 	shown += shown + 1 == root.children.len;
 	add_heading(sheet, "Holder", "Largest classes");
 	add_groups(sheet, &root, shown);
+	vec_for_each(finding, outside) {
+		autofree char *holder = text_shorten(
+			finding->holder,
+			sheet->report->columns ? sheet->columns - INLINE_MIN_COLUMNS : SIZE_MAX);
+
+		table_add(&sheet->table, "", "native", show_size(finding->bytes).text, "-",
+			  show_count(finding->count).text, holder, finding->what);
+	}
 	table_print(&sheet->table, sheet->report->columns, out);
 	table_free(&sheet->table);
 	fputc('\n', out);
-	return shown + (shown < root.children.len) + 1;
+	return shown + (shown < root.children.len) + outside->len + 1;
 }
 
 static void add_paths(struct sheet *sheet, const struct row *root, size_t lines)
@@ -232,7 +243,7 @@ static void add_view(struct sheet *sheet, const struct row *root, size_t lines)
 	}
 }
 
-void text_write_rows(const struct report *report, size_t lines, FILE *out)
+static void write_rows(const struct report *report, size_t lines, FILE *out)
 {
 	struct sheet sheet = { .report = report, .has_bars = report->columns >= BAR_MIN_TERMINAL };
 	size_t taken = FIGURE_COLUMNS + (sheet.has_bars ? BAR_COLUMNS + 2 : 0);
@@ -246,11 +257,30 @@ void text_write_rows(const struct report *report, size_t lines, FILE *out)
 		MAX(report->columns ?: FILE_COLUMNS, taken + 2UL * INLINE_MIN_COLUMNS) - taken;
 	lines -= FRAME_LINES + has_unreached(report->capture);
 	if (report->view->id == VIEW_PATH) {
-		taken = write_holders(&sheet, out) + 1;
-		add_paths(&sheet, &root, MAX(lines, taken + FEWEST_PATHS) - taken);
+		findings outside = outside_findings(report->capture, MAX_FINDINGS);
+		size_t fewest = report->capture->memory.present ? 2 : FEWEST_PATHS;
+
+		taken = write_holders(&sheet, &outside, out) + 1;
+		add_paths(&sheet, &root, MAX(lines, taken + fewest) - taken);
+		findings_free(&outside);
 	} else {
 		add_view(&sheet, &root, lines);
 	}
 	table_print(&sheet.table, report->columns, out);
 	table_free(&sheet.table);
+}
+
+void text_write_rows(const struct report *report, size_t lines, FILE *out)
+{
+	struct report of_paths = *report;
+	struct capture weighed;
+
+	if (!report->view->is_outside_heap)
+		return write_rows(report, lines, out);
+	weighed = outside_weighed(report->capture, view_buffer_kind(report->view));
+	of_paths.capture = &weighed;
+	of_paths.view = &views[VIEW_PATH];
+	fprintf(out, "What %s buffers have outside the heap:\n", report->view->name);
+	write_rows(&of_paths, lines - 1, out);
+	vec_free(&weighed.paths);
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "export/outside.h"
 #include "model/names.h"
 
 /* Trees are walked by recursion, and the target chooses how many dots a name has. */
@@ -262,6 +263,15 @@ static void build_lock_states(const struct capture *capture, struct row *root)
 	partition_end(&partition);
 }
 
+static void build_loaders(const struct capture *capture, struct row *root)
+{
+	struct partition partition = partition_begin(capture, root);
+
+	vec_for_each(group, &capture->loaders)
+		partition_add(&partition, "", group->name, &group->classes);
+	partition_end(&partition);
+}
+
 /* Settles the tree, with a row for whatever the classes have and the paths lack. */
 static void settle_paths(const struct capture *capture, struct row *root)
 {
@@ -347,6 +357,11 @@ const struct view views[] = {
 	{ "lock-state", "Lock state", VIEW_LOCK_STATE, .needs_marks = true,
 	  .build = build_lock_states },
 	{ "path", "Path", VIEW_PATH, .needs_paths = true, .build = build_paths },
+	{ "direct", "Path", VIEW_DIRECT, .needs_paths = true, .is_outside_heap = true,
+	  .build = outside_build_direct },
+	{ "mapped", "Path", VIEW_MAPPED, .needs_paths = true, .is_outside_heap = true,
+	  .build = outside_build_mapped },
+	{ "loader", "Heap of", VIEW_LOADER, .build = build_loaders },
 	{ 0 },
 };
 
@@ -361,7 +376,7 @@ const struct view *view_named(const char *name)
 bool view_has_data(const struct view *view, const struct capture *capture)
 {
 	/* A focus that matches nothing leaves every view empty, but not wrong. */
-	if (!capture->classes.len && capture->quality.scope)
+	if (!capture->classes.len && capture->quality.scope && view->id <= VIEW_PATH)
 		return true;
 	switch (view->id) {
 	case VIEW_GENERATION:
@@ -374,6 +389,12 @@ bool view_has_data(const struct view *view, const struct capture *capture)
 		return capture->ages.len || capture->lock_states.len;
 	case VIEW_PATH:
 		return capture->paths.len;
+	case VIEW_DIRECT:
+	case VIEW_MAPPED:
+		return capture->memory.present &&
+		       capture->memory.unreached_buffers[view_buffer_kind(view)] != UNKNOWN;
+	case VIEW_LOADER:
+		return capture->loaders.len;
 	default:
 		return true;
 	}

@@ -40,7 +40,10 @@ enum view_id {
 	VIEW_REGION,
 	VIEW_AGE,
 	VIEW_LOCK_STATE,
-	VIEW_PATH
+	VIEW_PATH,
+	VIEW_DIRECT,
+	VIEW_MAPPED,
+	VIEW_LOADER
 };
 
 struct view {
@@ -48,7 +51,8 @@ struct view {
 	enum view_id id;
 	bool needs_ranges, needs_marks; /* from the census */
 	bool needs_paths; /* from a trace */
-	/* Fills a zeroed root, whose figures then equal the sum over the capture's classes. */
+	bool is_outside_heap; /* its bytes are those of buffers, not of objects */
+	/* Fills a zeroed root. In the heap, its figures are the sum over the capture's classes. */
 	void (*build)(const struct capture *capture, struct row *root);
 	/* A deeper tree for flame graphs. May be NULL. */
 	void (*build_flame)(const struct capture *capture, struct row *root);
@@ -56,6 +60,12 @@ struct view {
 
 /* In the order of their ids, up to one with no name. */
 extern const struct view views[];
+
+/* Of a view that is outside the heap. */
+static inline enum buffer_kind view_buffer_kind(const struct view *view)
+{
+	return view->id == VIEW_DIRECT ? BUFFER_DIRECT : BUFFER_MAPPED;
+}
 
 /* Whether the capture has what the view shows. */
 bool view_has_data(const struct view *view, const struct capture *capture);

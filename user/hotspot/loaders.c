@@ -90,33 +90,34 @@ int loaders_list(const struct vm *vm, loader_list *loaders)
 }
 
 /* JDK 8 moves objects only in pauses, and the word that names a class outlasts a move. */
-static const struct klass *class_of_object(const struct vm *vm, struct classes *classes,
-					   vaddr_t slot)
+static int klass_of_object(const struct vm *vm, vaddr_t slot, vaddr_t *klass)
 {
 	vaddr_t object, again;
 	uint8_t head[16];
 
-	if (mem_u64(vm->mem, slot, &object) < 0 || !object ||
-	    mem_read(vm->mem, object, head, sizeof(head)) < 0 ||
-	    mem_u64(vm->mem, slot, &again) < 0 || again != object)
-		return NULL;
-	return classes_find(classes, object_key_klass(&vm->layout, object_key(&vm->layout, head)));
+	TRY(mem_u64(vm->mem, slot, &object));
+	if (!object)
+		return 0;
+	TRY(mem_gather(vm->mem,
+		       (struct mem_span[]){ MEM_SPAN(object, head), MEM_SPAN(slot, again) }, 2));
+	*klass = object_key_klass(&vm->layout, object_key(&vm->layout, head));
+	return again == object && *klass ? 0 : -EAGAIN;
 }
 
-const struct klass *loader_class(const struct vm *vm, struct classes *classes,
-				 const struct loader_data *loader)
+int loader_class(const struct vm *vm, struct classes *classes, const struct loader_data *loader,
+		 const struct klass **class)
 {
-	vaddr_t words[2];
+	vaddr_t words[2] = { 0 };
 	struct layout at;
 
-	if (read_layout(vm, &at) < 0)
-		return NULL;
-	if (vm->jdk == 8)
-		return class_of_object(vm, classes, loader->address + at.object);
-	/* It follows the link to the next loader, and from 21 on a second link. */
-	if (mem_read(vm->mem, loader->address + at.next + 8, words, sizeof(words)) < 0)
-		return NULL;
-	return classes_find(classes, words[0]) ?: classes_find(classes, words[1]);
+	TRY(read_layout(vm, &at));
+	/* From 11 on it follows the link to the next loader, and from 21 on a second link. */
+	if ((vm->jdk == 8 ?
+		     klass_of_object(vm, loader->address + at.object, words) :
+		     mem_read(vm->mem, loader->address + at.next + 8, words, sizeof(words))) < 0)
+		return -EAGAIN;
+	*class = classes_find(classes, words[0]) ?: classes_find(classes, words[1]);
+	return *class || !(words[0] | words[1]) ? 0 : -EAGAIN;
 }
 
 int loader_classes(const struct vm *vm, const struct loader_data *loader, defined_classes *defined)

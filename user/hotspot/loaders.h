@@ -21,9 +21,9 @@ int loaders_list(const struct vm *vm, loader_list *loaders) must_check;
 
 int loader_of_bootstrap(const struct vm *vm, struct loader_data *loader) must_check;
 
-/* The class of the loader's object. NULL for the bootstrap loader, or if it cannot be told. */
-const struct klass *loader_class(const struct vm *vm, struct classes *classes,
-				 const struct loader_data *loader);
+/* The class of the loader's object: NULL for the bootstrap loader. */
+int loader_class(const struct vm *vm, struct classes *classes, const struct loader_data *loader,
+		 const struct klass **class) must_check;
 
 struct defined_class {
 	vaddr_t klass, name; /* a Symbol */

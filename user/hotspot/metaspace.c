@@ -15,8 +15,9 @@ struct layout {
 	uint8_t arenas, lists, list_count;
 	uint8_t chunk_next, chunk_node, node_base;
 	/*
-	 * Up to 15 a chunk starts with its own record, and has a top. From 16 on the record is
-	 * elsewhere, and starts with the chunk's base and the count of its used words.
+	 * Up to 15 a chunk starts with its own record, and has a size and a top. From 16 on the
+	 * record is elsewhere, and starts with the chunk's base and the counts of its used and
+	 * committed words.
 	 */
 	uint8_t chunk_top, uncounted_words;
 };
@@ -80,6 +81,8 @@ static int add_chunks(struct metaspace *metaspace, const struct layout *at, vadd
 		top = at->chunk_top ? words[at->chunk_top] : start + 8 * words[1];
 		if (area->kind != kind || start < area->start || top < start || top > area->end)
 			return -EAGAIN;
+		metaspace->in_chunks +=
+			MIN(8 * words[at->chunk_top ? 0 : 2], area->end - area->start);
 		metaspace->used += top - start;
 		metaspace->class_used += kind == AREA_CLASS_SPACE ? top - start : 0;
 	}

@@ -12,6 +12,7 @@ struct metaspace {
 	const struct vm *vm;
 	uint64_t used,
 		class_used; /* as the memory pools give them: the first includes the second */
+	uint64_t in_chunks; /* committed for the loaders, used or not */
 	area_list areas;
 	struct map area_of_node; /* -> index + 1 */
 	size_t chunks;

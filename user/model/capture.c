@@ -1,5 +1,16 @@
 #include "model/capture.h"
 
+struct class_share class_shares_sum(const class_shares *shares)
+{
+	struct class_share sum = { NO_INDEX };
+
+	vec_for_each(share, shares) {
+		sum.instances += share->instances;
+		sum.bytes += share->bytes;
+	}
+	return sum;
+}
+
 static void free_generation(struct capture_generation *generation)
 {
 	free(generation->whole.name);
@@ -14,6 +25,18 @@ static void free_groups(capture_groups *groups)
 	vec_for_each(group, groups) {
 		free(group->name);
 		vec_free(&group->classes);
+	}
+	vec_free(groups);
+}
+
+void loader_groups_free(loader_groups *groups)
+{
+	vec_for_each(group, groups) {
+		free(group->name);
+		vec_free(&group->classes);
+		vec_for_each(class, &group->repeated)
+			free(class->name);
+		vec_free(&group->repeated);
 	}
 	vec_free(groups);
 }
@@ -42,6 +65,7 @@ void capture_free(struct capture *capture)
 	vec_for_each(path, &capture->paths)
 		free(path->frame);
 	vec_free(&capture->paths);
+	loader_groups_free(&capture->loaders);
 	free_groups(&capture->ages);
 	free_groups(&capture->lock_states);
 	vec_free(&capture->hashed);

@@ -16,6 +16,7 @@ struct capture_class {
 	char *name; /* as jcmd prints it: "[Ljava.lang.String;" */
 	uint64_t instances, bytes;
 	struct interval instances_ci95, bytes_ci95; /* only in a sample */
+	vaddr_t address; /* of its Klass; not saved */
 };
 
 /* The part of one class that lies in a generation, an age or a lock state. */
@@ -26,6 +27,8 @@ struct class_share {
 
 /* Largest first. */
 typedef VEC(struct class_share) class_shares;
+
+struct class_share class_shares_sum(const class_shares *shares);
 
 /* What a generation and each of its spaces have in common. */
 struct capture_space {
@@ -80,7 +83,30 @@ struct capture_path {
 	uint32_t class; /* at a leaf: index into capture.classes; else NO_INDEX */
 	char *frame; /* "static Shop.ORDERS", "java.util.HashMap.table", "Shop$Order[]" */
 	uint64_t instances, bytes;
+	uint64_t buffer_bytes[NR_BUFFER_KINDS]; /* what these objects own outside the heap */
 };
+
+#define BOOTSTRAP_LOADER "(bootstrap)"
+#define MAX_REPEATED_CLASSES 100
+
+/* A name that several loaders of one group have each defined. */
+struct repeated_class {
+	char *name;
+	uint64_t copies;
+};
+
+/* The class loaders of one class. */
+struct loader_group {
+	char *name; /* of that class, as jcmd prints it; or BOOTSTRAP_LOADER */
+	uint64_t loaders, defined; /* classes, without those of arrays */
+	uint64_t metaspace, metaspace_used; /* the first is what is committed for them */
+	class_shares classes; /* those of them that have objects */
+	VEC(struct repeated_class) repeated; /* most copies first */
+};
+
+typedef VEC(struct loader_group) loader_groups;
+
+void loader_groups_free(loader_groups *groups);
 
 /* Whole ones, for the user. */
 typedef VEC(char *) sentences;
@@ -118,6 +144,7 @@ struct capture {
 	} focus;
 	/* Only from a trace. Their figures add up to those of the classes. */
 	VEC(struct capture_path) paths;
+	loader_groups loaders; /* most metaspace first; empty unless they were asked for */
 
 	/* The rest is empty unless the census decoded mark words. Empty groups are left out. */
 	capture_groups ages; /* "0" to "15", then "old" for what was promoted */

@@ -82,7 +82,7 @@ static void narrow_paths(struct capture *capture, const uint32_t *new_class)
 		if (path->class != NO_INDEX)
 			path->class = new_class[path->class];
 		if (path->class == REMOVED)
-			path->instances = path->bytes = 0;
+			*path = (struct capture_path){ path->parent, REMOVED, path->frame };
 		else
 			wanted[i] = true;
 		if (wanted[i] && path->parent != NO_INDEX)
@@ -130,6 +130,8 @@ void focus_apply(const struct focus *focus, struct capture *capture)
 	capture->classes.len = kept;
 	vec_for_each(generation, &capture->generations)
 		narrow_shares(&generation->classes, new_index);
+	vec_for_each(group, &capture->loaders)
+		narrow_shares(&group->classes, new_index);
 	narrow_groups(&capture->ages, new_index);
 	narrow_groups(&capture->lock_states, new_index);
 	narrow_shares(&capture->hashed, new_index);

@@ -177,6 +177,10 @@ static void write_paths(struct writer *writer)
 		json_object_set_new(object, "frame", json_of_text(path->frame));
 		json_set_figure(object, "instances", path->instances);
 		json_set_figure(object, "bytes", path->bytes);
+		if (path->buffer_bytes[BUFFER_DIRECT])
+			json_set_figure(object, "direct_bytes", path->buffer_bytes[BUFFER_DIRECT]);
+		if (path->buffer_bytes[BUFFER_MAPPED])
+			json_set_figure(object, "mapped_bytes", path->buffer_bytes[BUFFER_MAPPED]);
 		if (path->class != NO_INDEX)
 			json_set_figure(object, "class", path->class);
 		element(writer, object);
@@ -189,6 +193,29 @@ static void write_groups(struct writer *writer, const char *key, const capture_g
 	list_open(writer, key);
 	vec_for_each(group, groups) {
 		element_open(writer, json_of_tally(group->name, group->instances, group->bytes));
+		write_shares(writer, "classes", &group->classes);
+		element_close(writer);
+	}
+	list_close(writer);
+}
+
+static void write_loaders(struct writer *writer)
+{
+	list_open(writer, "loaders");
+	vec_for_each(group, &writer->capture->loaders) {
+		struct class_share heap = class_shares_sum(&group->classes);
+		json_t *object = json_of_tally(group->name, heap.instances, heap.bytes);
+
+		json_set_figure(object, "loaders", group->loaders);
+		json_set_figure(object, "defined_classes", group->defined);
+		json_set_figure(object, "metaspace", group->metaspace_used);
+		json_set_figure(object, "metaspace_committed", group->metaspace);
+		element_open(writer, object);
+		list_open(writer, "repeated");
+		vec_for_each(class, &group->repeated)
+			element(writer, json_pack("{so so}", "name", json_of_text(class->name),
+						  "copies", json_of_figure(class->copies)));
+		list_close(writer);
 		write_shares(writer, "classes", &group->classes);
 		element_close(writer);
 	}
@@ -213,6 +240,8 @@ void capture_write_json(const struct capture *capture, FILE *out)
 	write_classes(&writer);
 	if (capture->paths.len)
 		write_paths(&writer);
+	if (capture->loaders.len)
+		write_loaders(&writer);
 	if (capture->ages.len)
 		write_groups(&writer, "ages", &capture->ages);
 	if (capture->lock_states.len) {

@@ -1,6 +1,7 @@
 #include "model/json_memory.h"
 
 #include "model/json_value.h"
+#include "model/load.h"
 
 /* One walk over the keys serves both ways. */
 struct transfer {
@@ -11,10 +12,11 @@ struct transfer {
 static void transfer_figure(const struct transfer *transfer, json_t *object, const char *key,
 			    uint64_t *figure)
 {
-	if (transfer->reader)
-		*figure = read_figure(transfer->reader, object, key);
-	else
-		json_set_figure(object, key, *figure);
+	if (!transfer->reader)
+		return json_set_figure(object, key, *figure);
+	*figure = read_figure(transfer->reader, object, key);
+	if (*figure != UNKNOWN && *figure > LOAD_MAX_TOTAL)
+		read_fault(transfer->reader, key, "is more than a process can have");
 }
 
 static void transfer_all(const struct transfer *transfer, struct capture_memory *memory)
@@ -34,6 +36,10 @@ static void transfer_all(const struct transfer *transfer, struct capture_memory 
 		}
 		transfer_figure(transfer, transfer->resident, key, &memory->parts[i].resident);
 	}
+	transfer_figure(transfer, transfer->top, "direct_unreached",
+			&memory->unreached_buffers[BUFFER_DIRECT]);
+	transfer_figure(transfer, transfer->top, "mapped_unreached",
+			&memory->unreached_buffers[BUFFER_MAPPED]);
 	transfer_figure(transfer, transfer->top, "class_space", &memory->class_space.used);
 	transfer_figure(transfer, transfer->committed, "class_space",
 			&memory->class_space.committed);

@@ -253,11 +253,54 @@ static void load_regions(struct loader *loader, const json_t *document)
 	}
 }
 
+/* Takes it out of what is left, so that no sum can overflow. */
+static uint64_t take_size(struct reader *reader, const json_t *object, const char *key,
+			  uint64_t absent, uint64_t *left)
+{
+	uint64_t size = read_figure(reader, object, key);
+
+	if (size == UNKNOWN)
+		return absent;
+	if (size > *left)
+		read_fault(reader, key, "is more than a process can have");
+	*left -= size;
+	return size;
+}
+
+static void load_repeated(struct reader *reader, const json_t *parent, struct loader_group *group)
+{
+	for_each_element(reader, object, parent, "repeated")
+		vec_push(&group->repeated,
+			 (struct repeated_class){ read_name(reader, object, "name"),
+						  read_count(reader, object, "copies") });
+}
+
+static void load_loaders(struct loader *loader, const json_t *document)
+{
+	struct reader *reader = &loader->reader;
+	loader_groups *groups = &loader->capture->loaders;
+	autofree struct class_share *left = whole_classes(loader->capture);
+	uint64_t room = LOAD_MAX_TOTAL;
+
+	for_each_element(reader, object, document, "loaders") {
+		vec_push(groups,
+			 (struct loader_group){
+				 read_name(reader, object, "name"),
+				 take_size(reader, object, "loaders", 0, &room),
+				 take_size(reader, object, "defined_classes", 0, &room),
+				 take_size(reader, object, "metaspace_committed", UNKNOWN, &room),
+				 take_size(reader, object, "metaspace", UNKNOWN, &room) });
+		load_repeated(reader, object, vec_last(groups));
+		load_shares(loader, object, "classes", left, &vec_last(groups)->classes);
+	}
+}
+
 static void load_paths(struct loader *loader, const json_t *document)
 {
 	struct reader *reader = &loader->reader;
 	struct class_share left = all_classes(loader);
 	autovec VEC(uint32_t) depths = { 0 };
+	uint64_t room = LOAD_MAX_TOTAL;
 
 	for_each_element(reader, object, document, "paths") {
 		struct class_share tally = take_tally(reader, object, &left);
@@ -267,6 +310,8 @@ static void load_paths(struct loader *loader, const json_t *document)
 			read_name(reader, object, "frame"),
 			tally.instances,
 			tally.bytes,
+			{ take_size(reader, object, "direct_bytes", 0, &room),
+			  take_size(reader, object, "mapped_bytes", 0, &room) },
 		};
 		uint32_t depth = path.parent < depths.len ? depths.items[path.parent] + 1 : 1;
 
@@ -293,6 +338,7 @@ static int load_document(struct loader *loader, const json_t *document)
 	load_generations(loader, document);
 	load_regions(loader, document);
 	load_paths(loader, document);
+	load_loaders(loader, document);
 	load_groups(loader, document, "ages", &capture->ages);
 	load_groups(loader, document, "lock_states", &capture->lock_states);
 	left = whole_classes(capture);

@@ -1,14 +1,16 @@
 #include "model/memory.h"
 
 const struct memory_part_name memory_part_names[NR_MEMORY_PARTS] = {
-	{ "heap", "Heap", "heap" },
-	{ "direct", "Direct", "direct buffers" },
-	{ "metaspace", "Metaspace", "metaspace" },
-	{ "code_cache", "Code", "code cache" },
-	{ "thread_stacks", "Stacks", "thread stacks" },
-	{ "mapped_files", "Files", "mapped files" },
-	{ "unexplained", "Unexplained", "unexplained" },
+	{ "heap", "Heap" },
+	{ "direct", "Direct" },
+	{ "metaspace", "Metaspace" },
+	{ "code_cache", "Code" },
+	{ "thread_stacks", "Stacks" },
+	{ "mapped_files", "Files" },
+	{ "unexplained", "Unexplained" },
 };
+
+const char *const buffer_kind_names[NR_BUFFER_KINDS] = { "direct", "mapped" };
 
 struct capture_memory memory_unknown(void)
 {

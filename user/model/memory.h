@@ -14,6 +14,10 @@ enum memory_part {
 	NR_MEMORY_PARTS
 };
 
+enum buffer_kind { BUFFER_DIRECT, BUFFER_MAPPED, NR_BUFFER_KINDS };
+
+extern const char *const buffer_kind_names[NR_BUFFER_KINDS];
+
 struct memory_figures {
 	uint64_t used, committed, resident;
 };
@@ -27,11 +31,13 @@ struct capture_memory {
 	struct {
 		uint64_t used, committed;
 	} class_space; /* within metaspace */
+	/* Of buffers that a trace did not reach, and that are not freed yet. Else UNKNOWN. */
+	uint64_t unreached_buffers[NR_BUFFER_KINDS];
 };
 
 struct memory_part_name {
 	const char *key; /* in JSON */
-	const char *heading, *phrase;
+	const char *heading;
 };
 
 extern const struct memory_part_name memory_part_names[NR_MEMORY_PARTS];

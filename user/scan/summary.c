@@ -140,7 +140,7 @@ uint32_t *summary_of_classes(struct classes *classes,
 		if (indexes[klass->id] != NO_INDEX)
 			vec_push(&capture->classes,
 				 (struct capture_class){ xstrdup(klass->name), total->instances,
-							 total->bytes });
+							 total->bytes, .address = klass->address });
 		else if (capture->heap.filler_bytes != UNKNOWN)
 			capture->heap.filler_bytes += total->bytes;
 	}

@@ -1,7 +1,11 @@
 const FIRST_ROWS = 20;
+const OUTSIDE_HEAP = ["direct", "mapped"];
 const VIEW_TITLES = {
   path: "What holds the memory",
+  direct: "What holds direct buffers",
+  mapped: "What holds mapped buffers",
   package: "Memory by package",
+  loader: "Memory by class of loader",
   generation: "Memory by generation",
   age: "Memory by age",
   "lock-state": "Memory by lock state",
@@ -74,14 +78,19 @@ function showCaptureQuality({ quality, focus }) {
 }
 
 function showFlame(trees, firstView, wholeBytes) {
-  const views = Object.keys(VIEW_TITLES).filter(view => trees[view]);
+  const views = Object.keys(VIEW_TITLES).filter(
+    view =>
+      trees[view] && (trees[view].bytes || !OUTSIDE_HEAP.includes(view) || view === firstView),
+  );
   reveal("flame-section");
   const flame = new Flame(wholeBytes);
   const choose = view => {
     for (const button of byId("views").children)
       button.setAttribute("aria-pressed", button.value === view);
     byId("flame-title").textContent = VIEW_TITLES[view];
-    flame.show(trees[view], view);
+    const isOutside = OUTSIDE_HEAP.includes(view);
+    flame.wholeBytes = isOutside ? trees[view].bytes : wholeBytes;
+    flame.show(trees[view], isOutside ? "path" : view);
   };
   byId("views").append(
     ...views.map(view =>
@@ -270,6 +279,8 @@ function showCapture(head, records) {
   const wholeBytes = trees.class.bytes + (head.focus?.excluded_bytes ?? 0);
   showCaptureTiles(head, trees, wholeBytes);
   showCaptureQuality(head);
+  if (head.memory) showMemory(head);
+  if (records.loader) showLoaders(records.loader);
   if (records.region) showRegions(records.region);
   if (trees.age) showAges(trees.age.children, wholeBytes);
   showClasses(trees.class.children, wholeBytes, showFlame(trees, head.view, wholeBytes));

@@ -1,0 +1,206 @@
+#include "export/outside.h"
+
+#include "base/map.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "model/names.h"
+
+#define LEAST_FINDING (256 * KIB)
+#define NOT_REACHED "(not reached, not yet freed)"
+
+struct capture outside_weighed(const struct capture *capture, enum buffer_kind kind)
+{
+	struct capture weighed = { .heap.unreached_bytes = UNKNOWN };
+	uint64_t unreached = capture->memory.unreached_buffers[kind];
+
+	vec_for_each(path, &capture->paths) {
+		vec_push(&weighed.paths, *path);
+		vec_last(&weighed.paths)->bytes = path->buffer_bytes[kind];
+		vec_last(&weighed.paths)->instances =
+			path->buffer_bytes[kind] ? path->instances : 0;
+	}
+	if (unreached != UNKNOWN && !capture->focus.pattern)
+		vec_push(&weighed.paths,
+			 (struct capture_path){ NO_INDEX, NO_INDEX, NOT_REACHED, 0, unreached });
+	return weighed;
+}
+
+static void build(const struct capture *capture, enum buffer_kind kind,
+		  void (*builder)(const struct capture *capture, struct row *root),
+		  struct row *root)
+{
+	struct capture weighed = outside_weighed(capture, kind);
+
+	builder(&weighed, root);
+	vec_free(&weighed.paths);
+}
+
+void outside_build_direct(const struct capture *capture, struct row *root)
+{
+	build(capture, BUFFER_DIRECT, views[VIEW_PATH].build, root);
+}
+
+void outside_build_mapped(const struct capture *capture, struct row *root)
+{
+	build(capture, BUFFER_MAPPED, views[VIEW_PATH].build, root);
+}
+
+char *outside_loader_holder(const struct capture *capture, const struct loader_group *group)
+{
+	const struct capture_path *paths = capture->paths.items;
+	automap struct map held = { 0 };
+	const char *holder = NULL;
+	uint64_t most = 0;
+
+	vec_for_each(path, &capture->paths) {
+		const struct capture_path *root = path;
+		uint64_t *count;
+
+		if (path->class == NO_INDEX ||
+		    strcmp(capture->classes.items[path->class].name, group->name) != 0)
+			continue;
+		while (root->parent != NO_INDEX)
+			root = &paths[root->parent];
+		count = map_at(&held, hash_text(root->frame));
+		*count += path->instances;
+		if (*count > most) {
+			most = *count;
+			holder = root->frame;
+		}
+	}
+	return holder ? text_printable(holder) : NULL;
+}
+
+struct candidate {
+	struct finding finding;
+	bool leads; /* the largest of its kind */
+};
+
+typedef VEC(struct candidate) candidates;
+
+static void find_buffers(const struct capture *capture, enum buffer_kind kind, size_t most,
+			 candidates *all)
+{
+	autorow struct row root = { 0 };
+
+	build(capture, kind, view_holders, &root);
+	for (size_t i = 0; i < MIN(root.children.len, most); i++) {
+		const struct row *row = &root.children.items[i];
+		bool is_held = strcmp(row->name, NOT_REACHED) != 0;
+
+		if (row->bytes >= LEAST_FINDING)
+			vec_push(all, (struct candidate){
+					      { row->bytes, is_held ? row->instances : UNKNOWN,
+						xstrdup(is_held ? row->name : "not reached"),
+						xasprintf("%s buffers%s", buffer_kind_names[kind],
+							  is_held ? "" : ", not yet freed") },
+					      !i });
+	}
+}
+
+static void find_loaders(const struct capture *capture, size_t most, candidates *all)
+{
+	size_t found = 0;
+
+	vec_for_each(group, &capture->loaders) {
+		autofree char *name = NULL;
+
+		if (group->loaders < 2 || group->metaspace < LEAST_FINDING || found == most)
+			continue;
+		name = class_display_name(group->name);
+		vec_push(all,
+			 (struct candidate){
+				 { group->metaspace, group->loaders,
+				   outside_loader_holder(capture, group) ?: xstrdup("not reached"),
+				   xasprintf("metaspace of %s", class_simple_name(name)) },
+				 !found++ });
+	}
+}
+
+static int largest_first(const void *left, const void *right)
+{
+	const struct finding *a = left, *b = right;
+
+	return COMPARE(b->bytes, a->bytes)	?:
+		       strcmp(a->what, b->what) ?:
+						  strcmp(a->holder, b->holder);
+}
+
+static int leaders_first(const void *left, const void *right)
+{
+	const struct candidate *a = left, *b = right;
+
+	return COMPARE(b->leads, a->leads) ?: largest_first(&a->finding, &b->finding);
+}
+
+findings outside_findings(const struct capture *capture, size_t most)
+{
+	autovec candidates all = { 0 };
+	findings kept = { 0 }, dropped = { 0 };
+
+	/* A focus has dropped the paths of whatever it does not match. */
+	if (!capture->paths.len || !capture->memory.present || capture->focus.pattern)
+		return kept;
+	for (enum buffer_kind kind = 0; kind < NR_BUFFER_KINDS; kind++)
+		find_buffers(capture, kind, most, &all);
+	find_loaders(capture, most, &all);
+	vec_sort(&all, leaders_first);
+	vec_for_each(candidate, &all) {
+		findings *list = kept.len < most ? &kept : &dropped;
+
+		vec_push(list, candidate->finding);
+	}
+	findings_free(&dropped);
+	vec_sort(&kept, largest_first);
+	return kept;
+}
+
+void findings_free(findings *all)
+{
+	vec_for_each(finding, all) {
+		free(finding->holder);
+		free(finding->what);
+	}
+	vec_free(all);
+}
+
+/* Below `least` a part is what any JVM has, however small its heap. */
+static const struct {
+	uint64_t least;
+	const char *subject, *advice;
+} pointers[NR_MEMORY_PARTS] = {
+	[MEMORY_DIRECT] = { 16 * MIB, "Direct buffers", "see --by direct" },
+	[MEMORY_METASPACE] = { 16 * MIB, "Classes in metaspace", "see --by loader" },
+	[MEMORY_CODE_CACHE] = { 16 * MIB, "Compiled methods", "see -XX:ReservedCodeCacheSize" },
+	[MEMORY_THREAD_STACKS] = { 16 * MIB, "Thread stacks", "look for a leak of threads" },
+	[MEMORY_MAPPED_FILES] = { 128 * MIB, "Mapped files", "see --by mapped" },
+	[MEMORY_UNEXPLAINED] = { 128 * MIB, "Unexplained bytes",
+				 "suspect native libraries, Unsafe and malloc" },
+};
+
+char *outside_pointer(const struct capture *capture)
+{
+	const struct memory_figures *parts = capture->memory.parts;
+	enum memory_part heaviest = MEMORY_HEAP;
+	bool has_unknown = false;
+
+	if (!capture->memory.present)
+		return NULL;
+	for (enum memory_part i = MEMORY_HEAP + 1; i < NR_MEMORY_PARTS; i++) {
+		uint64_t bytes = memory_weight(&parts[i]);
+
+		/* An unknown part hides among the unexplained bytes. */
+		if (i == MEMORY_UNEXPLAINED && has_unknown)
+			break;
+		has_unknown |= parts[i].resident == UNKNOWN;
+		if (bytes != UNKNOWN && bytes >= pointers[i].least &&
+		    bytes > memory_weight(&parts[heaviest]))
+			heaviest = i;
+	}
+	if (heaviest == MEMORY_HEAP)
+		return NULL;
+	return xasprintf("%s (%s) outweigh the heap (%s): %s.", pointers[heaviest].subject,
+			 show_size(memory_weight(&parts[heaviest])).text,
+			 show_size(memory_weight(&parts[MEMORY_HEAP])).text,
+			 pointers[heaviest].advice);
+}

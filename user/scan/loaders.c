@@ -1,0 +1,162 @@
+#include "scan/loaders.h"
+
+#include "gc/gc.h"
+#include "hotspot/class_name.h"
+#include "hotspot/metaspace.h"
+
+#define TRIES 5
+#define MAX_CLASSES (4 << 20)
+
+/* One class of one loader. The JVM keeps one Symbol for each name. */
+struct definition {
+	uint32_t group;
+	vaddr_t name;
+	uint64_t copies;
+};
+
+struct tally {
+	struct gc *gc;
+	loader_groups *groups;
+	struct map group_of_name, group_of_klass; /* -> index + 1 */
+	struct metaspace metaspace;
+	bool has_metaspace;
+	VEC(struct definition) definitions;
+};
+
+static uint32_t group_named(struct tally *tally, const char *name)
+{
+	uint64_t *after = map_at(&tally->group_of_name, hash_text(name));
+
+	if (!*after) {
+		vec_push(tally->groups, (struct loader_group){ xstrdup(name) });
+		*after = tally->groups->len;
+	}
+	return *after - 1;
+}
+
+static int add_loader(struct tally *tally, const struct loader_data *loader, const char *name)
+{
+	uint32_t index = group_named(tally, name);
+	struct loader_group *group = &tally->groups->items[index];
+	autovec defined_classes defined = { 0 };
+	automap struct map names = { 0 };
+	struct metaspace *metaspace = &tally->metaspace;
+
+	group->loaders += !loader->is_hidden;
+	if (tally->has_metaspace) {
+		metaspace->used = metaspace->in_chunks = 0;
+		TRY(metaspace_add(metaspace, loader));
+		group->metaspace += metaspace->in_chunks;
+		group->metaspace_used += metaspace->used;
+	} else {
+		group->metaspace = group->metaspace_used = UNKNOWN;
+	}
+	TRY(loader_classes(tally->gc->vm, loader, &defined));
+	vec_for_each(class, &defined) {
+		*map_at(&tally->group_of_klass, class->klass) = index + 1;
+		group->defined += !class->is_array;
+		/* The JVM keeps the earlier version of a class that it has rewritten. */
+		if (!class->is_array && !loader->is_hidden && !(*map_at(&names, class->name | 1))++)
+			vec_push(&tally->definitions, (struct definition){ index, class->name, 1 });
+	}
+	return MAX(tally->group_of_klass.len, tally->definitions.len) > MAX_CLASSES ? -E2BIG : 0;
+}
+
+static int by_name(const void *left, const void *right)
+{
+	const struct definition *a = left, *b = right;
+
+	return COMPARE(a->group, b->group) ?: COMPARE(a->name, b->name);
+}
+
+static int most_copies_first(const void *left, const void *right)
+{
+	const struct definition *a = left, *b = right;
+
+	return COMPARE(b->copies, a->copies) ?: by_name(a, b);
+}
+
+static int add_repeats(struct tally *tally)
+{
+	struct definition *all = tally->definitions.items;
+	struct name_layout names;
+	struct error unused;
+	size_t kept = 0;
+
+	TRY(name_layout_read(tally->gc->vm, &names, &unused));
+	vec_sort(&tally->definitions, by_name);
+	vec_for_each(definition, &tally->definitions) {
+		if (kept && !by_name(&all[kept - 1], definition))
+			all[kept - 1].copies++;
+		else
+			all[kept++] = *definition;
+	}
+	tally->definitions.len = kept;
+	vec_sort(&tally->definitions, most_copies_first);
+	vec_for_each(definition, &tally->definitions) {
+		struct loader_group *group = &tally->groups->items[definition->group];
+		char *name;
+
+		if (definition->copies < 2 || group->repeated.len == MAX_REPEATED_CLASSES)
+			continue;
+		name = symbol_read(tally->gc->vm, &names, definition->name);
+		if (!name)
+			return -EAGAIN;
+		for (char *slash = name; (slash = strchr(slash, '/'));)
+			*slash = '.';
+		vec_push(&group->repeated, (struct repeated_class){ name, definition->copies });
+	}
+	return 0;
+}
+
+static int tally_all(struct tally *tally, const struct capture *capture)
+{
+	autovec loader_list loaders = { 0 };
+
+	TRY(loaders_list(tally->gc->vm, &loaders));
+	vec_for_each(loader, &loaders) {
+		const struct klass *class;
+
+		TRY(loader_class(tally->gc->vm, tally->gc->classes, loader, &class));
+		TRY(add_loader(tally, loader, class ? class->name : BOOTSTRAP_LOADER));
+	}
+	for (uint32_t i = 0; i < capture->classes.len; i++) {
+		const struct capture_class *class = &capture->classes.items[i];
+		const uint64_t *after = map_find(&tally->group_of_klass, class->address);
+
+		if (after)
+			vec_push(&tally->groups->items[*after - 1].classes,
+				 (struct class_share){ i, class->instances, class->bytes });
+	}
+	return add_repeats(tally);
+}
+
+static int most_metaspace_first(const void *left, const void *right)
+{
+	const struct loader_group *a = left, *b = right;
+
+	return COMPARE(b->metaspace, a->metaspace)     ?:
+		       COMPARE(b->defined, a->defined) ?:
+							 strcmp(a->name, b->name);
+}
+
+void loaders_take(struct gc *gc, struct capture *capture)
+{
+	int ret = -EAGAIN;
+
+	for (unsigned i = 0; i < TRIES && ret == -EAGAIN; i++) {
+		struct tally tally = { gc, &capture->loaders, .metaspace = { gc->vm } };
+
+		tally.has_metaspace = capture->memory.parts[MEMORY_METASPACE].used != UNKNOWN;
+		ret = tally_all(&tally, capture);
+		if (ret < 0)
+			loader_groups_free(&capture->loaders);
+		map_free(&tally.group_of_name);
+		map_free(&tally.group_of_klass);
+		metaspace_free(&tally.metaspace);
+		vec_free(&tally.definitions);
+	}
+	vec_sort(&capture->loaders, most_metaspace_first);
+	if (ret < 0)
+		capture_note(capture, "The class loaders could not be listed.");
+}

@@ -1,0 +1,9 @@
+/* Class loaders, grouped by their class. */
+#pragma once
+
+#include "model/capture.h"
+
+struct gc;
+
+/* Fills in capture->loaders once a scan has filled in the classes, or notes why it could not. */
+void loaders_take(struct gc *gc, struct capture *capture);
