@@ -244,6 +244,17 @@ static int recheck_classes(struct census *census)
 	return ledgers_drop_unloaded(&census->ledgers, classes) ? -EAGAIN : 0;
 }
 
+/* A sample reads its vacant blocks anew in each round, so more rounds bring it no closer. */
+static enum urgency urgency_of(const struct census *census)
+{
+	enum urgency urgency = vigil_urgency(&census->vigil);
+
+	if (urgency == PATIENT && census->queue.grid.slots > 1 &&
+	    census->vigil.gc->backend->vacancy && census->rounds >= ROUNDS_FOR_VACANT_BLOCKS)
+		return HURRIED;
+	return urgency;
+}
+
 static int read_view(struct census *census)
 {
 	struct pass pass = { 0 };
@@ -251,7 +262,7 @@ static int read_view(struct census *census)
 	do {
 		uint64_t began_ns = time_now_ns();
 
-		census->queue.urgency = vigil_urgency(&census->vigil);
+		census->queue.urgency = urgency_of(census);
 		pass.deferred = false;
 		TRY(read_regions(census, true, &pass));
 		/* Just after a young collection there is least to read, and most time for it. */
@@ -275,8 +286,7 @@ static int play_round(struct census *census, struct error *err)
 	ledgers_carry_over(&census->ledgers, &census->view);
 	if (census->percent > 0 && !census->queue.grid.slots)
 		census->queue.grid = grid_draw(census->percent, census->view.used);
-	census->queue.keeps_vacant_blocks = census->rounds >= ROUNDS_FOR_VACANT_BLOCKS;
-	census->queue.urgency = vigil_urgency(&census->vigil);
+	census->queue.urgency = urgency_of(census);
 	TRY(find_holes(census));
 	TRY(read_view(census));
 	/* A later marking leaves out objects whose replacements are too new for the view. */

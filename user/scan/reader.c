@@ -69,8 +69,8 @@ static int sample_blocks(struct reader *reader, const struct job *job, struct wa
 				  .last_try = job->last_try };
 
 	TRY(grid_walk(&task));
-	walk->part.approximate |= task.met_vacancy && queue->keeps_vacant_blocks;
-	walk->part.fleeting |= task.met_vacancy && !queue->keeps_vacant_blocks;
+	walk->part.approximate |= task.met_vacancy && queue->urgency == HURRIED;
+	walk->part.fleeting |= task.met_vacancy && queue->urgency != HURRIED;
 	return 0;
 }
 

@@ -33,8 +33,6 @@ struct job_queue {
 	atomic_size_t next;
 	tlab_holes holes;
 	struct grid grid; /* zeroed unless this is a sample */
-	bool keeps_vacant_blocks; /* a sample has given up reading them all between two collections
-				   */
 	enum urgency urgency;
 	atomic_bool abandoned; /* a region that is needed at once has moved */
 };
