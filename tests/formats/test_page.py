@@ -96,6 +96,20 @@ def test_search_counts_nested_matches_once(page, captures):
     assert page["#matches"].text == "2 matches: 750.0 MiB, 75.0%"
 
 
+def test_intervals_of_a_sample(page, tmp_path):
+    classes = [{"name": name, "instances": 1, "instances_ci95": [1, 2], "bytes": size << 20,
+                "bytes_ci95": [low << 20, high << 20]}
+               for name, size, low, high in [("A", 5, 4, 7), ("B", 4, 3, 6), ("B", 2, 1, 3)]]
+    quality = {"scope": "sampled", "sample_percent": 0.5, "sample_unseen_bytes": 1 << 20}
+    file = tmp_path / "sample.json"
+    file.write_text(json.dumps(
+        {"format": "lull-capture", "version": 1, "quality": quality, "classes": classes}))
+    page.open(file)
+    assert [row[:3] for row in page.rows("#classes")] == [
+        ["B", "6.0 MiB", "4.0 MiB to 9.0 MiB"], ["A", "5.0 MiB", "4.0 MiB to 7.0 MiB"]]
+    assert "0.5% of the heap. A class of up to 1.0 MiB may be missing" in page["body"].text
+
+
 def test_keyboard(page, captures):
     page.open(captures["shop"][0])
     ActionChains(page.browser).send_keys("/", Keys.TAB, Keys.DOWN, Keys.RIGHT, Keys.DOWN).perform()

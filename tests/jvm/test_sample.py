@@ -121,6 +121,19 @@ def test_other_layouts(name, flag):
     assert sample["quality"]["bytes_read"] < sample["heap"]["used"] / 4
 
 
+@named("Parallel-11", "G1-21")
+def test_intervals_allow_for_leftovers_in_abandoned_tlabs(pair):
+    flags = ["-Xms256m", "-Xmn128m", "-XX:TLABSize=64k", "-XX:-ResizeTLAB"]
+    with Jvm(pair, "Uneven", flags=flags) as jvm:
+        jvm.ask("abandon 1000")
+        truth = counts(capture(jvm))
+        samples = [capture(jvm, "--sample", 5, "--clock", "poll") for _ in range(20)]
+    name = "Uneven$Clustered"
+    assert all(row_of(sample, name)["bytes"] > 1.2 * truth[name].bytes for sample in samples)
+    assert share_held(samples, name, truth, "bytes") >= 0.65
+    assert all("leftovers" in " ".join(sample["quality"]["notes"]) for sample in samples)
+
+
 @named("CMS-11", "G1-17", "G1-25", "Shenandoah-21")
 def test_dead_objects_of_unloaded_classes(pair):
     flags = ["-XX:+ExplicitGCInvokesConcurrent", "-XX:MaxTenuringThreshold=0"]

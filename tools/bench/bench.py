@@ -43,6 +43,7 @@ CONTENDERS = [
               "{jcmd} {pid} GC.class_histogram -all -parallel={cores}", versus="lull capture"),
     Contender("jcmd GC.class_histogram",
               "{jcmd} {pid} GC.class_histogram -parallel={cores}", versus="lull capture"),
+    Contender("lull capture --sample 1", "{lull} capture {pid} --sample 1", histogram=False),
     Contender("nothing, for a second", "sleep 1", histogram=False),
 ]
 

@@ -143,6 +143,19 @@ static void put_loaders(const struct capture *capture, FILE *data)
 	}
 }
 
+/* The low and high bytes of each class, in the order of the class tree. */
+static void put_intervals(const struct capture *capture, FILE *data)
+{
+	autorow struct row root = { 0 };
+
+	views[VIEW_CLASS].build(capture, &root);
+	fputs("[\"intervals\"", data);
+	vec_for_each(row, &root.children)
+		fprintf(data, ",[%" PRIu64 ",%" PRIu64 "]", row->bytes - row->margin.below,
+			row->bytes + row->margin.above);
+	fputs("]\n", data);
+}
+
 static void write_html(const struct report *report, FILE *out)
 {
 	const struct capture *capture = report->capture;
@@ -150,6 +163,8 @@ static void write_html(const struct report *report, FILE *out)
 
 	put_line(json_of_head(report), data);
 	put_trees(capture, data);
+	if (capture_has_intervals(capture))
+		put_intervals(capture, data);
 	put_loaders(capture, data);
 	vec_for_each(region, &capture->regions) {
 		autofree char *kind = region_kind_name(capture, region);

@@ -7,12 +7,12 @@
 
 #include <math.h>
 
+#include "base/units.h"
+
 #define Z_95 1.96
-/*
- * The unused tail of a retired allocation buffer is a filler over old objects, which a guessed
- * chain cannot tell from real ones. The JVM gives up a TLAB once a 64th of it is left.
- */
-#define TAIL_SHARE (1.0 / 32)
+/* The JVM gives up a TLAB once a 64th of it is left. See stale_share(). */
+#define LEAST_STALE_SHARE (1.0 / 64)
+#define NOTABLE_STALE_SHARE 0.05 /* of the heap */
 
 /* The instances or the bytes of one class, over the cells. */
 struct series {
@@ -24,6 +24,7 @@ struct series {
 struct estimate {
 	uint64_t cell;
 	struct series instances, bytes;
+	double overhang, overhang_squares; /* in guessed blocks: bytes begun, less bytes held */
 	struct {
 		double instances, bytes;
 	} in[MAX_GENERATIONS];
@@ -61,12 +62,15 @@ static void add_part(const struct part *part, const struct grid *grid, uint8_t g
 	vec_for_each(hit, &part->hits) {
 		uint64_t cell = hit->block / grid_cell_bytes(grid);
 		struct estimate *of = &all[hit->class];
+		double overhang = hit->guessed ? (double)hit->begun_bytes - (double)hit->bytes : 0;
 
 		if (cell != of->cell) {
 			close_cell(&of->instances, cell == of->cell + 1);
 			close_cell(&of->bytes, cell == of->cell + 1);
 			of->cell = cell;
 		}
+		of->overhang += overhang;
+		of->overhang_squares += overhang * overhang;
 		series_add(&of->instances, hit->instances, hit->guessed);
 		series_add(&of->bytes, (double)hit->bytes, hit->guessed);
 		of->in[generation].instances += (double)grid->slots * hit->instances;
@@ -80,58 +84,94 @@ static void add_part(const struct part *part, const struct grid *grid, uint8_t g
  * estimate. The lower end allows as many cells that lack it.
  */
 static struct interval interval_of(struct series *series, const struct grid *grid, double full,
-				   double estimate)
+				   double stale, uint64_t figure)
 {
-	double slots = (double)grid->slots, variance, down, up;
+	double slots = (double)grid->slots, estimate = (double)figure, variance, down, up;
 
 	close_cell(series, false);
 	variance = slots * slots * series->squares / 2;
 	down = Z_95 * (slots - 1) * series->largest;
 	up = Z_95 * (slots - 1) * MAX(full, series->largest) / 2;
-	down = Z_95 * sqrt(variance + down * down) + TAIL_SHARE * slots * series->guessed;
+	down = Z_95 * sqrt(variance + down * down) + stale * slots * series->guessed;
 	up = Z_95 * (up + sqrt(variance + up * up));
 	return (struct interval){
-		(uint64_t)MIN(MAX(estimate - down, (double)series->whole + ceil(series->sum)),
+		(uint64_t)MIN(MAX(estimate - down,
+				  (double)series->whole + ceil(series->sum - series->guessed)),
 			      estimate),
 		(uint64_t)ceil(estimate + up),
 	};
 }
 
-static void set_intervals(struct estimate *of, const struct klass *klass, const struct grid *grid,
-			  double tail_bytes, struct capture_class *class)
+static bool may_be_filler(const struct gc *gc, const struct klass *klass)
 {
-	double block = (double)grid->block_bytes;
+	return klass->is_filler ||
+	       (gc->vm->jdk < FIRST_JDK_WITH_FILLER_CLASSES && !strcmp(klass->name, "[I"));
+}
 
-	class->bytes_ci95 = interval_of(&of->bytes, grid, block, (double)class->bytes);
-	/* The arrays that were missed may be far shorter than those that were met. */
-	class->instances_ci95 = interval_of(&of->instances, grid, block / klass->base_bytes,
-					    (double)class->instances);
-	if (!strcmp(klass->name, "[I"))
-		class->bytes_ci95.high += (uint64_t)tail_bytes;
+/*
+ * The unused tail of a retired allocation buffer is a filler over old objects, which a guessed
+ * chain takes for real ones. But a block that holds the filler's header shows its whole length. So
+ * what fillers are short of that, with its own margin, bounds the share of guesses that were stale.
+ */
+static double stale_share(const struct gc *gc, const struct estimate *all, double *guessed_bytes)
+{
+	double hidden = 0, squares = 0;
+
+	*guessed_bytes = 0;
+	for (uint32_t id = 0; id < classes_count(gc->classes); id++) {
+		*guessed_bytes += all[id].bytes.guessed;
+		if (may_be_filler(gc, classes_at(gc->classes, id))) {
+			hidden += all[id].overhang;
+			squares += all[id].overhang_squares;
+		}
+	}
+	hidden = MAX(hidden + Z_95 * sqrt(squares), 0);
+	return MIN(LEAST_STALE_SHARE + hidden / MAX(*guessed_bytes, 1), 1);
+}
+
+static void set_intervals(const struct gc *gc, const struct grid *grid, struct estimate *all,
+			  const uint32_t *indexes, struct capture *capture)
+{
+	double block = (double)grid->block_bytes, guessed_bytes;
+	double stale = stale_share(gc, all, &guessed_bytes);
+	double stale_bytes = (double)grid->slots * stale * guessed_bytes;
+
+	if (stale_bytes > NOTABLE_STALE_SHARE * (double)capture->heap.used)
+		capture_note(capture,
+			     "Up to %s of the new objects may be leftovers in buffers that threads "
+			     "gave up. The intervals allow for that.",
+			     show_size((uint64_t)stale_bytes).text);
+	for (uint32_t id = 0; id < classes_count(gc->classes); id++) {
+		const struct klass *klass = classes_at(gc->classes, id);
+		struct capture_class *class;
+
+		if (indexes[id] == NO_INDEX)
+			continue;
+		class = &capture->classes.items[indexes[id]];
+		class->bytes_ci95 = interval_of(&all[id].bytes, grid, block, stale, class->bytes);
+		/* The arrays that were missed may be far shorter than those that were met. */
+		class->instances_ci95 =
+			interval_of(&all[id].instances, grid, block / klass->base_bytes, stale,
+				    class->instances);
+		if (may_be_filler(gc, klass))
+			class->bytes_ci95.high += (uint64_t)stale_bytes;
+	}
 }
 
 static void fill_classes(const struct gc *gc, const struct grid *grid, struct estimate *all,
 			 struct capture *capture)
 {
 	class_totals totals[MAX_GENERATIONS] = { 0 };
-	size_t count = classes_count(gc->classes);
 	autofree uint32_t *indexes = NULL;
-	double tail_bytes = 0;
 
-	for (uint32_t id = 0; id < count; id++) {
-		if (gc->vm->jdk < FIRST_JDK_WITH_FILLER_CLASSES)
-			tail_bytes += TAIL_SHARE * (double)grid->slots * all[id].bytes.guessed;
+	for (uint32_t id = 0; id < classes_count(gc->classes); id++)
 		for (size_t i = 0; i < MAX_GENERATIONS; i++)
 			if (all[id].in[i].bytes > 0)
 				class_totals_add(&totals[i], id,
 						 MAX(llround(all[id].in[i].instances), 1),
 						 llround(all[id].in[i].bytes));
-	}
 	indexes = summary_of_classes(gc->classes, totals, capture);
-	for (uint32_t id = 0; id < count; id++)
-		if (indexes[id] != NO_INDEX)
-			set_intervals(&all[id], classes_at(gc->classes, id), grid, tail_bytes,
-				      &capture->classes.items[indexes[id]]);
+	set_intervals(gc, grid, all, indexes, capture);
 	for (size_t i = 0; i < MAX_GENERATIONS; i++)
 		vec_free(&totals[i]);
 }

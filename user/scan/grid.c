@@ -218,6 +218,8 @@ static struct hit *hit_of(struct cursor *cursor, uint32_t class)
 {
 	__auto_type hits = &cursor->walk->part.hits;
 	const struct region *region = cursor->walk->region;
+	bool is_sure = region->overgrown || cursor->block.end <= cursor->task->map->marked_end;
+	bool is_new = region->allocating || region->short_lived;
 	uint32_t *index;
 
 	while (cursor->hit_of.len <= class)
@@ -226,9 +228,7 @@ static struct hit *hit_of(struct cursor *cursor, uint32_t class)
 	if (*index < cursor->first_hit || *index >= hits->len ||
 	    hits->items[*index].class != class) {
 		*index = hits->len;
-		vec_push(hits, (struct hit){ cursor->block.start, class,
-					     cursor->guessed &&
-						     (region->allocating || region->short_lived) });
+		vec_push(hits, (struct hit){ cursor->block.start, class, !is_sure && is_new });
 	}
 	return &hits->items[*index];
 }
@@ -243,13 +243,14 @@ static void credit(struct cursor *cursor, const struct item *item)
 	cursor->task->met_vacancy |= !bytes && item->end > from && cursor->walk->region->min_block;
 	if (from >= to)
 		return;
+	hit = hit_of(cursor, item->object.id);
+	hit->begun_bytes += from == item->start ? bytes : 0;
 	/* It holds a whole cell, whose block cannot miss it. The first such cell counts it. */
 	if (bytes >= 2 * cell_bytes) {
 		if (cursor->block.start / cell_bytes == howmany(item->start, cell_bytes))
 			cursor->whole = (struct tally){ item->object.id, 1, bytes };
 		return;
 	}
-	hit = hit_of(cursor, item->object.id);
 	hit->bytes += to - from;
 	hit->instances += to - from == bytes ? 1 : (double)(to - from) / (double)bytes;
 }

@@ -26,6 +26,7 @@ struct hit {
 	bool guessed; /* it may be stale, in the tail of an allocation buffer */
 	double instances;
 	uint64_t bytes;
+	uint64_t begun_bytes; /* of the objects that start in the block, wherever they end */
 };
 
 /* The objects that start from `first` up to `landing`, where the next one does. */

@@ -16,7 +16,7 @@ function showCaptureTiles({ heap, focus, quality, generations }, trees, wholeByt
     isLive = quality.scope === "reachable";
   const first = (trees.path ?? classes).children[0];
   addTile(
-    focus ? "In focus" : isLive ? "Reachable" : "Counted",
+    focus ? "In focus" : isLive ? "Reachable" : quality.scope === "sampled" ? "Estimated" : "Counted",
     showSize(classes.bytes),
     `${plural(classes.instances, "object")}, ${plural(classes.children.length, "class", "classes")}`,
   );
@@ -58,6 +58,11 @@ function showCaptureQuality({ quality, focus }) {
   const verdict =
     (quality.complete ? "Complete" : "Incomplete") +
     (quality.approximate ? ", but approximate." : ".");
+  if (quality.sample_unseen_bytes)
+    notes.unshift(
+      `The sample is ${Number(quality.sample_percent.toPrecision(3))}% of the heap. ` +
+        `A class of up to ${showSize(quality.sample_unseen_bytes)} may be missing.`,
+    );
   if (quality.approximate) notes.unshift("Some objects may be missed or counted twice.");
   if (!quality.complete)
     notes.unshift(
@@ -132,6 +137,9 @@ function showClasses(classes, wholeBytes, flame) {
     [
       { title: "Class", key: row => row.name, show: nameCell },
       figureColumn("Size", row => row.bytes, showSize),
+      ...(classes[0]?.interval
+        ? [{ title: "95% interval", show: row => row.interval.map(showSize).join(" to ") }]
+        : []),
       { title: "Share", show: row => shareBar(row.bytes, wholeBytes) },
       figureColumn("Objects", row => row.instances, showCount),
       figureColumn("Mean size", row => row.bytes / (row.instances || 1), showSize),
@@ -283,5 +291,6 @@ function showCapture(head, records) {
   if (records.loader) showLoaders(records.loader);
   if (records.region) showRegions(records.region);
   if (trees.age) showAges(trees.age.children, wholeBytes);
+  records.intervals?.[0].forEach((interval, i) => (trees.class.children[i].interval = interval));
   showClasses(trees.class.children, wholeBytes, showFlame(trees, head.view, wholeBytes));
 }
