@@ -37,6 +37,7 @@ struct region {
 	 * walk tells where real ones start.
 	 */
 	bool overgrown;
+	bool immortal; /* all its objects count as reachable */
 	uint32_t alignment; /* of its objects, if above the JVM's; else 0 */
 	/*
 	 * Not 0 where objects lie among vacant blocks, any of which may be filled while the stamp
@@ -111,6 +112,12 @@ struct gc {
 	struct map words; /* see managers.h */
 	/* The JVM's own heap addresses, such as a TLAB's, are (address & mask) | base in a view. */
 	vaddr_t address_mask, address_base;
+	/*
+	 * As of the last view, so is a wide reference once it is shifted right by colour_bits, unless it
+	 * has one of the stale colours: then it takes resolve().
+	 */
+	uint64_t stale_colours;
+	uint32_t colour_bits;
 };
 
 /*
@@ -155,6 +162,17 @@ struct gc_backend {
 		       uint64_t *bytes);
 	/* After verify(). -ESTALE: the collector may have filled vacant blocks since the view. */
 	int (*verify_vacancies)(struct gc *gc, const struct region *region);
+
+	/*
+	 * For a trace. While this number stays what it was before a view, no object of that view has
+	 * begun to move.
+	 */
+	int (*era)(struct gc *gc, uint64_t *era);
+	/*
+	 * Only where references have colours. Gives the places in the last view that a word may point
+	 * to, and returns how many: none if it is no reference, two only for a word from a stack.
+	 */
+	int (*resolve)(struct gc *gc, uint64_t word, vaddr_t found[2]);
 };
 
 /* On failure too, *out is for gc_close(). */

@@ -52,3 +52,12 @@ int pauses_confirm(const struct vm *vm, const struct pauses *pauses, struct paus
 	TRY(pauses_quiet(vm, pauses, &now));
 	return now.all == count.all ? result : -EBUSY;
 }
+
+int pauses_era(const struct vm *vm, const struct pauses *pauses, uint64_t *era)
+{
+	struct pause_count count;
+
+	TRY(pauses_quiet(vm, pauses, &count));
+	*era = count.all;
+	return 0;
+}

@@ -106,6 +106,7 @@ static struct region describe_region(const struct g1 *g1, size_t index, enum g1_
 		.kind = names[kind],
 		.generation = young ? YOUNG : OLD,
 		.short_lived = young || (kind == G1_HUMONGOUS && !g1_counts_frees(g1)),
+		.immortal = kind == G1_ARCHIVE,
 		.allocating = kind == G1_EDEN || kind == G1_HUMONGOUS,
 		.humongous = kind == G1_HUMONGOUS,
 		.overgrown = kind == G1_OLD,
@@ -258,6 +259,13 @@ static int g1_verify(struct gc *gc, const struct region *region, uint64_t guard)
 	return guard == guard_of(g1_of(gc), record) ? 0 : -EAGAIN;
 }
 
+static int g1_era(struct gc *gc, uint64_t *era)
+{
+	TRY(pauses_era(gc->vm, &g1_of(gc)->pauses, era));
+	*era += clock_epoch(&gc->clock, EPOCH_METADATA) << 32;
+	return 0;
+}
+
 const struct gc_backend gc_g1 = {
 	.name = "G1",
 	.vm_flag = "UseG1GC",
@@ -272,4 +280,5 @@ const struct gc_backend gc_g1 = {
 	.view = g1_view,
 	.objects = g1_objects,
 	.verify = g1_verify,
+	.era = g1_era,
 };

@@ -270,6 +270,16 @@ static int shen_verify(struct gc *gc, const struct region *region, uint64_t guar
 	return guard == guard_of(shen_of(gc), &record, &phase) ? 0 : -EAGAIN;
 }
 
+static int shen_era(struct gc *gc, uint64_t *era)
+{
+	struct shen_phase phase;
+
+	/* Evacuation begins in a pause, and there is no view until it is over. */
+	TRY(shen_phase_peek(shen_of(gc), &phase));
+	*era = phase.pauses.began_at;
+	return phase.pauses.active ? -EBUSY : 0;
+}
+
 const struct gc_backend gc_shenandoah = {
 	.name = "Shenandoah",
 	.vm_flag = "UseShenandoahGC",
@@ -282,4 +292,5 @@ const struct gc_backend gc_shenandoah = {
 	.view = shen_view,
 	.objects = shen_objects,
 	.verify = shen_verify,
+	.era = shen_era,
 };

@@ -181,4 +181,5 @@ const struct gc_backend gc_cms = {
 	.verify = cms_verify,
 	.vacancy = cms_vacancy,
 	.verify_vacancies = cms_verify_vacancies,
+	.era = spaces_era,
 };

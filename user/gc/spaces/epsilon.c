@@ -39,4 +39,5 @@ const struct gc_backend gc_epsilon = {
 	.counters = spaces_counters,
 	.view = epsilon_view,
 	.verify = spaces_verify,
+	.era = spaces_era,
 };

@@ -166,4 +166,5 @@ const struct gc_backend gc_parallel = {
 	.view = parallel_view,
 	.objects = spaces_objects,
 	.verify = spaces_verify,
+	.era = spaces_era,
 };

@@ -112,4 +112,5 @@ const struct gc_backend gc_serial = {
 	.view = serial_view,
 	.objects = spaces_objects,
 	.verify = spaces_verify,
+	.era = spaces_era,
 };

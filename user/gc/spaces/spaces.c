@@ -159,3 +159,8 @@ int spaces_objects(struct gc *gc, const struct region *region, enum urgency urge
 	(void)urgency;
 	return spaces_verify(gc, region, map->guard);
 }
+
+int spaces_era(struct gc *gc, uint64_t *era)
+{
+	return pauses_era(gc->vm, &spaces_of(gc)->pauses, era);
+}

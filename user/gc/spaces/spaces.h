@@ -64,6 +64,7 @@ int spaces_view(struct gc *gc, spaces_lister *list, struct heap_view *view,
 int spaces_counters(struct gc *gc, struct gc_counters *counters);
 int spaces_objects(struct gc *gc, const struct region *region, enum urgency urgency,
 		   struct object_map *map);
+int spaces_era(struct gc *gc, uint64_t *era);
 int spaces_verify(struct gc *gc, const struct region *region, uint64_t guard);
 
 /* serial.c: the framework of generations that CMS has in common with Serial. */

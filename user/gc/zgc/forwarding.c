@@ -84,12 +84,7 @@ int z_forwarding_of(const struct zgc *z, const struct z_page *page, struct z_cyc
 	return page->seqnum < cycle.seqnum;
 }
 
-struct entry {
-	uint64_t from_index;
-	vaddr_t to;
-};
-
-typedef void entry_visitor(struct entry entry, void *context);
+typedef void entry_visitor(struct z_entry entry, void *context);
 
 static inline int each_entry(const struct zgc *z, const struct z_forwarding *forwarding,
 			     entry_visitor *visit, void *context)
@@ -104,19 +99,12 @@ static inline int each_entry(const struct zgc *z, const struct z_forwarding *for
 
 		TRY(mem_read(z->gc.vm->mem, forwarding->entries + 8 * first, words, 8 * count));
 		for (size_t i = 0; i < count; i++) {
-			uint64_t word = words[i];
+			struct z_entry entry;
 
-			if (z->variant == Z_11 ? word == UINT64_MAX : !(word & 1))
-				continue;
-			if (z->variant == Z_11)
-				visit((struct entry){ word >> 42,
-						      z->base + (word & ((1ULL << 42) - 1)) },
-				      context);
-			else
-				visit((struct entry){ word >> 46,
-						      z->base + (word >> 1 & ((1ULL << 45) - 1)) },
-				      context);
-			used++;
+			if (z_entry_decode(z, words[i], &entry)) {
+				visit(entry, context);
+				used++;
+			}
 		}
 	}
 	return used;
@@ -129,7 +117,7 @@ struct subtraction {
 	struct object_map *map;
 };
 
-static void subtract_entry(struct entry entry, void *context)
+static void subtract_entry(struct z_entry entry, void *context)
 {
 	const struct subtraction *from = context;
 	uint64_t offset = entry.from_index << from->page_shift, bit = offset >> from->map->shift;
@@ -201,7 +189,7 @@ struct collection {
 	uint64_t *bitmap;
 };
 
-static void collect_entry(struct entry entry, void *context)
+static void collect_entry(struct z_entry entry, void *context)
 {
 	struct collection *into = context;
 	struct z_forwarding *forwarding = into->forwarding;

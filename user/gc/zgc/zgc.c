@@ -9,8 +9,10 @@ static int z_open(struct gc *gc, struct error *err)
 
 static void z_close(struct gc *gc)
 {
-	for (size_t i = 0; i < MAX_GENERATIONS; i++)
+	for (size_t i = 0; i < MAX_GENERATIONS; i++) {
 		z_copies_free(&zgc_of(gc)->copies[i]);
+		z_tables_free(&zgc_of(gc)->tables[i]);
+	}
 	z_live_maps_free(&zgc_of(gc)->saved);
 }
 
@@ -173,6 +175,8 @@ static int z_view(struct gc *gc, enum urgency urgency, struct heap_view *view, s
 	TRY(z_state_read(z, &state));
 	ret = list_pages(z, &state, urgency, view);
 	ret = z_state_confirm(z, &state, ret ?: describe_generations(z, &state, view));
+	if (!ret)
+		z_resolve_from(z, &state, urgency == FROZEN);
 	return ret == -EBADMSG ? vm_unknown_layout(gc->vm, "a ZGC page", err) : ret;
 }
 
@@ -182,6 +186,15 @@ static int z_verify(struct gc *gc, const struct region *region, uint64_t guard)
 
 	(void)guard;
 	return z_page_reread(zgc_of(gc), region, &page);
+}
+
+static int z_era(struct gc *gc, uint64_t *era)
+{
+	struct z_state state;
+
+	TRY(z_state_read(zgc_of(gc), &state));
+	*era = hash_bytes(HASH_SEED, &state, sizeof(state));
+	return 0;
 }
 
 const struct gc_backend gc_zgc = {
@@ -196,4 +209,6 @@ const struct gc_backend gc_zgc = {
 	.view = z_view,
 	.objects = z_objects,
 	.verify = z_verify,
+	.era = z_era,
+	.resolve = z_resolve,
 };

@@ -116,6 +116,22 @@ struct z_saved_maps {
 	uint64_t bytes;
 };
 
+/* The forwarding tables of one generation that references were looked up in. */
+struct z_tables {
+	VEC(struct z_table {
+		vaddr_t start, entries;
+		uint64_t count, shift; /* a count of 0: this granule has no table */
+		uint64_t *copy, reads;
+	}) all;
+	struct map by_granule; /* granule + 1 -> index */
+	uint64_t copied_bytes, hand;
+};
+
+struct z_entry {
+	uint64_t from_index;
+	vaddr_t to;
+};
+
 struct zgc {
 	struct gc gc;
 	enum z_variant variant;
@@ -127,6 +143,9 @@ struct zgc {
 	struct z_generation generations[MAX_GENERATIONS];
 	size_t generation_count;
 	uint64_t views; /* how many were taken */
+	struct z_state viewed; /* at the last */
+	bool viewed_unfinished; /* a relocation may have been under way */
+	struct z_tables tables[MAX_GENERATIONS];
 
 	pthread_mutex_t lock;
 	struct z_copies copies[MAX_GENERATIONS];
@@ -149,6 +168,17 @@ static inline uint32_t z_shift_of(const struct zgc *z, const struct z_page *page
 	if (page->type == Z_SMALL)
 		return __builtin_ctz(z->gc.vm->layout.alignment);
 	return page->type == Z_MEDIUM ? z->medium_shift : Z_GRANULE_SHIFT;
+}
+
+/* False for an empty entry. */
+static inline bool z_entry_decode(const struct zgc *z, uint64_t word, struct z_entry *entry)
+{
+	if (z->variant == Z_11) {
+		*entry = (struct z_entry){ word >> 42, z->base + (word & ((1ULL << 42) - 1)) };
+		return word != UINT64_MAX;
+	}
+	*entry = (struct z_entry){ word >> 46, z->base + (word >> 1 & ((1ULL << 45) - 1)) };
+	return word & 1;
 }
 
 /* layout.c */
@@ -198,6 +228,11 @@ void z_live_maps_free(struct z_saved_maps *saved);
 /* liveness.c */
 int z_objects(struct gc *gc, const struct region *region, enum urgency urgency,
 	      struct object_map *map);
+
+/* resolve.c */
+void z_resolve_from(struct zgc *z, const struct z_state *state, bool unfinished);
+int z_resolve(struct gc *gc, uint64_t word, vaddr_t found[2]);
+void z_tables_free(struct z_tables *tables);
 
 /* probes.c */
 void z_probes(struct gc *gc, bool tracing, struct probe_set *set);

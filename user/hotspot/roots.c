@@ -1,0 +1,203 @@
+#include "hotspot/roots.h"
+
+#define MAX_CLASSES (4 << 20)
+#define MAX_KLASS_HEAD 256
+#define MAX_WALKS 8
+#define MAX_BLOCKS (1 << 20)
+#define MAX_STACK_BYTES (64 * MIB)
+#define GUESSED_STACK_BYTES (32 * KIB)
+#define STRONG_STORAGES 5
+
+#define NEED(member, ...) VM_NEED(struct root_layout, member, __VA_ARGS__)
+#define WANT(member, ...) VM_WANT(struct root_layout, member, __VA_ARGS__)
+
+static const struct vm_need root_needs[] = {
+	NEED(object_klass, WELL_KNOWN_KLASS("Object")),
+	NEED(first_super, "Klass::_primary_supers[0]"),
+	NEED(layout_helper, "Klass::_layout_helper"),
+	NEED(subklass, "Klass::_subklass"),
+	NEED(sibling, "Klass::_next_sibling"),
+	NEED(mirror, "Klass::_java_mirror"),
+	NEED(loader_data, "Klass::_class_loader_data", "InstanceKlass::_class_loader_data"),
+	NEED(loader, "ClassLoaderData::_class_loader"),
+	WANT(own_loader_data, "ClassLoaderData::_has_class_mirror_holder", "ClassLoaderData::_is_anonymous"),
+	NEED(array_klass, "InstanceKlass::_array_klasses"),
+	NEED(higher_dimension, "ArrayKlass::_higher_dimension"),
+	NEED(constants, "InstanceKlass::_constants"),
+	NEED(cache, "ConstantPool::_cache"),
+	WANT(cached_references, "ConstantPoolCache::_resolved_references"),
+	WANT(pool_references, "ConstantPool::_resolved_references"),
+	NEED(thread_object, "JavaThread::_threadObj"),
+	NEED(anchor, "JavaThread::_anchor"),
+	NEED(stack_base, "JavaThread::_stack_base"),
+	NEED(stack_size, "JavaThread::_stack_size"),
+	NEED(jni_globals, "JNIHandles::_global_handles"),
+	NEED(block_top, "JNIHandleBlock::_top"),
+	NEED(block_next, "JNIHandleBlock::_next"),
+	WANT(storages, "OopStorageSet::_storages"),
+	NEED(mirror_klass, "java_lang_Class::_klass_offset"),
+	NEED(mirror_statics, "java_lang_Class::_static_oop_field_count_offset"),
+};
+
+int root_layout_read(const struct vm *vm, struct root_layout *at, struct error *err)
+{
+	uint32_t klass, statics;
+	int ret;
+
+	TRY(vm_resolve(vm, root_needs, at, err));
+	ret = mem_u32(vm->mem, at->mirror_klass, &klass) ?: mem_u32(vm->mem, at->mirror_statics, &statics);
+	if (ret < 0)
+		return process_read_failed(vm->process, ret, "java.lang.Class", err);
+	at->mirror_klass = klass;
+	at->mirror_statics = statics;
+	at->handles = vm->jdk > 8;
+	if (MAX(klass, statics) > OBJECT_HEAD_BYTES - 8 ||
+	    MAX(MAX(at->subklass, at->sibling), MAX(at->mirror, at->loader_data)) > MAX_KLASS_HEAD - 8 ||
+	    MAX(at->first_super, at->layout_helper) > MAX_KLASS_HEAD - 8)
+		return vm_unknown_layout(vm, "the roots of a class", err);
+	return 0;
+}
+
+/* The pointer at base + offset; 0 if either is missing, or it cannot be read. */
+static vaddr_t follow(const struct vm *vm, vaddr_t base, uint64_t offset)
+{
+	vaddr_t pointer;
+
+	return base && offset != UNKNOWN && !mem_u64(vm->mem, base + offset, &pointer) ? pointer : 0;
+}
+
+static vaddr_t slot_in(const struct vm *vm, bool is_handle, vaddr_t base, uint64_t offset)
+{
+	return is_handle || !base ? follow(vm, base, offset) : base + offset;
+}
+
+vaddr_t roots_mirror_slot(const struct vm *vm, const struct root_layout *at, vaddr_t klass)
+{
+	return slot_in(vm, at->handles, klass, at->mirror);
+}
+
+/* The slot of a loader's object, or 1 for the data of one hidden class. */
+static vaddr_t loader_slot(const struct vm *vm, const struct root_layout *at, vaddr_t data, struct map *known)
+{
+	const uint64_t *slot = data ? map_find(known, data) : NULL;
+
+	if (slot || !data)
+		return slot ? *slot : 0;
+	if (follow(vm, data, at->own_loader_data) & 1)
+		return *map_at(known, data) = 1;
+	return *map_at(known, data) = slot_in(vm, at->handles, data, at->loader);
+}
+
+static int walk_hierarchy(const struct vm *vm, const struct root_layout *at, loaded_classes *classes)
+{
+	vaddr_t object = follow(vm, at->object_klass, 0);
+	autovec address_list ahead = { 0 };
+	automap struct map loaders = { 0 };
+	uint8_t head[MAX_KLASS_HEAD];
+
+	classes->len = 0;
+	vec_push(&ahead, object);
+	for (size_t met = 0; ahead.len; met++) {
+		struct loaded_class class = { ahead.items[--ahead.len] };
+
+		TRY(mem_read(vm->mem, class.klass, head, sizeof(head)));
+		if (met > MAX_CLASSES || load_u64(head, at->first_super) != object)
+			return -EFAULT;
+		if (load_u64(head, at->sibling))
+			vec_push(&ahead, load_u64(head, at->sibling));
+		if (load_u64(head, at->subklass))
+			vec_push(&ahead, load_u64(head, at->subklass));
+		class.mirror_slot = at->handles ? load_u64(head, at->mirror) : class.klass + at->mirror;
+		/* On 8 an array's Klass has no loader data at that place. */
+		if ((int32_t)load_u32(head, at->layout_helper) > 0)
+			class.loader_slot = loader_slot(vm, at, load_u64(head, at->loader_data), &loaders);
+		if (class.mirror_slot && class.loader_slot != 1)
+			vec_push(classes, class);
+	}
+	return 0;
+}
+
+int roots_classes(const struct vm *vm, const struct root_layout *at, loaded_classes *classes)
+{
+	int ret = -EFAULT;
+
+	/* A class that is unloaded under the walk leads it astray. */
+	for (int walks = 0; ret == -EFAULT && walks < MAX_WALKS; walks++)
+		ret = walk_hierarchy(vm, at, classes);
+	return ret;
+}
+
+struct class_slots roots_of_class(const struct vm *vm, const struct root_layout *at, vaddr_t klass)
+{
+	bool is_array = (int32_t)follow(vm, klass, at->layout_helper) < 0;
+	vaddr_t pool = is_array ? 0 : follow(vm, klass, at->constants);
+
+	return (struct class_slots){
+		at->handles ? follow(vm, follow(vm, pool, at->cache), at->cached_references) : follow(vm, pool, at->pool_references),
+		roots_mirror_slot(vm, at, follow(vm, klass, is_array ? at->higher_dimension : at->array_klass)),
+	};
+}
+
+int roots_of_thread(const struct vm *vm, const struct root_layout *at, vaddr_t thread, struct thread_roots *roots)
+{
+	uint64_t size;
+	vaddr_t sp;
+
+	TRY(mem_gather(vm->mem, (struct mem_span[]){ MEM_SPAN(thread + at->thread_object, roots->object_slot),
+			MEM_SPAN(thread + at->stack_base, roots->stack_end), MEM_SPAN(thread + at->stack_size, size),
+			MEM_SPAN(thread + at->anchor, sp) }, 4));
+	if (vm_find(vm, "OopHandle::_obj") == UNKNOWN)
+		roots->object_slot = thread + at->thread_object;
+	roots->stack_start = roots->stack_end;
+	if (sp && roots->stack_end - sp <= MIN(size, MAX_STACK_BYTES))
+		roots->stack_start = sp & ~7ULL;
+	else if ((uint32_t)follow(vm, thread, vm_find(vm, "JavaThread::_thread_state")) == vm_find(vm, "_thread_in_Java"))
+		roots->stack_start -= MIN(size / 2, GUESSED_STACK_BYTES) & ~7ULL;
+	return 0;
+}
+
+/* No table exports an OopStorage: an array of blocks, each 64 slots and then which are in use. */
+static void add_storage(const struct vm *vm, vaddr_t storage, address_list *slots)
+{
+	enum { ARRAY = 8, COUNT = 8, BLOCKS = 24, IN_USE = 64 * 8 };
+	vaddr_t array = follow(vm, storage, ARRAY);
+	uint64_t count = MIN(follow(vm, array, COUNT), MAX_BLOCKS);
+
+	for (uint64_t i = 0; i < count; i++) {
+		vaddr_t block = follow(vm, array, BLOCKS + 8 * i);
+
+		for (uint64_t used = follow(vm, block, IN_USE); used; used &= used - 1)
+			vec_push(slots, block + 8ULL * __builtin_ctzll(used));
+	}
+}
+
+void roots_jni(const struct vm *vm, const struct root_layout *at, address_list *slots)
+{
+	vaddr_t block = follow(vm, at->jni_globals, 0);
+
+	if (at->handles)
+		add_storage(vm, block, slots);
+	for (int blocks = 0; !at->handles && block && blocks < MAX_BLOCKS; blocks++) {
+		uint32_t used = follow(vm, block, at->block_top);
+
+		for (uint64_t i = 0; i < MIN(used, at->block_top / 8); i++)
+			vec_push(slots, block + 8 * i);
+		block = follow(vm, block, at->block_next);
+	}
+}
+
+void roots_vm(const struct vm *vm, const struct root_layout *at, address_list *slots)
+{
+	static const char *const statics[] = {
+		"Universe::_system_thread_group",	"Universe::_main_thread_group",
+		"Universe::_null_ptr_exception_instance", "Universe::_arithmetic_exception_instance",
+		"Universe::_preallocated_out_of_memory_error_array", "SystemDictionary::_java_system_loader",
+	};
+
+	for (size_t i = 0; at->storages != UNKNOWN && i < STRONG_STORAGES; i++)
+		add_storage(vm, follow(vm, at->storages, 8 * i), slots);
+	/* Later these are handles in one of the storages. */
+	for (size_t i = 0; vm->jdk <= 11 && i < ARRAY_SIZE(statics); i++)
+		if (vm_find(vm, statics[i]) != UNKNOWN)
+			vec_push(slots, vm_find(vm, statics[i]));
+}

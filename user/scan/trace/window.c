@@ -1,0 +1,67 @@
+/* The trace's reads, each checked against the collector's era. */
+#include "scan/trace/tracer.h"
+
+static int confirm(struct tracer *t, int result)
+{
+	uint64_t era;
+
+	TRY(t->gc->backend->era(t->gc, &era));
+	return era == t->era ? result : -EBUSY;
+}
+
+int window_fill(struct tracer *t, struct window *window, vaddr_t start, vaddr_t end, bool twice)
+{
+	size_t len = end - start;
+
+	/* A head is looked at before its object's size is known, so it may reach past the end. */
+	if (len + OBJECT_HEAD_BYTES > window->cap) {
+		window->cap = len + OBJECT_HEAD_BYTES;
+		free(window->bytes);
+		window->bytes = xcalloc(2, window->cap);
+		window->again = window->bytes + window->cap;
+	}
+	window->start = window->end = 0;
+	window->copied_twice = twice;
+	TRY(confirm(t, mem_gather(t->gc->vm->mem, (struct mem_span[]){ { start, window->bytes, len }, { start, window->again, len } }, 1 + twice)));
+	t->bytes_read += len << twice;
+	window->start = start;
+	window->end = end;
+	return 0;
+}
+
+int tracer_peek(struct tracer *t, vaddr_t address, void *into, size_t len)
+{
+	return confirm(t, mem_read(t->gc->vm->mem, address, into, len));
+}
+
+int tracer_decode(struct tracer *t, uint64_t word, uint8_t flags, vaddr_t found[2])
+{
+	if (flags & SLOT_NARROW) {
+		found[0] = t->layout.oop_base + (word << t->layout.oop_shift);
+		return word != 0;
+	}
+	found[0] = word;
+	return t->gc->backend->resolve ? t->gc->backend->resolve(t->gc, word, found) : word != 0;
+}
+
+int tracer_read_slot(struct tracer *t, const struct slot *slot, vaddr_t found[2])
+{
+	struct window *window = &t->slot_window;
+	vaddr_t page = slot->address & -(vaddr_t)MEM_PAGE;
+	size_t offset = slot->address - page;
+	int ret = window->start == page && window->end ? 0 : window_fill(t, window, page, page + MEM_PAGE, false);
+
+	/* The thread has ended, or the handle's block was freed. */
+	if (ret < 0)
+		return ret == -EFAULT ? 0 : ret;
+	return tracer_decode(t, slot->flags & SLOT_NARROW ? load_u32(window->bytes, offset) : load_u64(window->bytes, offset), slot->flags, found);
+}
+
+const struct klass *tracer_class(struct tracer *t, const uint8_t *head, uint64_t *bytes)
+{
+	uint64_t key = object_key(&t->layout, head);
+	const struct klass *klass = key && (head[0] & 3) != 3 ? classes_find(t->gc->classes, object_key_klass(&t->layout, key)) : NULL;
+
+	*bytes = klass ? classes_object_size(t->gc->classes, klass, head) : 0;
+	return *bytes && !klass->is_filler ? klass : NULL;
+}
