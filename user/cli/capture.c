@@ -1,16 +1,18 @@
 #include "base/time.h"
 #include "base/units.h"
 #include "cli/present.h"
+#include "cli/progress.h"
 #include "cli/resources.h"
 #include "cli/session.h"
 #include "scan/census.h"
 #include "scan/loaders.h"
+#include "scan/trace.h"
 
 #define DEFAULT_TIMEOUT_NS (60 * NS_PER_S)
 #define DEFAULT_MAX_THREADS 4
 #define MAX_THREADS 64
 
-enum { OPTION_TIMEOUT = OPTION_OWN, OPTION_THREADS, OPTION_MAX_MEMORY, OPTION_SAMPLE };
+enum { OPTION_TIMEOUT = OPTION_OWN, OPTION_THREADS, OPTION_MAX_MEMORY, OPTION_SAMPLE, OPTION_LIVE };
 
 static const struct argp_option table[] = {
 	{ .doc = "What to write:", .group = 1 },
@@ -21,6 +23,8 @@ static const struct argp_option table[] = {
 	OPTION_ENTRY_FOCUS,
 	{ .doc = "How to read the JVM:", .group = 2 },
 	OPTION_ENTRIES_JVM,
+	{ "live", OPTION_LIVE, NULL, 0,
+	  "Only reachable objects, each with a path from the root that holds it" },
 	{ "sample", OPTION_SAMPLE, "PERCENT", 0,
 	  "Read that share of the heap at random, and estimate with 95% intervals" },
 	OPTION_ENTRY_CLOCK,
@@ -35,20 +39,23 @@ static const struct argp_option table[] = {
 
 static const char help[] =
 	"Count every object in a JVM's heap, without pausing the JVM. Garbage that has not been "
-	"collected yet is counted too.\v"
+	"collected yet is counted too, unless you add --live.\v"
 	"Examples:\n"
 	"  lull capture 4242\n"
+	"  lull capture 4242 --live\n"
+	"  lull capture 4242 --live --focus Order\n"
 	"  lull capture shop.jar --by generation\n"
 	"  lull capture 4242 --sample 1\n"
 	"  lull capture --container 3f2a9c1b\n"
 	"  lull capture 4242 --focus '^com\\.example\\.' --top 50\n"
 	"  lull capture 4242 -o heap.lull\n"
 	"  lull capture 4242 --format json | jq '.classes[:3]'\n"
-	"  lull capture 4242 --format collapsed | flamegraph.pl > heap.svg";
+	"  lull capture 4242 --live --format collapsed | flamegraph.pl > heap.svg";
 
 struct request {
 	struct options options;
 	struct census_options census;
+	bool live;
 	struct presentation presentation;
 };
 
@@ -64,6 +71,9 @@ static int take(int key, const char *value, void *own, struct error *err)
 		return present_take(key, value, &request->presentation, err);
 	case OPTION_TIMEOUT:
 		return option_duration("--timeout", value, &request->census.limits.timeout_ns, err);
+	case OPTION_LIVE:
+		request->live = true;
+		return 0;
 	case OPTION_SAMPLE:
 		if (!parse_percent(value, &request->census.percent))
 			return fail(
@@ -107,6 +117,14 @@ static int parse(int argc, char **argv, struct request *request, struct error *e
 	if (census->percent > 0 && (census->ranges || census->marks))
 		return fail(err, EINVAL, "a sample cannot show --by %s; leave out --sample",
 			    view->name);
+	if (request->live && census->percent > 0)
+		return fail(err, EINVAL,
+			    "a sample cannot tell what is reachable; use --live or --sample");
+	if (request->live && (census->ranges || census->marks))
+		return fail(err, EINVAL, "--live cannot show --by %s; leave out one of the two",
+			    view->name);
+	if (!request->live && view && view->needs_paths)
+		return fail(err, EINVAL, "--by %s needs retention paths; add --live", view->name);
 	return present_check(&request->presentation, request->options.format, err);
 }
 
@@ -115,6 +133,24 @@ static int check_interrupt(const struct session *session, struct error *err)
 	if (*session->interrupted)
 		return fail(err, EINTR, "interrupted; nothing was written");
 	return 0;
+}
+
+static void show_progress(uint64_t reached_bytes, uint64_t used_bytes)
+{
+	progress_show("tracing", reached_bytes, used_bytes);
+}
+
+static int take_capture(const struct request *request, struct subject *subject,
+			struct capture *capture, struct error *err)
+{
+	int ret;
+
+	if (!request->live)
+		return census_take(subject, &request->census, capture, err);
+	ret = trace_take(subject, &(struct trace_options){ request->census.limits, show_progress },
+			 capture, err);
+	progress_end();
+	return ret;
 }
 
 static enum status capture_and_write(struct request *request, struct error *err)
@@ -127,7 +163,7 @@ static enum status capture_and_write(struct request *request, struct error *err)
 	if (status != STATUS_DONE)
 		return status;
 	request->census.limits.interrupted = session.interrupted;
-	ret = census_take(&session.subject, &request->census, &capture, err);
+	ret = take_capture(request, &session.subject, &capture, err);
 	if (ret == 0 && (capture.paths.len || request->presentation.view == &views[VIEW_LOADER]))
 		loaders_take(session.subject.gc, &capture);
 	session_leave_jvm(&session);

@@ -113,8 +113,8 @@ struct gc {
 	/* The JVM's own heap addresses, such as a TLAB's, are (address & mask) | base in a view. */
 	vaddr_t address_mask, address_base;
 	/*
-	 * As of the last view, so is a wide reference once it is shifted right by colour_bits, unless it
-	 * has one of the stale colours: then it takes resolve().
+	 * As of the last view, so is a wide reference once it is shifted right by colour_bits,
+	 * unless it has one of the stale colours: then it takes resolve().
 	 */
 	uint64_t stale_colours;
 	uint32_t colour_bits;
@@ -164,13 +164,14 @@ struct gc_backend {
 	int (*verify_vacancies)(struct gc *gc, const struct region *region);
 
 	/*
-	 * For a trace. While this number stays what it was before a view, no object of that view has
-	 * begun to move.
+	 * For a trace. While this number stays what it was before a view, no object of that view
+	 * has begun to move.
 	 */
 	int (*era)(struct gc *gc, uint64_t *era);
 	/*
-	 * Only where references have colours. Gives the places in the last view that a word may point
-	 * to, and returns how many: none if it is no reference, two only for a word from a stack.
+	 * Only where references have colours. Gives the places in the last view that a word may
+	 * point to, and returns how many: none if it is no reference, two only for a word from a
+	 * stack.
 	 */
 	int (*resolve)(struct gc *gc, uint64_t word, vaddr_t found[2]);
 };

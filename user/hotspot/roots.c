@@ -20,7 +20,8 @@ static const struct vm_need root_needs[] = {
 	NEED(mirror, "Klass::_java_mirror"),
 	NEED(loader_data, "Klass::_class_loader_data", "InstanceKlass::_class_loader_data"),
 	NEED(loader, "ClassLoaderData::_class_loader"),
-	WANT(own_loader_data, "ClassLoaderData::_has_class_mirror_holder", "ClassLoaderData::_is_anonymous"),
+	WANT(own_loader_data, "ClassLoaderData::_has_class_mirror_holder",
+	     "ClassLoaderData::_is_anonymous"),
 	NEED(array_klass, "InstanceKlass::_array_klasses"),
 	NEED(higher_dimension, "ArrayKlass::_higher_dimension"),
 	NEED(constants, "InstanceKlass::_constants"),
@@ -45,14 +46,16 @@ int root_layout_read(const struct vm *vm, struct root_layout *at, struct error *
 	int ret;
 
 	TRY(vm_resolve(vm, root_needs, at, err));
-	ret = mem_u32(vm->mem, at->mirror_klass, &klass) ?: mem_u32(vm->mem, at->mirror_statics, &statics);
+	ret = mem_u32(vm->mem, at->mirror_klass, &klass) ?:
+		      mem_u32(vm->mem, at->mirror_statics, &statics);
 	if (ret < 0)
 		return process_read_failed(vm->process, ret, "java.lang.Class", err);
 	at->mirror_klass = klass;
 	at->mirror_statics = statics;
 	at->handles = vm->jdk > 8;
 	if (MAX(klass, statics) > OBJECT_HEAD_BYTES - 8 ||
-	    MAX(MAX(at->subklass, at->sibling), MAX(at->mirror, at->loader_data)) > MAX_KLASS_HEAD - 8 ||
+	    MAX(MAX(at->subklass, at->sibling), MAX(at->mirror, at->loader_data)) >
+		    MAX_KLASS_HEAD - 8 ||
 	    MAX(at->first_super, at->layout_helper) > MAX_KLASS_HEAD - 8)
 		return vm_unknown_layout(vm, "the roots of a class", err);
 	return 0;
@@ -63,7 +66,8 @@ static vaddr_t follow(const struct vm *vm, vaddr_t base, uint64_t offset)
 {
 	vaddr_t pointer;
 
-	return base && offset != UNKNOWN && !mem_u64(vm->mem, base + offset, &pointer) ? pointer : 0;
+	return base && offset != UNKNOWN && !mem_u64(vm->mem, base + offset, &pointer) ? pointer :
+											 0;
 }
 
 static vaddr_t slot_in(const struct vm *vm, bool is_handle, vaddr_t base, uint64_t offset)
@@ -77,7 +81,8 @@ vaddr_t roots_mirror_slot(const struct vm *vm, const struct root_layout *at, vad
 }
 
 /* The slot of a loader's object, or 1 for the data of one hidden class. */
-static vaddr_t loader_slot(const struct vm *vm, const struct root_layout *at, vaddr_t data, struct map *known)
+static vaddr_t loader_slot(const struct vm *vm, const struct root_layout *at, vaddr_t data,
+			   struct map *known)
 {
 	const uint64_t *slot = data ? map_find(known, data) : NULL;
 
@@ -88,7 +93,8 @@ static vaddr_t loader_slot(const struct vm *vm, const struct root_layout *at, va
 	return *map_at(known, data) = slot_in(vm, at->handles, data, at->loader);
 }
 
-static int walk_hierarchy(const struct vm *vm, const struct root_layout *at, loaded_classes *classes)
+static int walk_hierarchy(const struct vm *vm, const struct root_layout *at,
+			  loaded_classes *classes)
 {
 	vaddr_t object = follow(vm, at->object_klass, 0);
 	autovec address_list ahead = { 0 };
@@ -107,10 +113,12 @@ static int walk_hierarchy(const struct vm *vm, const struct root_layout *at, loa
 			vec_push(&ahead, load_u64(head, at->sibling));
 		if (load_u64(head, at->subklass))
 			vec_push(&ahead, load_u64(head, at->subklass));
-		class.mirror_slot = at->handles ? load_u64(head, at->mirror) : class.klass + at->mirror;
+		class.mirror_slot =
+			at->handles ? load_u64(head, at->mirror) : class.klass + at->mirror;
 		/* On 8 an array's Klass has no loader data at that place. */
 		if ((int32_t)load_u32(head, at->layout_helper) > 0)
-			class.loader_slot = loader_slot(vm, at, load_u64(head, at->loader_data), &loaders);
+			class.loader_slot =
+				loader_slot(vm, at, load_u64(head, at->loader_data), &loaders);
 		if (class.mirror_slot && class.loader_slot != 1)
 			vec_push(classes, class);
 	}
@@ -133,25 +141,34 @@ struct class_slots roots_of_class(const struct vm *vm, const struct root_layout 
 	vaddr_t pool = is_array ? 0 : follow(vm, klass, at->constants);
 
 	return (struct class_slots){
-		at->handles ? follow(vm, follow(vm, pool, at->cache), at->cached_references) : follow(vm, pool, at->pool_references),
-		roots_mirror_slot(vm, at, follow(vm, klass, is_array ? at->higher_dimension : at->array_klass)),
+		at->handles ? follow(vm, follow(vm, pool, at->cache), at->cached_references) :
+			      follow(vm, pool, at->pool_references),
+		roots_mirror_slot(
+			vm, at,
+			follow(vm, klass, is_array ? at->higher_dimension : at->array_klass)),
 	};
 }
 
-int roots_of_thread(const struct vm *vm, const struct root_layout *at, vaddr_t thread, struct thread_roots *roots)
+int roots_of_thread(const struct vm *vm, const struct root_layout *at, vaddr_t thread,
+		    struct thread_roots *roots)
 {
 	uint64_t size;
 	vaddr_t sp;
 
-	TRY(mem_gather(vm->mem, (struct mem_span[]){ MEM_SPAN(thread + at->thread_object, roots->object_slot),
-			MEM_SPAN(thread + at->stack_base, roots->stack_end), MEM_SPAN(thread + at->stack_size, size),
-			MEM_SPAN(thread + at->anchor, sp) }, 4));
+	TRY(mem_gather(
+		vm->mem,
+		(struct mem_span[]){ MEM_SPAN(thread + at->thread_object, roots->object_slot),
+				     MEM_SPAN(thread + at->stack_base, roots->stack_end),
+				     MEM_SPAN(thread + at->stack_size, size),
+				     MEM_SPAN(thread + at->anchor, sp) },
+		4));
 	if (vm_find(vm, "OopHandle::_obj") == UNKNOWN)
 		roots->object_slot = thread + at->thread_object;
 	roots->stack_start = roots->stack_end;
 	if (sp && roots->stack_end - sp <= MIN(size, MAX_STACK_BYTES))
 		roots->stack_start = sp & ~7ULL;
-	else if ((uint32_t)follow(vm, thread, vm_find(vm, "JavaThread::_thread_state")) == vm_find(vm, "_thread_in_Java"))
+	else if ((uint32_t)follow(vm, thread, vm_find(vm, "JavaThread::_thread_state")) ==
+		 vm_find(vm, "_thread_in_Java"))
 		roots->stack_start -= MIN(size / 2, GUESSED_STACK_BYTES) & ~7ULL;
 	return 0;
 }
@@ -189,9 +206,12 @@ void roots_jni(const struct vm *vm, const struct root_layout *at, address_list *
 void roots_vm(const struct vm *vm, const struct root_layout *at, address_list *slots)
 {
 	static const char *const statics[] = {
-		"Universe::_system_thread_group",	"Universe::_main_thread_group",
-		"Universe::_null_ptr_exception_instance", "Universe::_arithmetic_exception_instance",
-		"Universe::_preallocated_out_of_memory_error_array", "SystemDictionary::_java_system_loader",
+		"Universe::_system_thread_group",
+		"Universe::_main_thread_group",
+		"Universe::_null_ptr_exception_instance",
+		"Universe::_arithmetic_exception_instance",
+		"Universe::_preallocated_out_of_memory_error_array",
+		"SystemDictionary::_java_system_loader",
 	};
 
 	for (size_t i = 0; at->storages != UNKNOWN && i < STRONG_STORAGES; i++)

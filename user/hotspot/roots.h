@@ -7,8 +7,10 @@
 #include "hotspot/threads.h"
 
 struct root_layout {
-	uint64_t object_klass, first_super, layout_helper, subklass, sibling, mirror, loader_data, loader;
-	uint64_t own_loader_data, array_klass, higher_dimension, constants, cache, cached_references, pool_references;
+	uint64_t object_klass, first_super, layout_helper, subklass, sibling, mirror, loader_data,
+		loader;
+	uint64_t own_loader_data, array_klass, higher_dimension, constants, cache,
+		cached_references, pool_references;
 	uint64_t thread_object, anchor, stack_base, stack_size;
 	uint64_t jni_globals, block_top, block_next, storages, mirror_klass, mirror_statics;
 	bool handles; /* from JDK 9 on, metadata holds handles where it held references */
@@ -25,7 +27,8 @@ struct loaded_class {
 typedef VEC(struct loaded_class) loaded_classes;
 
 /* Those that live as long as their loader: no hidden ones, and no arrays of objects. */
-int roots_classes(const struct vm *vm, const struct root_layout *at, loaded_classes *classes) must_check;
+int roots_classes(const struct vm *vm, const struct root_layout *at,
+		  loaded_classes *classes) must_check;
 
 /* Each is 0 if there is none. */
 vaddr_t roots_mirror_slot(const struct vm *vm, const struct root_layout *at, vaddr_t klass);
@@ -43,7 +46,8 @@ struct thread_roots {
 };
 
 /* A thread that is running Java code does not say where its stack ends, so that is a guess. */
-int roots_of_thread(const struct vm *vm, const struct root_layout *at, vaddr_t thread, struct thread_roots *roots) must_check;
+int roots_of_thread(const struct vm *vm, const struct root_layout *at, vaddr_t thread,
+		    struct thread_roots *roots) must_check;
 
 /* Each adds slots to the list. */
 void roots_jni(const struct vm *vm, const struct root_layout *at, address_list *slots);

@@ -26,7 +26,8 @@ void shapes_close(struct shapes *shapes)
 }
 
 /* A class's names lie on a few pages. The cache is not kept, since those pages fill up later. */
-static int each_field(const struct shapes *shapes, vaddr_t klass, field_visitor *visit, void *context)
+static int each_field(const struct shapes *shapes, vaddr_t klass, field_visitor *visit,
+		      void *context)
 {
 	autocache struct mem *cache = mem_cache_new(shapes->vm->mem);
 	struct vm vm = *shapes->vm;
@@ -49,7 +50,8 @@ static bool names_class(const char *signature, const char *name)
 	return *signature == ';';
 }
 
-static bool is(const struct builder *builder, const struct field *field, const char *class, const char *name)
+static bool is(const struct builder *builder, const struct field *field, const char *class,
+	       const char *name)
 {
 	return !strcmp(field->name, name) && !strcmp(builder->klass->name, class);
 }
@@ -67,7 +69,8 @@ static int add_field(const struct field *field, void *context)
 
 	if (field->is_static)
 		return 0;
-	if (field->offset + (is_reference ? builder->reference_bytes : 1ULL) > builder->klass->base_bytes)
+	if (field->offset + (is_reference ? builder->reference_bytes : 1ULL) >
+	    builder->klass->base_bytes)
 		return -EBADMSG;
 	if (is(builder, field, "java.lang.Thread", "eetop"))
 		shape->java_thread_offset = field->offset;
@@ -82,8 +85,10 @@ static int add_field(const struct field *field, void *context)
 	if (is(builder, field, "java.lang.ref.Reference", "referent"))
 		shape->referent_offset = field->offset;
 	else if (is_reference && !is(builder, field, "java.lang.ref.Reference", "discovered"))
-		add_reference(builder, (struct reference_field){ builder->klass, xstrdup(field->name), field->offset,
-				.is_link = names_class(field->signature, builder->klass->name) });
+		add_reference(builder, (struct reference_field){
+					       builder->klass, xstrdup(field->name), field->offset,
+					       .is_link = names_class(field->signature,
+								      builder->klass->name) });
 	return 0;
 }
 
@@ -108,14 +113,17 @@ static const struct shape *find(struct shapes *shapes, const struct klass *klass
 	builder.shape->inherited = inherited->fields.len;
 	vec_for_each(field, &inherited->fields)
 		vec_push(&builder.shape->fields, *field);
-	if ((inherited->fields.len && (*vec_last(&inherited->fields))->owner->base_bytes > klass->base_bytes) ||
+	if ((inherited->fields.len &&
+	     (*vec_last(&inherited->fields))->owner->base_bytes > klass->base_bytes) ||
 	    each_field(shapes, klass->address, add_field, &builder) < 0) {
 		shape_free(builder.shape);
 		return NULL;
 	}
 	soft = !strcmp(klass->name, "java.lang.ref.SoftReference");
 	if (soft || !strcmp(klass->name, "java.lang.ref.FinalReference"))
-		add_reference(&builder, (struct reference_field){ klass, xstrdup("referent"), inherited->referent_offset, soft ? SOFT : FINAL });
+		add_reference(&builder, (struct reference_field){ klass, xstrdup("referent"),
+								  inherited->referent_offset,
+								  soft ? SOFT : FINAL });
 	while (shapes->by_id.len <= klass->id)
 		vec_push(&shapes->by_id, NULL);
 	return shapes->by_id.items[klass->id] = builder.shape;

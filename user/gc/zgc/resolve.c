@@ -29,7 +29,8 @@ void z_resolve_from(struct zgc *z, const struct z_state *state, bool unfinished)
 
 	for (size_t i = 0; i < z->generation_count; i++)
 		if (z_last_marked(state->of[i]) != z_last_marked(z->viewed.of[i]) ||
-		    z_relocations(state->of[i]) != z_relocations(z->viewed.of[i]) || z->viewed_unfinished)
+		    z_relocations(state->of[i]) != z_relocations(z->viewed.of[i]) ||
+		    z->viewed_unfinished)
 			z_tables_free(&z->tables[i]);
 	z->viewed = *state;
 	z->viewed_unfinished = unfinished;
@@ -37,7 +38,8 @@ void z_resolve_from(struct zgc *z, const struct z_state *state, bool unfinished)
 	z->gc.colour_bits = generational ? 13 + z_colour_number(state->good) : 0;
 }
 
-static int read_table(const struct zgc *z, unsigned generation, uint64_t granule, struct z_table *table)
+static int read_table(const struct zgc *z, unsigned generation, uint64_t granule,
+		      struct z_table *table)
 {
 	struct mem *mem = z->gc.vm->mem;
 	struct z_page page;
@@ -48,14 +50,19 @@ static int read_table(const struct zgc *z, unsigned generation, uint64_t granule
 		if (!(object & 1))
 			return 0;
 		TRY(z_page_read(z, object - 1, &page));
-		*table = (struct z_table){ page.start, page.entries, page.entry_count, z_shift_of(z, &page) };
+		*table = (struct z_table){ page.start, page.entries, page.entry_count,
+					   z_shift_of(z, &page) };
 		return 0;
 	}
 	TRY(mem_u64(mem, z->generations[generation].forwardings + 8 * granule, &object));
 	if (!object)
 		return 0;
-	TRY(mem_gather(mem, (struct mem_span[]){ MEM_SPAN(object, start), MEM_SPAN(object + z->at.forwarding_length, table->count),
-			MEM_SPAN(object + FORWARDING_SHIFT, table->shift) }, 3));
+	TRY(mem_gather(
+		mem,
+		(struct mem_span[]){ MEM_SPAN(object, start),
+				     MEM_SPAN(object + z->at.forwarding_length, table->count),
+				     MEM_SPAN(object + FORWARDING_SHIFT, table->shift) },
+		3));
 	table->start = z->base + start;
 	table->entries = object + z->at.forwarding_size;
 	return 0;
@@ -75,7 +82,8 @@ static int table_at(struct zgc *z, unsigned generation, vaddr_t address, struct 
 		return 0;
 	if (!index) {
 		TRY(z_state_confirm(z, &z->viewed, read_table(z, generation, granule, &read)));
-		if (read.count > MAX_ENTRIES || !powerof2(read.count) || read.shift > Z_GRANULE_SHIFT)
+		if (read.count > MAX_ENTRIES || !powerof2(read.count) ||
+		    read.shift > Z_GRANULE_SHIFT)
 			return -EBADMSG;
 		*map_at(&tables->by_granule, granule + 1) = tables->all.len;
 		vec_push(&tables->all, read);
@@ -102,7 +110,8 @@ static int copy_if_worthwhile(struct zgc *z, struct z_tables *tables, struct z_t
 		evicted->copy = NULL;
 	}
 	copy = xrealloc(NULL, table->count, 8);
-	ret = z_state_confirm(z, &z->viewed, mem_read(z->gc.vm->mem, table->entries, copy, 8 * table->count));
+	ret = z_state_confirm(z, &z->viewed,
+			      mem_read(z->gc.vm->mem, table->entries, copy, 8 * table->count));
 	table->reads = 0;
 	table->copy = ret ? NULL : copy;
 	tables->copied_bytes += ret ? 0 : 8 * table->count;
@@ -140,8 +149,12 @@ static int forward(struct zgc *z, unsigned generation, vaddr_t *address)
 		slot &= table->count - 1;
 		group = table->entries + 8 * (slot - slot % ENTRIES_PER_READ);
 		if (!table->copy && group != fetched)
-			TRY(z_state_confirm(z, &z->viewed, mem_read(z->gc.vm->mem, fetched = group, words, sizeof(words))));
-		if (!z_entry_decode(z, table->copy ? table->copy[slot] : words[slot % ENTRIES_PER_READ], &entry))
+			TRY(z_state_confirm(
+				z, &z->viewed,
+				mem_read(z->gc.vm->mem, fetched = group, words, sizeof(words))));
+		if (!z_entry_decode(
+			    z, table->copy ? table->copy[slot] : words[slot % ENTRIES_PER_READ],
+			    &entry))
 			break;
 		if (entry.from_index == index) {
 			*address = entry.to;
@@ -170,7 +183,8 @@ static int resolve_generational(struct zgc *z, uint64_t word, vaddr_t found[2])
 	if (word - z->base <= z->gc.address_mask)
 		return resolve_plain(z, word, found);
 	found[0] = word >> (13 + colour);
-	if ((word & REMAPPED_BITS) != 1U << (12 + colour) || found[0] - z->base > z->gc.address_mask)
+	if ((word & REMAPPED_BITS) != 1U << (12 + colour) ||
+	    found[0] - z->base > z->gc.address_mask)
 		return 0;
 	/* With both missed, both remembered bits say that it pointed into the old generation. */
 	if (missed == 1 || (missed == 3 && (word & REMEMBERED_BITS) != REMEMBERED_BITS))

@@ -101,28 +101,31 @@ struct z_copies {
 	VEC(uint64_t *) bitmaps; /* a bit for each word */
 };
 
+struct z_saved_map {
+	vaddr_t wanted; /* the ZPage, until its map is saved */
+	uint64_t stamp;
+	uint32_t marking; /* that the map is of, or 0 */
+	uint8_t generation;
+	struct object_map map;
+};
+
 /* Live maps that were overwritten when a reader wanted them, saved as the next marking ends. */
 struct z_saved_maps {
-	VEC(struct z_saved_map {
-		vaddr_t wanted; /* the ZPage, until its map is saved */
-		uint64_t stamp;
-		uint32_t marking; /* that the map is of, or 0 */
-		uint8_t generation;
-		struct object_map map;
-	})
-	entries;
+	VEC(struct z_saved_map) entries;
 	struct map by_start; /* -> index + 1 */
 	uint32_t markings[MAX_GENERATIONS];
 	uint64_t bytes;
 };
 
+struct z_table {
+	vaddr_t start, entries;
+	uint64_t count, shift; /* a count of 0: this granule has no table */
+	uint64_t *copy, reads;
+};
+
 /* The forwarding tables of one generation that references were looked up in. */
 struct z_tables {
-	VEC(struct z_table {
-		vaddr_t start, entries;
-		uint64_t count, shift; /* a count of 0: this granule has no table */
-		uint64_t *copy, reads;
-	}) all;
+	VEC(struct z_table) all;
 	struct map by_granule; /* granule + 1 -> index */
 	uint64_t copied_bytes, hand;
 };

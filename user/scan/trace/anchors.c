@@ -1,8 +1,8 @@
 /*
- * Finds again what the application moved out of the trace's way. Between the reads of a holder and of
- * its target, a queue's head can be dequeued, which cuts off the whole backlog, and a map's table can
- * be replaced and emptied. So once a tier has no other work, the first few fields that led into each
- * node are read again, and what they now hold is followed at once.
+ * Finds again what the application moved out of the trace's way. Between the reads of a holder and
+ * of its target, a queue's head can be dequeued, which cuts off the whole backlog, and a map's
+ * table can be replaced and emptied. So once a tier has no other work, the first few fields that
+ * led into each node are read again, and what they now hold is followed at once.
  */
 #include "scan/trace/tracer.h"
 
@@ -19,7 +19,8 @@ void anchors_add(struct tracer *t, struct slot slot, vaddr_t target)
 	struct node *node = &t->paths.nodes.items[slot.node];
 
 	node->anchors++;
-	vec_push(&t->tiers[node->tier].anchors, (struct anchor){ slot, target, t->epoch, true, true });
+	vec_push(&t->tiers[node->tier].anchors,
+		 (struct anchor){ slot, target, t->epoch, true, true });
 }
 
 void anchors_rewind(struct tracer *t)
@@ -28,7 +29,8 @@ void anchors_rewind(struct tracer *t)
 		size_t kept = 0;
 
 		vec_for_each(anchor, &work->anchors) {
-			const struct block *block = block_numbered(t, anchor->target >> BLOCK_SHIFT);
+			const struct block *block =
+				block_numbered(t, anchor->target >> BLOCK_SHIFT);
 			bool moved = !block || block->born > anchor->target_epoch;
 
 			if (moved)
@@ -46,7 +48,8 @@ void anchors_rewind(struct tracer *t)
 	t->chase.tries = 0;
 }
 
-static int class_at(struct tracer *t, vaddr_t address, uint8_t head[OBJECT_HEAD_BYTES], const struct klass **klass, uint64_t *bytes)
+static int class_at(struct tracer *t, vaddr_t address, uint8_t head[OBJECT_HEAD_BYTES],
+		    const struct klass **klass, uint64_t *bytes)
 {
 	int ret = tracer_peek(t, address, head, 24);
 
@@ -70,11 +73,13 @@ static int uncount_array(struct tracer *t, const struct anchor *anchor)
 	vec_for_each(booking, &block->bookings) {
 		const struct site *site = &t->paths.sites.items[booking->site];
 
-		if (site->node == anchor->slot.node && site->klass == klass && booking->bytes >= (int64_t)bytes &&
+		if (site->node == anchor->slot.node && site->klass == klass &&
+		    booking->bytes >= (int64_t)bytes &&
 		    (booking->place == MANY || booking->place == place_of(anchor->target))) {
 			booking->instances--;
 			booking->bytes -= (int64_t)bytes;
-			paths_book(&t->paths, booking->site, block->generation, (struct amount){ -1, -(int64_t)bytes });
+			paths_book(&t->paths, booking->site, block->generation,
+				   (struct amount){ -1, -(int64_t)bytes });
 			break;
 		}
 	}
@@ -119,16 +124,19 @@ static int rescan_if_filling(struct tracer *t, const struct anchor *anchor)
 	if (filled <= before + before / 128)
 		return 0;
 	array.node = paths_beyond(&t->paths, paths_site(&t->paths, anchor->slot.node, klass), 0);
-	vec_push(&t->frontiers[block_numbered(t, anchor->target >> BLOCK_SHIFT)->young].arrays, array);
+	vec_push(&t->frontiers[block_numbered(t, anchor->target >> BLOCK_SHIFT)->young].arrays,
+		 array);
 	return 1;
 }
 
-/* A field that is simply rewritten all the time is not chased, or each of its values would count. */
+/* A field that is simply rewritten all the time is not chased, or each of its values would count.
+ */
 static bool worth_chasing(const struct tracer *t)
 {
 	if (t->chase.tries && t->chase.met_unlinked)
 		return t->chase.tries < TRIES_AFTER_UNLINKED;
-	return !t->chase.tries || (t->chase.tries < TRIES_AFTER_DEAD_END && t->visited - t->chase.visited_before <= 2);
+	return !t->chase.tries ||
+	       (t->chase.tries < TRIES_AFTER_DEAD_END && t->visited - t->chase.visited_before <= 2);
 }
 
 static int chase(struct tracer *t, struct anchor *anchor)

@@ -10,12 +10,15 @@ static int against_region(const void *address, const void *element)
 {
 	const struct region *region = element;
 
-	return *(const vaddr_t *)address < region->start ? -1 : *(const vaddr_t *)address >= region->end;
+	return *(const vaddr_t *)address < region->start ? -1 :
+							   *(const vaddr_t *)address >= region->end;
 }
 
 static const struct region *region_in(const struct heap_view *view, vaddr_t address)
 {
-	return view->regions.len ? bsearch(&address, view->regions.items, view->regions.len, sizeof(struct region), against_region) : NULL;
+	return view->regions.len ? bsearch(&address, view->regions.items, view->regions.len,
+					   sizeof(struct region), against_region) :
+				   NULL;
 }
 
 const struct region *tracer_region(struct tracer *t, vaddr_t address)
@@ -96,7 +99,8 @@ static void merge_bookings(struct block *block)
 
 void blocks_book(struct tracer *t, struct block *block, struct booking booking)
 {
-	paths_book(&t->paths, booking.site, block->generation, (struct amount){ booking.instances, booking.bytes });
+	paths_book(&t->paths, booking.site, block->generation,
+		   (struct amount){ booking.instances, booking.bytes });
 	if (block->bookings.len >= 2 * block->merged + 8)
 		merge_bookings(block);
 	vec_push(&block->bookings, booking);
@@ -105,7 +109,8 @@ void blocks_book(struct tracer *t, struct block *block, struct booking booking)
 static void drop(struct tracer *t, struct block *block)
 {
 	vec_for_each(booking, &block->bookings)
-		paths_book(&t->paths, booking->site, block->generation, (struct amount){ -booking->instances, -booking->bytes });
+		paths_book(&t->paths, booking->site, block->generation,
+			   (struct amount){ -booking->instances, -booking->bytes });
 	blocks_set_pending(t, block, false);
 	t->queued -= block->queued;
 	t->blocks[block->number - t->first_block] = NULL;
@@ -156,8 +161,13 @@ static void *widened(void *old, size_t old_bytes, size_t offset, size_t bytes)
 
 static int cover(struct tracer *t, const struct heap_view *view)
 {
-	size_t first = view->regions.len ? view->regions.items[0].start >> BLOCK_SHIFT & -DIRECTORY_STEP : t->first_block;
-	size_t end = view->regions.len ? align_up(howmany(vec_last(&view->regions)->end, BLOCK_BYTES), DIRECTORY_STEP) : first + DIRECTORY_STEP;
+	size_t first = view->regions.len ?
+			       view->regions.items[0].start >> BLOCK_SHIFT & -DIRECTORY_STEP :
+			       t->first_block;
+	size_t end = view->regions.len ?
+			     align_up(howmany(vec_last(&view->regions)->end, BLOCK_BYTES),
+				      DIRECTORY_STEP) :
+			     first + DIRECTORY_STEP;
 	size_t shift = 0;
 
 	if (t->blocks) {
@@ -169,9 +179,11 @@ static int cover(struct tracer *t, const struct heap_view *view)
 		return -E2BIG;
 	if (end - first == t->block_count)
 		return 0;
-	t->blocks = widened(t->blocks, t->block_count * sizeof(*t->blocks), shift * sizeof(*t->blocks), (end - first) * sizeof(*t->blocks));
+	t->blocks = widened(t->blocks, t->block_count * sizeof(*t->blocks),
+			    shift * sizeof(*t->blocks), (end - first) * sizeof(*t->blocks));
 	for (size_t i = 0; i < ARRAY_SIZE(t->frontiers); i++)
-		t->frontiers[i].pending = widened(t->frontiers[i].pending, t->block_count / 8, shift / 8, (end - first) / 8);
+		t->frontiers[i].pending = widened(t->frontiers[i].pending, t->block_count / 8,
+						  shift / 8, (end - first) / 8);
 	t->first_block = first;
 	t->block_count = end - first;
 	return 0;
@@ -183,7 +195,8 @@ static void ask_for_rescans(struct tracer *t, const uint64_t dropped[2])
 	for (size_t i = 0; i < t->block_count; i++) {
 		struct block *block = t->blocks[i];
 
-		if (!block || !((block->points_to[0] & dropped[0]) | (block->points_to[1] & dropped[1])))
+		if (!block ||
+		    !((block->points_to[0] & dropped[0]) | (block->points_to[1] & dropped[1])))
 			continue;
 		block->needs_rescan = true;
 		block->slots_since = t->epoch;
@@ -246,7 +259,9 @@ int blocks_sync(struct tracer *t, struct error *err)
 	do {
 		int quiet = t->gc->backend->era(t->gc, &era);
 
-		ret = vigil_view(t->vigil, &view, err) ?: quiet ?: t->gc->backend->era(t->gc, &after);
+		ret = vigil_view(t->vigil, &view, err) ?:
+			      quiet		       ?:
+							 t->gc->backend->era(t->gc, &after);
 	} while (ret == -EBUSY || (!ret && era != after));
 	ret = ret ?: cover(t, &view);
 	if (ret < 0) {

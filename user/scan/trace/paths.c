@@ -38,8 +38,16 @@ void paths_close(struct paths *paths)
 
 static bool is_plumbing(const char *name)
 {
-	static const char *const prefixes[] = { "java.", "jdk.", "sun.", "scala.", "kotlin.", "clojure.lang.", "com.google.common.",
-						"com.github.benmanes.caffeine.", "it.unimi.dsi.", "org.eclipse.collections." };
+	static const char *const prefixes[] = { "java.",
+						"jdk.",
+						"sun.",
+						"scala.",
+						"kotlin.",
+						"clojure.lang.",
+						"com.google.common.",
+						"com.github.benmanes.caffeine.",
+						"it.unimi.dsi.",
+						"org.eclipse.collections." };
 
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
 		if (!strncmp(name, prefixes[i], strlen(prefixes[i])))
@@ -53,7 +61,9 @@ uint32_t paths_step(struct paths *paths, enum tier tier, const char *name)
 
 	if (!*index) {
 		*index = paths->steps.len;
-		vec_push(&paths->steps, (struct step){ xstrdup(name), .is_plumbing = is_plumbing(name), .tier = tier });
+		vec_push(&paths->steps,
+			 (struct step){ xstrdup(name), .is_plumbing = is_plumbing(name),
+					.tier = tier });
 	}
 	return *index;
 }
@@ -106,8 +116,11 @@ static uint32_t add_node(struct paths *paths, uint32_t parent, uint32_t step)
 
 	if (!*known && paths->nodes.len < MAX_NODES) {
 		*known = paths->nodes.len;
-		vec_push(&paths->nodes, (struct node){ .tier = MAX(above.tier, paths->steps.items[step].tier),
-						       .depth = above.depth + 1, .parent = parent, .step = step });
+		vec_push(&paths->nodes,
+			 (struct node){ .tier = MAX(above.tier, paths->steps.items[step].tier),
+					.depth = above.depth + 1,
+					.parent = parent,
+					.step = step });
 	}
 	return *known ?: above.tier == TIER_SOFT ? paths->soft_root : paths->overflow_root;
 }
@@ -125,7 +138,9 @@ uint32_t paths_child(struct paths *paths, uint32_t parent, uint32_t step)
 		return parent;
 	repeated = repeated_node(paths, parent, step);
 	paths->crowded |= crowded && !repeated;
-	return repeated ?: add_node(paths, parent, crowded || above->depth >= MAX_DEPTH ? paths->ellipsis : step);
+	return repeated ?:
+			  add_node(paths, parent,
+				   crowded || above->depth >= MAX_DEPTH ? paths->ellipsis : step);
 }
 
 /* The same path, below the root of what is softly reachable. */
@@ -165,7 +180,10 @@ uint32_t paths_beyond(struct paths *paths, uint32_t index, uint32_t edge)
 
 static uint32_t add_site(struct paths *paths, uint32_t node, const struct klass *klass)
 {
-	struct site site = { .kind = klass->shape, .node = node, .klass = klass, .edge_count = klass->shape == KLASS_OBJECT_ARRAY };
+	struct site site = { .kind = klass->shape,
+			     .node = node,
+			     .klass = klass,
+			     .edge_count = klass->shape == KLASS_OBJECT_ARRAY };
 
 	if (!klass_is_array(klass)) {
 		site.shape = shapes_find(&paths->shapes, klass);
@@ -188,7 +206,8 @@ uint32_t paths_site(struct paths *paths, uint32_t node, const struct klass *klas
 
 	if (!known && paths->sites.len >= MAX_SITES) {
 		paths->crowded = true;
-		place = paths->nodes.items[node].tier == TIER_SOFT ? paths->soft_root : paths->overflow_root;
+		place = paths->nodes.items[node].tier == TIER_SOFT ? paths->soft_root :
+								     paths->overflow_root;
 		known = map_find(&paths->sites_by_key, (uint64_t)place << 32 | klass->id);
 	}
 	site = known ? *known : add_site(paths, place, klass);
@@ -226,9 +245,12 @@ const char *paths_frame(struct paths *paths, uint32_t node)
 	if (!step->name) {
 		const struct klass *klass = classes_find(paths->shapes.classes, step->klass);
 		autofree char *class = klass ? class_display_name(klass->name) : NULL;
-		autofree char *field = klass ? shapes_static_name(&paths->shapes, step->klass, step->offset) : NULL;
+		autofree char *field =
+			klass ? shapes_static_name(&paths->shapes, step->klass, step->offset) :
+				NULL;
 
-		step->name = field ? xasprintf("static %s.%s", class, field) : xstrdup("static field of an unloaded class");
+		step->name = field ? xasprintf("static %s.%s", class, field) :
+				     xstrdup("static field of an unloaded class");
 	}
 	return step->name;
 }

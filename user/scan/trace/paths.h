@@ -1,6 +1,7 @@
 /*
- * The tree of retention paths that a trace grows. A node is a root or a step from its parent; a site
- * is the objects of one class that were reached through one node. Both are known by their indexes.
+ * The tree of retention paths that a trace grows. A node is a root or a step from its parent; a
+ * site is the objects of one class that were reached through one node. Both are known by their
+ * indexes.
  */
 #pragma once
 
@@ -8,7 +9,16 @@
 #include "hotspot/shapes.h"
 
 /* The order in which roots may claim objects. */
-enum tier { TIER_STATICS, TIER_THREADS, TIER_JNI, TIER_STACKS, TIER_VM, TIER_SOFT, TIER_FINAL, NR_TIERS };
+enum tier {
+	TIER_STATICS,
+	TIER_THREADS,
+	TIER_JNI,
+	TIER_STACKS,
+	TIER_VM,
+	TIER_SOFT,
+	TIER_FINAL,
+	NR_TIERS
+};
 
 /* A node's index and a place in a block fit in 32 bits together. Node 0 is above the roots. */
 #define NODE_BITS 19
@@ -22,7 +32,8 @@ struct step {
 };
 
 struct node {
-	uint32_t last_class, last_site; /* the class's id + 1, of the site that was last asked for */
+	uint32_t last_class,
+		last_site; /* the class's id + 1, of the site that was last asked for */
 	uint8_t entered, anchors; /* see visit.c and anchors.c */
 	uint8_t tier, depth;
 	uint32_t parent, step;

@@ -26,16 +26,19 @@ struct pruner {
 
 static struct amount amount_of(const struct site *site)
 {
-	return (struct amount){ site->best[0].instances + site->best[1].instances, site->best[0].bytes + site->best[1].bytes };
+	return (struct amount){ site->best[0].instances + site->best[1].instances,
+				site->best[0].bytes + site->best[1].bytes };
 }
 
 /* Threads, and classes of two loaders, can have one name. They are then one frame. */
 static uint32_t frame_at(struct pruner *pruner, uint32_t parent, uint32_t class, const char *frame)
 {
-	uint64_t *index = map_at(&pruner->frames, hash_mix(hash_text(frame), (uint64_t)parent << 32 | class) ?: 1);
+	uint64_t *index = map_at(&pruner->frames,
+				 hash_mix(hash_text(frame), (uint64_t)parent << 32 | class) ?: 1);
 
 	if (!*index) {
-		vec_push(&pruner->capture->paths, (struct capture_path){ parent, class, xstrdup(frame) });
+		vec_push(&pruner->capture->paths,
+			 (struct capture_path){ parent, class, xstrdup(frame) });
 		*index = pruner->capture->paths.len;
 	}
 	return *index - 1;
@@ -45,18 +48,22 @@ static uint32_t frame_at(struct pruner *pruner, uint32_t parent, uint32_t class,
 static uint32_t place(struct pruner *pruner, uint32_t node)
 {
 	if (node && !pruner->placed[node])
-		pruner->placed[node] = 1 + frame_at(pruner, place(pruner, pruner->paths->nodes.items[node].parent), NO_INDEX,
-						    paths_frame(pruner->paths, node));
+		pruner->placed[node] =
+			1 + frame_at(pruner, place(pruner, pruner->paths->nodes.items[node].parent),
+				     NO_INDEX, paths_frame(pruner->paths, node));
 	return pruner->placed[node] - 1;
 }
 
 static uint32_t place_cut(struct pruner *pruner, uint32_t node)
 {
 	const struct paths *paths = pruner->paths;
-	uint64_t heavy = pruner->capture->paths.len < MAX_FRAMES ? (uint64_t)(HEAVY_SHARE * (double)paths->best_bytes) : UINT64_MAX;
+	uint64_t heavy = pruner->capture->paths.len < MAX_FRAMES ?
+				 (uint64_t)(HEAVY_SHARE * (double)paths->best_bytes) :
+				 UINT64_MAX;
 	uint32_t kept = node;
 
-	while (kept && pruner->below[kept] <= heavy && kept != paths->soft_root && kept != paths->final_root)
+	while (kept && pruner->below[kept] <= heavy && kept != paths->soft_root &&
+	       kept != paths->final_root)
 		kept = paths->nodes.items[kept].parent;
 	if (!kept)
 		return place(pruner, paths->overflow_root);
@@ -83,16 +90,21 @@ static void add_sites(struct pruner *pruner)
 		uint32_t class = pruner->class_indexes[site->klass->id];
 
 		if (bytes > 0 && class != NO_INDEX)
-			vec_push(&order, (struct ranked){ MAX(bytes / (double)paths->best_bytes,
-					10 * SITE_SHARE * bytes / (double)capture->classes.items[class].bytes), site - paths->sites.items });
+			vec_push(&order,
+				 (struct ranked){
+					 MAX(bytes / (double)paths->best_bytes,
+					     10 * SITE_SHARE * bytes /
+						     (double)capture->classes.items[class].bytes),
+					 site - paths->sites.items });
 	}
 	vec_sort(&order, by_rank);
 	vec_for_each(each, &order) {
 		const struct site *site = &paths->sites.items[each->site];
 		bool stays = each->rank >= SITE_SHARE && capture->paths.len < MAX_FRAMES_FOR_SITES;
 		autofree char *name = class_display_name(site->klass->name);
-		uint32_t leaf = frame_at(pruner, stays ? place(pruner, site->node) : place_cut(pruner, site->node),
-					 pruner->class_indexes[site->klass->id], name);
+		uint32_t leaf = frame_at(
+			pruner, stays ? place(pruner, site->node) : place_cut(pruner, site->node),
+			pruner->class_indexes[site->klass->id], name);
 
 		capture->paths.items[leaf].instances += amount_of(site).instances;
 		capture->paths.items[leaf].bytes += amount_of(site).bytes;
@@ -102,12 +114,14 @@ static void add_sites(struct pruner *pruner)
 void paths_to_capture(struct paths *paths, struct capture *capture)
 {
 	class_totals totals[MAX_GENERATIONS] = { 0 };
-	struct pruner pruner = { paths, capture, .below = xcalloc(paths->nodes.len, sizeof(uint64_t)),
+	struct pruner pruner = { paths, capture,
+				 .below = xcalloc(paths->nodes.len, sizeof(uint64_t)),
 				 .placed = xcalloc(paths->nodes.len, sizeof(uint32_t)) };
 
 	vec_for_each(site, &paths->sites) {
 		for (size_t i = 0; i < MAX_GENERATIONS; i++)
-			class_totals_add(&totals[i], site->klass->id, site->best[i].instances, site->best[i].bytes);
+			class_totals_add(&totals[i], site->klass->id, site->best[i].instances,
+					 site->best[i].bytes);
 		pruner.below[site->node] += amount_of(site).bytes;
 	}
 	for (size_t node = paths->nodes.len - 1; node; node--)

@@ -27,7 +27,11 @@ static int peek_through(struct tracer *t, vaddr_t slot, bool in_heap, struct pee
 	int ret;
 
 	t->slot_window.end = 0;
-	ret = tracer_read_slot(t, &(struct slot){ slot, .flags = in_heap && t->layout.compressed_oops ? SLOT_NARROW : 0 }, found);
+	ret = tracer_read_slot(t,
+			       &(struct slot){ slot, .flags = in_heap && t->layout.compressed_oops ?
+								      SLOT_NARROW :
+								      0 },
+			       found);
 	*object = (struct peeked){ ret > 0 ? found[0] : 0 };
 	ret = ret > 0 ? tracer_peek(t, object->address, object->head, 24) : ret;
 	if (ret < 0 || !object->address)
@@ -41,8 +45,10 @@ static int peek_through(struct tracer *t, vaddr_t slot, bool in_heap, struct pee
 /* Returns 1 for the boot, platform and class path loaders. */
 static int loader_lasts(struct tracer *t, vaddr_t slot)
 {
-	static const char *const names[] = { "jdk.internal.loader.ClassLoaders$AppClassLoader", "jdk.internal.loader.ClassLoaders$PlatformClassLoader",
-					     "sun.misc.Launcher$AppClassLoader", "sun.misc.Launcher$ExtClassLoader" };
+	static const char *const names[] = { "jdk.internal.loader.ClassLoaders$AppClassLoader",
+					     "jdk.internal.loader.ClassLoaders$PlatformClassLoader",
+					     "sun.misc.Launcher$AppClassLoader",
+					     "sun.misc.Launcher$ExtClassLoader" };
 	struct peeked loader;
 
 	TRY(peek_through(t, slot, false, &loader));
@@ -53,13 +59,13 @@ static int loader_lasts(struct tracer *t, vaddr_t slot)
 }
 
 /* Asks again in each new era, so that a long list need not fit in one. */
-#define ACROSS_ERAS(t, err, call)                                           \
-	({                                                                  \
-		int era_ret;                                                \
-		while ((era_ret = (call)) == -EBUSY)                        \
-			TRY(blocks_sync(t, err));                           \
-		TRY(era_ret);                                               \
-		era_ret;                                                    \
+#define ACROSS_ERAS(t, err, call)                    \
+	({                                           \
+		int era_ret;                         \
+		while ((era_ret = (call)) == -EBUSY) \
+			TRY(blocks_sync(t, err));    \
+		TRY(era_ret);                        \
+		era_ret;                             \
 	})
 
 static int list_classes(struct tracer *t, struct error *err)
@@ -118,11 +124,15 @@ static int read_name(struct tracer *t, vaddr_t thread_slot, char name[3 * MAX_NA
 	if (object.shape && object.shape->coder_offset)
 		TRY(tracer_peek(t, object.address + object.shape->coder_offset, &wide, 1));
 	if (object.shape && object.shape->fields.len)
-		TRY(peek_through(t, object.address + object.shape->fields.items[0]->offset, true, &object));
+		TRY(peek_through(t, object.address + object.shape->fields.items[0]->offset, true,
+				 &object));
 	if (!object.klass || object.klass->shape != KLASS_PRIMITIVE_ARRAY)
 		return 0;
 	wide = wide != 0;
-	count = MIN((uint64_t)load_u32(object.head, t->layout.length_offset) << object.klass->element_shift >> wide, MAX_NAME_CHARS);
+	count = MIN((uint64_t)load_u32(object.head, t->layout.length_offset)
+				    << object.klass->element_shift >>
+			    wide,
+		    MAX_NAME_CHARS);
 	TRY(tracer_peek(t, object.address + object.klass->base_bytes, &chars, count << wide));
 	for (size_t i = wide ? 0 : count; i--;)
 		chars.wide[i] = chars.latin1[i];
@@ -149,11 +159,13 @@ static int root_of_thread(struct tracer *t, vaddr_t thread, const struct thread_
 
 static int list_stack(struct tracer *t, const struct thread_roots *roots, uint32_t root)
 {
-	uint32_t node = paths_child(&t->paths, root, paths_step(&t->paths, TIER_STACKS, "(local variable)"));
+	uint32_t node = paths_child(&t->paths, root,
+				    paths_step(&t->paths, TIER_STACKS, "(local variable)"));
 
 	for (vaddr_t at = roots->stack_start; at < roots->stack_end; at += BLOCK_BYTES) {
 		TRY(window_fill(t, &t->window, at, MIN(at + BLOCK_BYTES, roots->stack_end), false));
-		TRY(slots_add_guesses(t, &t->window, (struct slot){ 0, 0, node, t->epoch, SLOT_ON_STACK }));
+		TRY(slots_add_guesses(t, &t->window,
+				      (struct slot){ 0, 0, node, t->epoch, SLOT_ON_STACK }));
 	}
 	return 0;
 }
@@ -161,7 +173,8 @@ static int list_stack(struct tracer *t, const struct thread_roots *roots, uint32
 static int list_thread(struct tracer *t, vaddr_t thread, bool with_stack)
 {
 	struct thread_roots roots;
-	int ret = roots_of_thread(t->gc->vm, &t->roots, thread, &roots) ?: root_of_thread(t, thread, &roots);
+	int ret = roots_of_thread(t->gc->vm, &t->roots, thread, &roots) ?:
+			  root_of_thread(t, thread, &roots);
 
 	if (ret > 0 && with_stack)
 		ret = list_stack(t, &roots, ret);
@@ -202,7 +215,8 @@ static int push_archive(struct tracer *t, const struct region *region, uint32_t 
 
 static int list_handles(struct tracer *t, enum tier tier)
 {
-	uint32_t root = paths_root(&t->paths, tier, tier == TIER_JNI ? "JNI global" : "JVM internal");
+	uint32_t root =
+		paths_root(&t->paths, tier, tier == TIER_JNI ? "JNI global" : "JVM internal");
 	autovec address_list slots = { 0 };
 
 	vec_for_each(region, &t->view.regions)
@@ -246,9 +260,11 @@ void seeds_of_instance(struct tracer *t, const struct site *site)
 {
 	const struct klass *klass = site->klass;
 
-	if (site->node != t->paths.overflow_root && !map_find(&t->lasting_classes, klass->address) && first_link(t, klass->address + 1))
+	if (site->node != t->paths.overflow_root &&
+	    !map_find(&t->lasting_classes, klass->address) && first_link(t, klass->address + 1))
 		add_root(t, roots_mirror_slot(t->gc->vm, &t->roots, klass->address),
-			 paths_child(&t->paths, site->node, paths_class_step(&t->paths, klass, "class")));
+			 paths_child(&t->paths, site->node,
+				     paths_class_step(&t->paths, klass, "class")));
 }
 
 void seeds_of_mirror(struct tracer *t, vaddr_t klass, uint32_t node)
@@ -260,5 +276,8 @@ void seeds_of_mirror(struct tracer *t, vaddr_t klass, uint32_t node)
 	slots = roots_of_class(t->gc->vm, &t->roots, klass);
 	add_root(t, slots.array_mirror, node);
 	if (slots.constants)
-		add_root(t, slots.constants, paths_child(&t->paths, node, paths_step(&t->paths, TIER_STATICS, "java.lang.Class.(constants)")));
+		add_root(t, slots.constants,
+			 paths_child(&t->paths, node,
+				     paths_step(&t->paths, TIER_STATICS,
+						"java.lang.Class.(constants)")));
 }

@@ -12,7 +12,8 @@ void slots_add(struct tracer *t, struct slot slot)
 /* Objects above the view's top are left out: there a stale word may well meet a stale object. */
 static bool may_be_object(struct tracer *t, vaddr_t address)
 {
-	const struct region *region = address % t->layout.alignment ? NULL : tracer_region(t, address);
+	const struct region *region =
+		address % t->layout.alignment ? NULL : tracer_region(t, address);
 
 	return region && address < region->top;
 }
@@ -37,7 +38,8 @@ int slots_add_guesses(struct tracer *t, const struct window *stack, struct slot 
 		TRY(add_guess(t, load_u64(stack->bytes, at), like));
 		/* Compiled frames hold compressed references too. */
 		like.flags |= SLOT_NARROW;
-		for (size_t half = 0; t->layout.compressed_oops && half < 8; half += 4, like.address += 4)
+		for (size_t half = 0; t->layout.compressed_oops && half < 8;
+		     half += 4, like.address += 4)
 			TRY(add_guess(t, load_u32(stack->bytes, at + half), like));
 	}
 	return 0;
@@ -49,7 +51,8 @@ bool slot_is_void(const struct tracer *t, const struct slot *slot, bool as_ancho
 
 	if (!slot->holder)
 		return !slot->address;
-	return !slot->address || !holder || slot->epoch < (as_anchor ? holder->born : holder->slots_since);
+	return !slot->address || !holder ||
+	       slot->epoch < (as_anchor ? holder->born : holder->slots_since);
 }
 
 static int seed(struct tracer *t, struct slot *slot)
@@ -85,7 +88,9 @@ int slots_seed(struct tracer *t, struct tier_work *work, size_t most)
 	for (; work->next_slot < work->slots.len && seeded < most; work->next_slot++) {
 		struct slot *slot = &work->slots.items[work->next_slot];
 
-		if (slot->flags & SLOT_SETTLED || (slot->flags & SLOT_SEEDED && slot->epoch == t->epoch) || slot_is_void(t, slot, false))
+		if (slot->flags & SLOT_SETTLED ||
+		    (slot->flags & SLOT_SEEDED && slot->epoch == t->epoch) ||
+		    slot_is_void(t, slot, false))
 			continue;
 		TRY(seed(t, slot));
 		seeded++;
@@ -99,7 +104,8 @@ void slots_rewind(struct tracer *t, bool old_moved)
 		size_t kept = 0;
 
 		if (t->committing) {
-			/* The slots before the batch stay counted, unless they led to old objects. */
+			/* The slots before the batch stay counted, unless they led to old objects.
+			 */
 			for (size_t i = 0; old_moved && i < work->slots.len; i++) {
 				struct slot again = work->slots.items[i];
 

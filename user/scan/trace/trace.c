@@ -12,7 +12,8 @@
 #include "scan/trace/tracer.h"
 
 #define PROGRESS_EVERY_NS (100 * NS_PER_MS)
-/* Young objects are committed in batches after this many collections, and this share of the time. */
+/* Young objects are committed in batches after this many collections, and this share of the time.
+ */
 #define FUTILE_EPOCHS 20
 #define FUTILE_SHARE 10
 #define FIRST_BATCH 8192
@@ -61,7 +62,8 @@ static int work_some(struct run *run, struct error *err)
 			work->listed = true;
 			return 1;
 		}
-		ret = slots_seed(t, work, t->committing ? run->batch : SIZE_MAX) ?: anchors_check(t, work);
+		ret = slots_seed(t, work, t->committing ? run->batch : SIZE_MAX) ?:
+			      anchors_check(t, work);
 	}
 	return ret;
 }
@@ -75,7 +77,9 @@ static void after_setback(struct run *run)
 		run->futile_since_ns = now_ns;
 	if (t->committing && run->reached_young && !run->committed)
 		run->batch = MAX(run->batch / 2, 1);
-	t->committing |= run->futile_epochs >= FUTILE_EPOCHS && now_ns - run->futile_since_ns > run->options->limits.timeout_ns / FUTILE_SHARE;
+	t->committing |=
+		run->futile_epochs >= FUTILE_EPOCHS &&
+		now_ns - run->futile_since_ns > run->options->limits.timeout_ns / FUTILE_SHARE;
 	run->reached_young = run->committed = false;
 }
 
@@ -117,16 +121,22 @@ static void add_doubts(const struct tracer *t, bool classes_changed, struct capt
 	size_t notes = capture->quality.notes.len;
 
 	if (t->committing)
-		capture_note(capture, "Young collections came too fast to trace all young objects between two, so some may be counted twice.");
+		capture_note(capture, "Young collections came too fast to trace all young objects "
+				      "between two, so some may be counted twice.");
 	if (t->guessed_paths)
-		capture_note(capture, "Old objects moved during the trace. They are counted once, but some may be shown under a neighbouring path.");
+		capture_note(capture, "Old objects moved during the trace. They are counted once, "
+				      "but some may be shown under a neighbouring path.");
 	if (classes_changed)
-		capture_note(capture, "Classes were unloaded during the trace, so some objects may be counted under the wrong class.");
+		capture_note(capture, "Classes were unloaded during the trace, so some objects may "
+				      "be counted under the wrong class.");
 	if (t->unreadable > TOLERATED_UNREADABLE(t->visited))
-		capture_note(capture, "%s references led to no object, so what lay beyond them is missing.", show_count(t->unreadable).text);
+		capture_note(capture,
+			     "%s references led to no object, so what lay beyond them is missing.",
+			     show_count(t->unreadable).text);
 	capture->quality.approximate = capture->quality.notes.len > notes;
 	if (t->paths.crowded)
-		capture_note(capture, "There were more paths than lull keeps apart; the rest end in \"...\" or are under \"(other holders)\".");
+		capture_note(capture, "There were more paths than lull keeps apart; the rest end "
+				      "in \"...\" or are under \"(other holders)\".");
 }
 
 /* Whether a class that has objects in the result is no longer what it was. */
@@ -135,12 +145,14 @@ static int counted_class_changed(const struct tracer *t)
 	int unloaded = classes_recheck(t->gc->classes);
 
 	vec_for_each(site, &t->paths.sites)
-		if (unloaded > 0 && site->klass->unloaded && (site->totals[0].instances || site->totals[1].instances))
+		if (unloaded > 0 && site->klass->unloaded &&
+		    (site->totals[0].instances || site->totals[1].instances))
 			return 1;
 	return MIN(unloaded, 0);
 }
 
-static void describe(struct tracer *t, struct summary *summary, bool classes_changed, struct capture *capture)
+static void describe(struct tracer *t, struct summary *summary, bool classes_changed,
+		     struct capture *capture)
 {
 	struct paths *paths = &t->paths;
 
@@ -153,8 +165,11 @@ static void describe(struct tracer *t, struct summary *summary, bool classes_cha
 	capture->heap.unreached_bytes = t->view.used - MIN(paths->best_bytes, t->view.used);
 	if (summary->cut_short) {
 		capture->quality.bytes_skipped = capture->heap.unreached_bytes;
-		capture_note(capture, "The trace had reached %s of the %s in use%s.", show_size(paths->best_bytes).text,
-			     show_size(t->view.used).text, t->repairs ? ", and collections that moved old objects had set it back" : "");
+		capture_note(capture, "The trace had reached %s of the %s in use%s.",
+			     show_size(paths->best_bytes).text, show_size(t->view.used).text,
+			     t->repairs ?
+				     ", and collections that moved old objects had set it back" :
+				     "");
 	}
 	add_doubts(t, classes_changed, capture);
 }
@@ -179,7 +194,8 @@ static void tracer_free(struct tracer *t)
 }
 
 /* -EAGAIN, if `may_give_up`: the result would be approximate, and another attempt may not be. */
-static int attempt(struct run *run, struct summary *summary, bool may_give_up, struct capture *capture, struct error *err)
+static int attempt(struct run *run, struct summary *summary, bool may_give_up,
+		   struct capture *capture, struct error *err)
 {
 	struct tracer *t = &run->tracer;
 	struct gc_counters now;
@@ -200,12 +216,16 @@ static int attempt(struct run *run, struct summary *summary, bool may_give_up, s
 		return -EAGAIN;
 	summary->view = &t->view;
 	summary->cut_short = ret;
-	summary->collections = summary->collections == UNKNOWN || t->gc->backend->counters(t->gc, &now) ? UNKNOWN : now.collections - summary->collections;
+	summary->collections =
+		summary->collections == UNKNOWN || t->gc->backend->counters(t->gc, &now) ?
+			UNKNOWN :
+			now.collections - summary->collections;
 	describe(t, summary, changed, capture);
 	return 0;
 }
 
-int trace_take(struct subject *subject, const struct trace_options *options, struct capture *capture, struct error *err)
+int trace_take(struct subject *subject, const struct trace_options *options,
+	       struct capture *capture, struct error *err)
 {
 	struct gc *gc = subject->gc;
 	struct gc_counters before;
@@ -217,7 +237,9 @@ int trace_take(struct subject *subject, const struct trace_options *options, str
 	summary.collections = gc->backend->counters(gc, &before) ? UNKNOWN : before.collections;
 	subject_describe(subject, &capture->jvm);
 	for (int attempts = 0; ret == -EAGAIN && attempts < 2; attempts++) {
-		struct run run = { { &vigil, gc, gc->vm->layout, .epoch = 1 }, options, .batch = FIRST_BATCH };
+		struct run run = { { &vigil, gc, gc->vm->layout, .epoch = 1 },
+				   options,
+				   .batch = FIRST_BATCH };
 
 		ret = attempt(&run, &summary, !attempts, capture, err);
 		tracer_free(&run.tracer);

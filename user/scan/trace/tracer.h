@@ -1,8 +1,9 @@
 /*
  * What the files of the trace share. docs/live.md gives the method and the reasons for it.
  *
- * Every copy from the heap is checked against the collector's era before it is used. A function that
- * finds the era over returns -EBUSY, and leaves its work so that it can go on after blocks_sync().
+ * Every copy from the heap is checked against the collector's era before it is used. A function
+ * that finds the era over returns -EBUSY, and leaves its work so that it can go on after
+ * blocks_sync().
  */
 #pragma once
 
@@ -76,7 +77,8 @@ enum slot_flags {
 /* A place that is to be read, or read again, for a reference to follow. */
 struct slot {
 	vaddr_t address; /* 0 once it is of no more use */
-	uint32_t holder; /* the number of the block in which its object starts; 0 outside the heap */
+	uint32_t
+		holder; /* the number of the block in which its object starts; 0 outside the heap */
 	uint32_t node, epoch;
 	uint8_t flags;
 };
@@ -176,7 +178,8 @@ static inline void block_note_target(uint64_t points_to[2], vaddr_t target)
 
 /* window.c */
 /* Makes the window hold [start, end). */
-int window_fill(struct tracer *t, struct window *window, vaddr_t start, vaddr_t end, bool twice) must_check;
+int window_fill(struct tracer *t, struct window *window, vaddr_t start, vaddr_t end,
+		bool twice) must_check;
 /* Reads a few bytes. */
 int tracer_peek(struct tracer *t, vaddr_t address, void *into, size_t len) must_check;
 /* What a slot holds, as up to two addresses. Returns how many. */

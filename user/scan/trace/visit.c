@@ -62,19 +62,23 @@ struct block *tracer_push(struct tracer *t, vaddr_t address, uint32_t node)
 	return block;
 }
 
-static struct slot slot_in(const struct tracer *t, const struct block *holder, vaddr_t address, uint32_t node)
+static struct slot slot_in(const struct tracer *t, const struct block *holder, vaddr_t address,
+			   uint32_t node)
 {
-	return (struct slot){ address, holder->number, node, t->epoch, t->layout.compressed_oops ? SLOT_NARROW : 0 };
+	return (struct slot){ address, holder->number, node, t->epoch,
+			      t->layout.compressed_oops ? SLOT_NARROW : 0 };
 }
 
 /* Returns whether it marked the target. */
-cold bool follow_carefully(struct tracer *t, struct block *holder, vaddr_t address, vaddr_t target, uint32_t node)
+cold bool follow_carefully(struct tracer *t, struct block *holder, vaddr_t address, vaddr_t target,
+			   uint32_t node)
 {
 	struct slot slot = slot_in(t, holder, address, node);
 	struct block *block = blocks_add(t, target);
 	bool young = !block || block->young, was_marked = is_marked(t, target);
 	/* After a collection, stronger roots have yet to claim their young objects again. */
-	bool waits = young && !holder->young && (t->committing || t->paths.nodes.items[node].tier > t->tier);
+	bool waits = young && !holder->young &&
+		     (t->committing || t->paths.nodes.items[node].tier > t->tier);
 
 	if (!young)
 		block_note_target(holder->points_to, target);
@@ -100,7 +104,9 @@ hot int load_reference(struct tracer *t, const uint8_t *field, vaddr_t *target, 
 		return 0;
 	}
 	/* A null can have a colour too. No heap starts this low. */
-	*target = word < BLOCK_BYTES ? 0 : (word >> gc->colour_bits & gc->address_mask) | gc->address_base;
+	*target = word < BLOCK_BYTES ?
+			  0 :
+			  (word >> gc->colour_bits & gc->address_mask) | gc->address_base;
 	if (likely(!(word & gc->stale_colours) || !*target))
 		return 0;
 	count = tracer_decode(t, word, 0, found);
@@ -129,7 +135,8 @@ struct object {
 	uint32_t site;
 };
 
-hot void follow_field(struct tracer *t, const struct object *object, uint32_t offset, vaddr_t target, uint32_t node, uint32_t own_node)
+hot void follow_field(struct tracer *t, const struct object *object, uint32_t offset,
+		      vaddr_t target, uint32_t node, uint32_t own_node)
 {
 	if (follow(t, object->block, object->address + offset, target, node) && node != own_node &&
 	    unlikely(t->paths.nodes.items[node].anchors < ANCHORS_PER_NODE))
@@ -140,7 +147,8 @@ hot int scan_fields(struct tracer *t, const struct object *object, bool narrow)
 {
 	const struct site *site = &t->paths.sites.items[object->site];
 
-	for (const struct edge *edge = site->edges, *end = edge + site->edge_count; edge < end; edge++) {
+	for (const struct edge *edge = site->edges, *end = edge + site->edge_count; edge < end;
+	     edge++) {
 		uint32_t node = edge->node;
 		vaddr_t target;
 
@@ -150,7 +158,8 @@ hot int scan_fields(struct tracer *t, const struct object *object, bool narrow)
 		if (unlikely(!node)) {
 			node = paths_beyond(&t->paths, object->site, edge - site->edges);
 			if (!edge->node) {
-				slots_add(t, slot_in(t, object->block, object->address + edge->offset, node));
+				slots_add(t, slot_in(t, object->block,
+						     object->address + edge->offset, node));
 				continue;
 			}
 		}
@@ -163,7 +172,8 @@ hot int scan_fields(struct tracer *t, const struct object *object, bool narrow)
 }
 
 /* Adds to *filled how many are not null. */
-hot int scan_elements(struct tracer *t, struct block *holder, vaddr_t from, vaddr_t to, uint32_t node, uint64_t *filled, bool narrow)
+hot int scan_elements(struct tracer *t, struct block *holder, vaddr_t from, vaddr_t to,
+		      uint32_t node, uint64_t *filled, bool narrow)
 {
 	const uint8_t *copy = t->window.bytes + (from - t->window.start);
 	uint64_t count = 0;
@@ -183,11 +193,15 @@ hot int scan_array(struct tracer *t, const struct object *object, bool narrow)
 {
 	const struct site *site = &t->paths.sites.items[object->site];
 	vaddr_t from = object->address + site->klass->base_bytes;
-	struct long_array array = { object->address, from, from + (uint64_t)load_u32(object->copy, t->layout.length_offset) * (narrow ? 4 : 8),
-				    site->edges->node ?: paths_beyond(&t->paths, object->site, 0) };
+	struct long_array array = {
+		object->address, from,
+		from + (uint64_t)load_u32(object->copy, t->layout.length_offset) * (narrow ? 4 : 8),
+		site->edges->node ?: paths_beyond(&t->paths, object->site, 0)
+	};
 
 	if (likely(object->bytes <= LONG_ARRAY_BYTES))
-		return scan_elements(t, object->block, from, array.end, array.node, &array.filled, narrow);
+		return scan_elements(t, object->block, from, array.end, array.node, &array.filled,
+				     narrow);
 	vec_push(&t->frontiers[object->block->young].arrays, array);
 	return 0;
 }
@@ -198,7 +212,8 @@ cold int scan_statics(struct tracer *t, const struct object *object)
 	const struct site *site = &t->paths.sites.items[object->site];
 	vaddr_t klass = load_u64(object->copy, t->roots.mirror_klass);
 	uint64_t offset = site->klass->base_bytes, width = reference_bytes(t);
-	uint64_t end = MIN(offset + width * load_u32(object->copy, t->roots.mirror_statics), object->bytes);
+	uint64_t end = MIN(offset + width * load_u32(object->copy, t->roots.mirror_statics),
+			   object->bytes);
 	uint32_t parent = klass && map_find(&t->lasting_classes, klass) ? 0 : site->node;
 
 	if (klass)
@@ -206,7 +221,10 @@ cold int scan_statics(struct tracer *t, const struct object *object)
 	for (vaddr_t target; klass && offset + width <= end; offset += width) {
 		TRY(load_reference(t, object->copy + offset, &target, t->layout.compressed_oops));
 		if (target)
-			follow_field(t, object, offset, target, paths_child(&t->paths, parent, paths_static_step(&t->paths, klass, offset)), 0);
+			follow_field(t, object, offset, target,
+				     paths_child(&t->paths, parent,
+						 paths_static_step(&t->paths, klass, offset)),
+				     0);
 	}
 	return 0;
 }
@@ -216,12 +234,19 @@ cold int scan_chunk(struct tracer *t, const struct object *object)
 {
 	const struct site *site = &t->paths.sites.items[object->site];
 	uint64_t words = load_u32(object->copy, site->shape->chunk_size_offset);
-	uint64_t from = site->klass->base_bytes + 8 * MIN(load_u32(object->copy, site->shape->chunk_sp_offset), words);
-	struct window frames = { object->address + from, object->address + site->klass->base_bytes + 8 * words, (uint8_t *)object->copy + from };
+	uint64_t from = site->klass->base_bytes +
+			8 * MIN(load_u32(object->copy, site->shape->chunk_sp_offset), words);
+	struct window frames = { object->address + from,
+				 object->address + site->klass->base_bytes + 8 * words,
+				 (uint8_t *)object->copy + from };
 	uint32_t root = paths_root(&t->paths, TIER_STACKS, "virtual threads");
 
-	return slots_add_guesses(t, &frames, (struct slot){ 0, object->block->number,
-			paths_child(&t->paths, root, paths_step(&t->paths, TIER_STACKS, "(local variable)")), t->epoch });
+	return slots_add_guesses(
+		t, &frames,
+		(struct slot){ 0, object->block->number,
+			       paths_child(&t->paths, root,
+					   paths_step(&t->paths, TIER_STACKS, "(local variable)")),
+			       t->epoch });
 }
 
 hot int scan(struct tracer *t, const struct object *object, bool narrow)
@@ -235,18 +260,22 @@ hot int scan(struct tracer *t, const struct object *object, bool narrow)
 	return scan_fields(t, object, narrow);
 }
 
-/* Copies `span` bytes around the address, and at least `need` from it on. -EFAULT: it is no object. */
-cold int copy_around(struct tracer *t, const struct block *block, vaddr_t address, uint64_t span, uint64_t need)
+/* Copies `span` bytes around the address, and at least `need` from it on. -EFAULT: it is no object.
+ */
+cold int copy_around(struct tracer *t, const struct block *block, vaddr_t address, uint64_t span,
+		     uint64_t need)
 {
 	const struct region *region = tracer_region(t, address);
-	vaddr_t start = address & -span, end = MAX(start + span + OBJECT_HEAD_BYTES, address + need);
+	vaddr_t start = address & -span,
+		end = MAX(start + span + OBJECT_HEAD_BYTES, address + need);
 
 	if (!region || need > MAX_OBJECT_COPY)
 		return -EFAULT;
 	end = MIN(end, region->allocating ? region->end : region->top);
 	if (end <= address)
 		return -EFAULT;
-	return window_fill(t, &t->window, MAX(start, region->start), end, span > 1 && region->allocating && (block->young || end > region->top));
+	return window_fill(t, &t->window, MAX(start, region->start), end,
+			   span > 1 && region->allocating && (block->young || end > region->top));
 }
 
 hot bool holds(const struct window *window, vaddr_t address, uint64_t bytes)
@@ -267,7 +296,8 @@ cold uint32_t look_up_site(struct tracer *t, uint32_t node, const struct klass *
 /* How much of an object a visit looks at. */
 hot uint64_t needed_bytes(const struct site *site, uint64_t bytes)
 {
-	bool head_will_do = site->kind == KLASS_PRIMITIVE_ARRAY || (site->kind == KLASS_OBJECT_ARRAY && bytes > LONG_ARRAY_BYTES);
+	bool head_will_do = site->kind == KLASS_PRIMITIVE_ARRAY ||
+			    (site->kind == KLASS_OBJECT_ARRAY && bytes > LONG_ARRAY_BYTES);
 
 	return head_will_do ? site->klass->base_bytes : bytes;
 }
@@ -285,14 +315,19 @@ cold int load_afresh(struct tracer *t, struct object *object, uint32_t node)
 	if (!klass || object->bytes > t->region->end - object->address)
 		return -EFAULT;
 	if (!class_cache_find(&t->cache, object_key(&t->layout, t->window.bytes)))
-		class_cache_add(&t->cache, object_key(&t->layout, t->window.bytes), klass, t->layout.alignment);
+		class_cache_add(&t->cache, object_key(&t->layout, t->window.bytes), klass,
+				t->layout.alignment);
 	object->site = look_up_site(t, node, klass);
 	if (object->site == NO_SITE)
 		return -EFAULT;
-	if (!holds(&t->window, object->address, needed_bytes(&t->paths.sites.items[object->site], object->bytes)))
+	if (!holds(&t->window, object->address,
+		   needed_bytes(&t->paths.sites.items[object->site], object->bytes)))
 		TRY(copy_around(t, object->block, object->address, 1, object->bytes));
 	object->copy = t->window.bytes;
-	return holds(&t->window, object->address, needed_bytes(&t->paths.sites.items[object->site], object->bytes)) ? 0 : -EFAULT;
+	return holds(&t->window, object->address,
+		     needed_bytes(&t->paths.sites.items[object->site], object->bytes)) ?
+		       0 :
+		       -EFAULT;
 }
 
 /* Fills in all but the block and the address. *span is how much to copy if need be, and grows. */
@@ -314,17 +349,22 @@ hot int load(struct tracer *t, struct object *object, uint32_t node, uint64_t *s
 	object->bytes = cached_size(class, &t->layout, object->copy);
 	if (unlikely(object->bytes > BLOCK_BYTES))
 		return load_afresh(t, object, node);
-	object->site = likely(path->last_class == class->id + 1) ? path->last_site : look_up_site(t, node, classes_at(t->gc->classes, class->id));
+	object->site = likely(path->last_class == class->id + 1) ?
+			       path->last_site :
+			       look_up_site(t, node, classes_at(t->gc->classes, class->id));
 	if (unlikely(object->site == NO_SITE))
 		return -EFAULT;
 	need = needed_bytes(&t->paths.sites.items[object->site], object->bytes);
 	if (unlikely(!holds(window, object->address, need) ||
-		     (window->copied_twice && memcmp(object->copy, window->again + (object->address - window->start), need) != 0)))
+		     (window->copied_twice &&
+		      memcmp(object->copy, window->again + (object->address - window->start),
+			     need) != 0)))
 		return load_afresh(t, object, node);
 	return 0;
 }
 
-/* A thread that runs is a root of its own, whichever field leads to it. Returns 0 to leave it to that. */
+/* A thread that runs is a root of its own, whichever field leads to it. Returns 0 to leave it to
+ * that. */
 cold bool move_to_thread_root(struct tracer *t, struct object *object)
 {
 	const struct site *site = &t->paths.sites.items[object->site];
@@ -332,7 +372,8 @@ cold bool move_to_thread_root(struct tracer *t, struct object *object)
 	const uint64_t *root = thread ? map_find(&t->threads, thread) : NULL;
 
 	if (root && t->tier < TIER_THREADS) {
-		object->block->marks[place_of(object->address) / 64] &= ~(1ULL << place_of(object->address) % 64);
+		object->block->marks[place_of(object->address) / 64] &=
+			~(1ULL << place_of(object->address) % 64);
 		return false;
 	}
 	if (root)
@@ -350,7 +391,8 @@ hot int visit(struct tracer *t, struct object *object, uint32_t node, uint64_t *
 		return 0;
 	}
 	TRY(ret);
-	if (unlikely(t->paths.sites.items[object->site].is_thread) && !move_to_thread_root(t, object))
+	if (unlikely(t->paths.sites.items[object->site].is_thread) &&
+	    !move_to_thread_root(t, object))
 		return 0;
 	TRY(scan(t, object, narrow));
 	t->visited++;
@@ -371,12 +413,16 @@ static int visit_level(struct tracer *t, struct frontier *frontier)
 	vec_sort(&level, by_address);
 	t->window.end = 0;
 	vec_for_each(target, &level) {
-		struct object object = { block_numbered(t, target->address >> BLOCK_SHIFT), target->address };
+		struct object object = { block_numbered(t, target->address >> BLOCK_SHIFT),
+					 target->address };
 		uint64_t span = 4 * KIB;
 
-		ret = ret < 0 ? ret : visit(t, &object, target->node, &span, t->layout.compressed_oops);
+		ret = ret < 0 ? ret :
+				visit(t, &object, target->node, &span, t->layout.compressed_oops);
 		if (ret > 0)
-			blocks_book(t, object.block, (struct booking){ object.site, place_of(object.address), 1, (int64_t)object.bytes });
+			blocks_book(t, object.block,
+				    (struct booking){ object.site, place_of(object.address), 1,
+						      (int64_t)object.bytes });
 		if (ret < 0)
 			vec_push(&frontier->thin, *target);
 	}
@@ -410,11 +456,14 @@ static int drain(struct tracer *t, struct block *block)
 	int ret;
 
 	t->window.end = 0;
-	ret = t->layout.compressed_oops ? drain_as(t, block, &done, true) : drain_as(t, block, &done, false);
+	ret = t->layout.compressed_oops ? drain_as(t, block, &done, true) :
+					  drain_as(t, block, &done, false);
 	vec_for_each(site, &t->touched_sites) {
 		struct amount *pending = &t->paths.sites.items[*site].pending;
 
-		blocks_book(t, block, (struct booking){ *site, MANY, (int16_t)pending->instances, pending->bytes });
+		blocks_book(t, block,
+			    (struct booking){ *site, MANY, (int16_t)pending->instances,
+					      pending->bytes });
 		*pending = (struct amount){ 0 };
 	}
 	t->touched_sites.len = 0;
@@ -432,7 +481,8 @@ static int drain(struct tracer *t, struct block *block)
 }
 
 /* No node is kept for each object, but a block's bookings mostly leave only one for its class. */
-static uint32_t site_booked_for(const struct tracer *t, const struct block *block, uint32_t place, const struct klass *klass, bool *is_guess)
+static uint32_t site_booked_for(const struct tracer *t, const struct block *block, uint32_t place,
+				const struct klass *klass, bool *is_guess)
 {
 	const struct booking *best = NULL;
 
@@ -460,7 +510,8 @@ static int rescan_object(struct tracer *t, struct block *block, vaddr_t address)
 
 	if (ret < 0)
 		return ret == -EFAULT ? 0 : ret;
-	object.site = site_booked_for(t, block, place_of(address), t->paths.sites.items[object.site].klass, &is_guess);
+	object.site = site_booked_for(t, block, place_of(address),
+				      t->paths.sites.items[object.site].klass, &is_guess);
 	if (object.site == NO_SITE)
 		return 0;
 	ret = scan(t, &object, t->layout.compressed_oops);
@@ -477,7 +528,9 @@ static int rescan(struct tracer *t, struct block *block)
 	t->window.end = 0;
 	for (size_t i = 0; i < ARRAY_SIZE(marks); i++)
 		for (uint64_t word = marks[i]; word; word &= word - 1)
-			TRY(rescan_object(t, block, ((vaddr_t)block->number << BLOCK_SHIFT) + 8 * (64 * i + __builtin_ctzll(word))));
+			TRY(rescan_object(t, block,
+					  ((vaddr_t)block->number << BLOCK_SHIFT) +
+						  8 * (64 * i + __builtin_ctzll(word))));
 	block->needs_rescan = false;
 	blocks_set_pending(t, block, block->queued);
 	return 0;
@@ -490,8 +543,9 @@ static int scan_long_array(struct tracer *t, struct frontier *frontier)
 	vaddr_t to = MIN(array->at + BLOCK_BYTES, array->end);
 
 	TRY(window_fill(t, &t->window, array->at, to, false));
-	TRY(t->layout.compressed_oops ? scan_elements(t, holder, array->at, to, array->node, &array->filled, true) :
-					scan_elements(t, holder, array->at, to, array->node, &array->filled, false));
+	TRY(t->layout.compressed_oops ?
+		    scan_elements(t, holder, array->at, to, array->node, &array->filled, true) :
+		    scan_elements(t, holder, array->at, to, array->node, &array->filled, false));
 	array->at = to;
 	if (to == array->end) {
 		*map_at(&t->filled, array->array) = array->filled;
@@ -506,7 +560,8 @@ int visit_some(struct tracer *t, struct frontier *frontier)
 
 	if (frontier->thin.len)
 		return visit_level(t, frontier) ?: 1;
-	if (frontier->arrays.len && (!frontier->pending_count || t->queued < t->view.used / HEAP_BYTES_PER_ENTRY))
+	if (frontier->arrays.len &&
+	    (!frontier->pending_count || t->queued < t->view.used / HEAP_BYTES_PER_ENTRY))
 		return scan_long_array(t, frontier) ?: 1;
 	block = blocks_next_pending(t, frontier);
 	if (!block)

@@ -22,7 +22,10 @@ int window_fill(struct tracer *t, struct window *window, vaddr_t start, vaddr_t 
 	}
 	window->start = window->end = 0;
 	window->copied_twice = twice;
-	TRY(confirm(t, mem_gather(t->gc->vm->mem, (struct mem_span[]){ { start, window->bytes, len }, { start, window->again, len } }, 1 + twice)));
+	TRY(confirm(t, mem_gather(t->gc->vm->mem,
+				  (struct mem_span[]){ { start, window->bytes, len },
+						       { start, window->again, len } },
+				  1 + twice)));
 	t->bytes_read += len << twice;
 	window->start = start;
 	window->end = end;
@@ -49,18 +52,26 @@ int tracer_read_slot(struct tracer *t, const struct slot *slot, vaddr_t found[2]
 	struct window *window = &t->slot_window;
 	vaddr_t page = slot->address & -(vaddr_t)MEM_PAGE;
 	size_t offset = slot->address - page;
-	int ret = window->start == page && window->end ? 0 : window_fill(t, window, page, page + MEM_PAGE, false);
+	int ret = window->start == page && window->end ?
+			  0 :
+			  window_fill(t, window, page, page + MEM_PAGE, false);
 
 	/* The thread has ended, or the handle's block was freed. */
 	if (ret < 0)
 		return ret == -EFAULT ? 0 : ret;
-	return tracer_decode(t, slot->flags & SLOT_NARROW ? load_u32(window->bytes, offset) : load_u64(window->bytes, offset), slot->flags, found);
+	return tracer_decode(t,
+			     slot->flags & SLOT_NARROW ? load_u32(window->bytes, offset) :
+							 load_u64(window->bytes, offset),
+			     slot->flags, found);
 }
 
 const struct klass *tracer_class(struct tracer *t, const uint8_t *head, uint64_t *bytes)
 {
 	uint64_t key = object_key(&t->layout, head);
-	const struct klass *klass = key && (head[0] & 3) != 3 ? classes_find(t->gc->classes, object_key_klass(&t->layout, key)) : NULL;
+	const struct klass *klass =
+		key && (head[0] & 3) != 3 ?
+			classes_find(t->gc->classes, object_key_klass(&t->layout, key)) :
+			NULL;
 
 	*bytes = klass ? classes_object_size(t->gc->classes, klass, head) : 0;
 	return *bytes && !klass->is_filler ? klass : NULL;

@@ -1,0 +1,180 @@
+"""On a JVM that holds still, `--live` agrees with jcmd and names the right holders."""
+
+import json
+import os
+import pty
+import subprocess
+
+import pairs
+import pytest
+from harness import LULL, Jvm, capture, counts, hindered, library, lull
+from paths import bytes_by_root, holders, instances_by_root, leaves, trace
+from tomcat import Tomcat
+
+COUNT = 20_000
+ROOMY = ["-Xms256m", "-Xmn128m"]
+
+# The command that plants each leak, the class of its objects, and its root.
+LEAKS = {
+    "map": ("Leaks$Cached", "static Leaks.CACHE"),
+    "thread-local": ("Leaks$PerThread", "thread pool \u00e9\u4e16"),
+    "listeners": ("Leaks$Listener", "static Leaks.LISTENERS"),
+    "executor": ("Leaks$Task", "static Leaks.EXECUTOR"),
+    "loader": ("Leaks$Hoard", "static Leaks.plugin"),
+    "local": ("Leaks$Local", "thread parked"),
+    "virtual": ("Leaks$VirtualLocal", "virtual threads"),
+    "jni": ("Leaks$Pinned", "JNI global"),
+}
+
+
+def leaks_on(pair):
+    return {name: leak for name, leak in LEAKS.items() if name != "virtual" or pair.jdk >= 21}
+
+
+def leaky(pair, *flags, heap="1g"):
+    return Jvm(pair, "Leaks", heap=heap, flags=[
+        f"-Dlibrary={library('jni_global', 'libjni_global.so')}", *flags,
+        *["--enable-native-access=ALL-UNNAMED"] * (pair.jdk > 21)])
+
+
+def assert_agrees_with_jcmd(ours, theirs):
+    total = sum(count.bytes for count in theirs.values())
+    # A full collection leaves dead runs in place, as int[] or as fillers, and jcmd counts them.
+    large = {name: count for name, count in theirs.items()
+             if count.bytes > total / 100 and name != "[I" and "Filler" not in name}
+    assert len(large) > 5
+    assert {name: ours[name].bytes for name in large} == pytest.approx(
+        {name: count.bytes for name, count in large.items()}, rel=0.005)
+
+
+@pairs.on(pairs.PAIRS)
+def test_holders_and_counts(pair):
+    def assert_holders(document):
+        for name, root in [*leaks_on(pair).values(), ("Leaks$Soft", "(softly reachable)"),
+                           ("Leaks$Shared", "static Leaks.shared")]:
+            assert instances_by_root(document, name) == {root: COUNT}, name
+        assert not {"Leaks$Garbage", "Leaks$Weak"} & set(counts(document))
+
+    with leaky(pair, *ROOMY) as jvm:
+        for command in [*leaks_on(pair), "soft", "weak", "shared", "garbage"]:
+            jvm.ask(f"{command} {COUNT}")
+        jvm.ask("tree 400000")
+        for clock in pair.clocks:
+            document = trace(jvm, "--clock", clock)
+            assert_holders(document)
+        garbage = counts(capture(jvm))["Leaks$Garbage"]
+        assert not jvm.collections() and garbage.instances == COUNT
+        assert document["heap"]["unreached_bytes"] > garbage.bytes
+        if pair not in pairs.COLLECTING:
+            return
+
+        # Now the objects are old, and under ZGC the references to them are stale.
+        jvm.jcmd("VM.version")  # attaching makes objects of its own
+        jvm.ask("gc")
+        document = trace(jvm)
+        assert_holders(document)
+        assert_agrees_with_jcmd(counts(document), jvm.histogram())
+
+
+@pairs.on([pairs.named("G1-21"), pairs.named("ZGC-25")])
+@pytest.mark.parametrize("leak", LEAKS)
+def test_leak_is_on_top_with_its_bytes(pair, leak):
+    def live_bytes():
+        return sum(count.bytes for name, count in jvm.histogram().items() if "Filler" not in name)
+
+    _, root = LEAKS[leak]
+    with leaky(pair, heap="256m") as jvm:
+        before = live_bytes()
+        jvm.ask(f"{leak} 400000")
+        planted = live_bytes() - before
+        assert bytes_by_root(trace(jvm)).most_common(1) == [(root, pytest.approx(planted, 0.02))]
+        text = lull("capture", jvm.pid, "--live").stdout
+    assert root in next(line for line in text.splitlines() if "%" in line and "heap" not in line)
+
+
+@pairs.on([pairs.named("G1-17"), pairs.named("Parallel-11"), pairs.named("ZGC-25")])
+def test_tomcat(pair):
+    with Tomcat(pair) as tomcat:
+        tomcat.visit(300)
+        tomcat.histogram()
+        tomcat.ask("gc")  # a second one, for what the first left to cleaners
+        document = trace(tomcat)
+        assert_agrees_with_jcmd(counts(document), tomcat.histogram())
+    assert len(document["paths"]) < 60_000
+    assert max(len(frames) for frames, _ in leaves(document)) <= 52
+
+
+@pytest.fixture(scope="module")
+def structures():
+    with leaky(pairs.ANY, "-XX:+UseCountedLoopSafepoints") as jvm:
+        for command in ("chain 10000000", "rally 100000", "tree 100000", "map 100000",
+                        f"loader {COUNT}", f"soft {COUNT}", "gc"):
+            jvm.ask(command)
+        yield jvm
+
+
+def test_paths_read_well_and_repeats_fold(structures):
+    document = trace(structures)
+    assert holders(document, "Leaks$Link") == {("static Leaks.chain",): 10_000_000}
+    assert holders(document, "Leaks$Pong") == {("static Leaks.rally", "Leaks$Ping.pong"): 100_000}
+    assert holders(document, "Leaks$Sorted") == {
+        ("static Leaks.TREE", "java.util.TreeMap.root", "java.util.TreeMap$Entry.value"): 100_000}
+    assert holders(document, "Leaks$Cached") == {
+        ("static Leaks.CACHE", "java.util.HashMap.table", "java.util.HashMap$Node[]",
+         "java.util.HashMap$Node.value"): 100_000}
+    [hoard] = holders(document, "Leaks$Hoard")
+    assert hoard[:3] == ("static Leaks.plugin", "Leaks$Plugin.class", "java.lang.Class.classLoader")
+    assert "static Leaks$Hoard.ITEMS" in hoard
+    [soft] = holders(document, "Leaks$Soft")
+    assert soft[:2] == ("(softly reachable)", "static Leaks.REFERENCES")
+
+
+def test_same_answer_whatever_the_threads(structures):
+    first, *others = (trace(structures, "--threads", count) for count in (1, 2, 7))
+    assert all((other["paths"], other["classes"]) == (first["paths"], first["classes"])
+               for other in others)
+
+
+def test_focus_says_who_holds_them(structures):
+    result = lull("capture", structures.pid, "--live", "--focus", "Sorted", "--format", "collapsed")
+    assert result.stdout == ("static Leaks.TREE;java.util.TreeMap.root;"
+                             "java.util.TreeMap$Entry.value;Leaks$Sorted 6400000\n")
+
+
+@pytest.mark.parametrize("limit, cure", [(("--timeout", "1s"), "--timeout"),
+                                         (("--max-memory", "22m"), "--max-memory")])
+def test_says_how_far_it_got(structures, limit, cure):
+    result = lull("capture", structures.pid, "--live", "--format", "json", *limit,
+                  wrapper=hindered(ns_per_byte=20 * (cure == "--timeout")))
+    document = json.loads(result.stdout)
+    quality, notes = document["quality"], " ".join(document["quality"]["notes"])
+    assert result.returncode == 3 and not quality["complete"]
+    assert cure in notes and "had reached" in notes
+    reached = sum(count.bytes for count in counts(document).values())
+    assert reached > 0 and reached + quality["bytes_skipped"] == document["heap"]["used"]
+
+
+def test_progress_bar_only_on_a_terminal(structures):
+    command = [*hindered(ns_per_byte=2), LULL, "capture", str(structures.pid), "--live", "-o",
+               os.devnull]
+    screen, terminal = pty.openpty()
+    subprocess.run(command, stderr=terminal, check=True)
+    shown = os.read(screen, 1 << 16)
+    os.close(screen)
+    os.close(terminal)
+    assert b"tracing [" in shown and shown.endswith(b"\r\x1b[K")
+    assert subprocess.run(command, stderr=subprocess.PIPE, check=True).stderr == b""
+
+
+def test_local_of_a_thread_that_is_running():
+    with leaky(pairs.ANY) as jvm:
+        jvm.ask(f"busy {COUNT}")
+        assert instances_by_root(trace(jvm), "Leaks$Busy") == {"thread busy": COUNT}
+
+
+@pytest.mark.parametrize("options, cure", [
+    (["--live", "--sample", "1"], "--live or --sample"), (["--by", "path"], "add --live"),
+    (["--live", "--by", "age"], "leave out")])
+def test_options_that_do_not_go_together(options, cure):
+    result = lull("capture", os.getpid(), *options)
+    assert result.returncode == 2 and cure in result.stderr
