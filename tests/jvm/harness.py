@@ -234,7 +234,7 @@ class HalfCapture(Child):
     """`lull capture`, standing still after it has copied `megabytes` from the JVM."""
 
     def __init__(self, jvm, *options, megabytes):
-        super().__init__(*hindered(stop_at_bytes=megabytes << 20), LULL, "capture", jvm.pid,
+        super().__init__(*hindered(stop_at_bytes=int(megabytes * 2**20)), LULL, "capture", jvm.pid,
                          "--format", "json", *options, stderr=subprocess.PIPE)
         self.wait_for_stop()
 

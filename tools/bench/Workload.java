@@ -2,6 +2,7 @@ import java.io.BufferedReader;
 import java.io.InputStreamReader;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Random;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 
@@ -47,6 +48,46 @@ public final class Workload {
         }
     }
 
+    /** Deals orders, lines and notes out again at random, so that no reference leads nearby. */
+    static void shuffle() {
+        Random random = new Random(1);
+        for (int b = 0; b < ORDERS.size(); b++) {
+            Order[] batch = ORDERS.get(b);
+            for (int i = 0; i < batch.length; i++) {
+                Order order = batch[i];
+                Order[] other = ORDERS.get(random.nextInt(ORDERS.size()));
+                int j = random.nextInt(other.length);
+                batch[i] = other[j];
+                other[j] = order;
+
+                Order peer = anyOrder(random);
+                byte[] note = order.note;
+                order.note = peer.note;
+                peer.note = note;
+
+                peer = anyOrder(random);
+                Line first = order.first;
+                order.first = peer.first;
+                peer.first = first;
+
+                // Swapping tails between two lists keeps every line in exactly one.
+                for (Line line = order.first; line.next != null; line = line.next) {
+                    peer = anyOrder(random);
+                    if (peer != order && peer.first.next != null) {
+                        Line next = line.next;
+                        line.next = peer.first.next;
+                        peer.first.next = next;
+                    }
+                }
+            }
+        }
+    }
+
+    static Order anyOrder(Random random) {
+        Order[] batch = ORDERS.get(random.nextInt(ORDERS.size()));
+        return batch[random.nextInt(batch.length)];
+    }
+
     static void tick() {
         while (true) {
             LockSupport.parkNanos(TICK_NS);
@@ -78,6 +119,11 @@ public final class Workload {
         switch (arguments[0]) {
         case "small":
             small(objects);
+            break;
+        case "shuffled":
+            small(objects);
+            System.gc(); // later collections then leave the objects in this order
+            shuffle();
             break;
         default:
             throw new IllegalArgumentException(arguments[0]);

@@ -35,14 +35,16 @@ class Contender:
 
 WORKLOADS = [
     Workload("small objects", "small", heap_bytes_per_object=80),
+    Workload("small objects with shuffled references", "shuffled", heap_bytes_per_object=80),
 ]
 COLLECTORS = {"G1": "-XX:+UseG1GC", "ZGC": "-XX:+UseZGC"}
 CONTENDERS = [
     Contender("lull capture", "{lull} capture {pid} --format histo"),
     Contender("jcmd GC.class_histogram -all",
               "{jcmd} {pid} GC.class_histogram -all -parallel={cores}", versus="lull capture"),
+    Contender("lull capture --live", "{lull} capture {pid} --live --format histo"),
     Contender("jcmd GC.class_histogram",
-              "{jcmd} {pid} GC.class_histogram -parallel={cores}", versus="lull capture"),
+              "{jcmd} {pid} GC.class_histogram -parallel={cores}", versus="lull capture --live"),
     Contender("lull capture --sample 1", "{lull} capture {pid} --sample 1", histogram=False),
     Contender("nothing, for a second", "sleep 1", histogram=False),
 ]
@@ -118,10 +120,13 @@ def main() -> None:
     parser.add_argument("--objects", type=int, default=30_000_000)
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--collector", choices=COLLECTORS, action="append")
+    parser.add_argument("--shape", choices=[each.shape for each in WORKLOADS], action="append")
     options = parser.parse_args()
 
     print(f"{describe_machine()}. Medians of {options.runs} runs; ratios are to lull.")
     for workload in WORKLOADS:
+        if options.shape and workload.shape not in options.shape:
+            continue
         heap_mb = 64 + (options.objects * workload.heap_bytes_per_object >> 20)
         for collector in options.collector or COLLECTORS:
             with running(Path(__file__).with_name("Workload.java"),

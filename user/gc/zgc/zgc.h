@@ -1,4 +1,4 @@
-/* What the files of the ZGC back end share. docs/zgc.md explains the collector's terms. */
+/* What the files of the ZGC back end share. docs/collectors.md explains the collector's terms. */
 #pragma once
 
 #include <pthread.h>
