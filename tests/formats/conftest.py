@@ -14,8 +14,8 @@ def captures(tmp_path_factory):
     """By name: a saved capture, and its document."""
     folder = tmp_path_factory.mktemp("captures")
     made = {"shop": samples.traced(*samples.SHOP), "odd": samples.odd(), "large": samples.large()}
-    real = samples.V1 / "g1-ages.lull"
-    return {"real": (real, json.loads(samples.unpack(real))),
+    real = {"real": samples.V1 / "g1-ages.lull", "live": samples.V1 / "g1-live.lull"}
+    return {**{name: (path, json.loads(samples.unpack(path))) for name, path in real.items()},
             **{name: (samples.save(folder / f"{name}.json", document), document)
                for name, document in made.items()}}
 

@@ -17,7 +17,7 @@ SPEEDSCOPE = LULL.parent / "npm/node_modules/speedscope/dist/release/index.html"
 TRACE = V1 / "zgc-events.lull"
 
 each_view = pytest.mark.parametrize("name, view", [
-    ("shop", "path"), ("odd", "path"), ("large", "path"), ("odd", "package"),
+    ("shop", "path"), ("odd", "path"), ("large", "path"), ("odd", "package"), ("live", "path"),
     *(("real", view) for view in ("class", "package", "generation", "age", "lock-state"))])
 
 
@@ -95,7 +95,7 @@ def test_pprof_of_long_names_is_pruned_to_its_size_limit(tmp_path):
     assert stacks[-1][0] == ["(other)"]
 
 
-@pytest.mark.parametrize("name", ["shop", "odd", "large", "real"])
+@pytest.mark.parametrize("name", ["shop", "odd", "large", "real", "live"])
 def test_speedscope_has_the_total(browser, captures, name, tmp_path):
     path, document = captures[name]
     loaded = speedscope(browser, render(path, tmp_path / "heap.speedscope.json"))

@@ -10,7 +10,7 @@ from programs import LULL, running
 ROOT = Path(__file__).resolve().parents[2]
 CHROMIUM = """chromium --headless --disable-gpu --disable-quic --no-first-run --disable-sync
     --disable-background-networking --disable-component-update --hide-scrollbars --log-level=3
-    --window-size=1280,1020 --force-device-scale-factor=1.5""".split()
+    --window-size=1280,1000 --force-device-scale-factor=1.5""".split()
 
 
 def main() -> None:

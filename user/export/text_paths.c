@@ -79,21 +79,23 @@ enum detail { WHOLE, NO_PACKAGES, NO_JDK_STEPS };
 static char *chain_text(const struct chain *chain, enum detail detail)
 {
 	char *text = xasprintf("%*s", (int)(INDENT * chain->depth), "");
-	bool was_skipped = false;
+	bool was_skipped = false, has_own_step = false;
 
 	for (const struct row *step = chain->first;; step = step->children.items) {
-		bool skips = detail == NO_JDK_STEPS && step != chain->last && is_jdk(step->name);
+		bool needed = step == chain->last && (step->is_class || !has_own_step);
+		bool skips = detail == NO_JDK_STEPS && !needed && is_jdk(step->name);
 		const char *name = skips	   ? "..." :
 				   detail == WHOLE ? step->name :
 						     without_package(step->name);
 		char *longer;
 
-		if (skips && was_skipped)
-			continue;
+		if (!skips || !was_skipped) {
+			longer = xasprintf("%s%s%s", text, step == chain->first ? "" : " > ", name);
+			free(text);
+			text = longer;
+		}
 		was_skipped = skips;
-		longer = xasprintf("%s%s%s", text, step == chain->first ? "" : " > ", name);
-		free(text);
-		text = longer;
+		has_own_step |= !is_jdk(step->name);
 		if (step == chain->last)
 			return text;
 	}
