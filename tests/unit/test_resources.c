@@ -1,15 +1,26 @@
 #include "unit.h"
 
+#include <fcntl.h>
 #include <ftw.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/alloc.h"
 #include "cli/resources.h"
+#include "target/cgroup.h"
+
+#define MOUNT "root/sys/fs/cgroup"
 
 static void put(const char *path, const char *text)
 {
-	FILE *file = fopen(path, "w");
+	autofree char *folder = xstrdup(path);
+	FILE *file;
 
+	for (char *slash = folder; (slash = strchr(slash, '/')); *slash++ = '/') {
+		*slash = 0;
+		mkdir(folder, 0700);
+	}
+	file = fopen(path, "w");
 	assert_non_null(file);
 	fputs(text, file);
 	fclose(file);
@@ -19,7 +30,6 @@ TEST(the_tightest_limit_above_a_v2_group_counts)
 {
 	struct allowance allowance;
 
-	assert_int_equal(mkdir("pod", 0700) | mkdir("pod/app", 0700), 0);
 	put("v2", "0::/pod/app\n");
 	put("pod/app/memory.max", "max\n");
 	put("pod/app/memory.current", "100\n");
@@ -37,7 +47,6 @@ TEST(a_v1_container_finds_its_group_at_the_mount)
 {
 	struct allowance allowance;
 
-	assert_int_equal(mkdir("memory", 0700) | mkdir("cpu,cpuacct", 0700), 0);
 	put("v1", "4:memory:/docker/abc\n2:cpu,cpuacct:/docker/abc\n0::/\n");
 	put("memory/memory.limit_in_bytes", "9223372036854771712\n");
 	put("memory/memory.usage_in_bytes", "1200\n");
@@ -52,6 +61,43 @@ TEST(a_v1_container_finds_its_group_at_the_mount)
 	allowance = allowance_read("v1", ".");
 	assert_int_equal(allowance.cpus, 1);
 	assert_int_equal(allowance.memory_headroom, 0);
+}
+
+/* The working directory stands for the folder in /proc of pid 42. */
+static void assert_cgroup(uint64_t usage, uint64_t limit)
+{
+	const struct process process = { .pid = 42, .dir_fd = AT_FDCWD };
+	struct cgroup_memory memory = cgroup_memory_seen_by(&process, &process);
+
+	assert_int_equal(memory.usage, usage);
+	assert_int_equal(memory.limit, limit);
+}
+
+TEST(the_lowest_limit_above_a_v2_group_comes_with_its_own_usage)
+{
+	put("cgroup", "0::/pod/app\n");
+	put(MOUNT "/pod/app/cgroup.procs", "7\n42\n");
+	put(MOUNT "/pod/app/memory.current", "100\n");
+	put(MOUNT "/pod/app/memory.max", "max\n");
+	put(MOUNT "/pod/memory.current", "900\n");
+	assert_cgroup(100, UNKNOWN);
+	put(MOUNT "/pod/memory.max", "1000\n");
+	assert_cgroup(900, 1000);
+	put(MOUNT "/pod/app/memory.max", "500\n");
+	assert_cgroup(100, 500);
+}
+
+TEST(a_v1_group_at_the_mount_counts_only_if_the_process_is_in_it)
+{
+	put("cgroup", "4:memory:/docker/abc\n0::/\n");
+	put(MOUNT "/memory/memory.usage_in_bytes", "1200\n");
+	put(MOUNT "/memory/memory.limit_in_bytes", "9223372036854771712\n");
+	put(MOUNT "/memory/cgroup.procs", "420\n");
+	assert_cgroup(UNKNOWN, UNKNOWN);
+	put(MOUNT "/memory/cgroup.procs", "42\n");
+	assert_cgroup(1200, UNKNOWN);
+	put(MOUNT "/memory/memory.limit_in_bytes", "2000\n");
+	assert_cgroup(1200, 2000);
 }
 
 static char scratch[] = "/tmp/lull-unit-XXXXXX";
@@ -77,6 +123,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_tightest_limit_above_a_v2_group_counts),
 		cmocka_unit_test(a_v1_container_finds_its_group_at_the_mount),
+		cmocka_unit_test(the_lowest_limit_above_a_v2_group_comes_with_its_own_usage),
+		cmocka_unit_test(a_v1_group_at_the_mount_counts_only_if_the_process_is_in_it),
 	};
 
 	return cmocka_run_group_tests(tests, enter_scratch, remove_scratch);
