@@ -12,14 +12,27 @@ struct capture outside_weighed(const struct capture *capture, enum buffer_kind k
 {
 	struct capture weighed = { .heap.unreached_bytes = UNKNOWN };
 	uint64_t unreached = capture->memory.unreached_buffers[kind];
+	autofree uint32_t *after = xcalloc(capture->paths.len, sizeof(*after)); /* new index + 1 */
 
-	vec_for_each(path, &capture->paths) {
-		vec_push(&weighed.paths, *path);
-		vec_last(&weighed.paths)->bytes = path->buffer_bytes[kind];
-		vec_last(&weighed.paths)->instances =
-			path->buffer_bytes[kind] ? path->instances : 0;
+	for (size_t i = capture->paths.len; i--;) {
+		const struct capture_path *path = &capture->paths.items[i];
+
+		after[i] |= path->buffer_bytes[kind] > 0;
+		if (path->parent != NO_INDEX)
+			after[path->parent] |= after[i];
 	}
-	if (unreached != UNKNOWN && !capture->focus.pattern)
+	for (size_t i = 0; i < capture->paths.len; i++) {
+		struct capture_path path = capture->paths.items[i];
+
+		if (!after[i])
+			continue;
+		path.parent = path.parent == NO_INDEX ? NO_INDEX : after[path.parent] - 1;
+		path.bytes = path.buffer_bytes[kind];
+		path.instances = path.bytes ? path.instances : 0;
+		vec_push(&weighed.paths, path);
+		after[i] = weighed.paths.len;
+	}
+	if (unreached && unreached != UNKNOWN && !capture->focus.pattern)
 		vec_push(&weighed.paths,
 			 (struct capture_path){ NO_INDEX, NO_INDEX, NOT_REACHED, 0, unreached });
 	return weighed;
@@ -82,19 +95,21 @@ static void find_buffers(const struct capture *capture, enum buffer_kind kind, s
 			 candidates *all)
 {
 	autorow struct row root = { 0 };
+	size_t found = 0;
 
 	build(capture, kind, view_holders, &root);
-	for (size_t i = 0; i < MIN(root.children.len, most); i++) {
-		const struct row *row = &root.children.items[i];
+	vec_for_each(row, &root.children) {
 		bool is_held = strcmp(row->name, NOT_REACHED) != 0;
+		struct finding finding = { "native", row->bytes,
+					   is_held ? row->instances : UNKNOWN };
 
-		if (row->bytes >= LEAST_FINDING)
-			vec_push(all, (struct candidate){
-					      { row->bytes, is_held ? row->instances : UNKNOWN,
-						xstrdup(is_held ? row->name : "not reached"),
-						xasprintf("%s buffers%s", buffer_kind_names[kind],
-							  is_held ? "" : ", not yet freed") },
-					      !i });
+		if (row->bytes < LEAST_FINDING || (is_held && found++ >= most))
+			continue;
+		finding.holder = xstrdup(is_held ? row->name : "not reached");
+		finding.what = xasprintf("%s buffers%s", buffer_kind_names[kind],
+					 is_held ? "" : ", not yet freed");
+		vec_push(all, (struct candidate){ finding,
+						  is_held ? found == 1 : kind == BUFFER_DIRECT });
 	}
 }
 
@@ -108,12 +123,11 @@ static void find_loaders(const struct capture *capture, size_t most, candidates 
 		if (group->loaders < 2 || group->metaspace < LEAST_FINDING || found == most)
 			continue;
 		name = class_display_name(group->name);
-		vec_push(all,
-			 (struct candidate){
-				 { group->metaspace, group->loaders,
-				   outside_loader_holder(capture, group) ?: xstrdup("not reached"),
-				   xasprintf("metaspace of %s", class_simple_name(name)) },
-				 !found++ });
+		vec_push(all, (struct candidate){ { "metaspace", group->metaspace, group->loaders,
+						    outside_loader_holder(capture, group) ?:
+							    xstrdup("not reached"),
+						    xstrdup(class_simple_name(name)) },
+						  !found++ });
 	}
 }
 
@@ -169,11 +183,11 @@ static const struct {
 	uint64_t least;
 	const char *subject, *advice;
 } pointers[NR_MEMORY_PARTS] = {
-	[MEMORY_DIRECT] = { 16 * MIB, "Direct buffers", "see --by direct" },
+	[MEMORY_DIRECT] = { 16 * MIB, "Direct buffers", "see --live --by direct" },
 	[MEMORY_METASPACE] = { 16 * MIB, "Classes in metaspace", "see --by loader" },
 	[MEMORY_CODE_CACHE] = { 16 * MIB, "Compiled methods", "see -XX:ReservedCodeCacheSize" },
 	[MEMORY_THREAD_STACKS] = { 16 * MIB, "Thread stacks", "look for a leak of threads" },
-	[MEMORY_MAPPED_FILES] = { 128 * MIB, "Mapped files", "see --by mapped" },
+	[MEMORY_MAPPED_FILES] = { 128 * MIB, "Mapped files", "see --live --by mapped" },
 	[MEMORY_UNEXPLAINED] = { 128 * MIB, "Unexplained bytes",
 				 "suspect native libraries, Unsafe and malloc" },
 };
@@ -199,8 +213,7 @@ char *outside_pointer(const struct capture *capture)
 	}
 	if (heaviest == MEMORY_HEAP)
 		return NULL;
-	return xasprintf("%s (%s) outweigh the heap (%s): %s.", pointers[heaviest].subject,
+	return xasprintf("%s (%s) outweigh the heap: %s.", pointers[heaviest].subject,
 			 show_size(memory_weight(&parts[heaviest])).text,
-			 show_size(memory_weight(&parts[MEMORY_HEAP])).text,
 			 pointers[heaviest].advice);
 }

@@ -18,6 +18,7 @@ char *outside_loader_holder(const struct capture *capture, const struct loader_g
 
 /* Something large, and its holder. The texts are printable. */
 struct finding {
+	const char *where; /* "native" or "metaspace" */
 	uint64_t bytes, count;
 	char *holder, *what;
 };

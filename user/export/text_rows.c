@@ -196,7 +196,7 @@ static size_t write_holders(struct sheet *sheet, const findings *outside, FILE *
 			finding->holder,
 			sheet->report->columns ? sheet->columns - INLINE_MIN_COLUMNS : SIZE_MAX);
 
-		table_add(&sheet->table, "", "native", show_size(finding->bytes).text, "-",
+		table_add(&sheet->table, "", finding->where, show_size(finding->bytes).text, "-",
 			  show_count(finding->count).text, holder, finding->what);
 	}
 	table_print(&sheet->table, sheet->report->columns, out);

@@ -199,6 +199,15 @@ static inline int gc_verify(struct gc *gc, const struct region *region, uint64_t
 	return gc->backend->verify(gc, region, guard);
 }
 
+/* What a word that may be a reference points to in the last view, as resolve() gives it. */
+must_check static inline int gc_decode(struct gc *gc, uint64_t word, bool narrow, vaddr_t found[2])
+{
+	const struct object_layout *layout = &gc->vm->layout;
+
+	found[0] = narrow ? layout->oop_base + (word << layout->oop_shift) : word;
+	return !narrow && gc->backend->resolve ? gc->backend->resolve(gc, word, found) : word != 0;
+}
+
 /* For back ends: makes the map a cleared bitmap from `start` to marked_end, and returns its words.
  */
 uint64_t *object_map_clear(struct object_map *map, vaddr_t start, vaddr_t marked_end,

@@ -40,6 +40,7 @@ struct builder {
 	const struct klass *klass;
 	struct shape *shape;
 	uint32_t reference_bytes;
+	bool has_sun_cleaner;
 };
 
 static bool names_class(const char *signature, const char *name)
@@ -61,6 +62,25 @@ static void add_reference(const struct builder *builder, struct reference_field 
 	vec_push(&builder->shape->fields, memcpy(xcalloc(1, sizeof(field)), &field, sizeof(field)));
 }
 
+static void note_buffer_field(const struct builder *builder, const struct field *field)
+{
+	const char *cleaner =
+		builder->has_sun_cleaner ? "sun.misc.Cleaner" : "jdk.internal.ref.Cleaner";
+	bool is_mapped = is(builder, field, "sun.nio.ch.FileChannelImpl$Unmapper", "size");
+	struct shape *shape = builder->shape;
+
+	if (is(builder, field, "java.nio.DirectByteBuffer", "cleaner"))
+		shape->buffer.cleaner = field->offset;
+	if (is(builder, field, cleaner, "next"))
+		shape->buffer.next = field->offset;
+	if (is(builder, field, cleaner, "thunk"))
+		shape->buffer.task = field->offset;
+	if (is_mapped || is(builder, field, "java.nio.DirectByteBuffer$Deallocator", "size")) {
+		shape->buffer.size = field->offset;
+		shape->buffer.is_mapped = is_mapped;
+	}
+}
+
 static int add_field(const struct field *field, void *context)
 {
 	struct builder *builder = context;
@@ -72,6 +92,7 @@ static int add_field(const struct field *field, void *context)
 	if (field->offset + (is_reference ? builder->reference_bytes : 1ULL) >
 	    builder->klass->base_bytes)
 		return -EBADMSG;
+	note_buffer_field(builder, field);
 	if (is(builder, field, "java.lang.Thread", "eetop"))
 		shape->java_thread_offset = field->offset;
 	if (is(builder, field, "java.lang.Thread", "name"))
@@ -96,7 +117,8 @@ static int add_field(const struct field *field, void *context)
 static const struct shape *find(struct shapes *shapes, const struct klass *klass, int depth)
 {
 	const struct vm *vm = shapes->vm;
-	struct builder builder = { klass, .reference_bytes = vm->layout.compressed_oops ? 4 : 8 };
+	struct builder builder = { klass, .reference_bytes = vm->layout.compressed_oops ? 4 : 8,
+				   .has_sun_cleaner = vm->jdk == 8 };
 	const struct shape *inherited = &(struct shape){ 0 };
 	bool soft;
 	vaddr_t super;

@@ -25,6 +25,12 @@ struct shape {
 	uint32_t chunk_sp_offset, chunk_size_offset;
 	uint32_t coder_offset; /* of a String */
 	uint32_t referent_offset; /* of a Reference */
+	struct {
+		uint32_t cleaner; /* of a direct or mapped ByteBuffer */
+		uint32_t next, task; /* of a Cleaner */
+		uint32_t size; /* of the task that frees a buffer's memory */
+		bool is_mapped;
+	} buffer;
 	size_t inherited;
 };
 

@@ -1,8 +1,8 @@
 #include "scan/memory.h"
 
 #include "base/time.h"
-#include "gc/gc.h"
 #include "hotspot/metaspace.h"
+#include "scan/direct.h"
 #include "target/cgroup.h"
 #include "target/resident.h"
 
@@ -235,19 +235,21 @@ static bool book_rest(const struct survey *survey)
 	return true;
 }
 
-static bool take_once(struct gc *gc, struct capture *capture, uint64_t deadline_ns)
+static bool take_once(const struct vm *vm, uint64_t direct, struct capture *capture,
+		      uint64_t deadline_ns)
 {
 	struct capture_memory *memory = &capture->memory;
-	autoclose int pagemap = resident_open(gc->vm->process);
-	struct survey survey = { gc->vm, memory, .pagemap = pagemap,
-				 .pagemap_error = MIN(pagemap, 0), .deadline_ns = deadline_ns };
+	autoclose int pagemap = resident_open(vm->process);
+	struct survey survey = { vm, memory, .pagemap = pagemap, .pagemap_error = MIN(pagemap, 0),
+				 .deadline_ns = deadline_ns };
 	bool adds_up;
 
 	*memory = memory_unknown();
 	memory->parts[MEMORY_HEAP].used = capture->heap.used;
 	memory->parts[MEMORY_HEAP].committed = capture->heap.capacity;
+	memory->parts[MEMORY_DIRECT].used = memory->parts[MEMORY_DIRECT].committed = direct;
 	find_areas(&survey);
-	if (process_mappings(gc->vm->process, keep_mapping, &survey) == 0 && survey.mappings.len) {
+	if (process_mappings(vm->process, keep_mapping, &survey) == 0 && survey.mappings.len) {
 		find_heap_file(&survey, capture);
 		count_mappings(&survey);
 		book_areas(&survey);
@@ -261,12 +263,14 @@ static bool take_once(struct gc *gc, struct capture *capture, uint64_t deadline_
 	return adds_up;
 }
 
-void memory_take(struct gc *gc, struct capture *capture)
+void memory_take(struct vigil *vigil, struct capture *capture)
 {
+	const struct vm *vm = vigil->gc->vm;
+	uint64_t direct = direct_reserved_bytes(vigil);
 	uint64_t deadline_ns = time_now_ns() + PAGEMAP_TIMEOUT_NS;
-	struct cgroup_memory cgroup = cgroup_memory(gc->vm->process);
+	struct cgroup_memory cgroup = cgroup_memory(vm->process);
 
-	for (unsigned i = 0; i < TRIES && !take_once(gc, capture, deadline_ns); i++)
+	for (unsigned i = 0; i < TRIES && !take_once(vm, direct, capture, deadline_ns); i++)
 		;
 	capture->memory.cgroup_usage = cgroup.usage;
 	capture->memory.cgroup_limit = cgroup.limit;

@@ -3,10 +3,10 @@
 
 #include "model/capture.h"
 
-struct gc;
+struct vigil;
 
 /*
  * Fills in capture->memory, once a scan has filled in the heap and its regions. It cannot fail:
  * what cannot be read is unknown.
  */
-void memory_take(struct gc *gc, struct capture *capture);
+void memory_take(struct vigil *vigil, struct capture *capture);

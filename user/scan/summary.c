@@ -67,7 +67,7 @@ void summary_of_heap(const struct summary *summary, const char *scope, struct ca
 		.duration_ns = time_now_ns() - vigil->began_ns,
 	};
 	copy_view(summary->view, capture);
-	memory_take(vigil->gc, capture);
+	memory_take(summary->vigil, capture);
 	for (enum caveat which = 0; which < NR_CAVEATS; which++) {
 		char *caveat = subject_caveat(vigil->gc, which);
 

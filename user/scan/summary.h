@@ -6,7 +6,7 @@
 #include "scan/vigil.h"
 
 struct summary {
-	const struct vigil *vigil;
+	struct vigil *vigil;
 	const struct heap_view *view;
 	int cut_short; /* 0, -ETIMEDOUT or -ENOMEM */
 	uint64_t bytes_read, collections;

@@ -116,6 +116,7 @@ static void drop(struct tracer *t, struct block *block)
 	t->blocks[block->number - t->first_block] = NULL;
 	free(block->queue);
 	vec_free(&block->bookings);
+	buffers_drop(t, block);
 	free(block);
 }
 
@@ -145,8 +146,11 @@ void blocks_drop_young(struct tracer *t)
 
 void blocks_commit_young(struct tracer *t)
 {
-	vec_for_each(number, &t->young_blocks)
-		block_numbered(t, *number)->bookings.len = block_numbered(t, *number)->merged = 0;
+	vec_for_each(number, &t->young_blocks) {
+		struct block *block = block_numbered(t, *number);
+
+		block->bookings.len = block->buffers.len = block->merged = 0;
+	}
 }
 
 static void *widened(void *old, size_t old_bytes, size_t offset, size_t bytes)

@@ -190,7 +190,8 @@ static uint32_t add_site(struct paths *paths, uint32_t node, const struct klass 
 		if (!site.shape)
 			return NO_SITE;
 		site.edge_count = site.shape->fields.len;
-		site.is_thread = site.shape->java_thread_offset;
+		site.is_special = site.shape->java_thread_offset || site.shape->buffer.cleaner ||
+				  site.shape->buffer.task;
 	}
 	site.edges = site.edge_count ? xcalloc(site.edge_count, sizeof(*site.edges)) : NULL;
 	for (uint32_t i = 0; site.shape && i < site.edge_count; i++)
@@ -233,8 +234,10 @@ void paths_keep_if_best(struct paths *paths)
 	if (paths->bytes < paths->best_bytes)
 		return;
 	paths->best_bytes = paths->bytes;
-	vec_for_each(site, &paths->sites)
+	vec_for_each(site, &paths->sites) {
 		memcpy(site->best, site->totals, sizeof(site->best));
+		memcpy(site->best_buffer_bytes, site->buffer_bytes, sizeof(site->buffer_bytes));
+	}
 }
 
 /* A JVM has tens of thousands of static fields, and few of them make it into a capture. */

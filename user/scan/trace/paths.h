@@ -7,6 +7,7 @@
 
 #include "gc/gc.h"
 #include "hotspot/shapes.h"
+#include "model/memory.h"
 
 /* The order in which roots may claim objects. */
 enum tier {
@@ -53,12 +54,19 @@ struct site {
 	struct edge *edges; /* one for each field of its shape; or one for an array's elements */
 	uint32_t edge_count;
 	enum klass_shape kind;
-	bool is_thread;
+	bool is_special; /* a Thread, a buffer or a Cleaner */
 	uint32_t node;
 	const struct klass *klass;
 	const struct shape *shape;
 	struct amount totals[MAX_GENERATIONS], best[MAX_GENERATIONS]; /* see paths_keep_if_best() */
+	uint64_t buffer_bytes[NR_BUFFER_KINDS], best_buffer_bytes[NR_BUFFER_KINDS]; /* buffers.c */
 };
+
+/* Else its buffer_bytes are those of Cleaners. */
+static inline bool site_owns_buffers(const struct site *site)
+{
+	return site->shape && site->shape->buffer.cleaner;
+}
 
 struct paths {
 	struct shapes shapes;

@@ -30,6 +30,18 @@ static struct amount amount_of(const struct site *site)
 				site->best[0].bytes + site->best[1].bytes };
 }
 
+static uint64_t buffer_bytes_of(const struct site *site, enum buffer_kind kind)
+{
+	return site_owns_buffers(site) ? site->best_buffer_bytes[kind] : 0;
+}
+
+/* What its objects own outside the heap earns a path its place too. */
+static uint64_t weight_of(const struct site *site)
+{
+	return amount_of(site).bytes + buffer_bytes_of(site, BUFFER_DIRECT) +
+	       buffer_bytes_of(site, BUFFER_MAPPED);
+}
+
 /* Threads, and classes of two loaders, can have one name. They are then one frame. */
 static uint32_t frame_at(struct pruner *pruner, uint32_t parent, uint32_t class, const char *frame)
 {
@@ -92,7 +104,7 @@ static void add_sites(struct pruner *pruner)
 		if (bytes > 0 && class != NO_INDEX)
 			vec_push(&order,
 				 (struct ranked){
-					 MAX(bytes / (double)paths->best_bytes,
+					 MAX((double)weight_of(site) / (double)paths->best_bytes,
 					     10 * SITE_SHARE * bytes /
 						     (double)capture->classes.items[class].bytes),
 					 site - paths->sites.items });
@@ -108,6 +120,9 @@ static void add_sites(struct pruner *pruner)
 
 		capture->paths.items[leaf].instances += amount_of(site).instances;
 		capture->paths.items[leaf].bytes += amount_of(site).bytes;
+		for (enum buffer_kind kind = 0; kind < NR_BUFFER_KINDS; kind++)
+			capture->paths.items[leaf].buffer_bytes[kind] +=
+				buffer_bytes_of(site, kind);
 	}
 }
 
@@ -122,7 +137,7 @@ void paths_to_capture(struct paths *paths, struct capture *capture)
 		for (size_t i = 0; i < MAX_GENERATIONS; i++)
 			class_totals_add(&totals[i], site->klass->id, site->best[i].instances,
 					 site->best[i].bytes);
-		pruner.below[site->node] += amount_of(site).bytes;
+		pruner.below[site->node] += weight_of(site);
 	}
 	for (size_t node = paths->nodes.len - 1; node; node--)
 		pruner.below[paths->nodes.items[node].parent] += pruner.below[node];

@@ -161,6 +161,7 @@ static void describe(struct tracer *t, struct summary *summary, bool classes_cha
 	paths_keep_if_best(paths);
 	summary_of_heap(summary, "reachable", capture);
 	paths_to_capture(paths, capture);
+	buffers_describe(t, capture);
 	add_regions(t, paths->best_bytes == paths->bytes && !t->committing, capture);
 	capture->heap.unreached_bytes = t->view.used - MIN(paths->best_bytes, t->view.used);
 	if (summary->cut_short) {

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "hotspot/roots.h"
+#include "model/capture.h"
 #include "scan/class_cache.h"
 #include "scan/trace/paths.h"
 #include "scan/vigil.h"
@@ -29,6 +30,13 @@ struct booking {
 
 #define MANY UINT16_MAX
 
+/* What a site's objects in a block have outside the heap. */
+struct buffer_booking {
+	uint32_t site;
+	enum buffer_kind kind;
+	uint64_t bytes;
+};
+
 /* Part of a region in which an object was reached. It is dropped when its region moves. */
 struct block {
 	uint32_t *queue; /* marked, and yet to be visited: node << PLACE_BITS | place */
@@ -41,6 +49,7 @@ struct block {
 	uint32_t merged; /* how many bookings were left by the last merge */
 	uint64_t points_to[2]; /* which old blocks, roughly; see block_note_target() */
 	VEC(struct booking) bookings;
+	VEC(struct buffer_booking) buffers;
 	uint64_t marks[BLOCK_WORDS / 64];
 };
 
@@ -145,6 +154,7 @@ struct tracer {
 
 	bool committing; /* young objects are counted for good, a batch of slots at a time */
 	bool guessed_paths;
+	bool buffers_unknown; /* this JDK frees them in another way */
 	uint64_t visited, unreadable, bytes_read, repairs;
 };
 
@@ -206,6 +216,13 @@ void blocks_free(struct tracer *t);
 struct block *tracer_push(struct tracer *t, vaddr_t address, uint32_t node);
 /* Does some of the frontier's work. Returns 0 if there is none. */
 int visit_some(struct tracer *t, struct frontier *frontier) must_check;
+
+/* buffers.c */
+/* For a buffer or a Cleaner. It books nothing if it fails. */
+int buffers_book(struct tracer *t, struct block *block, uint32_t site, vaddr_t address,
+		 const uint8_t *copy) must_check;
+void buffers_drop(struct tracer *t, struct block *block);
+void buffers_describe(const struct tracer *t, struct capture *capture);
 
 /* slots.c */
 void slots_add(struct tracer *t, struct slot slot);

@@ -381,6 +381,20 @@ cold bool move_to_thread_root(struct tracer *t, struct object *object)
 	return true;
 }
 
+cold int visit_special(struct tracer *t, struct object *object)
+{
+	bool is_thread = t->paths.sites.items[object->site].shape->java_thread_offset;
+
+	if (is_thread && !move_to_thread_root(t, object))
+		return 0;
+	TRY(scan(t, object, t->layout.compressed_oops));
+	/* Last, since a visit that fails is made again. */
+	if (!is_thread)
+		TRY(buffers_book(t, object->block, object->site, object->address, object->copy));
+	t->visited++;
+	return 1;
+}
+
 /* Returns 1 if the object is to be counted. */
 hot int visit(struct tracer *t, struct object *object, uint32_t node, uint64_t *span, bool narrow)
 {
@@ -391,9 +405,8 @@ hot int visit(struct tracer *t, struct object *object, uint32_t node, uint64_t *
 		return 0;
 	}
 	TRY(ret);
-	if (unlikely(t->paths.sites.items[object->site].is_thread) &&
-	    !move_to_thread_root(t, object))
-		return 0;
+	if (unlikely(t->paths.sites.items[object->site].is_special))
+		return visit_special(t, object);
 	TRY(scan(t, object, narrow));
 	t->visited++;
 	return 1;

@@ -39,12 +39,7 @@ int tracer_peek(struct tracer *t, vaddr_t address, void *into, size_t len)
 
 int tracer_decode(struct tracer *t, uint64_t word, uint8_t flags, vaddr_t found[2])
 {
-	if (flags & SLOT_NARROW) {
-		found[0] = t->layout.oop_base + (word << t->layout.oop_shift);
-		return word != 0;
-	}
-	found[0] = word;
-	return t->gc->backend->resolve ? t->gc->backend->resolve(t->gc, word, found) : word != 0;
+	return gc_decode(t->gc, word, flags & SLOT_NARROW, found);
 }
 
 int tracer_read_slot(struct tracer *t, const struct slot *slot, vaddr_t found[2])
