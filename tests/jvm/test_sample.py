@@ -151,26 +151,29 @@ def test_dead_objects_of_unloaded_classes(pair):
     assert "Unloading$Victim" not in counts(sample)
 
 
+def collections_during_slow_sample(jvm, clock, known):
+    ns_per_byte = 6 if jvm.pair.collector == "Shenandoah" else 50  # there it reads far more
+    result = lull("capture", jvm.pid, "--sample", 5, "--format", "json", "--clock", clock,
+                  "--threads", 1, wrapper=hindered(ns_per_byte=ns_per_byte))
+    assert result.returncode == 0, result.stderr
+    sample = json.loads(result.stdout)
+    assert not sample["quality"]["approximate"] or jvm.pair.collector == "CMS"
+    assert_near(sample, "Moving$Known", known, "instances")
+    return sample["quality"]["collections_during"]
+
+
 @named("Serial-11", "Parallel-25", "CMS-8", "G1-21", "Shenandoah-25-gen", "ZGC-25")
 def test_finishes_while_collections_keep_coming(pair):
     with Jvm(pair, "Moving", flags=restless_flags(pair)) as jvm:
         jvm.ask(f"add {OLD_CHUNKS}")
         jvm.ask("gc")
         jvm.ask("churn")
-        collections = 0
         for clock in pair.clocks:
             jvm.ask(f"thin {OLD_CHUNKS // 4}")
             known = int(jvm.ask("add 8"))
             jvm.ask("gc-in 50")
-            slow = 3 if pair.collector == "Shenandoah" else 50
-            result = lull("capture", jvm.pid, "--sample", 5, "--format", "json", "--clock", clock,
-                          "--threads", 1, wrapper=hindered(ns_per_byte=slow))
-            assert result.returncode == 0, result.stderr
-            sample = json.loads(result.stdout)
-            assert not sample["quality"]["approximate"] or pair.collector == "CMS"
-            assert_near(sample, "Moving$Known", known, "instances")
-            collections += sample["quality"]["collections_during"]
-    assert collections >= 4
+            wait_until(lambda: collections_during_slow_sample(jvm, clock, known) >= 3,
+                       "a sample that spans three collections")
 
 
 @pytest.fixture(scope="module")

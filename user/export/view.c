@@ -8,6 +8,8 @@
 
 /* Trees are walked by recursion, and the target chooses how many dots a name has. */
 #define MAX_PACKAGE_DEPTH 16
+/* A file may give any interval, and sums of margins must not overflow. */
+#define WIDEST_MARGIN (1ULL << 62)
 
 struct row row_own(const struct row *row)
 {
@@ -27,7 +29,7 @@ struct row row_own(const struct row *row)
 
 static uint64_t join_margins(uint64_t one, uint64_t other)
 {
-	return (uint64_t)MIN(ceil(hypot((double)one, (double)other)), INT64_MAX / 2);
+	return (uint64_t)MIN(ceil(hypot((double)one, (double)other)), WIDEST_MARGIN);
 }
 
 struct margin row_growth_margin(const struct row *row, const struct diff *diff)
@@ -82,7 +84,7 @@ static int largest_first(const void *left, const void *right)
 static void widen(struct margin *margin, struct margin by)
 {
 	margin->below += by.below;
-	margin->above = MIN(margin->above + by.above, INT64_MAX / 2);
+	margin->above = MIN(margin->above + by.above, WIDEST_MARGIN);
 }
 
 static void absorb(struct row *row, struct row *twin)

@@ -10,9 +10,9 @@
 #define LEAST_BLOCK_BYTES (2 * KIB)
 #define WANTED_BLOCKS 4096
 #define FEWEST_BLOCKS 256
-/* How far before a block the search for a header begins: at first, and if that misled it. */
+/* How far before a block the search for a header begins: at first, and at most. */
 #define LEAD_BYTES 512
-#define LONG_LEAD_BYTES (32 * KIB)
+#define LONGEST_LEAD_BYTES (8 * MIB)
 /* Reading this much costs less than asking where to start. */
 #define NEAR_BYTES (2 * KIB)
 #define PROOF_HEADERS 6
@@ -57,7 +57,6 @@ struct cursor {
 	size_t first_hit; /* of this block */
 	VEC(uint32_t) hit_of; /* by class id; stale unless it points at this block's hit of it */
 	struct tally whole; /* an object too large to be missed */
-	bool guessed;
 };
 
 /* Copies up to the block's end if that is near, and else little more than one header. */
@@ -210,15 +209,19 @@ static int find_start(struct cursor *cursor, vaddr_t at, uint64_t lead, vaddr_t 
 		return 0;
 	if (cursor->walk->region->overgrown)
 		return offset_table_find(&task->gc->offsets, task->walker->mem, at, start);
-	cursor->guessed = true;
 	return guess_start(cursor, at, lead, start);
+}
+
+static bool is_guessed(const struct cursor *cursor)
+{
+	return !cursor->walk->region->overgrown &&
+	       cursor->block.end > cursor->task->map->marked_end;
 }
 
 static struct hit *hit_of(struct cursor *cursor, uint32_t class)
 {
 	__auto_type hits = &cursor->walk->part.hits;
 	const struct region *region = cursor->walk->region;
-	bool is_sure = region->overgrown || cursor->block.end <= cursor->task->map->marked_end;
 	bool is_new = region->allocating || region->short_lived;
 	uint32_t *index;
 
@@ -228,7 +231,8 @@ static struct hit *hit_of(struct cursor *cursor, uint32_t class)
 	if (*index < cursor->first_hit || *index >= hits->len ||
 	    hits->items[*index].class != class) {
 		*index = hits->len;
-		vec_push(hits, (struct hit){ cursor->block.start, class, !is_sure && is_new });
+		vec_push(hits,
+			 (struct hit){ cursor->block.start, class, is_new && is_guessed(cursor) });
 	}
 	return &hits->items[*index];
 }
@@ -290,7 +294,6 @@ static int take_block(struct cursor *cursor, uint64_t lead)
 
 	cursor->walk->part.hits.len = cursor->first_hit;
 	cursor->whole.instances = 0;
-	cursor->guessed = false;
 	if (cursor->block.start < marked_end)
 		TRY(take_marked(cursor));
 	if (cursor->block.end <= marked_end)
@@ -311,8 +314,12 @@ static int take_or_skip_block(struct cursor *cursor)
 
 	cursor->first_hit = part->hits.len;
 	ret = take_block(cursor, LEAD_BYTES);
-	if (ret == -EBADMSG && cursor->guessed)
-		ret = take_block(cursor, LONG_LEAD_BYTES);
+	/* A chain that breaks was stale, and so may be the one that led through the last block. */
+	for (uint64_t lead = 4 * NEAR_BYTES;
+	     ret == -EBADMSG && is_guessed(cursor) && lead <= LONGEST_LEAD_BYTES; lead *= 2) {
+		cursor->last = (struct item){ 0 };
+		ret = take_block(cursor, lead);
+	}
 	if ((ret == -EBADMSG || ret == -EFAULT) && cursor->task->last_try) {
 		ret = take_block(cursor, 0);
 		if (ret == -EBADMSG) {
