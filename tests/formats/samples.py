@@ -57,6 +57,20 @@ SHOP = [
 ]
 
 
+def with_buffers(direct=300 << 20):
+    """SHOP, with direct buffers on its last path, and loaders of the class Note."""
+    document = traced(*SHOP)
+    document["paths"][-1]["direct_bytes"] = direct
+    resident = {"heap": 100 << 20, "direct": direct, "unexplained": 100 << 20}
+    document["memory"] = {"rss": sum(resident.values()), "direct": direct, "resident": resident,
+                          "cgroup_usage": 900 << 20, "cgroup_limit": 1 << 30,
+                          "direct_unreached": 20 << 20, "mapped_unreached": 0}
+    document["loaders"] = [{"name": "Note", "loaders": 4000, "defined_classes": 4000,
+                            "metaspace_committed": 50 << 20,
+                            "repeated": [{"name": "<b>Plugin", "copies": 4000}]}]
+    return document
+
+
 def odd():
     """Has each odd name as a root, a field and a class, and all of them in the JVM's own name."""
     everything = "".join(ODD_NAMES)

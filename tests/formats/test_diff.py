@@ -5,7 +5,7 @@ import re
 
 import pytest
 from harness import lull
-from samples import MAP, SHOP, output, save, traced
+from samples import MAP, SHOP, output, save, traced, with_buffers
 
 GROWN = [(SHOP[0][0], 4500, 900 << 20), *SHOP[1:3], (["static Shop.NEW", "Fresh"], 1, 16)]
 GROWTH = (250 << 20) + 16
@@ -97,3 +97,18 @@ def test_a_histogram_against_a_capture(tmp_path):
                   input="1: 7001 52428824 Entry\nTotal 7001 52428824\n")
     assert ["-24 B", "-1", "50.0 MiB", "50.0 MiB", "Entry"] in rows(text)
     assert "scopes differ" in text
+
+
+def test_direct_buffers_and_the_process(tmp_path):
+    before = save(tmp_path / "before.json", with_buffers(100 << 20))
+    after = save(tmp_path / "after.json", with_buffers(300 << 20))
+    text = output("diff", before, after, "--by", "direct")
+    assert re.search(r"\ngrowth +\+200 +0\.0 +\+200 +\? ", text)
+    assert re.search(r"\+200\.0 MiB .* static Shop\.LOG\n", text)
+    assert output("diff", before, after, "--by", "direct", "--format", "collapsed").splitlines() \
+        == [f"static Shop.LOG;Entry {100 << 20} {300 << 20}",
+            f"(not reached, not yet freed) {20 << 20} {20 << 20}"]
+    profile = json.loads(output("report", after, "--by", "direct", "--format", "speedscope"))
+    assert sum(profile["profiles"][0]["weights"]) == 320 << 20
+    plain = save(tmp_path / "plain.json", traced(*SHOP))
+    assert "no data for --by direct" in lull("diff", plain, after, "--by", "direct").stderr

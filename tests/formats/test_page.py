@@ -3,7 +3,8 @@
 import json
 
 import pytest
-from samples import ODD_NAMES, SHOP, V1, events_of, output, render, save, totals, traced
+from samples import (ODD_NAMES, SHOP, V1, events_of, output, render, save, totals, traced,
+                     with_buffers)
 from selenium.webdriver import ActionChains, Keys
 
 FRAME_HEIGHT = 23
@@ -94,6 +95,19 @@ def test_search_counts_nested_matches_once(page, captures):
     assert page["#flame-status"].text.startswith("Cart.items: ")
     page["#classes td button"].click()
     assert page["#matches"].text == "2 matches: 750.0 MiB, 75.0%"
+
+
+def test_memory_outside_the_heap(page, tmp_path):
+    page.open(save(tmp_path / "outside.json", with_buffers()))
+    assert [row[:3] for row in page.rows("#memory")[1:3]] == [
+        ["Direct buffers", "300.0 MiB", "60.0%"], ["Metaspace", "unknown", "\u2013"]]
+    assert page["#memory-status"].text.endswith("uses 900.0 MiB, with a limit of 1.0 GiB")
+    assert page["#memory-pointer"].text.startswith("Direct buffers (300.0 MiB) outweigh")
+    assert page.rows("#loaders")[0][:4] == [
+        "Note, held by static Shop.ORDERS, with 4,000 copies of <b>Plugin", "4,000", "4,000",
+        "50.0 MiB"]
+    page.press("Direct")
+    assert page.tip(0.1, 1).startswith("static Shop.LOG\n300.0 MiB, 93.8%")
 
 
 def test_intervals_of_a_sample(page, tmp_path):

@@ -20,7 +20,8 @@ CHOSEN = [named(name) for name in ("G1-8", "G1-17", "G1-25", "ZGC-25")]
 OTHERS = [named(name) for name in ("Serial-11", "Parallel-21", "CMS-8", "Shenandoah-21", "ZGC-11",
                                    "ZGC-17", "ZGC-21-gen", "Epsilon-25")]
 # With no compiler thread at work, the code cache stands still between two looks at it.
-STEADY = ["-XX:MaxDirectMemorySize=1g", "-Xbatch", "-XX:TieredStopAtLevel=1", "-Xms64m", "-XX:+AlwaysPreTouch"]
+STEADY = ["-XX:MaxDirectMemorySize=1g", "-Xbatch", "-XX:TieredStopAtLevel=1", "-Xms64m",
+          "-XX:+AlwaysPreTouch"]
 
 
 def leaking(pair, *flags, **options):
@@ -171,7 +172,8 @@ def test_one_screen_names_three_leaks_and_their_holders(jvm):
 def test_buffers_are_counted_once_on_their_paths(jvm, tmp_path):
     saved = tmp_path / "heap.lull"
     lull(jvm.pid, "--live", "-o", saved, check=True)
-    for kind, held in (("direct", {"static Outside.PENDING": PENDING, "static Outside.VIEWS": VIEWED}),
+    for kind, held in (("direct", {"static Outside.PENDING": PENDING,
+                                   "static Outside.VIEWS": VIEWED}),
                        ("mapped", {"static Outside.INDEXES": 8 * MIB})):
         roots = weights(lull("report", saved, "--by", kind, "--format", "collapsed").stdout)
         assert {root: size for root, size in roots.items() if size >= MIB} == held
@@ -207,6 +209,21 @@ def test_buffers_are_counted_once_while_collections_move_them(pair):
             document = capture(jvm, "--live", "--clock", "poll")
             memory = document["memory"]
             assert memory["direct"] == PENDING + VIEWED and memory["direct_unreached"] == 0
-            assert sum(path.get("direct_bytes", 0) for path in document["paths"]) == memory["direct"]
+            assert sum(path.get("direct_bytes", 0) for path in document["paths"]) == \
+                memory["direct"]
             assert sum(memory["resident"].values()) == memory["rss"]
             spanned += bool(document["quality"]["collections_during"])
+
+
+@pairs.on([named("G1-8"), named("ZGC-25")])
+def test_nothing_is_lost_while_loaders_and_threads_come_and_go(pair):
+    with leaking(pair) as jvm:
+        jvm.ask("redeploy")
+        seen = set()
+        while len(seen) < 4:
+            document = json.loads(lull(jvm.pid, "--by", "loader", "--format", "json").stdout)
+            assert sum(document["memory"]["resident"].values()) == document["memory"]["rss"]
+            [plugins] = plugins_in(document)
+            assert plugins["loaders"] >= PLUGINS
+            assert document["memory"]["direct"] == PENDING + VIEWED
+            seen.add(document["generations"][-1]["collections"])
