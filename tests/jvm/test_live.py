@@ -49,13 +49,13 @@ def assert_agrees_with_jcmd(ours, theirs):
 
 @pairs.on(pairs.PAIRS)
 def test_holders_and_counts(pair):
-    def assert_holders(document):
-        for name, root in [*leaks_on(pair).values(), ("Leaks$Soft", "(softly reachable)"),
-                           ("Leaks$Shared", "static Leaks.shared")]:
+    def assert_holders(document, soft=True):
+        for name, root in [*leaks_on(pair).values(), ("Leaks$Shared", "static Leaks.shared"),
+                           *[("Leaks$Soft", "(softly reachable)")] * soft]:
             assert instances_by_root(document, name) == {root: COUNT}, name
         assert not {"Leaks$Garbage", "Leaks$Weak"} & set(counts(document))
 
-    with leaky(pair, *ROOMY) as jvm:
+    with leaky(pair, *ROOMY, heap="2g") as jvm:
         for command in [*leaks_on(pair), "soft", "weak", "shared", "garbage"]:
             jvm.ask(f"{command} {COUNT}")
         jvm.ask("tree 400000")
@@ -72,7 +72,7 @@ def test_holders_and_counts(pair):
         jvm.jcmd("VM.version")  # attaching makes objects of its own
         jvm.ask("gc")
         document = trace(jvm)
-        assert_holders(document)
+        assert_holders(document, soft=pair.collector != "Shenandoah")  # which cleared them
         assert_agrees_with_jcmd(counts(document), jvm.histogram())
 
 
