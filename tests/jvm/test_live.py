@@ -4,10 +4,11 @@ import json
 import os
 import pty
 import subprocess
+from pathlib import Path
 
 import pairs
 import pytest
-from harness import LULL, Jvm, capture, counts, hindered, library, lull
+from harness import LULL, HalfCapture, Jvm, capture, counts, hindered, library, lull
 from paths import bytes_by_root, holders, instances_by_root, leaves, trace
 from tomcat import Tomcat
 
@@ -141,11 +142,16 @@ def test_focus_says_who_holds_them(structures):
                              "java.util.TreeMap$Entry.value;Leaks$Sorted 6400000\n")
 
 
-@pytest.mark.parametrize("limit, cure", [(("--timeout", "1s"), "--timeout"),
-                                         (("--max-memory", "22m"), "--max-memory")])
-def test_says_how_far_it_got(structures, limit, cure):
-    result = lull("capture", structures.pid, "--live", "--format", "json", *limit,
-                  wrapper=hindered(ns_per_byte=20 * (cure == "--timeout")))
+def memory_early_in_a_trace(jvm):
+    with HalfCapture(jvm, "--live", megabytes=30) as half:
+        return int(Path(f"/proc/{half.pid}/statm").read_text().split()[1]) * 4096
+
+
+@pytest.mark.parametrize("cure", ["--timeout", "--max-memory"])
+def test_says_how_far_it_got(structures, cure):
+    limit = "1s" if cure == "--timeout" else memory_early_in_a_trace(structures)
+    result = lull("capture", structures.pid, "--live", "--format", "json", cure, limit,
+                  wrapper=hindered(ns_per_byte=10))
     document = json.loads(result.stdout)
     quality, notes = document["quality"], " ".join(document["quality"]["notes"])
     assert result.returncode == 3 and not quality["complete"]

@@ -84,10 +84,11 @@ def test_million_slots_that_point_to_young_objects():
     cells = 1_000_000
     with Jvm(G1, "Restless", heap="512m", flags=["-Xms512m", "-Xmn16m"]) as jvm:
         jvm.ask(f"cells {cells}")
+        wait_until(lambda: len(jvm.collections()) > 4, "every cell to have a young object")
         document, notes = rough_trace(jvm, "--timeout", "20s", wrapper=hindered(ns_per_byte=4))
     assert "Young collections came too fast" in notes
     assert instances_by_root(document, "Restless$Cell") == {"static Restless.cells": cells}
-    assert counts(document)["Restless$Fresh"].instances == pytest.approx(cells, rel=0.05)
+    assert counts(document)["Restless$Fresh"].instances == pytest.approx(cells / 16, rel=0.05)
 
 
 @pairs.on([G1, pairs.named("Parallel-8"), pairs.named("ZGC-25")])

@@ -11,16 +11,40 @@
 #define TRIES_AFTER_UNLINKED 64
 #define TRIES_AFTER_DEAD_END 4
 #define TRIES_WHILE_FILLING 32
+#define ADDRESS_BITS 44 /* of a word */
 #define MAX_WAITS 16
 #define WAIT_NS (4 * NS_PER_MS)
+
+static uint64_t key_of(const struct slot *slot)
+{
+	return hash_mix(hash_word(slot->address), slot->node) ?: 1;
+}
+
+void anchors_note_replacement(struct tracer *t, const struct slot *slot, vaddr_t target)
+{
+	uint64_t *last = map_find(&t->anchored, key_of(slot));
+	struct slot before = *slot;
+
+	if (!last)
+		return;
+	before.address = *last % (1ULL << ADDRESS_BITS) * 8;
+	before.epoch = *last >> ADDRESS_BITS;
+	if (before.address != target && !slot_is_void(t, &before, true))
+		vec_push(&t->replaced, before);
+	*last = (uint64_t)t->epoch << ADDRESS_BITS | target / 8;
+}
 
 void anchors_add(struct tracer *t, struct slot slot, vaddr_t target)
 {
 	struct node *node = &t->paths.nodes.items[slot.node];
 
+	if (!t->rescanning)
+		*map_at(&t->anchored, key_of(&slot)) = 0;
+	anchors_note_replacement(t, &slot, target);
+	if (t->rescanning)
+		return;
 	node->anchors++;
-	vec_push(&t->tiers[node->tier].anchors,
-		 (struct anchor){ slot, target, t->epoch, true, true });
+	vec_push(&t->tiers[node->tier].anchors, (struct anchor){ slot, target, t->epoch, true });
 }
 
 void anchors_rewind(struct tracer *t)
@@ -58,24 +82,23 @@ static int class_at(struct tracer *t, vaddr_t address, uint8_t head[OBJECT_HEAD_
 }
 
 /* An array that was replaced by a new one counts once, not twice. */
-static int uncount_array(struct tracer *t, const struct anchor *anchor)
+static int uncount_array(struct tracer *t, const struct slot *lost)
 {
-	struct block *block = block_numbered(t, anchor->target >> BLOCK_SHIFT);
+	struct block *block = block_numbered(t, lost->address >> BLOCK_SHIFT);
 	uint8_t head[OBJECT_HEAD_BYTES] = { 0 };
 	const struct klass *klass;
 	uint64_t bytes;
 
-	if (!anchor->owns_target || !is_marked(t, anchor->target))
+	if (!block || block->born > lost->epoch)
 		return 0;
-	TRY(class_at(t, anchor->target, head, &klass, &bytes));
-	if (!klass || !klass_is_array(klass))
-		return 0;
-	vec_for_each(booking, &block->bookings) {
+	TRY(class_at(t, lost->address, head, &klass, &bytes));
+	for (size_t i = 0; klass && klass_is_array(klass) && i < block->bookings.len; i++) {
+		struct booking *booking = &block->bookings.items[i];
 		const struct site *site = &t->paths.sites.items[booking->site];
 
-		if (site->node == anchor->slot.node && site->klass == klass &&
+		if (site->node == lost->node && site->klass == klass &&
 		    booking->bytes >= (int64_t)bytes &&
-		    (booking->place == MANY || booking->place == place_of(anchor->target))) {
+		    (booking->place == MANY || booking->place == place_of(lost->address))) {
 			booking->instances--;
 			booking->bytes -= (int64_t)bytes;
 			paths_book(&t->paths, booking->site, block->generation,
@@ -110,7 +133,7 @@ static int rescan_if_filling(struct tracer *t, const struct anchor *anchor)
 	const struct klass *klass;
 	struct long_array array;
 
-	if (!known || !anchor->owns_target || t->chase.tries >= TRIES_WHILE_FILLING)
+	if (!known || t->chase.tries >= TRIES_WHILE_FILLING)
 		return 0;
 	/* It was read just now, so give the thread that fills it time to show itself. */
 	if (t->chase.tries && t->chase.waits++ < MAX_WAITS)
@@ -141,24 +164,18 @@ static bool worth_chasing(const struct tracer *t)
 
 static int chase(struct tracer *t, struct anchor *anchor)
 {
-	struct block *holder = block_numbered(t, anchor->slot.holder), *block;
 	struct slot slot = anchor->slot;
 	vaddr_t found[2];
 	int count;
 
-	TRY(uncount_array(t, anchor));
-	anchor->owns_target = false;
 	t->slot_window.end = 0;
 	count = tracer_read_slot(t, &slot, found);
-	if (count <= 0)
-		return count;
-	*anchor = (struct anchor){ slot, found[0], t->epoch, !is_marked(t, found[0]), true };
-	block = tracer_push(t, found[0], slot.node);
-	slot.epoch = t->epoch;
-	slot.flags |= SLOT_SEEDED;
-	if (block && !block->young)
-		block_note_target(holder->points_to, found[0]);
-	else if (!holder->young)
+	if (count <= 0 || is_marked(t, found[0]))
+		return MIN(count, 0);
+	*anchor = (struct anchor){ slot, found[0], t->epoch, true };
+	anchors_note_replacement(t, &slot, found[0]);
+	tracer_push(t, found[0], slot.node);
+	if (slot_leads_to(t, &slot, found[0]))
 		slots_add(t, slot);
 	t->chase.met_unlinked = false;
 	t->chase.visited_before = t->visited;
@@ -187,6 +204,8 @@ static int check(struct tracer *t, struct anchor *anchor)
 
 int anchors_check(struct tracer *t, struct tier_work *work)
 {
+	for (; t->replaced.len; t->replaced.len--)
+		TRY(uncount_array(t, vec_last(&t->replaced)));
 	t->slot_window.end = 0;
 	for (; work->next_anchor < work->anchors.len; work->next_anchor++, t->chase.tries = 0) {
 		struct anchor *anchor = &work->anchors.items[work->next_anchor];

@@ -37,6 +37,7 @@ struct block *blocks_add(struct tracer *t, vaddr_t address)
 		return block;
 	block = xcalloc(1, sizeof(*block));
 	block->young = region->short_lived || region->generation + 1U < t->view.generation_count;
+	block->watched = block->young ? 1 : 2 * region->humongous;
 	block->generation = region->generation;
 	block->number = address >> BLOCK_SHIFT;
 	block->born = block->slots_since = t->epoch;
@@ -211,7 +212,8 @@ static void ask_for_rescans(struct tracer *t, const uint64_t dropped[2])
 
 static int drop_moved(struct tracer *t, const struct heap_view *before, bool strays_moved)
 {
-	bool any = strays_moved, old_moved = false;
+	bool any = strays_moved;
+	enum slot_flags unsettled = 0;
 	uint64_t dropped[2] = { 0 };
 
 	vec_for_each(region, &before->regions) {
@@ -225,19 +227,20 @@ static int drop_moved(struct tracer *t, const struct heap_view *before, bool str
 			any |= block != NULL;
 			if (!block || block->young)
 				continue;
-			if (!old_moved)
+			if (!unsettled)
 				paths_keep_if_best(&t->paths);
-			old_moved = true;
-			block_note_target(dropped, at);
+			unsettled |= block->watched ? SLOT_HUMONGOUS : SLOT_SETTLED;
+			if (!block->watched)
+				block_note_target(dropped, at);
 			drop(t, block);
 		}
 	}
 	if (!any)
 		return 0;
 	blocks_drop_young(t);
-	if (old_moved)
+	if (unsettled & SLOT_SETTLED)
 		ask_for_rescans(t, dropped);
-	slots_rewind(t, old_moved);
+	slots_rewind(t, unsettled);
 	return 1;
 }
 

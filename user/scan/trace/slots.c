@@ -55,27 +55,39 @@ bool slot_is_void(const struct tracer *t, const struct slot *slot, bool as_ancho
 	       slot->epoch < (as_anchor ? holder->born : holder->slots_since);
 }
 
-static int seed(struct tracer *t, struct slot *slot)
+bool slot_leads_to(struct tracer *t, struct slot *slot, vaddr_t target)
 {
 	struct block *holder = slot->holder ? block_numbered(t, slot->holder) : NULL;
-	bool young = false;
+	const struct block *block = block_numbered(t, target >> BLOCK_SHIFT);
+
+	slot->epoch = t->epoch;
+	slot->flags &= ~(SLOT_SETTLED | SLOT_HUMONGOUS);
+	slot->flags |=
+		SLOT_SEEDED |
+		(!block || block->young ? 0 : SLOT_SETTLED | (block->watched ? SLOT_HUMONGOUS : 0));
+	if (holder && block && !block->watched)
+		block_note_target(holder->points_to, target);
+	return !holder || (!holder->young && (!block || block->watched));
+}
+
+static int seed(struct tracer *t, struct slot *slot)
+{
+	bool of_use = !slot->holder, settled = true;
 	vaddr_t found[2];
 	int count = tracer_read_slot(t, slot, found);
 
 	TRY(count);
 	for (int i = 0; i < count; i++) {
-		const struct block *block;
-
 		if (slot->flags & SLOT_GUESS ? !may_be_object(t, found[i]) : found[i] % 8)
 			continue;
-		block = tracer_push(t, found[i], slot->node);
-		young |= !block || block->young;
-		if (holder && block && !block->young)
-			block_note_target(holder->points_to, found[i]);
+		if (slot->holder && !is_marked(t, found[i]))
+			anchors_note_replacement(t, slot, found[i]);
+		tracer_push(t, found[i], slot->node);
+		of_use |= slot_leads_to(t, slot, found[i]);
+		settled &= !!(slot->flags & SLOT_SETTLED);
 	}
-	slot->epoch = t->epoch;
-	slot->flags |= SLOT_SEEDED | (young ? 0 : SLOT_SETTLED);
-	if (holder && !young)
+	slot->flags = (slot->flags & ~SLOT_SETTLED) | (settled ? SLOT_SETTLED : 0);
+	if (!of_use)
 		slot->address = 0;
 	return 0;
 }
@@ -98,7 +110,7 @@ int slots_seed(struct tracer *t, struct tier_work *work, size_t most)
 	return seeded > 0;
 }
 
-void slots_rewind(struct tracer *t, bool old_moved)
+void slots_rewind(struct tracer *t, enum slot_flags unsettled)
 {
 	for (struct tier_work *work = t->tiers; work < t->tiers + NR_TIERS; work++) {
 		size_t kept = 0;
@@ -106,20 +118,20 @@ void slots_rewind(struct tracer *t, bool old_moved)
 		if (t->committing) {
 			/* The slots before the batch stay counted, unless they led to old objects.
 			 */
-			for (size_t i = 0; old_moved && i < work->slots.len; i++) {
+			for (size_t i = 0; unsettled && i < work->slots.len; i++) {
 				struct slot again = work->slots.items[i];
 
-				if (!again.address || !(again.flags & SLOT_SETTLED))
+				if (!again.address || !(again.flags & unsettled))
 					continue;
 				work->slots.items[i].address = 0;
-				again.flags &= ~(SLOT_SETTLED | SLOT_SEEDED);
+				again.flags &= ~(SLOT_SETTLED | SLOT_HUMONGOUS | SLOT_SEEDED);
 				vec_push(&work->slots, again);
 			}
 			work->next_slot = work->committed_slots;
 			continue;
 		}
 		vec_for_each(slot, &work->slots) {
-			if (old_moved)
+			if (slot->flags & unsettled)
 				slot->flags &= ~SLOT_SETTLED;
 			if (!(slot->flags & SLOT_ON_STACK) && !slot_is_void(t, slot, false))
 				work->slots.items[kept++] = *slot;

@@ -186,6 +186,8 @@ static void tracer_free(struct tracer *t)
 	map_free(&t->linked);
 	map_free(&t->threads);
 	map_free(&t->filled);
+	map_free(&t->anchored);
+	vec_free(&t->replaced);
 	vec_free(&t->touched_sites);
 	vec_free(&t->view.regions);
 	free(t->window.bytes);

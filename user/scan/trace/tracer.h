@@ -42,6 +42,9 @@ struct block {
 	uint32_t *queue; /* marked, and yet to be visited: node << PLACE_BITS | place */
 	uint32_t queued, queue_cap;
 	bool young; /* all young blocks are dropped together */
+	/* 1 if young; 2 if old and humongous, and so freed at any time. Slots into these are kept.
+	 */
+	uint8_t watched;
 	bool needs_rescan; /* it points into old blocks that were dropped */
 	uint8_t generation;
 	uint32_t number; /* its address >> BLOCK_SHIFT */
@@ -80,7 +83,8 @@ enum slot_flags {
 	SLOT_GUESS = 1 << 1, /* it may hold anything */
 	SLOT_ON_STACK = 1 << 2, /* of a thread, and listed again in each epoch */
 	SLOT_SEEDED = 1 << 3, /* followed in its epoch */
-	SLOT_SETTLED = 1 << 4, /* outside the heap, and last seen to hold nothing young */
+	SLOT_SETTLED = 1 << 4, /* last seen to hold nothing young */
+	SLOT_HUMONGOUS = 1 << 5, /* settled, until such an object is freed */
 };
 
 /* A place that is to be read, or read again, for a reference to follow. */
@@ -97,7 +101,6 @@ struct anchor {
 	struct slot slot;
 	vaddr_t target;
 	uint32_t target_epoch;
-	bool owns_target; /* which was counted under the slot's node */
 	bool due;
 };
 
@@ -140,6 +143,8 @@ struct tracer {
 	struct map lasting_classes; /* Klass -> 1 if it is never unloaded */
 	struct map linked; /* what has its slots outside the heap listed */
 	struct map threads; /* JavaThread -> its root */
+	struct map anchored; /* an anchor's slot and node -> what it last marked, and the epoch */
+	VEC(struct slot) replaced; /* the addresses are of objects that have lost their holder */
 	struct map filled; /* a large array -> how many of its elements were not null */
 
 	struct window window, slot_window;
@@ -153,7 +158,7 @@ struct tracer {
 	} chase; /* of the anchor that is being checked */
 
 	bool committing; /* young objects are counted for good, a batch of slots at a time */
-	bool guessed_paths;
+	bool rescanning, guessed_paths;
 	bool buffers_unknown; /* this JDK frees them in another way */
 	uint64_t visited, unreadable, bytes_read, repairs;
 };
@@ -232,11 +237,15 @@ bool slot_is_void(const struct tracer *t, const struct slot *slot, bool as_ancho
 /* Follows the tier's next slots, up to `most`. Returns 0 if there are none. */
 int slots_seed(struct tracer *t, struct tier_work *work, size_t most) must_check;
 /* After blocks were dropped: all that may have led into them is to be read again. */
-void slots_rewind(struct tracer *t, bool old_moved);
+void slots_rewind(struct tracer *t, enum slot_flags unsettled);
+/* Notes what the slot leads to, and tells whether it is still of use. */
+bool slot_leads_to(struct tracer *t, struct slot *slot, vaddr_t target);
 
 /* anchors.c */
 #define ANCHORS_PER_NODE 16
 void anchors_add(struct tracer *t, struct slot slot, vaddr_t target);
+/* Call it when a slot that is read again leads to a new object. */
+void anchors_note_replacement(struct tracer *t, const struct slot *slot, vaddr_t target);
 /* Looks at the tier's anchors until one gives work. Returns 0 if none does. */
 int anchors_check(struct tracer *t, struct tier_work *work) must_check;
 void anchors_rewind(struct tracer *t);

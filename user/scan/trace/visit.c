@@ -8,7 +8,7 @@
 #include "scan/trace/tracer.h"
 
 #define THIN_OBJECTS 16
-#define SMALLEST_WINDOW (1 * KIB)
+#define SMALLEST_WINDOW 256
 #define WORTH_WHOLE_BLOCK 12
 #define LONG_ARRAY_BYTES (4 * KIB)
 #define MAX_OBJECT_COPY (64 * MIB)
@@ -80,12 +80,8 @@ cold bool follow_carefully(struct tracer *t, struct block *holder, vaddr_t addre
 	bool waits = young && !holder->young &&
 		     (t->committing || t->paths.nodes.items[node].tier > t->tier);
 
-	if (!young)
-		block_note_target(holder->points_to, target);
-	if (young && !holder->young) {
-		slot.flags |= waits ? 0 : SLOT_SEEDED;
+	if (waits || slot_leads_to(t, &slot, target))
 		slots_add(t, slot);
-	}
 	if (!waits)
 		tracer_push(t, target, node);
 	return !was_marked;
@@ -119,7 +115,7 @@ hot bool follow(struct tracer *t, struct block *holder, vaddr_t slot, vaddr_t ta
 	struct block *block = block_numbered(t, target >> BLOCK_SHIFT);
 
 	if (block != holder) {
-		if (unlikely(!block || block->young > holder->young))
+		if (unlikely(!block || block->watched > holder->young))
 			return follow_carefully(t, holder, slot, target, node);
 		block_note_target(holder->points_to, target);
 	}
@@ -310,7 +306,7 @@ cold int load_afresh(struct tracer *t, struct object *object, uint32_t node)
 {
 	const struct klass *klass;
 
-	TRY(copy_around(t, object->block, object->address, 1, SMALLEST_WINDOW));
+	TRY(copy_around(t, object->block, object->address, 1, 0));
 	klass = tracer_class(t, t->window.bytes, &object->bytes);
 	if (!klass || object->bytes > t->region->end - object->address)
 		return -EFAULT;
@@ -428,7 +424,10 @@ static int visit_level(struct tracer *t, struct frontier *frontier)
 	vec_for_each(target, &level) {
 		struct object object = { block_numbered(t, target->address >> BLOCK_SHIFT),
 					 target->address };
-		uint64_t span = 4 * KIB;
+		const struct target *ahead = MIN(target + 3, vec_last(&level));
+		uint64_t span = ahead > target && ahead->address - target->address < MEM_PAGE ?
+					MEM_PAGE :
+					OBJECT_HEAD_BYTES;
 
 		ret = ret < 0 ? ret :
 				visit(t, &object, target->node, &span, t->layout.compressed_oops);
@@ -527,7 +526,9 @@ static int rescan_object(struct tracer *t, struct block *block, vaddr_t address)
 				      t->paths.sites.items[object.site].klass, &is_guess);
 	if (object.site == NO_SITE)
 		return 0;
+	t->rescanning = true;
 	ret = scan(t, &object, t->layout.compressed_oops);
+	t->rescanning = false;
 	t->guessed_paths |= is_guess && t->queued + t->frontiers[0].thin.len > work;
 	return ret;
 }

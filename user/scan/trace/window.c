@@ -1,6 +1,8 @@
 /* The trace's reads, each checked against the collector's era. */
 #include "scan/trace/tracer.h"
 
+#define SMALLEST_SLOT_WINDOW 64
+
 static int confirm(struct tracer *t, int result)
 {
 	uint64_t era;
@@ -45,18 +47,24 @@ int tracer_decode(struct tracer *t, uint64_t word, uint8_t flags, vaddr_t found[
 int tracer_read_slot(struct tracer *t, const struct slot *slot, vaddr_t found[2])
 {
 	struct window *window = &t->slot_window;
-	vaddr_t page = slot->address & -(vaddr_t)MEM_PAGE;
-	size_t offset = slot->address - page;
-	int ret = window->start == page && window->end ?
-			  0 :
-			  window_fill(t, window, page, page + MEM_PAGE, false);
+	vaddr_t at = slot->address, end = at + (slot->flags & SLOT_NARROW ? 4 : 8);
+	int ret = 0;
 
+	if (at < window->start || end > window->end) {
+		/* Slots are listed as they were met, so a run of neighbours tends to go on. */
+		bool near = window->end && at + MEM_PAGE - window->end < 2ULL * MEM_PAGE;
+		vaddr_t span = near ? MIN(4 * (window->end - window->start), MEM_PAGE) :
+				      SMALLEST_SLOT_WINDOW;
+
+		ret = window_fill(t, window, at & -span, (at & -span) + span, false);
+	}
 	/* The thread has ended, or the handle's block was freed. */
 	if (ret < 0)
 		return ret == -EFAULT ? 0 : ret;
+	at -= window->start;
 	return tracer_decode(t,
-			     slot->flags & SLOT_NARROW ? load_u32(window->bytes, offset) :
-							 load_u64(window->bytes, offset),
+			     slot->flags & SLOT_NARROW ? load_u32(window->bytes, at) :
+							 load_u64(window->bytes, at),
 			     slot->flags, found);
 }
 
