@@ -13,7 +13,6 @@ from paths import bytes_by_root, holders, instances_by_root, leaves, trace
 from tomcat import Tomcat
 
 COUNT = 20_000
-ROOMY = ["-Xms256m", "-Xmn128m"]
 
 # The command that plants each leak, the class of its objects, and its root.
 LEAKS = {
@@ -50,14 +49,17 @@ def assert_agrees_with_jcmd(ours, theirs):
 
 @pairs.on(pairs.PAIRS)
 def test_holders_and_counts(pair):
-    def assert_holders(document, soft=True):
+    def assert_holders(document, soft=True, ambiguous=False):
         for name, root in [*leaks_on(pair).values(), ("Leaks$Shared", "static Leaks.shared"),
                            *[("Leaks$Soft", "(softly reachable)")] * soft]:
-            assert instances_by_root(document, name) == {root: COUNT}, name
+            # On a stack, generational ZGC's stale and current addresses look alike.
+            assert counts(document)[name].instances == COUNT
+            assert instances_by_root(document, name)[root] >= COUNT - 10 * ambiguous, name
         assert not {"Leaks$Garbage", "Leaks$Weak"} & set(counts(document))
 
-    with leaky(pair, *ROOMY, heap="2g") as jvm:
-        for command in [*leaks_on(pair), "soft", "weak", "shared", "garbage"]:
+    roomy = ["-Xms256m", "-Xmn128m"] if pair.collector != "Shenandoah" else []
+    with leaky(pair, *roomy, heap="2g") as jvm:
+        for command in [*leaks_on(pair), "shared", "soft", "weak", "garbage"]:
             jvm.ask(f"{command} {COUNT}")
         jvm.ask("tree 400000")
         for clock in pair.clocks:
@@ -73,7 +75,8 @@ def test_holders_and_counts(pair):
         jvm.jcmd("VM.version")  # attaching makes objects of its own
         jvm.ask("gc")
         document = trace(jvm)
-        assert_holders(document, soft=pair.collector != "Shenandoah")  # which cleared them
+        assert_holders(document, soft=pair.collector != "Shenandoah",  # which cleared them
+                       ambiguous=pair.collector == "ZGC" and pair.generational)
         assert_agrees_with_jcmd(counts(document), jvm.histogram())
 
 

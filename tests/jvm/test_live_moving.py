@@ -67,13 +67,13 @@ def test_exact_when_old_objects_move_behind_the_trace(pair):
 
 
 def test_mixed_collections_do_not_keep_a_slow_trace_from_ending():
-    with Jvm(G1, "Moving", flags=restless_flags(G1)) as jvm:
+    with Jvm(G1, "Moving", flags=restless_flags(G1) + ["-XX:G1HeapWastePercent=1"]) as jvm:
         known = int(jvm.ask(f"add {OLD_CHUNKS}"))
         jvm.ask("gc")
         jvm.ask("churn")
         jvm.ask("thin-slowly 10")
         before, first = addresses(jvm), len(jvm.collections())
-        document, notes = rough_trace(jvm, wrapper=hindered(ns_per_byte=20))
+        document, notes = rough_trace(jvm, wrapper=hindered(ns_per_byte=12))
         kinds = [collection.kind for collection in jvm.collections()[first:]]
         assert kinds.count("mixed") >= 3 and "full" not in kinds and addresses(jvm) != before
     assert_known(document, known)
@@ -86,7 +86,7 @@ def test_million_slots_that_point_to_young_objects():
         jvm.ask(f"cells {cells}")
         wait_until(lambda: len(jvm.collections()) > 4, "every cell to have a young object")
         document, notes = rough_trace(jvm, "--timeout", "20s", wrapper=hindered(ns_per_byte=4))
-    assert "Young collections came too fast" in notes
+    assert "Collections came too fast" in notes
     assert instances_by_root(document, "Restless$Cell") == {"static Restless.cells": cells}
     assert counts(document)["Restless$Fresh"].instances == pytest.approx(cells / 16, rel=0.05)
 

@@ -145,13 +145,16 @@ void blocks_drop_young(struct tracer *t)
 	t->epoch++;
 }
 
+/* Its objects stay counted when the block is dropped. */
+static void commit(struct block *block)
+{
+	block->bookings.len = block->buffers.len = block->merged = 0;
+}
+
 void blocks_commit_young(struct tracer *t)
 {
-	vec_for_each(number, &t->young_blocks) {
-		struct block *block = block_numbered(t, *number);
-
-		block->bookings.len = block->buffers.len = block->merged = 0;
-	}
+	vec_for_each(number, &t->young_blocks)
+		commit(block_numbered(t, *number));
 }
 
 static void *widened(void *old, size_t old_bytes, size_t offset, size_t bytes)
@@ -212,6 +215,9 @@ static void ask_for_rescans(struct tracer *t, const uint64_t dropped[2])
 
 static int drop_moved(struct tracer *t, const struct heap_view *before, bool strays_moved)
 {
+	const struct frontier *old = &t->frontiers[0];
+	/* With nothing old left to do, what has moved need not be found again. */
+	bool keep = t->committing && !old->pending_count && !old->thin.len && !old->arrays.len;
 	bool any = strays_moved;
 	enum slot_flags unsettled = 0;
 	uint64_t dropped[2] = { 0 };
@@ -227,6 +233,11 @@ static int drop_moved(struct tracer *t, const struct heap_view *before, bool str
 			any |= block != NULL;
 			if (!block || block->young)
 				continue;
+			if (keep && !block->watched) {
+				commit(block);
+				drop(t, block);
+				continue;
+			}
 			if (!unsettled)
 				paths_keep_if_best(&t->paths);
 			unsettled |= block->watched ? SLOT_HUMONGOUS : SLOT_SETTLED;

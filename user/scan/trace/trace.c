@@ -121,8 +121,8 @@ static void add_doubts(const struct tracer *t, bool classes_changed, struct capt
 	size_t notes = capture->quality.notes.len;
 
 	if (t->committing)
-		capture_note(capture, "Young collections came too fast to trace all young objects "
-				      "between two, so some may be counted twice.");
+		capture_note(capture, "Collections came too fast to finish between two, so some "
+				      "objects that they moved may be counted twice.");
 	if (t->guessed_paths)
 		capture_note(capture, "Old objects moved during the trace. They are counted once, "
 				      "but some may be shown under a neighbouring path.");
