@@ -25,6 +25,7 @@ struct census {
 	struct reader *readers;
 	struct job_queue queue;
 	struct heap_view view;
+	uint64_t era; /* of the view; only with a follower */
 	ledgers ledgers;
 	double percent;
 	unsigned rounds, rounds_for_tlabs;
@@ -277,12 +278,25 @@ static int read_view(struct census *census)
 	return pass.doomed ? -EAGAIN : 0;
 }
 
+static int follow(struct census *census)
+{
+	struct follower *follower = census->queue.follower;
+
+	if (!follower)
+		return 0;
+	census->rounds_for_tlabs = 0;
+	return follower->follow(follower, &census->vigil, &census->view, census->era,
+				&census->ledgers);
+}
+
 /* -EAGAIN or -ERESTART if it takes another. */
 static int play_round(struct census *census, struct error *err)
 {
 	struct gc_counters now;
 
-	TRY(vigil_view(&census->vigil, &census->view, err));
+	TRY(census->queue.follower ?
+		    vigil_view_in_era(&census->vigil, &census->view, &census->era, err) :
+		    vigil_view(&census->vigil, &census->view, err));
 	ledgers_carry_over(&census->ledgers, &census->view);
 	if (census->percent > 0 && !census->queue.grid.slots)
 		census->queue.grid = grid_draw(census->percent, census->view.used);
@@ -295,6 +309,7 @@ static int play_round(struct census *census, struct error *err)
 	if (census->spans_markings && census->queue.urgency != HURRIED)
 		return -EAGAIN;
 	TRY(recheck_classes(census));
+	TRY(follow(census));
 	return vigil_confirm(&census->vigil);
 }
 
@@ -326,6 +341,8 @@ static int run(struct census *census, struct subject *subject, const struct cens
 		summary_of_sample(&summary, &census->ledgers, &census->queue.grid, capture);
 	else
 		summary_of_census(&summary, &census->ledgers, options, capture);
+	if (ret)
+		follow(census);
 	if (census->spans_markings && !ret) {
 		capture->quality.approximate = true;
 		capture_note(capture, "A marking ended during each attempt, so short-lived objects "
@@ -337,7 +354,8 @@ static int run(struct census *census, struct subject *subject, const struct cens
 int census_take(struct subject *subject, const struct census_options *options,
 		struct capture *capture, struct error *err)
 {
-	struct census census = { .percent = options->percent };
+	struct census census = { .queue.follower = options->follower,
+				 .percent = options->percent };
 	int ret;
 
 	TRY(tlab_layout_read(subject->vm, &census.tlabs, err));
@@ -347,7 +365,8 @@ int census_take(struct subject *subject, const struct census_options *options,
 	census.readers = xcalloc(options->limits.threads, sizeof(*census.readers));
 	for (unsigned i = 0; i < options->limits.threads; i++) {
 		census.readers[i] = (struct reader){ &census.vigil, &census.queue };
-		walker_init(&census.readers[i].walker, subject->gc, options->ranges);
+		walker_init(&census.readers[i].walker, subject->gc,
+			    options->ranges || options->follower);
 		census.readers[i].walker.marks = options->marks ? &census.marks : NULL;
 	}
 	ret = run(&census, subject, options, capture, err);

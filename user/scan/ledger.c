@@ -7,6 +7,7 @@ void part_free(struct part *part)
 	vec_free(&part->hits);
 	vec_free(&part->ranges);
 	vec_free(&part->vacancies);
+	vec_free(&part->lots);
 }
 
 static int by_start(const void *a, const void *b)
@@ -26,6 +27,8 @@ void part_absorb(struct part *part, struct part *found)
 	vec_for_each(range, &found->ranges)
 		vec_push(&part->ranges, *range);
 	vec_sort(&part->ranges, by_start);
+	vec_for_each(lot, &found->lots)
+		vec_push(&part->lots, *lot);
 	part->vacancies = found->vacancies;
 	part->outdated = false;
 	part->approximate |= found->approximate;

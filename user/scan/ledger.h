@@ -37,6 +37,7 @@ struct part {
 	VEC(struct hit) hits; /* only in a sample, whose parts need not start at an object */
 	address_ranges ranges;
 	address_ranges vacancies; /* see region.min_block */
+	VEC(struct lot *) lots; /* what a follower made of its ranges; not owned */
 	bool outdated; /* its vacancies have not been walked since the view */
 	uint64_t skipped_bytes;
 	bool fleeting; /* it holds for one view only, as when a TLAB in it was open */

@@ -50,6 +50,8 @@ static void finish(struct reader *reader, struct lane *lane, struct walk *walk, 
 		ret = verify(reader, lane, ret == 0) ?: ret;
 	if (ret < 0)
 		part_free(&job->part);
+	else if (reader->queue->follower)
+		reader->queue->follower->adopt(reader->queue->follower, region, &job->part);
 	if (ret == -ESTALE && is_urgent(region, reader->queue->urgency))
 		reader->queue->abandoned = true;
 	job->result = ret;

@@ -28,7 +28,21 @@ static inline bool is_urgent(const struct region *region, enum urgency urgency)
 	return region->short_lived || (region->min_block && urgency != HURRIED);
 }
 
+/* Does more with the objects that a census has found, as a dump does. */
+struct follower {
+	/* Is given each verified part, with its ranges, on the thread that walked it. */
+	void (*adopt)(struct follower *follower, const struct region *region, struct part *part);
+	/*
+	 * After each round in which every region held, and once if the census is cut short. `era`
+	 * is the view's. -EAGAIN asks for another round, in which the parts that it
+	 * marked as fleeting are walked again.
+	 */
+	int (*follow)(struct follower *follower, struct vigil *vigil, const struct heap_view *view,
+		      uint64_t era, ledgers *all);
+};
+
 struct job_queue {
+	struct follower *follower; /* or NULL */
 	VEC(struct job) jobs;
 	atomic_size_t next;
 	tlab_holes holes;

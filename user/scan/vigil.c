@@ -114,6 +114,28 @@ int vigil_view(struct vigil *vigil, struct heap_view *view, struct error *err)
 	return ret;
 }
 
+int vigil_view_in_era(struct vigil *vigil, struct heap_view *view, uint64_t *era, struct error *err)
+{
+	struct gc *gc = vigil->gc;
+	struct heap_view fresh = { 0 };
+	uint64_t before = 0, after = 0;
+	int ret;
+
+	do {
+		int quiet = gc->backend->era(gc, &before);
+
+		ret = vigil_view(vigil, &fresh, err);
+		ret = ret ?: quiet;
+		ret = ret ?: gc->backend->era(gc, &after);
+	} while (ret == -EBUSY || (!ret && before != after));
+	free(ret ? fresh.regions.items : view->regions.items);
+	if (!ret) {
+		*view = fresh;
+		*era = after;
+	}
+	return ret;
+}
+
 static void tick(struct vigil *vigil)
 {
 	if (vigil->gc->backend->tick)

@@ -33,6 +33,10 @@ enum urgency vigil_urgency(const struct vigil *vigil);
 /* Waits for a quiet point and takes a view at it. On failure the view is as it was. */
 int vigil_view(struct vigil *vigil, struct heap_view *view, struct error *err) must_check;
 
+/* The same, with the era that the view belongs to. */
+int vigil_view_in_era(struct vigil *vigil, struct heap_view *view, uint64_t *era,
+		      struct error *err) must_check;
+
 /* Sleeps, while the back end keeps up with the collector. Returns `stop`. */
 int vigil_sleep(struct vigil *vigil, uint64_t ns);
 
