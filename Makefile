@@ -6,7 +6,7 @@ CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wmissing-prototypes -Wno-missing-field-initializers
 INCLUDES := -std=gnu11 -D_GNU_SOURCE -iquote user -iquote . -isystem $(BUILD)
 BPF_FLAGS := -target bpf -O2 -g -Wall -Wextra -Werror -D__TARGET_ARCH_x86 -Ivmlinux/x86 -iquote .
-LDLIBS := -lbpf -lelf -ljansson -lprotobuf-c -lz -lm -pthread
+LDLIBS := -lbpf -lelf -levent_extra -levent_core -ljansson -lprotobuf-c -lz -lm -pthread
 
 SOURCES := $(shell find user -name '*.c')
 PPROF := $(BUILD)/user/export/pprof.pb-c
@@ -72,7 +72,7 @@ RUN_PYTHON = $(AS_ROOT) env LULL=$(abspath $(BUILD)/lull) PYTHONPATH=tools $(PYT
 C_FILES = $(shell find bpf tests tools user -name '*.[ch]')
 TIDY = $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 
-.PHONY: test screenshot demo bench lint format
+.PHONY: test screenshot demo bench soak lint format
 
 test:
 	tools/setup.sh build java test readers
@@ -85,7 +85,7 @@ $(BUILD)/npm/package-lock.json: tests/formats/package-lock.json
 	cp tests/formats/package*.json $(@D)
 	npm ci --prefix $(@D) --ignore-scripts --no-audit --no-fund
 
-demo bench screenshot:
+demo bench soak screenshot:
 	tools/setup.sh build java $(if $(filter screenshot,$@),readers)
 	$(PYTHON) tools/jdks.py --newest
 	$(MAKE) all

@@ -28,6 +28,9 @@ enum lull_record_kind {
 	RECORD_RELOCATE_END,
 	RECORD_PAGE_RELOCATE,
 	RECORD_PAGE_FREE,
+	/* Only `lull watch` asks for these. */
+	RECORD_OUT_OF_MEMORY,
+	RECORD_EXIT,
 };
 
 /* What a probed function's argument is. */

@@ -1,10 +1,15 @@
-"""What the demo and the benchmark run: lull, and a Java program to point it at."""
+"""What the demo, the benchmark and the soak run: lull, and a Java program to point it at."""
 
+import atexit
 import contextlib
+import functools
 import os
+import re
 import subprocess
 import sys
 import tempfile
+import time
+import urllib.request
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -29,16 +34,58 @@ class JavaProgram:
         return self.read_line()
 
 
+@functools.cache
+def _compiled(source: Path) -> str:
+    classes = tempfile.TemporaryDirectory(prefix="lull-")
+    atexit.register(classes.cleanup)
+    subprocess.run([jdks.newest() / "bin/javac", "-d", classes.name, source], check=True)
+    return classes.name
+
+
 @contextlib.contextmanager
 def running(source: Path, flags: list[str], arguments: list[str]) -> Iterator[JavaProgram]:
     """Compiles the source, and runs it on the newest JDK for the length of the block."""
-    tools = jdks.newest() / "bin"
-    with tempfile.TemporaryDirectory(prefix="lull-") as classes:
-        subprocess.run([tools / "javac", "-d", classes, source], check=True)
-        command = [str(tools / "java"), *flags, "-cp", classes, source.stem, *arguments]
-        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                              text=True) as process:
-            program = JavaProgram(process)
-            if (line := program.read_line()) != "ready":
-                sys.exit(f"{source.stem} did not start: {line}")
-            yield program
+    command = [str(jdks.newest() / "bin/java"), *flags, "-cp", _compiled(source), source.stem,
+               *arguments]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          text=True) as process:
+        program = JavaProgram(process)
+        if (line := program.read_line()) != "ready":
+            sys.exit(f"{source.stem} did not start: {line}")
+        yield program
+
+
+class Watch:
+    """A running `lull watch`."""
+
+    def __init__(self, pid: int, log: Path) -> None:
+        self.pid = pid
+        self.log = log
+        while not (serving := re.search(r"serving (\S+)/", log.read_text())):
+            if os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+                sys.exit(log.read_text())
+            time.sleep(0.01)
+        self.url = serving[1]
+        self.server_pid = self.children()[0]
+
+    def children(self) -> list[int]:
+        path = Path(f"/proc/{self.pid}/task/{self.pid}/children")
+        return [int(pid) for pid in path.read_text().split()]
+
+    def get(self, path: str) -> bytes:
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with direct.open(self.url + path, timeout=60) as response:
+            return bytes(response.read())
+
+
+@contextlib.contextmanager
+def watching(*arguments: str) -> Iterator[Watch]:
+    """Runs `lull watch` with a store and a port of its own for the length of the block."""
+    with tempfile.TemporaryDirectory(prefix="lull-") as folder:
+        log = Path(folder) / "log"
+        command = [LULL, "watch", "--dir", f"{folder}/store", "--listen", "127.0.0.1:0", *arguments]
+        with log.open("w") as errors, subprocess.Popen(command, stderr=errors) as process:
+            try:
+                yield Watch(process.pid, log)
+            finally:
+                process.terminate()

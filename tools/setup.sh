@@ -5,7 +5,7 @@ set -euo pipefail
 
 declare -A packages=(
 	[build]="gcc make libc6-dev clang bpftool libbpf-dev libelf-dev libjansson-dev zlib1g-dev
-		libprotobuf-c-dev protobuf-c-compiler"
+		libevent-dev libprotobuf-c-dev protobuf-c-compiler"
 	[java]="python3 time util-linux"
 	[test]="binutils libcmocka-dev openjdk-17-jdk-headless python3-pytest strace tomcat10-common"
 	[readers]="chromium chromium-driver fonts-dejavu-core golang-go libdevel-nytprof-perl

@@ -10,7 +10,6 @@
 
 #define DEFAULT_TIMEOUT_NS (60 * NS_PER_S)
 #define DEFAULT_MAX_THREADS 4
-#define MAX_THREADS 64
 
 enum { OPTION_TIMEOUT = OPTION_OWN, OPTION_THREADS, OPTION_MAX_MEMORY, OPTION_SAMPLE, OPTION_LIVE };
 
@@ -62,7 +61,6 @@ struct request {
 static int take(int key, const char *value, void *own, struct error *err)
 {
 	struct request *request = own;
-	uint64_t count;
 
 	switch (key) {
 	case OPTION_BY:
@@ -83,12 +81,7 @@ static int take(int key, const char *value, void *own, struct error *err)
 				value);
 		return 0;
 	case OPTION_THREADS:
-		if (!parse_count(value, &count) || !count || count > MAX_THREADS)
-			return fail(err, EINVAL,
-				    "--threads cannot be '%s'; give a number from 1 to %d", value,
-				    MAX_THREADS);
-		request->census.limits.threads = count;
-		return 0;
+		return option_threads(value, &request->census.limits.threads, err);
 	default:
 		return option_size("--max-memory", value, &request->census.limits.max_memory, err);
 	}

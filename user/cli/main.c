@@ -9,7 +9,8 @@
 
 static const struct command *const commands[] = { &command_ps,	   &command_capture,
 						  &command_events, &command_report,
-						  &command_diff,   &command_doctor };
+						  &command_diff,   &command_watch,
+						  &command_doctor };
 
 static void print_help(void)
 {
@@ -29,6 +30,7 @@ static void print_help(void)
 	     "  lull capture 4242 -o heap.lull   save everything, as gzipped JSON\n"
 	     "  lull report heap.lull -o a.html  a page to send to a colleague\n"
 	     "  lull events 4242 -d 30s          the collector's work for half a minute\n"
+	     "  lull watch --dir /var/lib/lull   keep a history of every JVM, and find leaks\n"
 	     "\n"
 	     "'lull COMMAND --help' lists a command's options, and 'lull --version' prints\n"
 	     "the version. Exit status: 0 done, 1 failed, 2 wrong usage, 3 a result was\n"

@@ -2,6 +2,8 @@
 
 #include "base/units.h"
 
+#define MAX_THREADS 64
+
 struct parser {
 	const struct syntax *syntax;
 	struct options *options;
@@ -31,6 +33,17 @@ int option_size(const char *option, const char *value, uint64_t *bytes, struct e
 	if (!parse_size(value, bytes) || !*bytes)
 		return fail(err, EINVAL, "%s cannot be '%s'; give a size such as 256m or 2g",
 			    option, value);
+	return 0;
+}
+
+int option_threads(const char *value, unsigned *threads, struct error *err)
+{
+	uint64_t count;
+
+	if (!parse_count(value, &count) || !count || count > MAX_THREADS)
+		return fail(err, EINVAL, "--threads cannot be '%s'; give a number from 1 to %d",
+			    value, MAX_THREADS);
+	*threads = count;
 	return 0;
 }
 
@@ -139,6 +152,8 @@ static int take(struct parser *parser, int key, const char *value)
 	switch (key) {
 	case 'p':
 	case ARGP_KEY_ARG:
+		if (parser->syntax->takes_jvms)
+			return parser->syntax->take('p', value, parser->own, parser->err);
 		return parser->syntax->files ? take_file(parser, value) : take_jvm(parser, value);
 	case 'o':
 		parser->options->path = value;

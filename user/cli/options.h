@@ -65,6 +65,7 @@ struct syntax {
 	 * Optional. */
 	int (*take)(int key, const char *value, void *own, struct error *err);
 	size_t files; /* how many it takes in place of a JVM */
+	bool takes_jvms; /* any number, each through take() as 'p' */
 };
 
 /* Exits after --help. Any other problem is one line in err. */
@@ -74,6 +75,7 @@ int options_parse(const struct syntax *syntax, int argc, char **argv, struct opt
 /* For take(): each names the option in its error, and refuses 0. */
 int option_duration(const char *option, const char *value, uint64_t *ns, struct error *err);
 int option_size(const char *option, const char *value, uint64_t *bytes, struct error *err);
+int option_threads(const char *value, unsigned *threads, struct error *err);
 
 /* For syntax.offers: the two formats of commands that print no capture. */
 bool offers_text_and_json(const struct format *format);

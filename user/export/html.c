@@ -17,9 +17,10 @@
 #define MAX_LOADER_ROWS 100
 
 #define PAGE_FILE(name) ".incbin \"user/export/page/" name "\"\n"
-#define EMBED(symbol, files)        \
-	extern const char symbol[]; \
-	__asm__(".pushsection .rodata\n" #symbol ":\n" files ".byte 0\n.popsection")
+#define EMBED(symbol, files)                                                     \
+	extern const char symbol[];                                              \
+	__asm__(".pushsection .rodata\n.globl " #symbol "\n" #symbol ":\n" files \
+		".byte 0\n.popsection")
 
 EMBED(page_html, PAGE_FILE("page.html"));
 EMBED(page_style, PAGE_FILE("page.css"));

@@ -45,7 +45,7 @@ void gc_close(struct gc *gc, bool exiting)
 	free(gc);
 }
 
-static struct probe_set list_probes(struct gc *gc, bool tracing)
+struct probe_set gc_collection_probes(uint32_t ring_bytes)
 {
 	struct probe_set set = {
 		.tracepoints = { { "hotspot:mem__pool__gc__begin",
@@ -53,13 +53,20 @@ static struct probe_set list_probes(struct gc *gc, bool tracing)
 				     .epoch = EPOCH_YOUNG } },
 				 { "hotspot:mem__pool__gc__end",
 				   { RECORD_GC_END, SUBJECT_MANAGER_NAME } } },
-		.ring_bytes = tracing ? TRACE_RING_BYTES : SCAN_RING_BYTES,
+		.ring_bytes = ring_bytes,
 	};
 
 	probe_set_add(&set, "GCMemoryManager::gc_begin",
 		      (struct lull_site){ RECORD_GC_BEGIN, SUBJECT_MANAGER, .epoch = EPOCH_YOUNG });
 	probe_set_add(&set, "GCMemoryManager::gc_end",
 		      (struct lull_site){ RECORD_GC_END, SUBJECT_MANAGER });
+	return set;
+}
+
+static struct probe_set list_probes(struct gc *gc, bool tracing)
+{
+	struct probe_set set = gc_collection_probes(tracing ? TRACE_RING_BYTES : SCAN_RING_BYTES);
+
 	if (gc->backend->probes)
 		gc->backend->probes(gc, tracing, &set);
 	return set;

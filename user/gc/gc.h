@@ -184,6 +184,9 @@ void gc_close(struct gc *gc, bool exiting);
 int gc_start_clock(struct gc *gc, enum clock_source wanted, bool tracing,
 		   struct error *err) must_check;
 
+/* Only the begin and the end of each collection, whatever the collector. */
+struct probe_set gc_collection_probes(uint32_t ring_bytes);
+
 /* The clock that it would choose. Attaches nothing. */
 enum clock_source gc_best_clock(struct gc *gc);
 

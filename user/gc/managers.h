@@ -7,3 +7,10 @@
 const char *gc_manager_name(struct gc *gc, vaddr_t manager);
 const char *gc_cause_name(struct gc *gc, uint32_t cause);
 void gc_forget_names(struct gc *gc);
+
+/* Whether the manager of that name brackets a whole concurrent cycle, and not a pause. */
+static inline bool gc_manager_is_cycle(const char *name)
+{
+	return strstr(name, " Cycles") || !strcmp(name, "ZGC") ||
+	       !strcmp(name, "ConcurrentMarkSweep");
+}

@@ -275,6 +275,11 @@ const volatile struct lull_state *probes_state(const struct probes *probes)
 	return &probes->bpf->bss->state;
 }
 
+int probes_fd(const struct probes *probes)
+{
+	return bpf_map__fd(probes->bpf->maps.records);
+}
+
 void probes_poll(struct probes *probes, int timeout_ms, record_handler *handle, void *context)
 {
 	probes->handle = handle;

@@ -38,6 +38,9 @@ void probes_detach(struct probes *probes, bool exiting);
 
 const volatile struct lull_state *probes_state(const struct probes *probes);
 
+/* Readable while the ring holds a record. */
+int probes_fd(const struct probes *probes);
+
 typedef void record_handler(const struct lull_record *record, void *context);
 
 /*

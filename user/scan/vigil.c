@@ -17,7 +17,7 @@ int vigil_begin(struct vigil *vigil, struct gc *gc, const struct scan_limits *li
 	return gc_start_clock(gc, limits->clock, false, err);
 }
 
-static uint64_t own_resident_bytes(void)
+uint64_t own_resident_bytes(void)
 {
 	autoclose int fd = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
 	char text[128] = "";

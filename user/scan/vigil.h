@@ -18,6 +18,9 @@ struct vigil {
 	atomic_int stop;
 };
 
+/* What max_memory is compared with. */
+uint64_t own_resident_bytes(void);
+
 /* Starts the clock. */
 int vigil_begin(struct vigil *vigil, struct gc *gc, const struct scan_limits *limits,
 		struct error *err) must_check;

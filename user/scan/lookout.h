@@ -1,0 +1,57 @@
+/*
+ * What stays on a JVM between scans: two probe hits for each collection, and none for a region. It
+ * also hears of an OutOfMemoryError and of an orderly exit, where the library has symbols.
+ */
+#pragma once
+
+#include "gc/gc.h"
+#include "scan/subject.h"
+
+#define MAX_MANAGERS 8
+#define PAUSE_BUCKETS 8
+
+/* The upper bounds of all but the last bucket. */
+extern const uint64_t pause_bounds_ns[PAUSE_BUCKETS - 1];
+
+/* The collections of one of the JVM's memory managers since the lookout began. */
+struct manager_tally {
+	const char *name; /* lasts as long as the subject */
+	bool is_cycle; /* else they are pauses */
+	uint64_t began_ns; /* of the one under way, or 0 */
+	uint64_t count, total_ns, buckets[PAUSE_BUCKETS];
+};
+
+/* The heap at one moment. */
+struct glance {
+	uint64_t used, capacity, max_capacity, collections;
+	uint64_t survived; /* used, less what was allocated since the last collection, where that
+			      shows */
+	uint64_t old_used; /* without humongous objects, which a young collection may free */
+	struct generation generations[MAX_GENERATIONS];
+	size_t generation_count; /* 0 before the first glance */
+};
+
+struct lookout {
+	struct gc *gc;
+	struct clock clock;
+	struct manager_tally managers[MAX_MANAGERS];
+	size_t manager_count;
+	uint64_t out_of_memory_errors, out_of_memory_ns; /* the latter is the last one's time */
+	bool exiting;
+	bool collected; /* since the last glance */
+	struct glance heap;
+	uint64_t old_cycles; /* glances that found garbage gone from the old generation */
+};
+
+int lookout_start(struct lookout *lookout, struct subject *subject, enum clock_source wanted,
+		  struct error *err) must_check;
+void lookout_stop(struct lookout *lookout);
+
+/* Readable when there is something to hear; -1 when polling. */
+int lookout_fd(const struct lookout *lookout);
+
+/* Takes in what the probes have said, or without probes looks at the JVM's counters. */
+void lookout_listen(struct lookout *lookout);
+
+/* -EBUSY during a pause. */
+int lookout_glance(struct lookout *lookout);

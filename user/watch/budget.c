@@ -1,0 +1,96 @@
+#include "watch/budget.h"
+
+#include "base/time.h"
+
+/* The rest covers captures that cost more than predicted. */
+#define PLANNED_SHARE 0.85
+/* Spans of time, whose earnings bound a debt or a balance. */
+#define DEBT_NS (600.0 * NS_PER_S)
+#define ROUTINE_NS (60.0 * NS_PER_S)
+#define SAVINGS_NS (6 * 3600.0 * NS_PER_S)
+#define SHORTEST_PERIOD_NS NS_PER_S
+#define LONGEST_PERIOD_NS (60 * NS_PER_S)
+
+const char *const scan_kind_names[] = { "sample", "census", "trace" };
+
+static const struct {
+	double fixed_ns, ns_per_byte;
+} guesses[] = { { 40e6, 0 }, { 40e6, 0.4 }, { 60e6, 1.0 } };
+
+double scan_guess_ns(enum scan_kind kind, uint64_t heap_bytes)
+{
+	return guesses[kind].fixed_ns + guesses[kind].ns_per_byte * (double)heap_bytes;
+}
+
+struct budget budget_new(double share_of_core)
+{
+	return (struct budget){ share_of_core * PLANNED_SHARE };
+}
+
+double budget_settle(struct budget *budget, uint64_t elapsed_ns, uint64_t upkeep_ns)
+{
+	double balance_ns =
+		budget->balance_ns + budget->rate * (double)elapsed_ns - (double)upkeep_ns;
+
+	budget->balance_ns = MIN(balance_ns, 0);
+	return MAX(balance_ns, 0);
+}
+
+bool budget_admits(const struct budget *budget)
+{
+	return budget->balance_ns > -budget->rate * DEBT_NS;
+}
+
+static double routine_cap_ns(const struct purse *purse, const struct budget *budget)
+{
+	return MAX(budget->rate * ROUTINE_NS, purse->last[SCAN_SAMPLE].cpu_ns);
+}
+
+void purse_earn(struct purse *purse, const struct budget *budget, double ns)
+{
+	double routine_ns = MIN(ns / 2, MAX(routine_cap_ns(purse, budget) - purse->routine_ns, 0));
+
+	purse->routine_ns += routine_ns;
+	purse->savings_ns = MIN(purse->savings_ns + ns - routine_ns, budget->rate * SAVINGS_NS);
+}
+
+void purse_learn(struct purse *purse, enum scan_kind kind, uint64_t cpu_ns, uint64_t heap_bytes)
+{
+	purse->last[kind].cpu_ns = (double)cpu_ns;
+	purse->last[kind].heap_bytes = (double)heap_bytes;
+}
+
+double purse_predict(const struct purse *purse, enum scan_kind kind, uint64_t heap_bytes)
+{
+	double last_ns = purse->last[kind].cpu_ns ?: guesses[kind].fixed_ns;
+	double growth = (double)heap_bytes - purse->last[kind].heap_bytes;
+
+	return MAX(last_ns + growth * guesses[kind].ns_per_byte, last_ns / 4);
+}
+
+enum scan_kind purse_choose(const struct purse *purse, const struct budget *budget, size_t jvms,
+			    uint64_t heap_bytes)
+{
+	double census_ns = purse_predict(purse, SCAN_CENSUS, heap_bytes);
+	double earned_ns = budget->rate / 2 / (double)jvms * LONGEST_PERIOD_NS;
+
+	return census_ns <= MAX(earned_ns, 1.5 * purse_predict(purse, SCAN_SAMPLE, heap_bytes)) ?
+		       SCAN_CENSUS :
+		       SCAN_SAMPLE;
+}
+
+bool purse_affords(const struct purse *purse, const struct budget *budget, enum scan_kind kind,
+		   uint64_t heap_bytes)
+{
+	double cost_ns = purse_predict(purse, kind, heap_bytes);
+
+	/* What costs more than a full purse holds runs up a debt, and so is taken more seldom. */
+	if (kind == SCAN_TRACE)
+		return purse->savings_ns >= MIN(cost_ns, budget->rate * SAVINGS_NS);
+	return purse->routine_ns >= MIN(cost_ns, 0.99 * routine_cap_ns(purse, budget));
+}
+
+uint64_t budget_period_ns(uint64_t watched_ns)
+{
+	return MIN(MAX(watched_ns / 16, SHORTEST_PERIOD_NS), LONGEST_PERIOD_NS);
+}

@@ -1,0 +1,312 @@
+#include "watch/http.h"
+
+#include <event2/buffer.h>
+#include <event2/bufferevent.h>
+#include <event2/event.h>
+#include <event2/http.h>
+#include <event2/keyvalq_struct.h>
+#include <jansson.h>
+#include <sys/stat.h>
+
+#include "base/alloc.h"
+#include "base/time.h"
+#include "base/units.h"
+#include "watch/site.h"
+
+#define MAX_CONNECTIONS 64
+#define MAX_REQUEST_BYTES (8 * KIB)
+#define REQUEST_NS (5 * NS_PER_S)
+#define RESPONSE_NS (30 * NS_PER_S)
+#define SILENCE_NS (60 * NS_PER_S)
+#define TEXT "text/plain; charset=utf-8"
+
+struct page {
+	char *key;
+	int fd;
+	size_t size;
+	/* It owns the descriptor, and outlives the page while a response is under way. */
+	struct evbuffer_file_segment *segment;
+};
+
+/* libevent's own timeout starts over with every byte, and it takes any number of connections. */
+struct connection {
+	struct bufferevent *stream; /* or NULL */
+	uint64_t deadline_ns;
+};
+
+struct server {
+	struct event_base *base;
+	struct event *sweeper;
+	VEC(struct page) pages;
+	struct connection connections[MAX_CONNECTIONS];
+	uint64_t heard_ns;
+};
+
+static const struct page *page_at(const struct server *server, const char *key)
+{
+	vec_for_each(page, &server->pages)
+		if (!strcmp(page->key, key))
+			return page;
+	return NULL;
+}
+
+static void withdraw(struct server *server, const char *key, size_t length)
+{
+	for (size_t i = server->pages.len; i--;) {
+		struct page *page = &server->pages.items[i];
+
+		if (strncmp(page->key, key, length) != 0)
+			continue;
+		evbuffer_file_segment_free(page->segment);
+		free(page->key);
+		*page = server->pages.items[--server->pages.len];
+	}
+}
+
+static void on_page(int socket, short unused, void *context)
+{
+	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
+	char key[SITE_MAX_KEY + 1] = "";
+	struct msghdr message = {
+		.msg_iov = &(struct iovec){ key, SITE_MAX_KEY }, 1, control, sizeof(control)
+	};
+	struct server *server = context;
+	struct page page;
+	struct stat st;
+
+	(void)unused;
+	if (recvmsg(socket, &message, 0) <= 0)
+		return (void)event_base_loopbreak(server->base);
+	server->heard_ns = time_now_ns();
+	if (!message.msg_controllen)
+		return message.msg_flags & MSG_CTRUNC ? (void)0 :
+							withdraw(server, key, strlen(key));
+	memcpy(&page.fd, CMSG_DATA((struct cmsghdr *)control), sizeof(page.fd));
+	page.size = fstat(page.fd, &st) < 0 ? 0 : st.st_size;
+	page.segment =
+		evbuffer_file_segment_new(page.fd, 0, (ev_off_t)page.size, EVBUF_FS_CLOSE_ON_FREE);
+	if (!page.segment)
+		return (void)close(page.fd);
+	page.key = xstrdup(key);
+	withdraw(server, key, strlen(key) + 1);
+	vec_push(&server->pages, page);
+}
+
+/* libevent takes a stream's callbacks away when it is done with it, and closes its socket. */
+static bool is_open(const struct connection *connection)
+{
+	bufferevent_event_cb on_event = NULL;
+
+	if (connection->stream)
+		bufferevent_getcb(connection->stream, NULL, NULL, &on_event, NULL);
+	return on_event;
+}
+
+static void cut(struct connection *connection)
+{
+	if (is_open(connection))
+		shutdown(bufferevent_getfd(connection->stream), SHUT_RDWR);
+	if (connection->stream)
+		bufferevent_decref(connection->stream);
+	*connection = (struct connection){ 0 };
+}
+
+static void sweep(int unused_fd, short unused, void *context)
+{
+	struct server *server = context;
+	bool any = false;
+
+	(void)unused_fd, (void)unused;
+	for (struct connection *each = server->connections;
+	     each < server->connections + MAX_CONNECTIONS; each++) {
+		if (!is_open(each) || each->deadline_ns < time_now_ns())
+			cut(each);
+		any |= !!each->stream;
+	}
+	if (!any)
+		event_del(server->sweeper);
+}
+
+/* With all places taken, the connection that is nearest its deadline makes room. */
+static struct bufferevent *on_connection(struct event_base *base, void *context)
+{
+	struct server *server = context;
+	struct connection *place = server->connections;
+
+	for (struct connection *each = place; each < server->connections + MAX_CONNECTIONS; each++)
+		if (is_open(place) && (!is_open(each) || each->deadline_ns < place->deadline_ns))
+			place = each;
+	cut(place);
+	*place = (struct connection){ bufferevent_socket_new(base, -1, 0),
+				      time_now_ns() + REQUEST_NS };
+	if (!place->stream)
+		return NULL;
+	bufferevent_incref(place->stream);
+	bufferevent_setwatermark(place->stream, EV_READ, 0, 2 * MAX_REQUEST_BYTES);
+	if (!event_pending(server->sweeper, EV_TIMEOUT, NULL))
+		event_add(server->sweeper, &(struct timeval){ 1 });
+	return place->stream;
+}
+
+struct reply {
+	int code;
+	const char *type;
+	struct evbuffer *body;
+};
+
+static void say(struct reply *reply, int code, const char *text)
+{
+	reply->code = code;
+	reply->type = TEXT;
+	evbuffer_add_printf(reply->body, "%s\n", text);
+}
+
+static void send_page(struct reply *reply, const struct page *page, const char *type)
+{
+	if (!page)
+		return say(reply, HTTP_NOTFOUND,
+			   "There is no such page; / lists those that there are.");
+	reply->type = type;
+	evbuffer_add_file_segment(reply->body, page->segment, 0, -1);
+}
+
+static char *text_of(const struct page *page)
+{
+	char *text = xcalloc(page->size + 1, 1);
+
+	if (pread(page->fd, text, page->size, 0) < 0)
+		*text = 0;
+	return text;
+}
+
+/* A JVM's samples have its pid as their first label. */
+static void send_metrics(struct reply *reply, const struct page *page, uint64_t pid)
+{
+	autofree char *label = xasprintf("{pid=\"%" PRIu64 "\",", pid);
+	autofree char *text = pid ? text_of(page) : NULL;
+
+	reply->type = "text/plain; version=0.0.4; charset=utf-8";
+	if (!pid)
+		return send_page(reply, page, reply->type);
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
+		if (*line == '#' || !strncmp(strchrnul(line, '{'), label, strlen(label)))
+			evbuffer_add_printf(reply->body, "%s\n", line);
+}
+
+static json_t *load_targets(const struct server *server)
+{
+	autofree char *text = text_of(page_at(server, KEY_TARGETS));
+
+	return json_loads(text, 0, NULL);
+}
+
+/* The scraper is sent to where it found this page. */
+static void send_targets(struct reply *reply, const struct server *server, const char *host)
+{
+	json_auto_t *groups = load_targets(server), *targets = json_pack("[s]", host);
+	autofree char *text = NULL;
+	json_t *group;
+	size_t i;
+
+	if (!targets)
+		return say(reply, HTTP_BADREQUEST, "The request needs a Host header.");
+	json_array_foreach(groups, i, group)
+		json_object_set(group, "targets", targets);
+	text = json_dumps(groups, 0);
+	reply->type = "application/json";
+	evbuffer_add_printf(reply->body, "%s\n", text ?: "[]");
+}
+
+static void send_profile(struct reply *reply, const struct server *server, uint64_t pid, bool live)
+{
+	json_auto_t *groups = pid ? NULL : load_targets(server);
+	const json_t *labels = json_object_get(json_array_get(groups, 0), "labels");
+	const char *only = json_string_value(json_object_get(labels, "pid"));
+	autofree char *key = NULL;
+
+	if (json_array_size(groups) > 1)
+		return say(reply, HTTP_BADREQUEST,
+			   "Several JVMs are watched; pick one with ?pid=. / lists them.");
+	key = xasprintf(KEY_PROFILES "%llu/%s", only ? strtoull(only, NULL, 10) : pid,
+			live ? "live" : "last");
+	if (!page_at(server, key))
+		return say(
+			reply, HTTP_NOTFOUND,
+			"No such JVM is watched, or it has no such capture yet; / lists the JVMs.");
+	send_page(reply, page_at(server, key), "application/octet-stream");
+}
+
+static void route(const struct server *server, struct evhttp_request *request,
+		  const struct evkeyvalq *query, struct reply *reply)
+{
+	const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request)) ?: "";
+	const char *pid_text = evhttp_find_header(query, "pid");
+	uint64_t pid = 0;
+
+	if (pid_text && (!parse_count(pid_text, &pid) || !pid))
+		say(reply, HTTP_BADREQUEST, "pid must be a number; / lists the JVMs.");
+	else if (!page_at(server, KEY_METRICS) || !page_at(server, KEY_TARGETS))
+		say(reply, HTTP_SERVUNAVAIL, "lull is starting.");
+	else if (time_now_ns() - server->heard_ns > SILENCE_NS)
+		say(reply, HTTP_SERVUNAVAIL, "lull has stopped watching.");
+	else if (!strcmp(path, "/healthz"))
+		say(reply, HTTP_OK, "ok");
+	else if (!strcmp(path, KEY_METRICS))
+		send_metrics(reply, page_at(server, path), pid);
+	else if (!strcmp(path, KEY_TARGETS))
+		send_targets(reply, server,
+			     evhttp_find_header(evhttp_request_get_input_headers(request), "Host"));
+	else if (!strcmp(path, "/debug/pprof/heap") || !strcmp(path, "/debug/pprof/allocs"))
+		send_profile(reply, server, pid,
+			     !strcmp(evhttp_find_header(query, "live") ?: "", "1"));
+	else
+		send_page(reply, *path == '/' ? page_at(server, path) : NULL,
+			  "text/html; charset=utf-8");
+}
+
+static void on_request(struct evhttp_request *request, void *context)
+{
+	const char *query_text = evhttp_uri_get_query(evhttp_request_get_evhttp_uri(request));
+	struct evkeyvalq *headers = evhttp_request_get_output_headers(request), query;
+	struct reply reply = { HTTP_OK, TEXT, evhttp_request_get_output_buffer(request) };
+	const struct bufferevent *stream =
+		evhttp_connection_get_bufferevent(evhttp_request_get_connection(request));
+	struct server *server = context;
+
+	for (size_t i = 0; i < MAX_CONNECTIONS; i++)
+		if (server->connections[i].stream == stream)
+			server->connections[i].deadline_ns = time_now_ns() + RESPONSE_NS;
+	if (evhttp_parse_query_str(query_text ?: "", &query) < 0)
+		say(&reply, HTTP_BADREQUEST, "The query is malformed.");
+	else
+		route(server, request, &query, &reply);
+	evhttp_clear_headers(&query);
+	evhttp_add_header(headers, "Content-Type", reply.type);
+	evhttp_add_header(headers, "X-Content-Type-Options", "nosniff");
+	evhttp_add_header(headers, "Cache-Control", "no-store");
+	evhttp_add_header(headers, "Connection", "close");
+	/* libevent 2.1 would send the body all the same. */
+	if (evhttp_request_get_command(request) == EVHTTP_REQ_HEAD)
+		evbuffer_drain(reply.body, SIZE_MAX);
+	evhttp_send_reply(request, reply.code, NULL, NULL);
+}
+
+int http_serve(int listener, int pages)
+{
+	static struct server server;
+	struct evhttp *http;
+
+	server.base = event_base_new();
+	http = server.base ? evhttp_new(server.base) : NULL;
+	if (!http || evhttp_accept_socket(http, listener) < 0)
+		return 1;
+	evhttp_set_allowed_methods(http, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
+	evhttp_set_max_headers_size(http, MAX_REQUEST_BYTES);
+	evhttp_set_max_body_size(http, 0);
+	evhttp_set_timeout(http, RESPONSE_NS / NS_PER_S);
+	evhttp_set_bevcb(http, on_connection, &server);
+	evhttp_set_gencb(http, on_request, &server);
+	server.sweeper = event_new(server.base, -1, EV_PERSIST, sweep, &server);
+	event_add(event_new(server.base, pages, EV_READ | EV_PERSIST, on_page, &server), NULL);
+	return event_base_dispatch(server.base) < 0;
+}

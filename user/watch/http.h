@@ -1,0 +1,16 @@
+/* The HTTP server. It knows nothing of JVMs but the pages that it is handed. */
+#pragma once
+
+/*
+ * The keys of pages. Those of one JVM's profiles are followed by "PID/last" and "PID/live", and the
+ * targets lack their addresses, which only a request can tell.
+ */
+#define KEY_INDEX "/"
+#define KEY_METRICS "/metrics"
+#define KEY_TARGETS "/targets"
+#define KEY_PROFILES "profile/"
+#define KEY_REPORTS "/jvm/"
+
+/* A message on `pages` is a key with a file, or without one a prefix to withdraw. Returns at its
+ * end. */
+int http_serve(int listener, int pages);

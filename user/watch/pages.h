@@ -1,0 +1,16 @@
+/* What the HTTP process is given to serve. Without one, these do nothing. */
+#pragma once
+
+#include "watch/watch.h"
+
+/* The index, the metrics and the targets. */
+void pages_publish_status(const struct watch *watch);
+
+/* The capture's profile and page, and the history that it is in. */
+void pages_publish_capture(const struct watch *watch, const struct ward *ward,
+			   const struct capture *capture);
+
+/* Its reports stay. Its profiles go, since a scraper would take them for new. */
+void pages_publish_ending(const struct watch *watch, const struct ward *ward);
+
+void pages_withdraw(const struct watch *watch, const struct ward *ward);

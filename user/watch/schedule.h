@@ -1,0 +1,7 @@
+/* When a JVM is looked at, and when it is captured. */
+#pragma once
+
+#include "watch/ward.h"
+
+/* Does what is due for a running JVM, and sets its due_ns. */
+void schedule_tend(struct watch *watch, struct ward *ward);

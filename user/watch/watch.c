@@ -1,0 +1,277 @@
+#include "watch/watch.h"
+
+#include <malloc.h>
+#include <poll.h>
+#include <sys/resource.h>
+
+#include "base/time.h"
+#include "cli/resources.h"
+#include "scan/vigil.h"
+#include "watch/finder.h"
+#include "watch/log.h"
+#include "watch/pages.h"
+#include "watch/schedule.h"
+
+#define ENDED_KEPT 8
+#define MAX_REFUSALS 1000
+#define CHORES_NS (500 * NS_PER_MS)
+#define PAGES_NS (2 * NS_PER_S)
+#define PRUNE_NS (600 * NS_PER_S)
+#define STARTING_NS (10 * NS_PER_S)
+/* Of the budget: for finding JVMs, and again for the pages that follow no capture. */
+#define CHORE_SHARE 0.1
+#define LONGEST_CHORE_GAP_NS (20 * NS_PER_S)
+
+/* A ward's places in the array that is polled. */
+enum { SLOT_LOOKOUT, SLOT_EXIT, SLOT_WORKERS, NR_SLOTS = SLOT_WORKERS + WARD_WORKERS };
+
+struct loop {
+	struct watch watch;
+	struct finder finder;
+	struct map refused; /* hashes of the problems that the log has had */
+	bool searches;
+	uint64_t settled_ns, own_cpu_ns;
+	uint64_t find_ns, pages_ns, prune_ns; /* when each is next due */
+};
+
+static bool is_watched(const struct watch *watch, int pid)
+{
+	vec_for_each(ward, &watch->wards)
+		if ((*ward)->running && (*ward)->history.jvm.pid == pid)
+			return true;
+	return false;
+}
+
+static int adopt(struct watch *watch, int pid, struct error *err)
+{
+	struct ward *ward;
+
+	if (is_watched(watch, pid))
+		return 0;
+	TRY(ward_open(watch, pid, &ward, err));
+	vec_push(&watch->wards, ward);
+	watch->running++;
+	watch->has_news = true;
+	return 0;
+}
+
+static int adopt_named(struct loop *loop, const volatile sig_atomic_t *stop, struct error *err)
+{
+	uint64_t deadline_ns = time_now_ns() + STARTING_NS;
+
+	vec_for_each(filter, &loop->watch.settings->filters) {
+		int ret = 0;
+
+		loop->searches |= !filter->pid;
+		while (filter->pid && (ret = adopt(&loop->watch, filter->pid, err)) == -EAGAIN &&
+		       time_now_ns() < deadline_ns && !*stop)
+			time_sleep_ns(50 * NS_PER_MS);
+		TRY(ret);
+	}
+	return 0;
+}
+
+static void find(struct loop *loop)
+{
+	autovec pid_list pids = { 0 };
+	struct error problem;
+
+	if (budget_admits(&loop->watch.budget))
+		pids = finder_round(&loop->finder);
+	if (loop->refused.len > MAX_REFUSALS)
+		map_free(&loop->refused);
+	vec_for_each(pid, &pids) {
+		int ret = adopt(&loop->watch, *pid, &problem);
+
+		if (ret < 0 && ret != -ENOENT && ret != -ESRCH && ret != -EAGAIN &&
+		    !(*map_at(&loop->refused, hash_text(problem.message)))++)
+			watch_log(NULL, "passing over pid %d: %s", *pid, problem.message);
+	}
+}
+
+static void forget_ended(struct watch *watch)
+{
+	for (size_t i = 0;
+	     i < watch->wards.len && watch->wards.len > watch->running + ENDED_KEPT;) {
+		struct ward **ward = &watch->wards.items[i];
+
+		if ((*ward)->running || ward_is_busy(*ward)) {
+			i++;
+			continue;
+		}
+		pages_withdraw(watch, *ward);
+		ward_close(*ward);
+		memmove(ward, ward + 1, (--watch->wards.len - i) * sizeof(struct ward *));
+	}
+}
+
+static void settle(struct loop *loop, uint64_t now_ns)
+{
+	struct watch *watch = &loop->watch;
+	uint64_t own_cpu_ns = time_read_ns(CLOCK_PROCESS_CPUTIME_ID) + site_cpu_ns(&watch->site);
+	uint64_t upkeep_ns = own_cpu_ns - MIN(own_cpu_ns, loop->own_cpu_ns);
+	double surplus_ns = budget_settle(&watch->budget, now_ns - loop->settled_ns, upkeep_ns);
+
+	vec_for_each(ward, &watch->wards)
+		if ((*ward)->running)
+			purse_earn(&(*ward)->purse, &watch->budget,
+				   surplus_ns / (double)watch->running);
+	watch->cpu_ns += upkeep_ns;
+	watch->resident_bytes = own_resident_bytes();
+	loop->own_cpu_ns += upkeep_ns;
+	loop->settled_ns = now_ns;
+}
+
+/* When a chore that began at this CPU time may be done again. */
+static uint64_t next_time(const struct watch *watch, uint64_t began_cpu_ns, uint64_t least_ns)
+{
+	double cost_ns = (double)(time_read_ns(CLOCK_PROCESS_CPUTIME_ID) - began_cpu_ns);
+	double gap_ns = MIN(cost_ns / (CHORE_SHARE * watch->budget.rate), LONGEST_CHORE_GAP_NS);
+
+	return time_now_ns() + MAX((uint64_t)gap_ns, least_ns);
+}
+
+static void do_chores(struct loop *loop, uint64_t now_ns)
+{
+	struct watch *watch = &loop->watch;
+	uint64_t cpu_ns;
+
+	if (now_ns >= loop->settled_ns + CHORES_NS)
+		settle(loop, now_ns);
+	if (loop->searches && now_ns >= loop->find_ns) {
+		size_t before = watch->wards.len;
+
+		cpu_ns = time_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+		find(loop);
+		/* Taking a JVM on is no cost of searching. */
+		loop->find_ns = watch->wards.len > before ? now_ns + CHORES_NS :
+							    next_time(watch, cpu_ns, CHORES_NS);
+	}
+	if (now_ns >= loop->prune_ns || watch->store.bytes > watch->store.max_bytes) {
+		store_prune(&watch->store, false);
+		/* What could not be deleted is not tried again at every turn. */
+		watch->store.bytes = MIN(watch->store.bytes, watch->store.max_bytes);
+		loop->prune_ns = now_ns + MIN(watch->store.max_age_ns / 8, PRUNE_NS);
+	}
+	if (watch->has_news) {
+		forget_ended(watch);
+		malloc_trim(0);
+	}
+	if (watch->has_news || now_ns >= loop->pages_ns) {
+		cpu_ns = time_read_ns(CLOCK_PROCESS_CPUTIME_ID);
+		pages_publish_status(watch);
+		loop->pages_ns = next_time(watch, cpu_ns, PAGES_NS);
+		watch->has_news = false;
+	}
+}
+
+static void fill_slots(const struct ward *ward, struct pollfd *slots)
+{
+	slots[SLOT_LOOKOUT] = (struct pollfd){ lookout_fd(&ward->lookout), POLLIN };
+	slots[SLOT_EXIT] = (struct pollfd){ ward->exit_fd, POLLIN };
+	for (size_t i = 0; i < WARD_WORKERS; i++)
+		slots[SLOT_WORKERS + i] =
+			(struct pollfd){ ward->workers[i].pid ? ward->workers[i].fd : -1, POLLIN };
+}
+
+static void serve_slots(struct watch *watch, struct ward *ward, const struct pollfd *slots)
+{
+	if (slots[SLOT_EXIT].revents)
+		ward_bury(watch, ward);
+	else if (slots[SLOT_LOOKOUT].revents)
+		ward_listen(ward);
+	for (size_t i = 0; i < WARD_WORKERS; i++)
+		if (slots[SLOT_WORKERS + i].revents)
+			ward_hear_worker(watch, ward, &ward->workers[i]);
+}
+
+/* Sleeps until something happens or is due. False if the HTTP process has ended. */
+static bool take_turn(struct watch *watch, uint64_t due_ns)
+{
+	size_t count = watch->wards.len * NR_SLOTS;
+	autofree struct pollfd *slots = xcalloc(count + 1, sizeof(*slots));
+	uint64_t wait_ns, now_ns = time_now_ns();
+
+	for (size_t i = 0; i < watch->wards.len; i++) {
+		const struct ward *ward = watch->wards.items[i];
+
+		fill_slots(ward, &slots[i * NR_SLOTS]);
+		due_ns = ward->running ? MIN(due_ns, ward->due_ns) : due_ns;
+	}
+	slots[count].fd = watch->site.fd;
+	wait_ns = due_ns - MIN(due_ns, now_ns);
+	ppoll(slots, count + 1,
+	      &(struct timespec){ (time_t)(wait_ns / NS_PER_S), (long)(wait_ns % NS_PER_S) }, NULL);
+	for (size_t i = 0; i < watch->wards.len; i++)
+		serve_slots(watch, watch->wards.items[i], &slots[i * NR_SLOTS]);
+	vec_for_each(ward, &watch->wards)
+		if ((*ward)->running)
+			schedule_tend(watch, *ward);
+	return !slots[count].revents;
+}
+
+static bool has_work(const struct loop *loop)
+{
+	vec_for_each(ward, &loop->watch.wards)
+		if ((*ward)->running || ward_is_busy(*ward))
+			return true;
+	return loop->searches;
+}
+
+static int run(struct loop *loop, const volatile sig_atomic_t *stop, struct error *err)
+{
+	struct watch *watch = &loop->watch;
+	const struct watch_settings *settings = watch->settings;
+	uint64_t end_ns = settings->duration_ns ? time_now_ns() + settings->duration_ns : UNKNOWN;
+
+	/* First, so that the HTTP process starts with nothing of a JVM's in its memory. */
+	if (settings->listen)
+		TRY(site_open(&watch->site, settings->listen, err));
+	TRY(store_open(&watch->store, err));
+	TRY(adopt_named(loop, stop, err));
+	settle(loop, loop->settled_ns);
+	pages_publish_status(watch);
+	if (settings->listen)
+		watch_log(NULL, "serving http://%s/", watch->site.address);
+	if (loop->searches)
+		watch_log(NULL, "looking for JVMs");
+	for (uint64_t now_ns; !*stop && (now_ns = time_now_ns()) < end_ns && has_work(loop);) {
+		do_chores(loop, now_ns);
+		if (!take_turn(watch, MIN(loop->settled_ns + CHORES_NS, end_ns)))
+			return fail(err, EPIPE,
+				    "the HTTP process has ended; start `lull watch` again");
+	}
+	return 0;
+}
+
+int watch_run(const struct watch_settings *settings, const volatile sig_atomic_t *stop,
+	      struct error *err)
+{
+	struct loop loop = { { settings,
+			       { settings->dir, -1, -1, settings->max_age_ns, settings->max_bytes },
+			       { .fd = -1 },
+			       budget_new(settings->budget) },
+			     .settled_ns = time_now_ns() };
+	struct rlimit files;
+	int ret;
+
+	/* Each JVM takes about twenty. */
+	getrlimit(RLIMIT_NOFILE, &files);
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGCHLD, SIG_DFL);
+	resources_volunteer_for_oom();
+	ret = run(&loop, stop, err);
+	/* Removing the probes of many JVMs can outlast the grace that a signal gives. */
+	alarm(0);
+	vec_for_each(ward, &loop.watch.wards)
+		ward_close(*ward);
+	if (loop.watch.store.lock_fd >= 0 && ret != -EBUSY)
+		store_prune(&loop.watch.store, true);
+	vec_free(&loop.watch.wards);
+	map_free(&loop.finder.sightings);
+	map_free(&loop.refused);
+	site_close(&loop.watch.site);
+	store_close(&loop.watch.store);
+	return ret;
+}

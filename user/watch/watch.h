@@ -1,0 +1,33 @@
+/*
+ * `lull watch` is one process that waits: on each JVM's lookout and exit, and on its workers. Each
+ * capture runs in a worker, a child that takes its probes and its memory with it when it ends. HTTP
+ * is served by another child, which has no rights and only gets finished pages.
+ */
+#pragma once
+
+#include <signal.h>
+
+#include "watch/budget.h"
+#include "watch/settings.h"
+#include "watch/site.h"
+#include "watch/store.h"
+
+struct ward;
+
+struct watch {
+	const struct watch_settings *settings;
+	struct store store;
+	struct site site;
+	struct budget budget;
+	VEC(struct ward *) wards; /* oldest first, with the last few that have ended */
+	size_t running; /* of the wards */
+	uint64_t cpu_ns; /* of all of lull's processes */
+	uint64_t resident_bytes; /* of this one */
+	uint64_t store_failures;
+	bool store_failing;
+	bool has_news; /* for the pages */
+};
+
+/* Until `stop` is set, the duration is over, or all JVMs were named by pid and have ended. */
+int watch_run(const struct watch_settings *settings, const volatile sig_atomic_t *stop,
+	      struct error *err) must_check;

@@ -1,0 +1,191 @@
+#include "watch/worker.h"
+
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/time.h"
+#include "cli/resources.h"
+#include "scan/census.h"
+#include "scan/loaders.h"
+#include "scan/trace.h"
+#include "watch/pages.h"
+#include "watch/ward.h"
+
+/* What a sample reads. In haste it is the least that gives an estimate. */
+#define SAMPLE_BYTES (16 * MIB)
+#define HASTY_SAMPLE_BYTES MIB
+#define TURN_NS NS_PER_MS
+#define WRITING_S 120
+
+static long (*plain_read)(struct mem *mem, const struct mem_span *spans, size_t count);
+static uint64_t polite_until_ns;
+
+/*
+ * Offers the CPU to whoever waits for it, between reads. A low priority would do that too, but
+ * could also park lull within a read, where it holds the JVM's mmap lock.
+ */
+static long read_politely(struct mem *mem, const struct mem_span *spans, size_t count)
+{
+	static _Thread_local uint64_t turn_began_ns;
+	uint64_t now_ns = time_now_ns();
+
+	if (now_ns - turn_began_ns > TURN_NS && now_ns < polite_until_ns) {
+		sched_yield();
+		turn_began_ns = time_now_ns();
+	}
+	return plain_read(mem, spans, count);
+}
+
+static int scan(const struct watch *watch, struct subject *subject, const struct job *job,
+		enum scan_kind kind, struct capture *capture, struct error *err)
+{
+	const struct watch_settings *settings = watch->settings;
+	/* Probes take longer to attach than a sample takes to read again. */
+	struct census_options options = { { kind == SCAN_SAMPLE ? CLOCK_SOURCE_POLL :
+								  settings->clock,
+					    job->timeouts_ns[kind], settings->threads } };
+	uint64_t wanted = job->trigger ? HASTY_SAMPLE_BYTES : SAMPLE_BYTES;
+
+	/* What it shares with its parent is resident too, and costs nothing. */
+	options.limits.max_memory =
+		MIN(settings->max_memory, resources_default_memory()) + watch->resident_bytes;
+	/* On a host with no idle core, a scan that always gives way might never end. */
+	polite_until_ns = job->trigger ? 0 : time_now_ns() + job->timeouts_ns[kind] / 4;
+	if (kind == SCAN_SAMPLE)
+		options.percent = 100.0 * (double)wanted / (double)MAX(job->heap_bytes, 4 * wanted);
+	/* Afresh: a collector's state belongs to one clock. */
+	subject->gc = NULL;
+	TRY(gc_open(subject->vm, &subject->gc, err));
+	if (kind == SCAN_TRACE)
+		TRY(trace_take(subject, &(struct trace_options){ options.limits }, capture, err));
+	else
+		TRY(census_take(subject, &options, capture, err));
+	if (!job->trigger || kind != SCAN_SAMPLE)
+		loaders_take(subject->gc, capture);
+	if (job->trigger)
+		capture_note(capture, "Taken because %s.", trigger_reasons[job->trigger]);
+	return 0;
+}
+
+uint64_t worker_horizon_ns(const struct watch *watch, const struct digest *digest)
+{
+	return digest->point.time_ns - MIN(digest->point.time_ns, watch->settings->max_age_ns);
+}
+
+/* The history that it adds to is this process's copy. The parent does the same to its own. */
+static void keep(struct watch *watch, struct ward *ward, const struct job *job,
+		 const struct capture *capture, struct outcome *outcome)
+{
+	autofree char *path = NULL;
+	long size = store_put_capture(&watch->store, ward->run, capture, &path,
+				      &outcome->store_problem);
+
+	snprintf(outcome->path, sizeof(outcome->path), "%s", path);
+	outcome->stored_bytes = MAX(size, 0);
+	outcome->complete = capture->quality.complete;
+	outcome->bytes_skipped = capture->quality.bytes_skipped;
+	if (outcome->complete) {
+		digest_of(capture, job->old_cycle, &outcome->digest);
+		history_add(&ward->history, &outcome->digest,
+			    worker_horizon_ns(watch, &outcome->digest));
+		pages_publish_capture(watch, ward, capture);
+	} else if (capture->quality.notes.len) {
+		error_set(&outcome->problem, "%s", capture->quality.notes.items[0]);
+	}
+	if (size >= 0)
+		size = store_put_history(&watch->store, ward->run, &ward->history,
+					 &outcome->store_problem);
+	outcome->stored_bytes += MAX(size, 0);
+	outcome->store_status = (int)MIN(size, 0);
+}
+
+static void work(struct watch *watch, struct ward *ward, const struct job *job, int fd)
+{
+	struct subject *subject = &ward->subject;
+	struct outcome *outcome = xcalloc(1, sizeof(*outcome));
+	uint64_t spent_ns = 0;
+
+	plain_read = subject->process->mem.read;
+	subject->process->mem.read = read_politely;
+	for (enum scan_kind kind = 0; kind < NR_SCAN_KINDS && outcome->status != -ESRCH; kind++) {
+		autocapture struct capture capture = { 0 };
+
+		if (!job->scans[kind])
+			continue;
+		alarm(job->timeouts_ns[kind] / NS_PER_S + WRITING_S);
+		memset(outcome, 0, sizeof(*outcome));
+		outcome->kind = kind;
+		outcome->status = scan(watch, subject, job, kind, &capture, &outcome->problem);
+		if (outcome->status < 0 && process_state(subject->process) == PROCESS_GONE)
+			outcome->status = -ESRCH;
+		gc_close(subject->gc, false);
+		if (outcome->status == 0)
+			keep(watch, ward, job, &capture, outcome);
+		outcome->cpu_ns = time_read_ns(CLOCK_PROCESS_CPUTIME_ID) - spent_ns;
+		spent_ns += outcome->cpu_ns;
+		send(fd, outcome, sizeof(*outcome), 0);
+	}
+	free(outcome);
+}
+
+int worker_start(struct watch *watch, struct ward *ward, const struct job *job,
+		 struct worker *worker)
+{
+	int ends[2], parent = getpid(), pid;
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
+		return -errno;
+	pid = fork();
+	if (pid == 0) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		close(watch->store.lock_fd);
+		signal(SIGALRM, SIG_DFL);
+		/* A batch process never takes the CPU from another on waking. */
+		if (!job->trigger)
+			sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){ 0 });
+		if (getppid() == parent)
+			work(watch, ward, job, ends[1]);
+		_exit(0);
+	}
+	pid = pid < 0 ? -errno : pid;
+	close(ends[1]);
+	if (pid < 0)
+		close(ends[0]);
+	else
+		*worker = (struct worker){ pid, ends[0], *job };
+	return MIN(pid, 0);
+}
+
+bool worker_receive(struct worker *worker, struct outcome *outcome)
+{
+	if (TEMP_FAILURE_RETRY(recv(worker->fd, outcome, sizeof(*outcome), 0)) != sizeof(*outcome))
+		return false;
+	worker->reported_ns += outcome->cpu_ns;
+	return true;
+}
+
+void worker_dismiss(struct worker *worker)
+{
+	if (worker->pid)
+		worker->dismissed = kill(worker->pid, SIGKILL) == 0;
+}
+
+static uint64_t ns_of(struct timeval time)
+{
+	return time.tv_sec * NS_PER_S + time.tv_usec * NS_PER_US;
+}
+
+uint64_t worker_reap(struct worker *worker, int *status)
+{
+	struct rusage usage = { 0 };
+	uint64_t cpu_ns;
+
+	close(worker->fd);
+	TEMP_FAILURE_RETRY(wait4(worker->pid, status, 0, &usage));
+	cpu_ns = ns_of(usage.ru_utime) + ns_of(usage.ru_stime);
+	worker->pid = 0;
+	return cpu_ns - MIN(cpu_ns, worker->reported_ns);
+}
