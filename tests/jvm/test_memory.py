@@ -32,7 +32,9 @@ def leaking(pair, *flags, **options):
 
 @pytest.fixture(scope="module", params=CHOSEN, ids=str)
 def jvm(request):
-    with leaking(request.param) as started:
+    # No collection may come unasked, and free the buffers that a test has dropped.
+    quiet = ["-XX:-ZProactive"] if request.param.collector == "ZGC" else []
+    with leaking(request.param, *quiet) as started:
         yield started
 
 

@@ -16,7 +16,13 @@ function showCaptureTiles({ heap, focus, quality, generations }, trees, wholeByt
     isLive = quality.scope === "reachable";
   const first = (trees.path ?? classes).children[0];
   addTile(
-    focus ? "In focus" : isLive ? "Reachable" : quality.scope === "sampled" ? "Estimated" : "Counted",
+    focus
+      ? "In focus"
+      : isLive
+        ? "Reachable"
+        : quality.scope === "sampled"
+          ? "Estimated"
+          : "Counted",
     showSize(classes.bytes),
     `${plural(classes.instances, "object")}, ${plural(classes.children.length, "class", "classes")}`,
   );
