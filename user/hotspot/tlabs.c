@@ -1,6 +1,7 @@
 #include "hotspot/tlabs.h"
 
 #include "base/time.h"
+#include "hotspot/heap_lock.h"
 
 #define RESAMPLE_NS (100 * NS_PER_US)
 #define FIRST_JDK_WITH_SMALL_RESERVE 12
@@ -39,6 +40,7 @@ int tlab_layout_read(const struct vm *vm, struct tlab_layout *at, struct error *
 	if (ret < 0)
 		return process_read_failed(vm->process, ret, "the TLAB settings", err);
 	at->reserve_bytes = align_up(8 * MAX(prefetch_words, filler_words), vm->layout.alignment);
+	at->heap_lock = heap_lock_find(vm);
 	/* JVMTI's allocation sampling pulls _end back; the unexported word after it is the real
 	 * one. */
 	if (vm->jdk >= 11)
@@ -70,7 +72,10 @@ static int sample_all(const struct vm *vm, const struct tlab_layout *at, watch_l
 	enum { SPANS = 4 };
 	autofree struct mem_span *spans = xcalloc(list->len, SPANS * sizeof(*spans));
 	struct mem_span *span = spans;
+	vaddr_t owners[2] = { 0 };
 
+	if (at->heap_lock)
+		TRY(mem_read(vm->mem, at->heap_lock, owners, sizeof(owners)));
 	vec_for_each(each, list) {
 		*span++ = MEM_SPAN(each->thread + at->state, each->now.state_before);
 		*span++ = MEM_SPAN(each->thread + at->tlab, each->now.tlab);
@@ -87,6 +92,13 @@ static int sample_all(const struct vm *vm, const struct tlab_layout *at, watch_l
 		if (done < list->len)
 			list->items[done++].now = (struct sample){ 0 };
 	}
+	/*
+	 * A collection ends by allocating for the thread that asked for it. That thread shows as
+	 * blocked until it gets a core, but it has held the lock all along.
+	 */
+	vec_for_each(each, list)
+		if (each->thread == owners[0] || each->thread == owners[1])
+			each->now.state_before = at->in_vm;
 	return 0;
 }
 
@@ -100,6 +112,11 @@ static struct tlab_hole hole_of(const struct tlab_layout *at, const struct sampl
 	return (struct tlab_hole){ top, end + at->reserve_bytes };
 }
 
+static bool is_in(const struct sample *sample, uint64_t state)
+{
+	return sample->state_before == state || sample->state_after == state;
+}
+
 /*
  * Takes in a new sample, and tells whether the thread's hole is now known and all before it is
  * whole. Compiled code moves the TLAB's top and then writes the header, so the next allocation
@@ -109,8 +126,7 @@ static struct tlab_hole hole_of(const struct tlab_layout *at, const struct sampl
 static bool settled(const struct tlab_layout *at, struct watched *each)
 {
 	const struct sample *now = &each->now;
-	bool in_vm = now->state_before == at->in_vm || now->state_after == at->in_vm;
-	bool in_java = now->state_before == at->in_java || now->state_after == at->in_java;
+	bool in_vm = is_in(now, at->in_vm), in_java = is_in(now, at->in_java);
 	uint64_t progress = load_u64(now->tlab, at->top) + hash_word(now->allocated_bytes);
 	struct tlab_hole hole = hole_of(at, now);
 
@@ -132,9 +148,10 @@ static bool settled(const struct tlab_layout *at, struct watched *each)
 }
 
 int tlabs_settle(const struct vm *vm, const struct tlab_layout *at, uint64_t patience_ns,
-		 tlab_holes *holes)
+		 uint64_t *grace_ns, tlab_holes *holes)
 {
-	uint64_t deadline = time_now_ns() + patience_ns;
+	uint64_t deadline = time_now_ns() + patience_ns, overdue_ns = 0;
+	bool unsure = false;
 	autovec address_list threads = { 0 };
 	autovec watch_list list = { 0 };
 
@@ -143,20 +160,27 @@ int tlabs_settle(const struct vm *vm, const struct tlab_layout *at, uint64_t pat
 		vec_push(&list, (struct watched){ *thread, .changes_left = -1 });
 	holes->len = 0;
 	for (int pass = 0; list.len; pass++) {
-		/* One that is in Java and does not allocate never shows progress. */
-		bool out_of_patience = time_now_ns() >= deadline;
+		uint64_t now_ns = time_now_ns();
 		size_t kept = 0;
 
+		overdue_ns = now_ns - MIN(now_ns, deadline);
 		if (pass > 1)
 			time_sleep_ns(RESAMPLE_NS);
 		TRY(sample_all(vm, at, &list));
 		vec_for_each(each, &list) {
-			if (!settled(at, each) && !out_of_patience)
+			bool known = settled(at, each), in_vm = is_in(&each->now, at->in_vm);
+
+			/* One that is in Java and does not allocate never shows progress. */
+			if (!known && now_ns < deadline + (in_vm ? *grace_ns : 0)) {
 				list.items[kept++] = *each;
-			else if (each->hole.start)
+				continue;
+			}
+			unsure |= !known && in_vm;
+			if (each->hole.start)
 				vec_push(holes, each->hole);
 		}
 		list.len = kept;
 	}
-	return 0;
+	*grace_ns -= MIN(*grace_ns, overdue_ns);
+	return unsure;
 }

@@ -17,6 +17,7 @@ struct tlab_layout {
 	uint64_t tlab, start, top, end, allocated_bytes, state, in_vm, in_java;
 	uint64_t prefetch_reserve, alignment_reserve;
 	uint64_t reserve_bytes; /* kept free after a TLAB's end, for its filler */
+	vaddr_t heap_lock; /* or 0 */
 };
 
 int tlab_layout_read(const struct vm *vm, struct tlab_layout *at, struct error *err) must_check;
@@ -25,6 +26,10 @@ int tlab_layout_read(const struct vm *vm, struct tlab_layout *at, struct error *
  * Call it after reading the tops of the regions. It waits, up to patience_ns, until each thread has
  * finished the allocation that it may have been in; all below those tops is then an object or one
  * of these holes.
+ *
+ * A thread in the VM can be without a core for long between getting memory and noting it, above
+ * all just after a collection. For such a thread it waits longer, and takes that time from
+ * *grace_ns. Returns 1 if even that was too short.
  */
 int tlabs_settle(const struct vm *vm, const struct tlab_layout *at, uint64_t patience_ns,
-		 tlab_holes *holes) must_check;
+		 uint64_t *grace_ns, tlab_holes *holes) must_check;

@@ -13,6 +13,7 @@
 #define PIECE_CELLS 64
 #define FIRST_PATIENCE_NS (20 * NS_PER_MS)
 #define LEAST_PATIENCE_NS NS_PER_MS
+#define MAX_GRACE_NS (5 * NS_PER_S)
 /* A half-made object is soon whole. A TLAB that was missed takes a new round. */
 #define RETRIES_IN_PLACE 2
 #define ROUNDS_FOR_TLABS 10
@@ -29,7 +30,8 @@ struct census {
 	ledgers ledgers;
 	double percent;
 	unsigned rounds, rounds_for_tlabs;
-	bool spans_markings;
+	uint64_t grace_ns; /* see tlabs_settle() */
+	bool spans_markings, misses_holes;
 };
 
 /* How a pass over some regions went. */
@@ -209,9 +211,18 @@ static int find_holes(struct census *census)
 	uint64_t patience_ns =
 		MAX(FIRST_PATIENCE_NS >> MIN(census->rounds / 2, 32), LEAST_PATIENCE_NS);
 	tlab_holes *holes = &census->queue.holes;
+	bool frozen = census->queue.urgency == FROZEN;
+	uint64_t grace_ns = frozen ? 0 : MIN(census->grace_ns, MAX_GRACE_NS / 10);
+	int unsure;
 
-	TRY(tlabs_settle(gc->vm, &census->tlabs, census->queue.urgency == FROZEN ? 0 : patience_ns,
-			 holes));
+	census->grace_ns -= grace_ns;
+	unsure = tlabs_settle(gc->vm, &census->tlabs, frozen ? 0 : patience_ns, &grace_ns, holes);
+	census->grace_ns += grace_ns;
+	TRY(unsure);
+	/* Between rounds lull notices a signal, or that the JVM was stopped. */
+	if (unsure && !frozen && census->grace_ns)
+		return -EAGAIN;
+	census->misses_holes |= unsure;
 	vec_for_each(hole, holes) {
 		vaddr_t start = (hole->start & gc->address_mask) | gc->address_base;
 
@@ -348,6 +359,11 @@ static int run(struct census *census, struct subject *subject, const struct cens
 		capture_note(capture, "A marking ended during each attempt, so short-lived objects "
 				      "may be undercounted.");
 	}
+	if (census->misses_holes) {
+		capture->quality.approximate = true;
+		capture_note(capture, "A thread stood still while it may have been allocating, so "
+				      "what lay in its memory before may be counted.");
+	}
 	return 0;
 }
 
@@ -355,7 +371,8 @@ int census_take(struct subject *subject, const struct census_options *options,
 		struct capture *capture, struct error *err)
 {
 	struct census census = { .queue.follower = options->follower,
-				 .percent = options->percent };
+				 .percent = options->percent,
+				 .grace_ns = MIN(options->limits.timeout_ns / 2, MAX_GRACE_NS) };
 	int ret;
 
 	TRY(tlab_layout_read(subject->vm, &census.tlabs, err));

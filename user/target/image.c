@@ -229,6 +229,14 @@ bool image_tracepoints(const struct image *image, const char *name, tracepoints 
 	return true;
 }
 
+void image_bss(const struct image *image, vaddr_t *start, vaddr_t *end)
+{
+	const GElf_Phdr *last = vec_last(&image->segments);
+
+	*start = image->bias + last->p_vaddr + last->p_filesz;
+	*end = image->end;
+}
+
 bool image_contains(const struct image *image, vaddr_t address)
 {
 	return address >= image->start && address < image->end;

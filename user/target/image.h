@@ -37,6 +37,9 @@ bool image_tracepoints(const struct image *image, const char *name, tracepoints 
 
 bool image_contains(const struct image *image, vaddr_t address);
 
+/* Where the globals that start as zero are. */
+void image_bss(const struct image *image, vaddr_t *start, vaddr_t *end);
+
 /* The mapped file, open for reading, and its path in the process's root. */
 int image_fd(const struct image *image);
 const char *image_path(const struct image *image);
