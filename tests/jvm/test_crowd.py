@@ -8,7 +8,7 @@ from test_stripped import with_library
 
 THREADS = 64
 TLAB_BYTES = 16384
-CAPTURES = 10
+CAPTURES = 16
 
 
 @pytest.mark.parametrize("name, symbols", [
@@ -17,16 +17,17 @@ def test_a_tlab_whose_thread_has_not_woken_is_left_out(name, symbols):
     """A collection hands one to the thread that asked for it, which then waits for a core."""
     pair = pairs.named(name)
     library = libjvm_of(pair.jdk) if symbols else stripped(libjvm_of(pair.jdk))
-    flags = ["-Xms256m", "-Xmn20m", f"-XX:TLABSize={TLAB_BYTES}", "-XX:-ResizeTLAB"]
+    flags = ["-Xms256m", "-Xmn40m", f"-XX:TLABSize={TLAB_BYTES}", "-XX:-ResizeTLAB"]
     with with_library(pair, library, "Crowd", flags=flags) as jvm:
         known = int(jvm.ask("add 10"))
         jvm.ask(f"crowd {THREADS}")
         for _ in range(CAPTURES):
             counted = counts(capture(jvm))
             assert counted["Moving$Known"].instances == known
-            # A thread that sleeps through a collection makes one more of the old class.
-            assert min(counted.get(f"Crowd${turn}", [0])[0] for turn in ("Even", "Odd")) <= (
-                3 * THREADS)
+            # Each thread may make one more of the old class, and a few survive. The least TLAB
+            # holds about 90.
+            stale = min(counted.get(f"Crowd${turn}", [0])[0] for turn in ("Even", "Odd"))
+            assert stale <= THREADS + 16
 
 
 @pairs.on([pairs.named("Serial-17"), pairs.named("Parallel-25")])

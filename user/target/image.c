@@ -231,10 +231,14 @@ bool image_tracepoints(const struct image *image, const char *name, tracepoints 
 
 void image_bss(const struct image *image, vaddr_t *start, vaddr_t *end)
 {
-	const GElf_Phdr *last = vec_last(&image->segments);
-
-	*start = image->bias + last->p_vaddr + last->p_filesz;
-	*end = image->end;
+	*start = *end = 0;
+	/* Not always in the last segment: patchelf adds one. */
+	vec_for_each(segment, &image->segments) {
+		if (segment->p_memsz > segment->p_filesz + (*end - *start)) {
+			*start = image->bias + segment->p_vaddr + segment->p_filesz;
+			*end = image->bias + segment->p_vaddr + segment->p_memsz;
+		}
+	}
 }
 
 bool image_contains(const struct image *image, vaddr_t address)
