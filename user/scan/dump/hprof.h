@@ -1,0 +1,30 @@
+/* Turns chunks into records of HPROF 1.0.2, with 8-byte ids. */
+#pragma once
+
+#include "scan/dump/dumper.h"
+
+/* One thread's. */
+struct encoder {
+	struct dump *dump;
+	struct object_layout layout;
+	const uint64_t *objects; /* a bit for each 8 bytes from the atlas's start: is one there? */
+	uint64_t keep; /* the bits of a primitive value that are written */
+	struct dump_totals totals;
+	VEC(uint8_t) out;
+	struct type_cache cache;
+	uint8_t bytes[CHUNK_BYTES + OBJECT_HEAD_BYTES]; /* the chunk in hand */
+};
+
+/* The file's header, and the names of classes and fields. Gives each class its id. */
+void hprof_preamble(struct encoder *e);
+
+/* The classes that the chunk has mirrors of; with NULL, those that no chunk has. */
+void hprof_classes(struct encoder *e, const struct chunk *chunk);
+
+void hprof_objects(struct encoder *e, const struct chunk *chunk);
+
+/* The roots, and the record that ends the dump. */
+void hprof_ending(struct encoder *e);
+
+/* The start of a record whose body never comes, so that no reader takes the file for whole. */
+void hprof_breakage(struct encoder *e);
