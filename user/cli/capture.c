@@ -1,17 +1,16 @@
 #include "base/time.h"
 #include "base/units.h"
+#include "cli/limits.h"
 #include "cli/present.h"
 #include "cli/progress.h"
-#include "cli/resources.h"
 #include "cli/session.h"
 #include "scan/census.h"
 #include "scan/loaders.h"
 #include "scan/trace.h"
 
 #define DEFAULT_TIMEOUT_NS (60 * NS_PER_S)
-#define DEFAULT_MAX_THREADS 4
 
-enum { OPTION_TIMEOUT = OPTION_OWN, OPTION_THREADS, OPTION_MAX_MEMORY, OPTION_SAMPLE, OPTION_LIVE };
+enum { OPTION_SAMPLE = OPTION_AFTER_LIMITS, OPTION_LIVE };
 
 static const struct argp_option table[] = {
 	{ .doc = "What to write:", .group = 1 },
@@ -26,12 +25,7 @@ static const struct argp_option table[] = {
 	  "Only reachable objects, each with a path from the root that holds it" },
 	{ "sample", OPTION_SAMPLE, "PERCENT", 0,
 	  "Read that share of the heap at random, and estimate with 95% intervals" },
-	OPTION_ENTRY_CLOCK,
-	{ "timeout", OPTION_TIMEOUT, "TIME", 0,
-	  "Settle for what has been read by then (default: 60s)" },
-	{ "threads", OPTION_THREADS, "N", 0, "Readers (default: one for each CPU, up to 4)" },
-	{ "max-memory", OPTION_MAX_MEMORY, "SIZE", 0,
-	  "Cap on lull's own memory (default: half of what its cgroup has left)" },
+	OPTION_ENTRIES_LIMITS("60s"),
 	OPTION_ENTRY_HELP,
 	{ 0 },
 };
@@ -67,8 +61,6 @@ static int take(int key, const char *value, void *own, struct error *err)
 	case OPTION_TOP:
 	case OPTION_FOCUS:
 		return present_take(key, value, &request->presentation, err);
-	case OPTION_TIMEOUT:
-		return option_duration("--timeout", value, &request->census.limits.timeout_ns, err);
 	case OPTION_LIVE:
 		request->live = true;
 		return 0;
@@ -80,10 +72,8 @@ static int take(int key, const char *value, void *own, struct error *err)
 				"such as 1 or 0.5",
 				value);
 		return 0;
-	case OPTION_THREADS:
-		return option_threads(value, &request->census.limits.threads, err);
 	default:
-		return option_size("--max-memory", value, &request->census.limits.max_memory, err);
+		return limits_take(key, value, &request->census.limits, err);
 	}
 }
 
@@ -100,11 +90,7 @@ static int parse(int argc, char **argv, struct request *request, struct error *e
 
 	TRY(options_parse(&syntax, argc, argv, &request->options, request, err));
 	view = request->presentation.view;
-	census->limits.clock = request->options.clock;
-	census->limits.timeout_ns = census->limits.timeout_ns ?: DEFAULT_TIMEOUT_NS;
-	census->limits.threads =
-		census->limits.threads ?: MIN(resources_cpus(), DEFAULT_MAX_THREADS);
-	census->limits.max_memory = census->limits.max_memory ?: resources_default_memory();
+	limits_settle(&census->limits, &request->options, DEFAULT_TIMEOUT_NS);
 	census->ranges = view && view->needs_ranges;
 	census->marks = view && view->needs_marks;
 	if (census->percent > 0 && (census->ranges || census->marks))

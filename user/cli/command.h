@@ -20,5 +20,5 @@ struct command {
 };
 
 extern const struct command command_ps, command_doctor;
-extern const struct command command_capture, command_events, command_watch;
+extern const struct command command_capture, command_events, command_watch, command_dump;
 extern const struct command command_report, command_diff;

@@ -10,7 +10,7 @@
 static const struct command *const commands[] = { &command_ps,	   &command_capture,
 						  &command_events, &command_report,
 						  &command_diff,   &command_watch,
-						  &command_doctor };
+						  &command_dump,   &command_doctor };
 
 static void print_help(void)
 {
@@ -29,6 +29,7 @@ static void print_help(void)
 	     "  lull capture 4242 --by package   the same, by package\n"
 	     "  lull capture 4242 -o heap.lull   save everything, as gzipped JSON\n"
 	     "  lull report heap.lull -o a.html  a page to send to a colleague\n"
+	     "  lull dump 4242 -o heap.hprof     a heap dump for Eclipse MAT or VisualVM\n"
 	     "  lull events 4242 -d 30s          the collector's work for half a minute\n"
 	     "  lull watch --dir /var/lib/lull   keep a history of every JVM, and find leaks\n"
 	     "\n"

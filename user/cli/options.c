@@ -131,7 +131,7 @@ static int settle_format(struct parser *parser)
 	if (!*path)
 		return fail(parser->err, EINVAL, "-o is empty; give it the name of a file");
 	options->gzip = type.gzip;
-	if (options->format)
+	if (options->format || !parser->syntax->offers)
 		return 0;
 	if (format_named(path))
 		return fail(parser->err, EINVAL,

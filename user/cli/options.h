@@ -60,7 +60,7 @@ struct syntax {
 	const char *command;
 	const struct argp_option *table;
 	const char *arguments, *help; /* as in struct argp */
-	bool (*offers)(const struct format *format);
+	bool (*offers)(const struct format *format); /* NULL if it has no --format */
 	/* Takes one of the command's own options. Returns a negative errno for a bad value.
 	 * Optional. */
 	int (*take)(int key, const char *value, void *own, struct error *err);

@@ -187,7 +187,8 @@ cold void scan_frames(struct copier *c, const uint8_t *object, const struct type
 
 	for (vaddr_t at = stack + 8ULL * int_field(type, object, "sp"); at < end; at += 4) {
 		for (enum role role = at % 8 ? ROLE_FRAME_HALF : ROLE_FRAME_WORD;
-		     role <= ROLE_FRAME_WORD + c->layout.compressed_oops; role++) {
+		     role <= (c->layout.compressed_oops ? ROLE_FRAME_HALF : ROLE_FRAME_WORD);
+		     role++) {
 			vaddr_t target = decode_as(c, role, load_u64(c->bytes, at - c->start));
 
 			if (atlas_find(&c->dump->atlas, target))
@@ -245,23 +246,26 @@ hot int scan_as(struct copier *c, const struct lot *lot, struct cursor *cursor, 
 		uint8_t *object = c->bytes + (at - c->start);
 		uint64_t key = object_key(&c->layout, object), bytes;
 		const struct cached_type *cached = type_cache_place(&c->cache, key);
-		const struct type *type = likely(cached->key == key) ? cached->type : look_up(c, key);
+		const struct type *type =
+			likely(cached->key == key) ? cached->type : look_up(c, key);
 		int ret = 0;
 
 		bytes = type ? size_of(c, type, object) : 0;
-		if (unlikely(!bytes || (bytes > MIN(cursor->end, limit) - at && !type->klass.is_filler)))
+		if (unlikely(!bytes ||
+			     (bytes > MIN(cursor->end, limit) - at && !type->klass.is_filler)))
 			return -EBADMSG;
 		if (unlikely(type->klass.is_filler || !type->mirror_slot)) {
-			/* The collector may have grown a filler over dead objects since the census. */
+			/* The collector may have grown a filler over dead objects since the census.
+			 */
 			bytes = MIN(bytes, MIN(cursor->end, limit) - at);
 		} else if (likely(bytes <= c->end - at)) {
 			ret = scan_object(c, object, type, bytes, narrow);
 		} else if (at > c->start) {
 			break;
 		} else if (klass_is_array(&type->klass)) {
-			c->chunk->array = (struct large_array){
-				type, at, at + bytes, load_u32(object, c->layout.length_offset)
-			};
+			c->chunk->array =
+				(struct large_array){ type, at, at + bytes,
+						      load_u32(object, c->layout.length_offset) };
 			return 0;
 		} else if (type->klass.shape == KLASS_STACK_CHUNK) {
 			ret = scan_object(c, object, type, bytes, narrow);
@@ -301,16 +305,16 @@ static void list_targets(struct copier *c)
 	for (uint64_t gap = 0; !gap || ranges->len > MAX_TARGETS; gap = 4 * gap + MIB) {
 		ranges->len = 0;
 		for (size_t i = 0; i < howmany(atlas->places.len, 64); i++) {
-			for (uint64_t word = c->targets[i];
-			     word && ranges->len <= MAX_TARGETS; word &= word - 1) {
+			for (uint64_t word = c->targets[i]; word && ranges->len <= MAX_TARGETS;
+			     word &= word - 1) {
 				const struct place *place =
 					&atlas->places.items[64 * i + __builtin_ctzll(word)];
 
 				if (ranges->len && place->start - vec_last(ranges)->end <= gap)
 					vec_last(ranges)->end = place->end;
 				else
-					vec_push(ranges,
-						 (struct address_range){ place->start, place->end });
+					vec_push(ranges, (struct address_range){ place->start,
+										 place->end });
 			}
 		}
 	}

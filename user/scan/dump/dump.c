@@ -17,9 +17,8 @@ void dump_show_progress(struct dump *dump, const char *doing, uint64_t done_byte
 {
 	uint64_t due_ns = dump->next_progress_ns, now_ns = time_now_ns();
 
-	if (now_ns >= due_ns &&
-	    atomic_compare_exchange_strong(&dump->next_progress_ns, &due_ns,
-					   now_ns + PROGRESS_EVERY_NS))
+	if (now_ns >= due_ns && atomic_compare_exchange_strong(&dump->next_progress_ns, &due_ns,
+							       now_ns + PROGRESS_EVERY_NS))
 		dump->options->progress(doing, done_bytes, dump->object_bytes);
 }
 
@@ -36,8 +35,9 @@ static int check_room(struct dump *dump, const ledgers *all)
 				instances += tally->instances;
 			}
 	dump->checked_room = true;
-	dump->refused = dump->options->has_room(dump->options->context, bytes,
-						bytes + RECORD_BYTES_MORE * instances, dump->err) < 0;
+	dump->refused =
+		dump->options->has_room(dump->options->context, bytes,
+					bytes + RECORD_BYTES_MORE * instances, dump->err) < 0;
 	return dump->refused ? -ENOSPC : 0;
 }
 
@@ -130,7 +130,10 @@ int dump_take(struct subject *subject, const struct dump_options *options, struc
 	struct error refusal;
 	int ret;
 
-	*dump = (struct dump){ { lots_adopt, follow }, options, &refusal, subject->gc,
+	*dump = (struct dump){ { lots_adopt, follow },
+			       options,
+			       &refusal,
+			       subject->gc,
 			       .lock = PTHREAD_MUTEX_INITIALIZER };
 	TRY(types_open(&dump->types, subject->vm, subject->gc->classes, err));
 	ret = census_take(subject,

@@ -71,14 +71,16 @@ struct lot {
 	bool short_lived, broken;
 };
 
+struct place {
+	vaddr_t start, end;
+	uint64_t stamp;
+	bool fickle; /* any young collection may move or free it */
+	bool moved;
+};
+
 /* The regions of a view, quick to look up. */
 struct atlas {
-	VEC(struct place {
-		vaddr_t start, end;
-		uint64_t stamp;
-		bool fickle; /* any young collection may move or free it */
-		bool moved;
-	}) places;
+	VEC(struct place) places;
 	uint32_t *first; /* for each granule, the first place that ends after its start */
 	vaddr_t start, span;
 	uint32_t shift;

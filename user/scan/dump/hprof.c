@@ -127,7 +127,8 @@ static void put_names(struct encoder *e, struct map *written, const struct type 
 	vec_for_each(member, &type->statics)
 		put_name(e, written, member->name);
 	vec_for_each(member, &type->fields) {
-		autofree char *pseudo = type->klass.shape == KLASS_MIRROR ? pseudo_name(member) : NULL;
+		autofree char *pseudo =
+			type->klass.shape == KLASS_MIRROR ? pseudo_name(member) : NULL;
 
 		put_name(e, written, member->name);
 		put_name(e, written, pseudo ?: member->name);
@@ -183,9 +184,9 @@ hot const struct type *type_of(struct encoder *e, const uint8_t *object)
 	struct cached_type *cached = type_cache_place(&e->cache, key);
 
 	if (unlikely(cached->key != key))
-		*cached = (struct cached_type){
-			key, types_known(&e->dump->types, object_key_klass(&e->layout, key))
-		};
+		*cached =
+			(struct cached_type){ key, types_known(&e->dump->types,
+							       object_key_klass(&e->layout, key)) };
 	return cached->type;
 }
 
@@ -225,7 +226,8 @@ static unsigned put_statics(struct encoder *e, const struct chunk *chunk, const 
 			put_static(e, name, OBJECT, target);
 	}
 	vec_for_each(tie, &chunk->ties) {
-		if (tie->role == ROLE_CONSTANTS && tie->slot == type->constants_slot && tie->target) {
+		if (tie->role == ROLE_CONSTANTS && tie->slot == type->constants_slot &&
+		    tie->target) {
 			put_static(e, CONSTANTS_NAME, OBJECT,
 				   checked(e, tie->stale ? NOWHERE : tie->target));
 			return count + 1;
@@ -246,7 +248,8 @@ static void put_class(struct encoder *e, const struct chunk *chunk, const struct
 	reserve(e, head_bytes);
 	e->out.len += head_bytes;
 	if (chunk)
-		statics = put_statics(e, chunk, type, e->bytes + (type->id - chunk->from.at), heads);
+		statics =
+			put_statics(e, chunk, type, e->bytes + (type->id - chunk->from.at), heads);
 	to = store(store(store(to, CLASS_DUMP, 1), type->id, 8), NO_TRACE, 4);
 	to = store(to, type->super ? type->super->id : 0, 8);
 	for (size_t i = 0; i < 5; i++)
@@ -313,7 +316,8 @@ hot void put_object(struct encoder *e, vaddr_t address, const uint8_t *object, s
 		    bool narrow)
 {
 	const struct type *type = type_of(e, object);
-	uint64_t length = klass_is_array(&type->klass) ? load_u32(object, e->layout.length_offset) : 0;
+	uint64_t length =
+		klass_is_array(&type->klass) ? load_u32(object, e->layout.length_offset) : 0;
 	uint8_t *to;
 
 	/* The first was checked under the class that had this address when it was copied. */
@@ -358,7 +362,8 @@ static void put_slice(struct encoder *e, const struct chunk *chunk)
 	struct address_range elements = chunk_elements(chunk);
 	uint64_t width = basic_bytes(array->type->element);
 	uint64_t length = MIN(array->length, (UINT32_MAX - LONGEST_HEAD) / width);
-	uint64_t before = (elements.start - array->address - klass->base_bytes) >> klass->element_shift;
+	uint64_t before =
+		(elements.start - array->address - klass->base_bytes) >> klass->element_shift;
 	uint64_t count = MIN((elements.end - elements.start) >> klass->element_shift,
 			     length - MIN(before, length));
 	uint8_t *to = reserve(e, RECORD_HEAD_BYTES + LONGEST_HEAD + count * width);
@@ -410,9 +415,9 @@ static int by_thread(const void *left, const void *right)
 {
 	const struct root *a = left, *b = right;
 
-	return COMPARE(a->thread, b->thread) ?:
-	       COMPARE(b->kind, a->kind)     ?:
-					       COMPARE(a->target, b->target);
+	return COMPARE(a->thread, b->thread)	 ?:
+		       COMPARE(b->kind, a->kind) ?:
+						   COMPARE(a->target, b->target);
 }
 
 void hprof_ending(struct encoder *e)

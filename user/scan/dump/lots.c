@@ -68,7 +68,8 @@ void chunk_clear(struct chunk *chunk)
 	vec_free(&chunk->ties);
 	vec_free(&chunk->targets);
 	vec_free(&chunk->mirrors);
-	*chunk = (struct chunk){ chunk->from, chunk->end, chunk->array, chunk->extent, .due = true };
+	*chunk =
+		(struct chunk){ chunk->from, chunk->end, chunk->array, chunk->extent, .due = true };
 }
 
 static void lot_free(struct dump *dump, struct lot *lot)

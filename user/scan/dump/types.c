@@ -75,8 +75,8 @@ static int add_members(const struct types *types, struct type *type)
 	for (size_t i = 0; type->super && i < type->super->fields.len; i++)
 		vec_push(&type->fields, type->super->fields.items[i]);
 	vec_for_each(field, &type->fields) {
-		if ((uint64_t)field->offset + (field->basic == OBJECT ? reference_bytes :
-									basic_bytes(field->basic)) >
+		if ((uint64_t)field->offset +
+			    (field->basic == OBJECT ? reference_bytes : basic_bytes(field->basic)) >
 		    type->klass.base_bytes)
 			return -EBADMSG;
 		if (field->basic == OBJECT)
@@ -102,7 +102,8 @@ static char *stored_name(const struct vm *vm, const char *shown)
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_DEPTH */
 static struct type *find(struct types *types, vaddr_t address, int depth)
 {
-	const struct klass *klass = depth < MAX_DEPTH ? classes_find(types->classes, address) : NULL;
+	const struct klass *klass =
+		depth < MAX_DEPTH ? classes_find(types->classes, address) : NULL;
 	const uint64_t *known = klass ? map_find(&types->by_class, klass->id + 1) : NULL;
 	struct type *super = NULL;
 	vaddr_t super_address;
@@ -124,9 +125,10 @@ static struct type *find(struct types *types, vaddr_t address, int depth)
 				OBJECT;
 	if (add_members(types, type) < 0 ||
 	    (klass_is_array(klass) && !klass->is_filler &&
-	     1U << klass->element_shift != (type->element == OBJECT && types->layout.compressed_oops ?
-						    4 :
-						    basic_bytes(type->element)))) {
+	     1U << klass->element_shift !=
+		     (type->element == OBJECT && types->layout.compressed_oops ?
+			      4 :
+			      basic_bytes(type->element)))) {
 		type_free(type);
 		return NULL;
 	}

@@ -4,8 +4,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "hotspot/fields.h"
 #include "hotspot/classes.h"
+#include "hotspot/fields.h"
 #include "hotspot/roots.h"
 
 /* As HPROF numbers them. */

@@ -55,8 +55,8 @@ static int emit(struct writer *w)
 		return -ENOMEM;
 	e->out.len = 0;
 	e->totals.bytes_written += len;
-	if (len && fwrite(options->gzip ? w->packed.items : e->out.items, len, 1,
-			  w->writing->file) != 1)
+	if (len &&
+	    fwrite(options->gzip ? w->packed.items : e->out.items, len, 1, w->writing->file) != 1)
 		return -EPIPE;
 	return options->limits.interrupted && *options->limits.interrupted ? -EINTR : 0;
 }
