@@ -9,7 +9,7 @@ declare -A packages=(
 	[java]="python3 time util-linux"
 	[test]="binutils libcmocka-dev openjdk-17-jdk-headless python3-pytest strace tomcat10-common"
 	[readers]="chromium chromium-driver fonts-dejavu-core golang-go libdevel-nytprof-perl
-		python3-selenium"
+		prometheus python3-selenium systemd"
 	[lint]="clang-format clang-tidy flake8 mypy shellcheck"
 )
 

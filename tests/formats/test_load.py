@@ -200,7 +200,7 @@ def test_an_endless_stream_is_refused():
 
 @pytest.mark.parametrize("arguments, status, words", [
     ("report missing.lull", 1, "No such file"),
-    ("report .", 1, "Is a directory"),
+    ("report .", 1, "has no history of `lull watch`"),
     ("report g1-ages.lull --by path", 1, "lull capture --live"),
     ("report zgc-regions.lull --by age", 1, "lull capture --by age"),
     ("report g1-ages.lull --format chrome", 2, "is for traces"),

@@ -1,7 +1,10 @@
+#include <sys/stat.h>
+
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/present.h"
+#include "cli/report_store.h"
 #include "cli/signals.h"
 #include "model/load.h"
 
@@ -18,12 +21,14 @@ static const struct argp_option table[] = {
 
 static const char help[] =
 	"Show a saved capture, a saved trace of events, or a histogram from jcmd or jmap. FILE may "
-	"be gzipped, or - for standard input. It needs no root and no JVM.\v"
+	"be gzipped, or - for standard input. A directory is a store of 'lull watch': its "
+	"latest runs are shown, as many as --top says. It needs no root and no JVM.\v"
 	"Examples:\n"
 	"  lull report heap.lull\n"
 	"  lull report heap.lull -o heap.html\n"
 	"  lull report heap.lull --by package -o heap.pb.gz\n"
 	"  lull report gc.lull --format chrome -o gc.trace.json\n"
+	"  lull report /var/lib/lull -o history.html\n"
 	"  jcmd 4242 GC.class_histogram | lull report --by package";
 
 struct job {
@@ -117,6 +122,7 @@ static enum status report(struct job *job, int argc, char **argv, struct error *
 	static const struct syntax syntax = { "report", table,	      "FILE",	 help,
 					      offers,	present_take, .files = 1 };
 	struct options *options = &job->options;
+	struct stat st;
 
 	if (options_parse(&syntax, argc, argv, options, &job->presentation, err) < 0)
 		return STATUS_USAGE;
@@ -125,6 +131,11 @@ static enum status report(struct job *job, int argc, char **argv, struct error *
 		return STATUS_USAGE;
 	}
 	options->files[0] = options->files[0] ?: "-";
+	if (strcmp(options->files[0], "-") != 0 && stat(options->files[0], &st) == 0 &&
+	    S_ISDIR(st.st_mode))
+		return output_open(&job->output, options->path, err) < 0 ?
+			       STATUS_FAILED :
+			       report_store(options, &job->presentation, &job->output, err);
 	if (present_check(&job->presentation, options->format, err) < 0 ||
 	    present_check_files(options, err) < 0)
 		return STATUS_USAGE;
@@ -147,4 +158,5 @@ static enum status run(int argc, char **argv, struct error *err)
 }
 
 const struct command command_report = { "report",
-					"Show a saved capture or trace, or jcmd's histogram", run };
+					"Show a saved capture, trace or store, or jcmd's histogram",
+					run };

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/options.h"
+#include "cli/resources.h"
 #include "cli/signals.h"
 
 #define DEFAULT_LISTEN "127.0.0.1:7455"
@@ -132,6 +133,7 @@ static enum status run(int argc, char **argv, struct error *err)
 					   .heap_threshold = 0.75,
 					   .cgroup_threshold = 0.9,
 					   .max_memory = 512 * MIB,
+					   .spare_memory = resources_default_memory,
 					   .threads = 1,
 					   .dir = dir,
 					   .max_age_ns = NS_PER_S * 7 * 24 * 3600,
@@ -142,6 +144,7 @@ static enum status run(int argc, char **argv, struct error *err)
 
 	if (options_parse(&syntax, argc, argv, &options, &settings, err) == 0) {
 		settings.clock = options.clock;
+		resources_volunteer_for_oom();
 		status = place_filters(&settings, options.filter.container, err) < 0 ||
 					 watch_run(&settings, signals_catch(NULL), err) < 0 ?
 				 STATUS_FAILED :

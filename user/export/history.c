@@ -82,10 +82,11 @@ static void write_largest(const struct history *history, size_t columns, FILE *o
 			largest = series;
 	if (!largest)
 		return;
-	text = xasprintf("At last %s were %s in a heap of %s; the largest class was %s, with %s.",
-			 show_size(heap->bytes[last]).text, track_names[track - history->tracks],
-			 show_size(history->max_heap).text, largest->name,
-			 show_size(largest->bytes[last]).text);
+	text = xasprintf(
+		"The last capture had %s %s in a heap of %s. Its largest class is %s, with %s.",
+		show_size(heap->bytes[last]).text, track_names[track - history->tracks],
+		show_size(history->max_heap).text, largest->name,
+		show_size(largest->bytes[last]).text);
 	text_write_paragraph(text, columns, out);
 }
 

@@ -1,4 +1,4 @@
-/* What one JVM's captures showed over time, in bounded memory. docs/watch.md defines its file. */
+/* What one JVM's captures showed over time, in bounded memory. docs/files.md defines its file. */
 #pragma once
 
 #include <jansson.h>

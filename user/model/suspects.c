@@ -9,6 +9,8 @@
 #define LEAST_GROWTH (256.0 * KIB)
 #define LEAST_GROWTH_OF_SIZE 0.02
 #define GROWTH_OVER_NOISE 8
+/* In standard deviations of what chance gives. Eight readings pass only if each is the highest. */
+#define LEAST_TREND 3.4
 /* Of what a straight line would give from one window to the next. */
 #define LEAST_STEP 0.3
 /* Beside a class that grows as fast, a path says more. */
@@ -70,6 +72,17 @@ static const struct reading *lowest_of(const struct reading *all, size_t count, 
 	return lowest;
 }
 
+/* The Mann-Kendall statistic: how many more pairs of readings rise than fall. */
+static double trend(const struct reading *all, size_t count)
+{
+	double n = (double)count, balance = 0;
+
+	for (size_t later = 1; later < count; later++)
+		for (size_t earlier = 0; earlier < later; earlier++)
+			balance += COMPARE(all[later].bytes, all[earlier].bytes);
+	return balance / sqrt(n * (n - 1) * (2 * n + 5) / 18);
+}
+
 /* Bytes an hour if the floor rises throughout, well clear of the noise; else 0. */
 static double steady_growth(const struct reading *all, size_t count)
 {
@@ -81,7 +94,8 @@ static double steady_growth(const struct reading *all, size_t count)
 			    hours_between(&all[i], &all[i + half]);
 	rate = median(values, count - half);
 	growth = rate * hours_between(all, &all[count - 1]);
-	if (growth < MAX(LEAST_GROWTH, LEAST_GROWTH_OF_SIZE * all[count - 1].bytes))
+	if (growth < MAX(LEAST_GROWTH, LEAST_GROWTH_OF_SIZE * all[count - 1].bytes) ||
+	    trend(all, count) < LEAST_TREND)
 		return 0;
 	for (size_t window = 1; window < WINDOWS; window++) {
 		const struct reading *before = lowest_of(all, count, window - 1);
@@ -162,23 +176,27 @@ struct verdict history_judge(const struct history *history)
 	const struct series *heap = track_heap(track);
 	struct reading sizes[HISTORY_MAX_POINTS];
 	autovec VEC(struct suspect) found = { 0 };
-	uint64_t heap_rate;
+	uint64_t heap_rate = 0;
 
 	verdict.evidence = heap ? readings_of(track, verdict.track, heap, sizes) : 0;
 	if (verdict.evidence < SUSPECT_MIN_POINTS)
 		return verdict;
-	heap_rate = examine(track, verdict.track, heap).bytes_per_hour;
 	vec_for_each(series, &track->series) {
 		struct suspect suspect = examine(track, verdict.track, series);
 
 		if (!suspect.series || series == heap)
 			continue;
-		if (series->kind == SERIES_CLASS || series->kind == SERIES_PATH)
-			suspect.full_in_ns =
-				time_to_fill(history->max_heap, sizes[verdict.evidence - 1].bytes,
-					     MAX(heap_rate, suspect.bytes_per_hour));
+		if (series->kind == SERIES_CLASS)
+			heap_rate += MIN(suspect.bytes_per_hour, INT64_MAX - heap_rate);
 		vec_push(&found, suspect);
 	}
+	/* The whole heap can be too noisy to show what its classes do. */
+	heap_rate = MAX(heap_rate, examine(track, verdict.track, heap).bytes_per_hour);
+	vec_for_each(suspect, &found)
+		if (suspect->series->kind == SERIES_CLASS || suspect->series->kind == SERIES_PATH)
+			suspect->full_in_ns =
+				time_to_fill(history->max_heap, sizes[verdict.evidence - 1].bytes,
+					     MAX(heap_rate, suspect->bytes_per_hour));
 	vec_sort(&found, by_weight);
 	for (; verdict.count < MIN(found.len, MAX_SUSPECTS); verdict.count++)
 		verdict.suspects[verdict.count] = found.items[verdict.count];
@@ -187,11 +205,13 @@ struct verdict history_judge(const struct history *history)
 
 char *suspect_describe(const struct suspect *suspect)
 {
+	enum series_kind kind = suspect->series->kind;
 	bool fills = suspect->full_in_ns != UNKNOWN;
 
-	return xasprintf("%s %s has %s and grows by %s an hour%s%s",
-			 series_kind_names[suspect->series->kind], suspect->series->name,
-			 show_size(suspect->bytes).text, show_size(suspect->bytes_per_hour).text,
+	return xasprintf("%s %s: %s, growing by %s an hour%s%s",
+			 kind == SERIES_DIRECT ? "the" : series_kind_names[kind],
+			 suspect->series->name, show_size(suspect->bytes).text,
+			 show_size(suspect->bytes_per_hour).text,
 			 fills ? "; the heap is full in " : "",
 			 fills ? show_duration(suspect->full_in_ns).text : "");
 }

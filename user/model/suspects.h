@@ -14,8 +14,7 @@ struct suspect {
 
 struct verdict {
 	enum track_id track; /* the one that was judged */
-	size_t evidence; /* points that count; with less than SUSPECT_MIN_POINTS nothing is judged
-			  */
+	size_t evidence; /* the points that count, which must reach SUSPECT_MIN_POINTS */
 	size_t count;
 	struct suspect suspects[MAX_SUSPECTS]; /* fastest first */
 };

@@ -119,6 +119,11 @@ static bool multi_links_work(const struct bpf_program *program)
 	       create_multi_link(program, "/", &trial, -1) == -EINVAL;
 }
 
+static bool uses_multi_links(const struct probes *probes)
+{
+	return !getenv("LULL_SINGLE_PROBES") && multi_links_work(program_of(probes, PHASES));
+}
+
 static int attach_multi(struct probes *probes, enum program program, const char *path,
 			const struct placement *at, int pid)
 {
@@ -165,7 +170,7 @@ static int load_and_attach(struct probes *probes, const struct image *image, int
 	TRY(load(probes, set, placements, ATTACH_UPROBE_MULTI));
 	if (set->rehearsal)
 		return 0;
-	multi = !getenv("LULL_SINGLE_PROBES") && multi_links_work(program_of(probes, PHASES));
+	multi = uses_multi_links(probes);
 	if (!multi)
 		TRY(load(probes, set, placements, 0));
 	probes->ring =
@@ -212,6 +217,18 @@ int probes_check_kernel(struct error *err)
 
 	lull_bpf__destroy(probes.bpf);
 	return ret ? bpf_failed(ret, err) : 0;
+}
+
+bool probes_need_admin(void)
+{
+	const struct placement one[NR_PROGRAMS] = { { .count = 1 } };
+	struct probes probes = { 0 };
+	bool multi = load(&probes, &(struct probe_set){ .ring_bytes = MEM_PAGE }, one,
+			  ATTACH_UPROBE_MULTI) == 0 &&
+		     uses_multi_links(&probes);
+
+	lull_bpf__destroy(probes.bpf);
+	return !multi;
 }
 
 /* Whoever reads lull's output waits until all its writers are gone, duplicates included. */

@@ -33,6 +33,9 @@ int probes_attach(const struct image *image, int pid, const struct probe_set *se
 /* Whether this kernel, with these rights, loads the programs. */
 int probes_check_kernel(struct error *err) must_check;
 
+/* Whether attaching takes CAP_SYS_ADMIN on this kernel, rather than CAP_BPF and CAP_PERFMON. */
+bool probes_need_admin(void);
+
 /* With `exiting`, a child process waits for the kernel to remove them, instead of the caller. */
 void probes_detach(struct probes *probes, bool exiting);
 

@@ -24,8 +24,7 @@ struct manager_tally {
 /* The heap at one moment. */
 struct glance {
 	uint64_t used, capacity, max_capacity, collections;
-	uint64_t survived; /* used, less what was allocated since the last collection, where that
-			      shows */
+	uint64_t survived; /* used, without eden where that is new since the last collection */
 	uint64_t old_used; /* without humongous objects, which a young collection may free */
 	struct generation generations[MAX_GENERATIONS];
 	size_t generation_count; /* 0 before the first glance */

@@ -11,6 +11,8 @@
 #define KEY_PROFILES "profile/"
 #define KEY_REPORTS "/jvm/"
 
-/* A message on `pages` is a key with a file, or without one a prefix to withdraw. Returns at its
- * end. */
+/*
+ * A message on `pages` is a key with a file, or without one a prefix to withdraw. Returns when
+ * `pages` is closed.
+ */
 int http_serve(int listener, int pages);

@@ -3,13 +3,14 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/text.h"
 #include "base/time.h"
 #include "base/units.h"
-#include "cli/message.h"
 
 void watch_log(const struct jvm_info *jvm, const char *format, ...)
 {
 	struct figure now = show_time(time_read_ns(CLOCK_REALTIME));
+	autofree char *line = NULL, *printable = NULL;
 	char text[800];
 	va_list args;
 
@@ -17,7 +18,10 @@ void watch_log(const struct jvm_info *jvm, const char *format, ...)
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
 	if (jvm)
-		message("%s pid %d (%.120s): %s", now.text, jvm->pid, jvm->main ?: "unknown", text);
+		line = xasprintf("%s pid %d (%.120s): %s", now.text, jvm->pid,
+				 jvm->main ?: "unknown", text);
 	else
-		message("%s %s", now.text, text);
+		line = xasprintf("%s %s", now.text, text);
+	printable = text_printable(line);
+	fprintf(stderr, "lull: %s\n", printable);
 }

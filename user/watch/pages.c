@@ -156,8 +156,7 @@ void pages_publish_capture(const struct watch *watch, const struct ward *ward,
 
 void pages_publish_ending(const struct watch *watch, const struct ward *ward)
 {
-	if (!ward_is_superseded(watch, ward))
-		site_withdraw(&watch->site, KEY_PROFILES "%d/", ward->history.jvm.pid);
+	site_withdraw(&watch->site, KEY_PROFILES "%d/", ward->history.jvm.pid);
 	publish_history(watch, ward);
 }
 

@@ -1,22 +1,18 @@
 #include "watch/site.h"
 
 #include <arpa/inet.h>
-#include <grp.h>
-#include <linux/capability.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/alloc.h"
 #include "base/time.h"
 #include "base/units.h"
 #include "watch/http.h"
+#include "watch/rights.h"
 
-#define NOBODY 65534
 #define BACKLOG 128
 
 union address {
@@ -76,25 +72,10 @@ static int listen_at(struct site *site, const char *text, int *fd, struct error 
 	return 0;
 }
 
-static int drop_rights(void)
-{
-	struct __user_cap_header_struct header = { _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
-
-	if (geteuid() == 0 && (setgroups(0, NULL) < 0 || setresgid(NOBODY, NOBODY, NOBODY) < 0 ||
-			       setresuid(NOBODY, NOBODY, NOBODY) < 0))
-		return errno;
-	if (syscall(SYS_capset, &header, none) < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
-	    prctl(PR_SET_DUMPABLE, 0) < 0 ||
-	    setrlimit(RLIMIT_NPROC, &(struct rlimit){ 0, 0 }) < 0 || chdir("/") < 0)
-		return errno;
-	return 0;
-}
-
 /* It ends when its parent's end of the pair is closed, however that comes about. */
 static _Noreturn void become_server(int listener, int pages)
 {
-	int code = drop_rights();
+	int code = -rights_drop_all();
 
 	signal(SIGINT, SIG_IGN);
 	signal(SIGTERM, SIG_IGN);

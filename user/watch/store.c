@@ -38,12 +38,11 @@ int store_open(struct store *store, struct error *err)
 		mkdir(path, 0700);
 		*slash = '/';
 	}
-	store->lock_fd = -1;
 	store->fd = open(store->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	if (store->fd < 0 || faccessat(store->fd, ".", W_OK, AT_EACCESS) < 0)
+	store->lock_fd = store->fd < 0 ? -1 : open_below(store->fd, ".", O_RDONLY);
+	if (store->lock_fd < 0 || faccessat(store->fd, ".", W_OK, AT_EACCESS) < 0)
 		return fail(err, errno, "cannot keep a store in %s: %m; choose another with --dir",
 			    store->path);
-	store->lock_fd = open_below(store->fd, ".", O_RDONLY);
 	if (flock(store->lock_fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
 		return fail(err, EBUSY,
 			    "another `lull watch` keeps its store in %s; choose another with --dir",
@@ -115,32 +114,51 @@ static long write_file(int dir_fd, const char *name, const struct capture *captu
 	return fstat(output.fd, &st) < 0 ? -errno : st.st_size;
 }
 
-static long put(const struct store *store, const char *run, const char *name,
-		const struct capture *capture, const struct history *history, struct error *err)
+void store_account(struct store *store, int64_t growth)
 {
-	autoclose int fd = open_run(store, run);
-	long size = fd < 0 ? fd : write_file(fd, name, capture, history);
-
-	if (size >= 0)
-		return size;
-	return fail(err, (int)-size, "cannot add to the store in %s/%s: %s; %s", store->path, run,
-		    strerror((int)-size),
-		    size == -ENOSPC || size == -EDQUOT ?
-			    "free some space, or lower --max-size" :
-			    "it must be a real directory, and writable");
+	store->bytes = MAX((int64_t)store->bytes + growth, 0);
 }
 
-long store_put_capture(const struct store *store, const char *run, const struct capture *capture,
-		       char **path, struct error *err)
+static int put(struct store *store, const char *run, const char *name,
+	       const struct capture *capture, const struct history *history, struct error *err)
+{
+	autoclose int fd = open_run(store, run);
+	struct stat old;
+	bool replaces = fstatat(fd, name, &old, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(old.st_mode);
+	long size = fd < 0 ? fd : write_file(fd, name, capture, history);
+
+	if (size < 0)
+		return fail(err, (int)-size, "cannot add to the store in %s/%s: %s; %s",
+			    store->path, run, strerror((int)-size),
+			    size == -ENOSPC || size == -EDQUOT ?
+				    "free some space, or lower --max-size" :
+				    "it must be a real directory, and writable");
+	store_account(store, size - (replaces ? old.st_size : 0));
+	return 0;
+}
+
+char *store_path(const struct store *store, const char *run, const char *name)
+{
+	int length = (int)strlen(store->path);
+	bool is_top = !strcmp(run, ".");
+
+	while (length && store->path[length - 1] == '/')
+		length--;
+	return xasprintf("%.*s/%s%s%s", length, store->path, is_top ? "" : run, is_top ? "" : "/",
+			 name);
+}
+
+int store_put_capture(struct store *store, const char *run, const struct capture *capture,
+		      char **path, struct error *err)
 {
 	autofree char *name = xasprintf("%s.lull", stamp(capture->time_ns).text);
 
-	*path = xasprintf("%s/%s/%s", store->path, run, name);
+	*path = store_path(store, run, name);
 	return put(store, run, name, capture, NULL, err);
 }
 
-long store_put_history(const struct store *store, const char *run, const struct history *history,
-		       struct error *err)
+int store_put_history(struct store *store, const char *run, const struct history *history,
+		      struct error *err)
 {
 	return put(store, run, HISTORY_FILE, NULL, history, err);
 }
@@ -149,7 +167,7 @@ int store_get_history(const struct store *store, const char *run, struct history
 		      struct error *err)
 {
 	autofree char *relative = xasprintf("%s/" HISTORY_FILE, run);
-	autofree char *path = xasprintf("%s/%s", store->path, relative);
+	autofree char *path = store_path(store, run, HISTORY_FILE);
 	autoclose int fd = open_below(store->fd, relative, O_RDONLY | O_NONBLOCK);
 
 	if (fd < 0)

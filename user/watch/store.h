@@ -24,11 +24,17 @@ void store_close(struct store *store);
 /* "WORKLOAD/START-PID". The caller frees it. */
 char *store_run_name(const struct jvm_info *jvm) never_null;
 
-/* Each returns the size of the file. The first gives its path, for the caller to free. */
-long store_put_capture(const struct store *store, const char *run, const struct capture *capture,
-		       char **path, struct error *err) must_check;
-long store_put_history(const struct store *store, const char *run, const struct history *history,
-		       struct error *err) must_check;
+/* The path of a run's file. The caller frees it. */
+char *store_path(const struct store *store, const char *run, const char *name) never_null;
+
+/* Each accounts for its file. The first gives its path, for the caller to free. */
+int store_put_capture(struct store *store, const char *run, const struct capture *capture,
+		      char **path, struct error *err) must_check;
+int store_put_history(struct store *store, const char *run, const struct history *history,
+		      struct error *err) must_check;
+
+/* For what another process has put. */
+void store_account(struct store *store, int64_t growth);
 
 /* As history_load(); -ENOENT if there is none. */
 int store_get_history(const struct store *store, const char *run, struct history *history,

@@ -133,9 +133,8 @@ static void name_suspects(struct ward *ward)
 	}
 }
 
-static void note_stored(struct watch *watch, uint64_t bytes, const struct error *problem)
+static void note_stored(struct watch *watch, const struct error *problem)
 {
-	watch->store.bytes += bytes;
 	watch->store_failures += !!problem;
 	if (problem && !watch->store_failing)
 		watch_log(NULL, "%s", problem->message);
@@ -167,8 +166,8 @@ static void take_outcome(struct watch *watch, struct ward *ward, const struct jo
 	}
 	ward->scans[kind]++;
 	ward->bytes_skipped += outcome->bytes_skipped == UNKNOWN ? 0 : outcome->bytes_skipped;
-	note_stored(watch, outcome->stored_bytes,
-		    outcome->store_status ? &outcome->store_problem : NULL);
+	store_account(&watch->store, outcome->store_growth);
+	note_stored(watch, outcome->store_status ? &outcome->store_problem : NULL);
 	if (job->trigger && !outcome->store_status)
 		watch_log(&ward->history.jvm, "saved a %s as %s", scan_kind_names[kind],
 			  outcome->path);
@@ -183,17 +182,16 @@ static void take_outcome(struct watch *watch, struct ward *ward, const struct jo
 	name_suspects(ward);
 }
 
-/* A worker's copy of the history has no ending, so this waits until the last has written its own.
- */
+/* A worker's copy of the history has no ending, so this waits for the last to write its own. */
 static void close_history(struct watch *watch, struct ward *ward)
 {
 	struct error problem;
-	long size;
+	int ret;
 
 	if (ward->running || ward_is_busy(ward))
 		return;
-	size = store_put_history(&watch->store, ward->run, &ward->history, &problem);
-	note_stored(watch, MAX(size, 0), size < 0 ? &problem : NULL);
+	ret = store_put_history(&watch->store, ward->run, &ward->history, &problem);
+	note_stored(watch, ret < 0 ? &problem : NULL);
 	pages_publish_ending(watch, ward);
 	/* Its debts are the host's now. */
 	watch->budget.balance_ns += MIN(ward->purse.routine_ns + ward->purse.savings_ns, 0);

@@ -33,8 +33,8 @@ struct ward {
 	uint64_t survived; /* the last collection that was looked after */
 	uint64_t errors_answered, earlier_old_cycles, earlier_errors;
 	struct purse purse;
-	uint64_t began_ns, captured_ns,
-		ready_ns; /* the last is since when it awaits a collection */
+	uint64_t began_ns, captured_ns;
+	uint64_t ready_ns; /* since when a capture awaits a collection */
 	uint64_t glanced_ns, glance_gap_ns, retry_ns, retry_at_ns, next_check_ns;
 	uint64_t due_ns; /* when schedule_tend() is next needed, if nothing happens before */
 	unsigned since_trace, failures_in_a_row[NR_SCAN_KINDS];

@@ -5,11 +5,11 @@
 #include <sys/resource.h>
 
 #include "base/time.h"
-#include "cli/resources.h"
 #include "scan/vigil.h"
 #include "watch/finder.h"
 #include "watch/log.h"
 #include "watch/pages.h"
+#include "watch/rights.h"
 #include "watch/schedule.h"
 
 #define ENDED_KEPT 8
@@ -34,10 +34,12 @@ struct loop {
 	uint64_t find_ns, pages_ns, prune_ns; /* when each is next due */
 };
 
+/* A dead JVM keeps its pid until its workers are done, or their pages would pass for the next
+ * one's. */
 static bool is_watched(const struct watch *watch, int pid)
 {
 	vec_for_each(ward, &watch->wards)
-		if ((*ward)->running && (*ward)->history.jvm.pid == pid)
+		if (((*ward)->running || ward_is_busy(*ward)) && (*ward)->history.jvm.pid == pid)
 			return true;
 	return false;
 }
@@ -228,6 +230,7 @@ static int run(struct loop *loop, const volatile sig_atomic_t *stop, struct erro
 	if (settings->listen)
 		TRY(site_open(&watch->site, settings->listen, err));
 	TRY(store_open(&watch->store, err));
+	TRY(rights_keep_needed(settings->clock, watch->store.fd, err));
 	TRY(adopt_named(loop, stop, err));
 	settle(loop, loop->settled_ns);
 	pages_publish_status(watch);
@@ -260,13 +263,12 @@ int watch_run(const struct watch_settings *settings, const volatile sig_atomic_t
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGCHLD, SIG_DFL);
-	resources_volunteer_for_oom();
 	ret = run(&loop, stop, err);
 	/* Removing the probes of many JVMs can outlast the grace that a signal gives. */
 	alarm(0);
 	vec_for_each(ward, &loop.watch.wards)
 		ward_close(*ward);
-	if (loop.watch.store.lock_fd >= 0 && ret != -EBUSY)
+	if (ret == 0)
 		store_prune(&loop.watch.store, true);
 	vec_free(&loop.watch.wards);
 	map_free(&loop.finder.sightings);

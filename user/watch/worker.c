@@ -7,7 +7,6 @@
 #include <sys/wait.h>
 
 #include "base/time.h"
-#include "cli/resources.h"
 #include "scan/census.h"
 #include "scan/loaders.h"
 #include "scan/trace.h"
@@ -51,7 +50,7 @@ static int scan(const struct watch *watch, struct subject *subject, const struct
 
 	/* What it shares with its parent is resident too, and costs nothing. */
 	options.limits.max_memory =
-		MIN(settings->max_memory, resources_default_memory()) + watch->resident_bytes;
+		MIN(settings->max_memory, settings->spare_memory()) + watch->resident_bytes;
 	/* On a host with no idle core, a scan that always gives way might never end. */
 	polite_until_ns = job->trigger ? 0 : time_now_ns() + job->timeouts_ns[kind] / 4;
 	if (kind == SCAN_SAMPLE)
@@ -80,11 +79,11 @@ static void keep(struct watch *watch, struct ward *ward, const struct job *job,
 		 const struct capture *capture, struct outcome *outcome)
 {
 	autofree char *path = NULL;
-	long size = store_put_capture(&watch->store, ward->run, capture, &path,
-				      &outcome->store_problem);
+	uint64_t before = watch->store.bytes;
+	int ret = store_put_capture(&watch->store, ward->run, capture, &path,
+				    &outcome->store_problem);
 
 	snprintf(outcome->path, sizeof(outcome->path), "%s", path);
-	outcome->stored_bytes = MAX(size, 0);
 	outcome->complete = capture->quality.complete;
 	outcome->bytes_skipped = capture->quality.bytes_skipped;
 	if (outcome->complete) {
@@ -95,11 +94,11 @@ static void keep(struct watch *watch, struct ward *ward, const struct job *job,
 	} else if (capture->quality.notes.len) {
 		error_set(&outcome->problem, "%s", capture->quality.notes.items[0]);
 	}
-	if (size >= 0)
-		size = store_put_history(&watch->store, ward->run, &ward->history,
-					 &outcome->store_problem);
-	outcome->stored_bytes += MAX(size, 0);
-	outcome->store_status = (int)MIN(size, 0);
+	if (ret == 0)
+		ret = store_put_history(&watch->store, ward->run, &ward->history,
+					&outcome->store_problem);
+	outcome->store_growth = (int64_t)(watch->store.bytes - before);
+	outcome->store_status = ret;
 }
 
 static void work(struct watch *watch, struct ward *ward, const struct job *job, int fd)

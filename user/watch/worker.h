@@ -18,7 +18,8 @@ struct outcome {
 	int status, store_status; /* 0, or the negative errno that goes with the message */
 	struct error problem, store_problem;
 	bool complete; /* only then is there a digest */
-	uint64_t cpu_ns, stored_bytes, bytes_skipped;
+	uint64_t cpu_ns, bytes_skipped;
+	int64_t store_growth;
 	char path[512];
 	struct digest digest;
 };
