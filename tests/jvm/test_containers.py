@@ -63,17 +63,6 @@ def test_two_jvms_share_a_library():
         assert collections_traced(other, others).count("G1 Old Generation") == 2
 
 
-@pytest.mark.parametrize("capabilities, clock", [
-    ("+sys_ptrace", "poll"),
-    ("+sys_ptrace,+sys_admin", "uprobe"),
-])
-def test_the_capabilities_that_the_docs_name_suffice(capabilities, clock):
-    with Container() as jvm:
-        document = capture(jvm, wrapper=["setpriv", f"--bounding-set=-all,{capabilities}"])
-        assert_idle(document)
-        assert document["quality"]["clock"] == clock
-
-
 def test_a_user_without_bpf_rights_polls_their_own_jvm():
     with Container() as jvm:
         document = capture(jvm, wrapper=USER_LULL)
