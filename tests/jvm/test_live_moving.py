@@ -33,7 +33,8 @@ def assert_known(document, known):
 @pairs.on(pairs.COLLECTING)
 def test_exact_across_collections(pair):
     """Young collections where there are such; else whole cycles, which move old objects."""
-    with Jvm(pair, "Moving", flags=restless_flags(pair)) as jvm:
+    flags = ["-Xms256m", "-Xmn6m"] if pair.collector == "G1" else restless_flags(pair)
+    with Jvm(pair, "Moving", flags=flags) as jvm:
         for command in ("add 600", "gc", "churn" if pair.generational else "churn 64"):
             jvm.ask(command)
         for clock in pair.clocks:

@@ -34,8 +34,16 @@ static void insert(struct class_cache *cache, struct cached_class entry)
 	cache->len++;
 }
 
-void class_cache_add(struct class_cache *cache, uint64_t key, const struct klass *klass,
-		     uint32_t alignment)
+struct cached_class cached_class_of(const struct klass *klass, const struct object_layout *layout)
+{
+	return (struct cached_class){ (klass->address - layout->klass_base) >> layout->klass_shift,
+				      klass->base_bytes + layout->alignment - 1,
+				      klass_is_array(klass) ? UINT32_MAX : 0, klass->element_shift,
+				      klass->id };
+}
+
+void class_cache_add(struct class_cache *cache, const struct klass *klass,
+		     const struct object_layout *layout)
 {
 	if (klass->shape != KLASS_INSTANCE && !klass_is_array(klass))
 		return;
@@ -48,7 +56,5 @@ void class_cache_add(struct class_cache *cache, uint64_t key, const struct klass
 				insert(cache, old.entries[i]);
 		free(old.entries);
 	}
-	insert(cache, (struct cached_class){ key, klass->base_bytes + alignment - 1,
-					     klass_is_array(klass) ? UINT32_MAX : 0,
-					     klass->element_shift, klass->id });
+	insert(cache, cached_class_of(klass, layout));
 }

@@ -20,10 +20,12 @@ struct class_cache {
 /* No header has this key, or if a broken one does, no region has room for the size that it gets. */
 #define CACHE_FREE_KEY UINT64_MAX
 
+struct cached_class cached_class_of(const struct klass *klass, const struct object_layout *layout);
+
 /* Takes a zeroed cache too. */
 void class_cache_clear(struct class_cache *cache);
-void class_cache_add(struct class_cache *cache, uint64_t key, const struct klass *klass,
-		     uint32_t alignment);
+void class_cache_add(struct class_cache *cache, const struct klass *klass,
+		     const struct object_layout *layout);
 
 static inline const struct cached_class *class_cache_find(const struct class_cache *cache,
 							  uint64_t key)

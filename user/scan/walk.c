@@ -124,7 +124,7 @@ static __attribute__((noinline)) struct sized size_uncached(struct walker *walke
 		       (rows - walker->count_rows) * sizeof(*walker->counts));
 		walker->count_rows = rows;
 	}
-	class_cache_add(&walker->cache, key, klass, walker->layout.alignment);
+	class_cache_add(&walker->cache, klass, &walker->layout);
 	return (struct sized){ klass->id, classes_object_size(walker->classes, klass, head) };
 }
 

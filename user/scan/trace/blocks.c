@@ -113,7 +113,7 @@ static void drop(struct tracer *t, struct block *block)
 		paths_book(&t->paths, booking->site, block->generation,
 			   (struct amount){ -booking->instances, -booking->bytes });
 	blocks_set_pending(t, block, false);
-	t->queued -= block->queued;
+	t->queue_room -= block->queue_cap;
 	t->blocks[block->number - t->first_block] = NULL;
 	free(block->queue);
 	vec_free(&block->bookings);

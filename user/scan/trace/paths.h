@@ -8,6 +8,7 @@
 #include "gc/gc.h"
 #include "hotspot/shapes.h"
 #include "model/memory.h"
+#include "scan/class_cache.h"
 
 /* The order in which roots may claim objects. */
 enum tier {
@@ -45,12 +46,15 @@ struct amount {
 };
 
 struct edge {
-	uint32_t offset;
+	uint32_t offset : 31;
+	uint32_t is_bulk : 1; /* its node has all the thin objects and anchors that it takes */
 	uint32_t node; /* 0 until a reference was found there, and for good if it is not strong */
 };
 
 struct site {
 	struct amount pending; /* not yet booked to a block */
+	struct cached_class class;
+	uint64_t routine_bytes; /* what visit_routinely() looks at; or more than any window holds */
 	struct edge *edges; /* one for each field of its shape; or one for an array's elements */
 	uint32_t edge_count;
 	enum klass_shape kind;

@@ -135,7 +135,7 @@ struct tracer {
 	size_t first_block, block_count;
 	VEC(uint32_t) young_blocks;
 	struct frontier frontiers[2]; /* old, young */
-	uint64_t queued;
+	uint64_t queue_room; /* the entries that all queues have room for */
 	targets strays; /* in regions that are newer than the view */
 
 	struct tier_work tiers[NR_TIERS];
@@ -150,6 +150,13 @@ struct tracer {
 	struct window window, slot_window;
 	const struct region *region; /* the last that was looked up, or NULL */
 	VEC(uint32_t) touched_sites;
+	/* References out of the block that is being drained, held back so that their waits overlap.
+	 */
+	struct outgoing {
+		vaddr_t slot, target;
+		uint32_t node;
+	} outbox[64];
+	size_t outgoing;
 
 	struct {
 		unsigned tries, waits;
@@ -160,6 +167,7 @@ struct tracer {
 	bool committing; /* young objects are counted for good, a batch of slots at a time */
 	bool rescanning, guessed_paths;
 	bool buffers_unknown; /* this JDK frees them in another way */
+	uint64_t marked; /* but for those of visit_routinely() */
 	uint64_t visited, unreadable, bytes_read, repairs;
 };
 

@@ -13,7 +13,7 @@
 #define LONG_ARRAY_BYTES (4 * KIB)
 #define MAX_OBJECT_COPY (64 * MIB)
 /* Large arrays wait while the queues hold one entry for this many bytes of heap. */
-#define HEAP_BYTES_PER_ENTRY 256
+#define HEAP_BYTES_PER_ENTRY 160
 
 #define hot static inline __attribute__((always_inline))
 #define cold static __attribute__((noinline))
@@ -22,6 +22,7 @@ cold void grow_queue(struct tracer *t, struct block *block)
 {
 	if (!block->queued)
 		blocks_set_pending(t, block, true);
+	t->queue_room += block->queue_cap / 2 + 14;
 	block->queue_cap += block->queue_cap / 2 + 14;
 	block->queue = xrealloc(block->queue, block->queue_cap, sizeof(*block->queue));
 }
@@ -33,21 +34,30 @@ cold void push_thin(struct tracer *t, const struct block *block, vaddr_t address
 }
 
 /* Returns whether it was unmarked. */
-hot bool mark_and_queue(struct tracer *t, struct block *block, vaddr_t address, uint32_t node)
+hot bool mark(struct block *block, uint32_t place)
 {
-	uint32_t place = place_of(address);
-
 	if (block->marks[place / 64] >> place % 64 & 1)
 		return false;
 	block->marks[place / 64] |= 1ULL << place % 64;
-	if (unlikely(t->paths.nodes.items[node].entered < THIN_OBJECTS)) {
-		push_thin(t, block, address, node);
-		return true;
-	}
+	return true;
+}
+
+hot void enqueue(struct tracer *t, struct block *block, uint32_t place, uint32_t node)
+{
 	if (unlikely(block->queued == block->queue_cap))
 		grow_queue(t, block);
 	block->queue[block->queued++] = node << PLACE_BITS | place;
-	t->queued++;
+}
+
+hot bool mark_and_queue(struct tracer *t, struct block *block, vaddr_t address, uint32_t node)
+{
+	if (!mark(block, place_of(address)))
+		return false;
+	if (unlikely(t->paths.nodes.items[node].entered < THIN_OBJECTS))
+		push_thin(t, block, address, node);
+	else
+		enqueue(t, block, place_of(address), node);
+	t->marked++;
 	return true;
 }
 
@@ -122,6 +132,32 @@ hot bool follow(struct tracer *t, struct block *holder, vaddr_t slot, vaddr_t ta
 	return mark_and_queue(t, block, target, node);
 }
 
+/* In a heap whose references lead far, each of these steps misses the caches. */
+cold void empty_outbox(struct tracer *t, struct block *holder)
+{
+	struct block *blocks[ARRAY_SIZE(t->outbox)];
+	size_t count = t->outgoing;
+
+	for (size_t i = 0; i < count; i++) {
+		blocks[i] = block_numbered(t, t->outbox[i].target >> BLOCK_SHIFT) ?: holder;
+		__builtin_prefetch(blocks[i]);
+		__builtin_prefetch(&blocks[i]->marks[place_of(t->outbox[i].target) / 64]);
+	}
+	for (size_t i = 0; i < count; i++)
+		__builtin_prefetch(blocks[i]->queue + blocks[i]->queued);
+	for (const struct outgoing *each = t->outbox; each < t->outbox + count; each++)
+		follow(t, holder, each->slot, each->target, each->node);
+	t->outgoing = 0;
+}
+
+hot void follow_later(struct tracer *t, struct block *holder, vaddr_t slot, vaddr_t target,
+		      uint32_t node)
+{
+	t->outbox[t->outgoing++] = (struct outgoing){ slot, target, node };
+	if (unlikely(t->outgoing == ARRAY_SIZE(t->outbox)))
+		empty_outbox(t, holder);
+}
+
 /* One object that is being visited. */
 struct object {
 	struct block *block;
@@ -143,8 +179,7 @@ hot int scan_fields(struct tracer *t, const struct object *object, bool narrow)
 {
 	const struct site *site = &t->paths.sites.items[object->site];
 
-	for (const struct edge *edge = site->edges, *end = edge + site->edge_count; edge < end;
-	     edge++) {
+	for (struct edge *edge = site->edges, *end = edge + site->edge_count; edge < end; edge++) {
 		uint32_t node = edge->node;
 		vaddr_t target;
 
@@ -163,6 +198,9 @@ hot int scan_fields(struct tracer *t, const struct object *object, bool narrow)
 		if (unlikely(target == object->address))
 			t->chase.met_unlinked = true;
 		follow_field(t, object, edge->offset, target, node, site->node);
+		edge->is_bulk = t->paths.nodes.items[node].entered == THIN_OBJECTS &&
+				(node == site->node ||
+				 t->paths.nodes.items[node].anchors == ANCHORS_PER_NODE);
 	}
 	return 0;
 }
@@ -173,16 +211,18 @@ hot int scan_elements(struct tracer *t, struct block *holder, vaddr_t from, vadd
 {
 	const uint8_t *copy = t->window.bytes + (from - t->window.start);
 	uint64_t count = 0;
+	int ret = 0;
 
-	for (vaddr_t at = from, target; at < to; at += narrow ? 4 : 8) {
-		TRY(load_reference(t, copy + (at - from), &target, narrow));
+	for (vaddr_t at = from, target; !ret && at < to; at += narrow ? 4 : 8) {
+		ret = load_reference(t, copy + (at - from), &target, narrow);
 		if (target) {
-			follow(t, holder, at, target, node);
+			follow_later(t, holder, at, target, node);
 			count++;
 		}
 	}
-	*filled += count;
-	return 0;
+	empty_outbox(t, holder);
+	*filled += ret ? 0 : count;
+	return ret;
 }
 
 hot int scan_array(struct tracer *t, const struct object *object, bool narrow)
@@ -311,8 +351,7 @@ cold int load_afresh(struct tracer *t, struct object *object, uint32_t node)
 	if (!klass || object->bytes > t->region->end - object->address)
 		return -EFAULT;
 	if (!class_cache_find(&t->cache, object_key(&t->layout, t->window.bytes)))
-		class_cache_add(&t->cache, object_key(&t->layout, t->window.bytes), klass,
-				t->layout.alignment);
+		class_cache_add(&t->cache, klass, &t->layout);
 	object->site = look_up_site(t, node, klass);
 	if (object->site == NO_SITE)
 		return -EFAULT;
@@ -441,23 +480,90 @@ static int visit_level(struct tracer *t, struct frontier *frontier)
 	return MIN(ret, 0);
 }
 
+hot void add_pending(struct tracer *t, uint32_t site, uint64_t bytes)
+{
+	struct amount *pending = &t->paths.sites.items[site].pending;
+
+	if (unlikely(!pending->instances++))
+		vec_push(&t->touched_sites, site);
+	pending->bytes += (int64_t)bytes;
+}
+
+/* False if a field needs more than this. Following the others again does no harm. */
+hot bool scan_routinely(struct tracer *t, struct block *block, const struct site *site,
+			const uint8_t *copy, vaddr_t address, bool narrow)
+{
+	for (const struct edge *edge = site->edges, *end = edge + site->edge_count; edge < end;
+	     edge++) {
+		vaddr_t target;
+
+		if (unlikely(load_reference(t, copy + edge->offset, &target, narrow) < 0))
+			return false;
+		if (!target)
+			continue;
+		if (unlikely(target == address ||
+			     (!edge->is_bulk && (!edge->node || !is_marked(t, target)))))
+			return false;
+		if (target >> BLOCK_SHIFT != address >> BLOCK_SHIFT)
+			follow_later(t, block, address + edge->offset, target, edge->node);
+		else if (mark(block, place_of(target)))
+			enqueue(t, block, place_of(target), edge->node);
+	}
+	return true;
+}
+
+/*
+ * The trace spends its time here. Visits plain objects that lie in the window and are of the class
+ * that their node last had, and returns the index of the first in the queue that is not.
+ */
+hot uint32_t visit_routinely(struct tracer *t, struct block *block, uint32_t first, bool narrow)
+{
+	const struct object_layout layout = t->layout;
+	const struct window window = t->window;
+	const struct node *nodes = t->paths.nodes.items;
+	const struct site *sites = t->paths.sites.items;
+	vaddr_t start = (vaddr_t)block->number << BLOCK_SHIFT;
+	uint32_t i;
+
+	for (i = first; i < block->queued; i++) {
+		vaddr_t address = start + 8ULL * (block->queue[i] % BLOCK_WORDS);
+		uint32_t index = nodes[block->queue[i] >> PLACE_BITS].last_site;
+		const struct site *site = &sites[index];
+		const uint8_t *copy = window.bytes + (address - window.start);
+		uint64_t bytes;
+
+		if (unlikely(!holds(&window, address, site->routine_bytes) ||
+			     object_key(&layout, copy) != site->class.key || (copy[0] & 3) == 3 ||
+			     !nodes[block->queue[i] >> PLACE_BITS].last_class))
+			break;
+		bytes = cached_size(&site->class, &layout, copy);
+		if (unlikely(bytes > BLOCK_BYTES ||
+			     (window.copied_twice &&
+			      memcmp(copy, window.again + (address - window.start),
+				     site->routine_bytes) != 0) ||
+			     !scan_routinely(t, block, site, copy, address, narrow)))
+			break;
+		add_pending(t, index, bytes);
+	}
+	t->visited += i - first;
+	return i;
+}
+
 hot int drain_as(struct tracer *t, struct block *block, uint32_t *done, bool narrow)
 {
 	uint64_t span = block->queued >= WORTH_WHOLE_BLOCK ? BLOCK_BYTES : SMALLEST_WINDOW;
 	vaddr_t start = (vaddr_t)block->number << BLOCK_SHIFT;
 
-	for (uint32_t i = 0; (*done = i) < block->queued; i++) {
-		struct object object = { block, start + 8ULL * (block->queue[i] % BLOCK_WORDS) };
-		int ret = visit(t, &object, block->queue[i] >> PLACE_BITS, &span, narrow);
-		struct amount *pending;
+	for (*done = 0; *done < block->queued;) {
+		struct object object = { block,
+					 start + 8ULL * (block->queue[*done] % BLOCK_WORDS) };
+		int ret = visit(t, &object, block->queue[*done] >> PLACE_BITS, &span, narrow);
 
 		TRY(ret);
-		if (unlikely(!ret))
-			continue;
-		pending = &t->paths.sites.items[object.site].pending;
-		if (unlikely(!pending->instances++))
-			vec_push(&t->touched_sites, object.site);
-		pending->bytes += (int64_t)object.bytes;
+		if (ret)
+			add_pending(t, object.site, object.bytes);
+		*done = ret ? visit_routinely(t, block, *done + 1, narrow) : *done + 1;
+		empty_outbox(t, block);
 	}
 	return 0;
 }
@@ -479,7 +585,6 @@ static int drain(struct tracer *t, struct block *block)
 		*pending = (struct amount){ 0 };
 	}
 	t->touched_sites.len = 0;
-	t->queued -= done;
 	block->queued -= done;
 	if (block->queued) {
 		memmove(block->queue, block->queue + done, block->queued * sizeof(*block->queue));
@@ -487,6 +592,7 @@ static int drain(struct tracer *t, struct block *block)
 	}
 	free(block->queue);
 	block->queue = NULL;
+	t->queue_room -= block->queue_cap;
 	block->queue_cap = 0;
 	blocks_set_pending(t, block, block->needs_rescan);
 	return ret;
@@ -515,7 +621,7 @@ static uint32_t site_booked_for(const struct tracer *t, const struct block *bloc
 
 static int rescan_object(struct tracer *t, struct block *block, vaddr_t address)
 {
-	uint64_t span = BLOCK_BYTES, work = t->queued + t->frontiers[0].thin.len;
+	uint64_t span = BLOCK_BYTES, marked = t->marked;
 	struct object object = { block, address };
 	bool is_guess;
 	int ret = load(t, &object, t->paths.overflow_root, &span);
@@ -529,7 +635,7 @@ static int rescan_object(struct tracer *t, struct block *block, vaddr_t address)
 	t->rescanning = true;
 	ret = scan(t, &object, t->layout.compressed_oops);
 	t->rescanning = false;
-	t->guessed_paths |= is_guess && t->queued + t->frontiers[0].thin.len > work;
+	t->guessed_paths |= is_guess && t->marked > marked;
 	return ret;
 }
 
@@ -575,7 +681,7 @@ int visit_some(struct tracer *t, struct frontier *frontier)
 	if (frontier->thin.len)
 		return visit_level(t, frontier) ?: 1;
 	if (frontier->arrays.len &&
-	    (!frontier->pending_count || t->queued < t->view.used / HEAP_BYTES_PER_ENTRY))
+	    (!frontier->pending_count || t->queue_room < t->view.used / HEAP_BYTES_PER_ENTRY))
 		return scan_long_array(t, frontier) ?: 1;
 	block = blocks_next_pending(t, frontier);
 	if (!block)
