@@ -11,6 +11,8 @@ from test_moving import OLD_CHUNKS, addresses, restless_flags
 
 G1 = pairs.named("G1-21")
 RUNS = 20
+GUESSED = ("Old objects moved during the trace. They are counted once, but some may be shown under "
+           "a neighbouring path.")
 
 
 def rough_trace(jvm, *options, wrapper=()):
@@ -44,7 +46,10 @@ def test_exact_across_collections(pair):
                 if not pair.generational:
                     jvm.ask("thin 30")
                     jvm.ask("gc-in 100")
-                document = trace(jvm, "--clock", clock, wrapper=hindered(ns_per_byte=6))
+                document, notes = rough_trace(jvm, "--clock", clock,
+                                              wrapper=hindered(ns_per_byte=3))
+                # Only the paths may be in doubt, and only where old objects moved.
+                assert not notes or (not pair.generational and notes == GUESSED)
                 assert_known(document, known)
                 during = min(document["quality"]["collections_during"],
                              len(jvm.collections()) - first)
@@ -78,7 +83,7 @@ def test_mixed_collections_do_not_keep_a_slow_trace_from_ending():
         kinds = [collection.kind for collection in jvm.collections()[first:]]
         assert kinds.count("mixed") >= 3 and "full" not in kinds and addresses(jvm) != before
     assert_known(document, known)
-    assert not notes or "neighbouring path" in notes
+    assert notes in ("", GUESSED)
 
 
 def test_million_slots_that_point_to_young_objects():

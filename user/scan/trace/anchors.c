@@ -158,8 +158,9 @@ static bool worth_chasing(const struct tracer *t)
 {
 	if (t->chase.tries && t->chase.met_unlinked)
 		return t->chase.tries < TRIES_AFTER_UNLINKED;
-	return !t->chase.tries ||
-	       (t->chase.tries < TRIES_AFTER_DEAD_END && t->visited - t->chase.visited_before <= 2);
+	/* An object that is newer than the view heads no backlog, and each costs a new view. */
+	return !t->chase.tries || (t->chase.tries < TRIES_AFTER_DEAD_END && !t->chase.met_stray &&
+				   t->visited - t->chase.visited_before <= 2);
 }
 
 static int chase(struct tracer *t, struct anchor *anchor)
@@ -174,7 +175,7 @@ static int chase(struct tracer *t, struct anchor *anchor)
 		return MIN(count, 0);
 	*anchor = (struct anchor){ slot, found[0], t->epoch, true };
 	anchors_note_replacement(t, &slot, found[0]);
-	tracer_push(t, found[0], slot.node);
+	t->chase.met_stray = !tracer_push(t, found[0], slot.node);
 	if (slot_leads_to(t, &slot, found[0]))
 		slots_add(t, slot);
 	t->chase.met_unlinked = false;

@@ -271,16 +271,10 @@ int blocks_sync(struct tracer *t, struct error *err)
 {
 	struct heap_view before = t->view;
 	struct heap_view view = { 0 };
-	uint64_t era = 0, after = 0;
+	uint64_t era = 0;
 	int ret;
 
-	do {
-		int quiet = t->gc->backend->era(t->gc, &era);
-
-		ret = vigil_view(t->vigil, &view, err) ?:
-			      quiet		       ?:
-							 t->gc->backend->era(t->gc, &after);
-	} while (ret == -EBUSY || (!ret && era != after));
+	ret = vigil_view_in_era(t->vigil, &view, &era, err);
 	ret = ret ?: cover(t, &view);
 	if (ret < 0) {
 		vec_free(&view.regions);

@@ -161,7 +161,7 @@ struct tracer {
 	struct {
 		unsigned tries, waits;
 		uint64_t visited_before;
-		bool met_unlinked;
+		bool met_unlinked, met_stray;
 	} chase; /* of the anchor that is being checked */
 
 	bool committing; /* young objects are counted for good, a batch of slots at a time */
