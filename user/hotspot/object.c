@@ -36,10 +36,11 @@ int object_layout_read(const struct vm *vm, struct object_layout *layout, struct
 	};
 	if (layout->compact_headers) {
 		/* Backports to 17 and 21 have another layout, which can displace the class. */
-		if (at.shift_in_mark >= 64 || vm->jdk < 24)
+		if (at.shift_in_mark - 32 >= 32 || vm->jdk < 24)
 			return vm_unknown_layout(vm, "compact object headers", err);
-		layout->key_offset = 0;
-		layout->key_shift = at.shift_in_mark;
+		layout->key_offset = 4;
+		layout->key_shift = at.shift_in_mark - 32;
+		layout->key_mask = (uint32_t)(UINT32_MAX << layout->key_shift);
 		layout->length_offset = 8;
 	}
 	ret = mem_gather(vm->mem,

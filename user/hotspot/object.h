@@ -9,10 +9,10 @@ struct vm;
 #define OBJECT_HEAD_BYTES 256
 
 struct object_layout {
-	/* An object's class key is (the word at key_offset >> key_shift) & key_mask. */
+	/* An object's class key is the word at key_offset & key_mask. */
 	uint32_t key_offset, key_shift;
 	uint64_t key_mask;
-	/* Its Klass is at klass_base + (key << klass_shift). */
+	/* Its Klass is at klass_base + (key >> key_shift << klass_shift). */
 	vaddr_t klass_base;
 	uint32_t klass_shift;
 	uint32_t length_offset;
@@ -30,7 +30,7 @@ int object_layout_read(const struct vm *vm, struct object_layout *layout,
 /* Stands for the class of the object whose first 16 bytes these are. 0 while it is being made. */
 static inline uint64_t object_key(const struct object_layout *layout, const void *object)
 {
-	return load_u64(object, layout->key_offset) >> layout->key_shift & layout->key_mask;
+	return load_u64(object, layout->key_offset) & layout->key_mask;
 }
 
 /* Whether these 8 bytes can be the mark of an object that is unlocked or biased, as most are. */
@@ -46,5 +46,5 @@ static inline bool object_looks_unlocked(const struct object_layout *layout, con
 
 static inline vaddr_t object_key_klass(const struct object_layout *layout, uint64_t key)
 {
-	return layout->klass_base + (key << layout->klass_shift);
+	return layout->klass_base + (key >> layout->key_shift << layout->klass_shift);
 }

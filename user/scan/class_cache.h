@@ -3,18 +3,16 @@
 
 #include "hotspot/classes.h"
 
-/* size = (base + ((array length & length_mask) << shift)), rounded down to the alignment. */
+/* size = base + array length * scale, rounded down to the alignment. */
 struct cached_class {
-	uint64_t key, base;
-	uint32_t length_mask, shift;
+	uint64_t key, base, scale;
 	uint32_t id;
 };
 
 /* Open addressing. Mirrors and stack chunks, whose sizes take more, are never in it. */
 struct class_cache {
 	struct cached_class *entries;
-	uint32_t hash_shift;
-	size_t len;
+	size_t mask, len;
 };
 
 /* No header has this key, or if a broken one does, no region has room for the size that it gets. */
@@ -27,10 +25,15 @@ void class_cache_clear(struct class_cache *cache);
 void class_cache_add(struct class_cache *cache, const struct klass *klass,
 		     const struct object_layout *layout);
 
+static inline struct cached_class *class_cache_home(const struct class_cache *cache, uint64_t key)
+{
+	return &cache->entries[hash_word(key) >> 40 & cache->mask];
+}
+
 static inline const struct cached_class *class_cache_find(const struct class_cache *cache,
 							  uint64_t key)
 {
-	const struct cached_class *entry = &cache->entries[hash_word(key) >> cache->hash_shift];
+	const struct cached_class *entry = class_cache_home(cache, key);
 
 	for (; unlikely(entry->key != key); entry++)
 		if (entry->key == CACHE_FREE_KEY)
@@ -41,7 +44,7 @@ static inline const struct cached_class *class_cache_find(const struct class_cac
 static inline uint64_t cached_size(const struct cached_class *entry,
 				   const struct object_layout *layout, const void *object)
 {
-	uint64_t length = load_u32(object, layout->length_offset) & entry->length_mask;
+	uint64_t length = load_u32(object, layout->length_offset);
 
-	return (entry->base + (length << entry->shift)) & -(uint64_t)layout->alignment;
+	return (entry->base + length * entry->scale) & -(uint64_t)layout->alignment;
 }

@@ -340,46 +340,79 @@ static int refill(struct walker *walker, struct walk *walk)
 	return 1;
 }
 
-/* The census spends its time here. Returns the index of a walk that has used up its copy. */
-static size_t step_until_empty(struct walker *walker, struct walk **walks, size_t walk_count)
+/* Takes an object that step_routinely() would not. Returns false if it is none. */
+static bool step_slowly(struct walker *walker, struct walk *walk)
+{
+	struct sized object = size_of(walker, walk->next);
+
+	walk->broken = !object.bytes;
+	if (!walk->broken)
+		count(walker, walk, object);
+	walk->next += object.bytes;
+	return !walk->broken;
+}
+
+/*
+ * The census spends its time here. Returns the index of a walk that has used up its copy, or has
+ * come to a class that is new to it. With a constant count the walks' places stay in registers.
+ */
+static inline __attribute__((always_inline)) size_t
+step_routinely(struct walker *walker, struct walk **walks, size_t walk_count)
 {
 	const struct object_layout layout = walker->layout;
-	struct class_cache cache = walker->cache;
+	const struct class_cache cache = walker->cache;
+	const uint8_t *next[LANES], *stop[LANES];
+	struct count *counts[LANES];
+	size_t halted;
 
+#pragma GCC unroll 8
+	for (size_t i = 0; i < walk_count; i++) {
+		next[i] = walks[i]->next;
+		stop[i] = walks[i]->stop;
+		counts[i] = &walker->counts[0][walks[i]->lane];
+	}
 	for (;;) {
+#pragma GCC unroll 8
 		for (size_t i = 0; i < walk_count; i++) {
-			struct walk *walk = walks[i];
-			const uint8_t *head = walk->next;
 			const struct cached_class *entry;
-			struct sized object;
+			struct count *of_class;
+			uint64_t bytes;
 
-			if (unlikely(head >= walk->stop))
-				return i;
-			entry = class_cache_find(&cache, object_key(&layout, head));
-			if (likely(entry)) {
-				object = (struct sized){ entry->id,
-							 cached_size(entry, &layout, head) };
-			} else {
-				object = size_uncached(walker, head);
-				cache = walker->cache;
-				walk->broken = !object.bytes;
-				if (walk->broken)
-					return i;
-			}
-			walk->next = head + object.bytes;
-			count(walker, walk, object);
+			halted = i;
+			if (unlikely(next[i] >= stop[i]))
+				goto halt;
+			entry = class_cache_find(&cache, object_key(&layout, next[i]));
+			if (unlikely(!entry))
+				goto halt;
+			of_class = counts[i] + (size_t)entry->id * LANES;
+			if (unlikely(!of_class->instances))
+				goto halt;
+			bytes = cached_size(entry, &layout, next[i]);
+			next[i] += bytes;
+			of_class->instances++;
+			of_class->bytes += bytes;
 		}
 	}
+halt:
+#pragma GCC unroll 8
+	for (size_t i = 0; i < walk_count; i++)
+		walks[i]->next = next[i];
+	return halted;
 }
 
 int walk_in_step(struct walker *walker, struct walk **walks, size_t walk_count, size_t *ended)
 {
-	int ret;
+	int ret = 1;
 
-	do {
-		*ended = step_until_empty(walker, walks, walk_count);
-		ret = refill(walker, walks[*ended]);
-	} while (ret > 0);
+	while (ret > 0) {
+		struct walk *walk;
+
+		*ended = walk_count == LANES ? step_routinely(walker, walks, LANES) :
+					       step_routinely(walker, walks, walk_count);
+		walk = walks[*ended];
+		if (walk->next >= walk->stop || !step_slowly(walker, walk))
+			ret = refill(walker, walk);
+	}
 	return ret;
 }
 
