@@ -194,8 +194,6 @@ static uint32_t add_site(struct paths *paths, uint32_t node, const struct klass 
 				  site.shape->buffer.task;
 	}
 	site.class = cached_class_of(klass, &paths->shapes.vm->layout);
-	site.routine_bytes =
-		klass->shape <= KLASS_PRIMITIVE_ARRAY && !site.is_special ? klass->base_bytes : GIB;
 	site.edges = site.edge_count ? xcalloc(site.edge_count, sizeof(*site.edges)) : NULL;
 	for (uint32_t i = 0; site.shape && i < site.edge_count; i++)
 		site.edges[i].offset = site.shape->fields.items[i]->offset;

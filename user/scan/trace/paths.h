@@ -36,7 +36,8 @@ struct step {
 struct node {
 	uint32_t last_class,
 		last_site; /* the class's id + 1, of the site that was last asked for */
-	uint8_t entered, anchors; /* see visit.c and anchors.c */
+	uint32_t routine_site; /* 1 + a plain site with objects in the block being drained; or 0 */
+	uint8_t entered, anchors; /* see follow.c and anchors.c */
 	uint8_t tier, depth;
 	uint32_t parent, step;
 };
@@ -54,7 +55,6 @@ struct edge {
 struct site {
 	struct amount pending; /* not yet booked to a block */
 	struct cached_class class;
-	uint64_t routine_bytes; /* what visit_routinely() looks at; or more than any window holds */
 	struct edge *edges; /* one for each field of its shape; or one for an array's elements */
 	uint32_t edge_count;
 	enum klass_shape kind;

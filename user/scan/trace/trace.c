@@ -191,6 +191,7 @@ static void tracer_free(struct tracer *t)
 	vec_free(&t->touched_sites);
 	vec_free(&t->view.regions);
 	free(t->window.bytes);
+	free(t->lone_window.bytes);
 	free(t->slot_window.bytes);
 	free(t->cache.entries);
 	paths_close(&t->paths);

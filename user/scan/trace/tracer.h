@@ -147,7 +147,7 @@ struct tracer {
 	VEC(struct slot) replaced; /* the addresses are of objects that have lost their holder */
 	struct map filled; /* a large array -> how many of its elements were not null */
 
-	struct window window, slot_window;
+	struct window window, lone_window, slot_window; /* for a block, one object, and slots */
 	const struct region *region; /* the last that was looked up, or NULL */
 	VEC(uint32_t) touched_sites;
 	/* References out of the block that is being drained, held back so that their waits overlap.
@@ -224,11 +224,16 @@ void blocks_drop_young(struct tracer *t);
 void blocks_commit_young(struct tracer *t);
 void blocks_free(struct tracer *t);
 
-/* visit.c */
+/* follow.c */
 /* Marks the object and queues it, unless it is marked. Returns its block, or NULL for a stray. */
 struct block *tracer_push(struct tracer *t, vaddr_t address, uint32_t node);
+
+/* drain.c */
 /* Does some of the frontier's work. Returns 0 if there is none. */
 int visit_some(struct tracer *t, struct frontier *frontier) must_check;
+
+/* rescan.c */
+int block_rescan(struct tracer *t, struct block *block) must_check;
 
 /* buffers.c */
 /* For a buffer or a Cleaner. It books nothing if it fails. */
