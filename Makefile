@@ -1,11 +1,12 @@
 CLANG ?= clang
 BPFTOOL ?= $(firstword $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool) bpftool)
 BUILD ?= build
+BPF_ARCH := $(if $(findstring aarch64,$(shell $(CC) -dumpmachine)),arm64,x86)
 
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wmissing-prototypes -Wno-missing-field-initializers
 INCLUDES := -std=gnu11 -D_GNU_SOURCE -iquote user -iquote . -isystem $(BUILD)
-BPF_FLAGS := -target bpf -O2 -g -Wall -Wextra -Werror -D__TARGET_ARCH_x86 -Ivmlinux/x86 -iquote .
+BPF_FLAGS := -target bpf -O2 -g -Wall -Wextra -Werror -D__TARGET_ARCH_$(BPF_ARCH) -Ivmlinux -iquote .
 LDLIBS := -lbpf -lelf -levent_extra -levent_core -ljansson -lprotobuf-c -lz -lm -pthread
 
 SOURCES := $(shell find user -name '*.c')
@@ -75,7 +76,7 @@ TIDY = $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 .PHONY: test screenshot demo bench soak lint format
 
 test:
-	tools/setup.sh build java test readers
+	tools/setup.sh build java test readers package
 	$(PYTHON) tools/jdks.py
 	$(MAKE) all unit $(BUILD)/npm/package-lock.json
 	$(RUN_PYTHON) -m pytest $(ARGS)
@@ -100,7 +101,7 @@ lint:
 	clang-format --dry-run --Werror $(C_FILES)
 	flake8
 	mypy
-	shellcheck .ci/run tools/*.sh
+	shellcheck .ci/run tools/*.sh deploy/deb/prerm
 	$(MAKE) --keep-going $(TIDY)
 
 tidy/bpf/%:
@@ -108,3 +109,5 @@ tidy/bpf/%:
 
 tidy/%: $(SKELETON)
 	clang-tidy --quiet $* -- $(INCLUDES)
+
+include deploy/release.mk

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Installs the Debian packages that are missing for the named purposes.
-# Usage: tools/setup.sh build|java|test|readers|lint...
+# Usage: tools/setup.sh build|java|test|readers|package|arm64|qemu|lint...
 set -euo pipefail
 
 declare -A packages=(
@@ -10,6 +10,9 @@ declare -A packages=(
 	[test]="binutils libcmocka-dev openjdk-17-jdk-headless python3-pytest strace tomcat10-common"
 	[readers]="chromium chromium-driver fonts-dejavu-core golang-go libdevel-nytprof-perl
 		prometheus python3-selenium systemd"
+	[package]="bash-completion git mandoc python3 zsh"
+	[arm64]="gcc-aarch64-linux-gnu libc6-dev-arm64-cross"
+	[qemu]="busybox-static cpio qemu-system-x86 xz-utils"
 	[lint]="clang-format clang-tidy flake8 mypy shellcheck"
 )
 

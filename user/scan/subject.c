@@ -1,6 +1,7 @@
 #include "scan/subject.h"
 
 #include "gc/gc.h"
+#include "target/arch.h"
 #include "target/identity.h"
 
 #define NEWEST_TESTED_JDK 25
@@ -8,6 +9,9 @@
 int subject_open(int pid, struct subject *subject, struct error *err)
 {
 	*subject = (struct subject){ 0 };
+	if (getpagesize() != MEM_PAGE)
+		return fail(err, ENOTSUP, "this kernel has pages of %d KiB; lull needs 4 KiB",
+			    getpagesize() / 1024);
 	TRY(process_open(pid, &subject->process, err));
 	TRY(vm_open(subject->process, &subject->vm, err));
 	return gc_open(subject->vm, &subject->gc, err);
@@ -62,6 +66,9 @@ char *subject_caveat(const struct gc *gc, enum caveat which)
 			"JDK %s is newer than any that lull is tested on, though its layout "
 			"passes the self-checks; look for a newer lull.",
 			vm->version);
+	if (which == CAVEAT_ARCH && !ARCH_IS_X86)
+		return xstrdup("lull is not tested on " ARCH_NAME "; compare one capture with "
+			       "jcmd's histogram of a JVM that may pause.");
 	return NULL;
 }
 

@@ -18,7 +18,7 @@ int subject_open(int pid, struct subject *subject, struct error *err) must_check
 void subject_describe(const struct subject *subject, struct jvm_info *jvm);
 
 /* What the user should know of any result, once the clock runs. */
-enum caveat { CAVEAT_JDK, CAVEAT_CLOCK, NR_CAVEATS };
+enum caveat { CAVEAT_JDK, CAVEAT_ARCH, CAVEAT_CLOCK, NR_CAVEATS };
 
 /* A sentence for the caller to free, or NULL if it does not apply. */
 char *subject_caveat(const struct gc *gc, enum caveat which);

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/map.h"
+#include "target/arch.h"
 
 #define MAX_TABLE_BYTES (64 * MIB)
 #define MAX_SEGMENTS 64
@@ -155,11 +156,11 @@ int image_open(struct process *process, const char *file_name, struct image **ou
 		return fail(err, EACCES, "cannot open %s as pid %d loaded it: %s; run as root",
 			    image->path, process->pid, strerror(-image->fd));
 	image->elf = elf_begin_untrusted(image->fd);
-	if (!gelf_getehdr(image->elf, &header) || header.e_machine != EM_X86_64 ||
+	if (!gelf_getehdr(image->elf, &header) || header.e_machine != ARCH_ELF_MACHINE ||
 	    !load_segments(image))
 		return fail(err, ENOEXEC,
-			    "%s of pid %d is no x86-64 library; lull reads only those", image->path,
-			    process->pid);
+			    "%s of pid %d is no " ARCH_NAME " library; lull reads only those",
+			    image->path, process->pid);
 	image->has_symtab = load_symbols(image, image->elf, SHT_SYMTAB);
 	if (!image->has_symtab)
 		image->debug = debug_file_find(process, image->elf, image->path);

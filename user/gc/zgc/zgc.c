@@ -1,9 +1,15 @@
 /* The ZGC back end. */
 #include "gc/zgc/zgc.h"
 
+#include "target/arch.h"
+
 static int z_open(struct gc *gc, struct error *err)
 {
 	pthread_mutex_init(&zgc_of(gc)->lock, NULL);
+	if (!ARCH_IS_X86)
+		return fail(err, ENOTSUP,
+			    "ZGC colours its pointers in another way on " ARCH_NAME
+			    ", which lull cannot read; use another collector");
 	return z_layout_read(zgc_of(gc), err);
 }
 

@@ -1,4 +1,4 @@
-/* The kernel types that bpf/ needs on x86-64. All are part of the kernel's stable interface. */
+/* The kernel types that bpf/ needs. All are part of the kernel's stable interface. */
 #pragma once
 
 typedef unsigned char __u8;
@@ -15,13 +15,24 @@ typedef __u32 __wsum;
 enum { BPF_MAP_TYPE_HASH = 1, BPF_MAP_TYPE_RINGBUF = 27 };
 enum { BPF_NOEXIST = 1 };
 
+/* ARGn is the register of a C++ call's nth argument; `this` is the first. */
+#ifdef __TARGET_ARCH_arm64
+struct pt_regs {
+	__u64 x[31], sp, pc, pstate;
+};
+
+#define ARG1(regs) ((regs)->x[0])
+#define ARG2(regs) ((regs)->x[1])
+#define ARG3(regs) ((regs)->x[2])
+#define ARG6(regs) ((regs)->x[5])
+#else
 struct pt_regs {
 	__u64 r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
 	__u64 orig_ax, ip, cs, flags, sp, ss;
 };
 
-/* The registers of a C++ call's arguments; `this` is the first. */
 #define ARG1(regs) ((regs)->di)
 #define ARG2(regs) ((regs)->si)
 #define ARG3(regs) ((regs)->dx)
 #define ARG6(regs) ((regs)->r9)
+#endif
