@@ -101,7 +101,7 @@ lint:
 	clang-format --dry-run --Werror $(C_FILES)
 	flake8
 	mypy
-	shellcheck .ci/run tools/*.sh deploy/deb/prerm
+	shellcheck .ci/run tools/*.sh tools/*/*.sh deploy/deb/prerm
 	$(MAKE) --keep-going $(TIDY)
 
 tidy/bpf/%:

@@ -68,9 +68,11 @@ stress:
 	tools/setup.sh build java test
 	$(PYTHON) tools/jdks.py
 	$(MAKE) all
-	$(RUN_PYTHON) -m pytest tests/stress --full -rP $(ARGS)
+	$(AS_ROOT) env LULL=$(abspath $(BUILD)/lull) LULL_STRESS=1 \
+		$(PYTHON) -B -m pytest --quiet --capture=no tests/jvm/test_stress*.py $(ARGS)
 
 old-kernel:
 	tools/setup.sh build java test qemu
+	$(PYTHON) tools/jdks.py
 	$(MAKE) static
-	$(PYTHON) -B tools/kernel/kernel.py $(BUILD) $(ARGS)
+	tools/kernel/boot.sh $(BUILD)/static/lull $(BUILD)/kernel $(KERNEL)

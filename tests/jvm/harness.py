@@ -21,7 +21,7 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 FIXTURES = ROOT / "tests" / "jvm" / "fixtures"
 LULL = Path(os.environ.get("LULL", ROOT / "build" / "lull")).absolute()
-PATIENCE_S = 90  # only ever ends a test that has failed
+PATIENCE_S = int(os.environ.get("LULL_PATIENCE_S", 90))  # only ever ends a test that has failed
 
 Count = collections.namedtuple("Count", "instances bytes")
 
