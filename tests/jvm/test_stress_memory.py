@@ -2,18 +2,18 @@
 
 import os
 import re
-import signal
 from pathlib import Path
 
 import pytest
 from harness import wait_until
-from stress import COMMANDS, FULL, on, Run, stormy
+from stress import COMMANDS, FULL, Run, on, stormy
 
 MIB = 1 << 20
 # The kernel copies each page of code that gets a breakpoint, and charges the JVM for the copy.
 MOST_ADDED = MIB
 # It neither compiles nor collects unasked, so its charge stands still.
-STILL = ["-Xint", "-Xms256m", "-XX:-ZProactive", "-XX:ShenandoahLearningSteps=0"]
+STILL = ["-Xint", "-Xms256m", "-XX:+IgnoreUnrecognizedVMOptions", "-XX:-ZProactive",
+         "-XX:ShenandoahLearningSteps=0"]
 
 
 class Group:
@@ -78,12 +78,13 @@ def test_reading_from_outside_adds_next_to_nothing(pair, group):
 @on("G1-21", "ZGC-25")
 def test_in_the_same_cgroup_lull_gives_way(pair, group):
     with settled(pair, group) as jvm:
-        for room in (64, 24, 12, 6, 3) if FULL else (12,):
-            group.leave_room(room * MIB)
+        for room in (64, 40, 32, 26, 12, 4) if FULL else (26, 4):
             ends = []
             for command in COMMANDS:
+                group.leave_room(room * MIB)
                 with Run(jvm, command, wrapper=group.enter) as run:
-                    killed = run.finish() == -signal.SIGKILL
-                    ends += ["killed"] if killed else run.verdicts("of memory")
-                assert int(jvm.ask("known")) == jvm.known, command
+                    ends += run.verdicts("of memory")
+                assert not group.kills(), command
             print(f"{pair} with {room} MiB of room:", *ends)
+            assert (set(ends) == {"error"}) == (room < 24)
+        assert int(jvm.ask("known")) == jvm.known

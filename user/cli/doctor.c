@@ -9,6 +9,7 @@
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/options.h"
+#include "cli/resources.h"
 #include "cli/version.h"
 #include "scan/subject.h"
 #include "scan/vigil.h"
@@ -164,7 +165,8 @@ static enum status run(int argc, char **argv, struct error *err)
 
 	if (options_parse(&syntax, argc, argv, &options, NULL, err) < 0)
 		return STATUS_USAGE;
-	if (output_open(&output, NULL, err) < 0 || output_begin(&output, false, err) < 0)
+	if (resources_give_way(err) < 0 || output_open(&output, NULL, err) < 0 ||
+	    output_begin(&output, false, err) < 0)
 		return STATUS_FAILED;
 	check_host(output.file);
 	ret = discover_one(filter, &pid, err);

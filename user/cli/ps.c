@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "cli/message.h"
 #include "cli/options.h"
+#include "cli/resources.h"
 #include "export/table.h"
 #include "model/json_value.h"
 
@@ -108,7 +109,8 @@ static enum status run(int argc, char **argv, struct error *err)
 
 	if (options_parse(&syntax, argc, argv, &options, NULL, err) < 0)
 		return STATUS_USAGE;
-	if (output_open(&output, NULL, err) < 0 || output_begin(&output, false, err) < 0)
+	if (resources_give_way(err) < 0 || output_open(&output, NULL, err) < 0 ||
+	    output_begin(&output, false, err) < 0)
 		return STATUS_FAILED;
 	all = discover(&options.filter, DISCOVER_STATE);
 	(options.format == &format_json ? write_json : write_text)(&all, output.file);

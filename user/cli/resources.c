@@ -9,6 +9,8 @@
 
 /* Version 1 shows "no limit" as a number just below 2^63. */
 #define NO_REAL_LIMIT (1ULL << 62)
+/* Symbols, the verifier and a ring buffer take about half of this, before any cap applies. */
+#define LEAST_HEADROOM (24 * MIB)
 
 /* The word after `key` in a file, or its first word without one. UNKNOWN if that is no count. */
 static uint64_t read_figure(const char *directory, const char *name, const char *key)
@@ -127,11 +129,19 @@ uint64_t resources_default_memory(void)
 	return headroom == UNKNOWN ? UNKNOWN : headroom / 2;
 }
 
-void resources_volunteer_for_oom(void)
+int resources_give_way(struct error *err)
 {
 	autoclose int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+	uint64_t headroom = own_allowance().memory_headroom;
 
 	/* Raising the score needs no rights. Where /proc is read-only, lull works all the same. */
 	if (fd >= 0)
 		dprintf(fd, "1000");
+	/* Being the first to go is not enough: with memory.oom.group the kernel kills them all. */
+	if (headroom < LEAST_HEADROOM)
+		return fail(err, ENOMEM,
+			    "lull's cgroup has only %s of memory left, and lull needs %s; run it "
+			    "outside the JVM's cgroup, or raise the limit",
+			    show_size(headroom).text, show_size(LEAST_HEADROOM).text);
+	return 0;
 }

@@ -1,7 +1,7 @@
 /* What lull may take. Under `kubectl exec` it shares a cgroup, and its limits, with the JVM. */
 #pragma once
 
-#include "base/base.h"
+#include "base/error.h"
 
 /* The tightest limits of a process's cgroup and those above it, v1 or v2. UNKNOWN is no limit. */
 struct allowance {
@@ -18,5 +18,8 @@ unsigned resources_cpus(void);
 /* Bytes, or UNKNOWN for no cap. */
 uint64_t resources_default_memory(void);
 
-/* If memory runs out, the kernel is to kill lull and not the JVM. */
-void resources_volunteer_for_oom(void);
+/*
+ * Before a JVM is opened. Fails if lull's cgroup has too little room for that, and asks the kernel
+ * to kill lull and not the JVM if memory runs out later.
+ */
+int resources_give_way(struct error *err) must_check;

@@ -5,7 +5,7 @@
 
 enum status session_open(struct session *session, const struct options *options, struct error *err)
 {
-	int pid, ret = discover_one(&options->filter, &pid, err);
+	int pid = 0, ret = resources_give_way(err) ?: discover_one(&options->filter, &pid, err);
 
 	if (ret < 0)
 		return ret == -ENOTUNIQ ? STATUS_USAGE : STATUS_FAILED;
@@ -13,7 +13,6 @@ enum status session_open(struct session *session, const struct options *options,
 	if (output_open(&session->output, options->path, err) < 0)
 		return STATUS_FAILED;
 	session->interrupted = signals_catch(&session->output);
-	resources_volunteer_for_oom();
 	return subject_open(pid, &session->subject, err) < 0 ? STATUS_FAILED : STATUS_DONE;
 }
 

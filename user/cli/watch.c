@@ -144,8 +144,9 @@ static enum status run(int argc, char **argv, struct error *err)
 
 	if (options_parse(&syntax, argc, argv, &options, &settings, err) == 0) {
 		settings.clock = options.clock;
-		resources_volunteer_for_oom();
-		status = place_filters(&settings, options.filter.container, err) < 0 ||
+		status = resources_give_way(err) < 0 ||
+					 place_filters(&settings, options.filter.container, err) <
+						 0 ||
 					 watch_run(&settings, signals_catch(NULL), err) < 0 ?
 				 STATUS_FAILED :
 				 STATUS_DONE;

@@ -187,6 +187,10 @@ static int bpf_failed(int code, struct error *err)
 {
 	if (code == -EPERM || code == -EACCES)
 		return fail(err, EPERM, "no rights to use BPF; run as root, or with CAP_SYS_ADMIN");
+	if (code == -ENOMEM)
+		return fail(err, ENOMEM,
+			    "the kernel is out of memory for BPF probes; raise the limit of lull's "
+			    "cgroup");
 	return fail(err, -code, "cannot attach BPF probes: %s; they need Linux 5.15 with uprobes",
 		    strerror(-code));
 }
