@@ -5,12 +5,12 @@ set -euo pipefail
 
 declare -A packages=(
 	[build]="gcc make libc6-dev clang bpftool libbpf-dev libelf-dev libjansson-dev zlib1g-dev
-		libevent-dev libprotobuf-c-dev protobuf-c-compiler"
+		libevent-dev libprotobuf-c-dev protobuf-c-compiler python3"
 	[java]="python3 time util-linux"
 	[test]="binutils libcmocka-dev openjdk-17-jdk-headless python3-pytest strace tomcat10-common"
 	[readers]="chromium chromium-driver fonts-dejavu-core golang-go libdevel-nytprof-perl
 		prometheus python3-selenium systemd"
-	[package]="bash-completion git mandoc python3 zsh"
+	[package]="bash-completion git mandoc zsh"
 	[arm64]="gcc-aarch64-linux-gnu libc6-dev-arm64-cross"
 	[qemu]="busybox-static cpio qemu-system-x86 xz-utils"
 	[lint]="clang-format clang-tidy flake8 mypy shellcheck"
