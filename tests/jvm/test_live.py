@@ -139,6 +139,12 @@ def test_same_answer_whatever_the_threads(structures):
                for other in others)
 
 
+def test_fast_path_agrees_with_the_plain_one(structures):
+    plain = subprocess.run([f"{LULL}-plain", "capture", str(structures.pid), "--live", "--format",
+                            "json"], stdout=subprocess.PIPE, check=True)
+    assert json.loads(plain.stdout)["paths"] == trace(structures)["paths"]
+
+
 def test_focus_says_who_holds_them(structures):
     result = lull("capture", structures.pid, "--live", "--focus", "Sorted", "--format", "collapsed")
     assert result.stdout == ("static Leaks.TREE;java.util.TreeMap.root;"
@@ -179,6 +185,15 @@ def test_local_of_a_thread_that_is_running():
     with leaky(pairs.ANY) as jvm:
         jvm.ask(f"busy {COUNT}")
         assert instances_by_root(trace(jvm), "Leaks$Busy") == {"thread busy": COUNT}
+
+
+def test_half_of_a_native_pointer_is_no_reference():
+    """Half of any other word may be one that compiled code has spilled."""
+    with leaky(pairs.ANY) as jvm:
+        jvm.ask(f"disguised {COUNT}")
+        document = trace(jvm)
+    assert instances_by_root(document, "Leaks$Local") == {"thread parked": COUNT}
+    assert "Leaks$Garbage" not in counts(document)
 
 
 @pytest.mark.parametrize("options, cure", [

@@ -36,6 +36,8 @@ def assert_known(document, known):
 def test_exact_across_collections(pair):
     """Young collections where there are such; else whole cycles, which move old objects."""
     flags = ["-Xms256m", "-Xmn6m"] if pair.collector == "G1" else restless_flags(pair)
+    if pair.collector == "Shenandoah" and pair.generational:  # no view can be had for half a cycle
+        flags.append("-XX:ShenandoahGuaranteedYoungGCInterval=60")
     with Jvm(pair, "Moving", flags=flags) as jvm:
         for command in ("add 600", "gc", "churn" if pair.generational else "churn 64"):
             jvm.ask(command)
@@ -73,7 +75,9 @@ def test_exact_when_old_objects_move_behind_the_trace(pair):
 
 
 def test_mixed_collections_do_not_keep_a_slow_trace_from_ending():
-    with Jvm(G1, "Moving", flags=restless_flags(G1) + ["-XX:G1HeapWastePercent=1"]) as jvm:
+    # No garbage is promoted, so the mixed collections end when the thinning does.
+    flags = [*restless_flags(G1), "-XX:G1HeapWastePercent=1", "-XX:MaxTenuringThreshold=15"]
+    with Jvm(G1, "Moving", flags=flags) as jvm:
         known = int(jvm.ask(f"add {OLD_CHUNKS}"))
         jvm.ask("gc")
         jvm.ask("churn")

@@ -35,6 +35,14 @@ int resident_open(const struct process *process)
 	return fd < 0 ? -errno : fd;
 }
 
+bool resident_at(int pagemap, vaddr_t address)
+{
+	uint64_t entry;
+
+	return pread(pagemap, &entry, 8, (off_t)(address / MEM_PAGE * 8)) == 8 &&
+	       entry & PAGE_PRESENT;
+}
+
 static bool seen_before(struct map *seen, uint64_t page)
 {
 	uint64_t *word = map_at(seen, page / 64 + 1), before = *word;

@@ -24,6 +24,9 @@ struct resident_bytes {
 /* A descriptor for resident_count(), or a negative errno. */
 int resident_open(const struct process *process) must_check;
 
+/* False if it cannot tell. */
+bool resident_at(int pagemap, vaddr_t address);
+
 /*
  * Adds what is resident of [start, end) of a mapping. `seen`, unless NULL, remembers the pages of
  * one file from call to call. -ETIMEDOUT after deadline_ns.

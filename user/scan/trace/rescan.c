@@ -30,7 +30,7 @@ static int rescan_object(struct tracer *t, struct block *block, vaddr_t address)
 	int ret = object_load(t, &object, t->paths.overflow_root, &span);
 
 	if (ret < 0)
-		return ret == -EFAULT ? 0 : ret;
+		return ret == -EFAULT || ret == -ENOENT ? 0 : ret;
 	object.site = site_booked_for(t, block, place_of(address),
 				      t->paths.sites.items[object.site].klass, &is_guess);
 	if (object.site == NO_SITE)

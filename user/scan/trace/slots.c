@@ -3,6 +3,10 @@
  * to young ones, and references that must wait for a later tier.
  */
 #include "scan/trace/tracer.h"
+#include "target/resident.h"
+
+/* Linux maps a program, its libraries and its stacks above this. */
+#define LOWEST_NATIVE_ADDRESS (1ULL << 46)
 
 void slots_add(struct tracer *t, struct slot slot)
 {
@@ -18,12 +22,26 @@ static bool may_be_object(struct tracer *t, vaddr_t address)
 	return region && address < region->top;
 }
 
-static int add_guess(struct tracer *t, uint64_t word, struct slot slot)
+/* By chance, half of such a pointer can look like a compressed reference. */
+static bool is_native_pointer(struct tracer *t, uint64_t word)
+{
+	uint64_t *known;
+
+	if (word / LOWEST_NATIVE_ADDRESS != 1 || tracer_region(t, word))
+		return false;
+	known = map_at(&t->native_pages, word / MEM_PAGE);
+	*known = *known ?: 1U + resident_at(t->pagemap, word);
+	return *known > 1;
+}
+
+/* `word` is the slot's own, and `whole` is the eight bytes that it lies in. */
+static int add_guess(struct tracer *t, uint64_t word, uint64_t whole, struct slot slot)
 {
 	vaddr_t found[2];
 	int count = tracer_decode(t, word, slot.flags, found);
 
-	if (count > 0 && (may_be_object(t, found[0]) || may_be_object(t, found[count - 1])))
+	if (count > 0 && (may_be_object(t, found[0]) || may_be_object(t, found[count - 1])) &&
+	    !(slot.flags & SLOT_NARROW && is_native_pointer(t, whole)))
 		slots_add(t, slot);
 	return MIN(count, 0);
 }
@@ -33,14 +51,16 @@ int slots_add_guesses(struct tracer *t, const struct window *stack, struct slot 
 	uint8_t flags = like.flags | SLOT_GUESS;
 
 	for (size_t at = 0; at + 8 <= stack->end - stack->start; at += 8) {
+		uint64_t whole = load_u64(stack->bytes, at);
+
 		like.address = stack->start + at;
 		like.flags = flags;
-		TRY(add_guess(t, load_u64(stack->bytes, at), like));
+		TRY(add_guess(t, whole, whole, like));
 		/* Compiled frames hold compressed references too. */
 		like.flags |= SLOT_NARROW;
 		for (size_t half = 0; t->layout.compressed_oops && half < 8;
 		     half += 4, like.address += 4)
-			TRY(add_guess(t, load_u32(stack->bytes, at + half), like));
+			TRY(add_guess(t, load_u32(stack->bytes, at + half), whole, like));
 	}
 	return 0;
 }

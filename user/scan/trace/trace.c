@@ -10,6 +10,7 @@
 #include "scan/summary.h"
 #include "scan/trace/prune.h"
 #include "scan/trace/tracer.h"
+#include "target/resident.h"
 
 #define PROGRESS_EVERY_NS (100 * NS_PER_MS)
 /* Young objects are committed in batches after this many collections, and this share of the time.
@@ -184,6 +185,7 @@ static void tracer_free(struct tracer *t)
 	}
 	map_free(&t->lasting_classes);
 	map_free(&t->linked);
+	map_free(&t->native_pages);
 	map_free(&t->threads);
 	map_free(&t->filled);
 	map_free(&t->anchored);
@@ -235,13 +237,14 @@ int trace_take(struct subject *subject, const struct trace_options *options,
 	struct gc_counters before;
 	struct vigil vigil;
 	struct summary summary = { &vigil };
+	autoclose int pagemap = resident_open(gc->vm->process);
 	int ret = -EAGAIN;
 
 	TRY(vigil_begin(&vigil, gc, &options->limits, err));
 	summary.collections = gc->backend->counters(gc, &before) ? UNKNOWN : before.collections;
 	subject_describe(subject, &capture->jvm);
 	for (int attempts = 0; ret == -EAGAIN && attempts < 2; attempts++) {
-		struct run run = { { &vigil, gc, gc->vm->layout, .epoch = 1 },
+		struct run run = { { &vigil, gc, gc->vm->layout, .epoch = 1, .pagemap = pagemap },
 				   options,
 				   .batch = FIRST_BATCH };
 

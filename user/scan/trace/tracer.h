@@ -142,6 +142,8 @@ struct tracer {
 	enum tier tier; /* the last that has begun in this epoch */
 	struct map lasting_classes; /* Klass -> 1 if it is never unloaded */
 	struct map linked; /* what has its slots outside the heap listed */
+	struct map native_pages; /* a page that a stack points to -> 1, or 2 if it is resident */
+	int pagemap;
 	struct map threads; /* JavaThread -> its root */
 	struct map anchored; /* an anchor's slot and node -> what it last marked, and the epoch */
 	VEC(struct slot) replaced; /* the addresses are of objects that have lost their holder */
@@ -208,7 +210,8 @@ int tracer_peek(struct tracer *t, vaddr_t address, void *into, size_t len) must_
 /* What a slot holds, as up to two addresses. Returns how many. */
 int tracer_decode(struct tracer *t, uint64_t word, uint8_t flags, vaddr_t found[2]) must_check;
 int tracer_read_slot(struct tracer *t, const struct slot *slot, vaddr_t found[2]) must_check;
-/* The class and size of the object with that head. NULL if it is none, or was moved away. */
+/* The class and size of the object with that head. NULL for a filler; if it is none, 0 bytes too.
+ */
 const struct klass *tracer_class(struct tracer *t, const uint8_t *head, uint64_t *bytes);
 
 /* blocks.c */

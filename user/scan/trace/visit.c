@@ -185,6 +185,8 @@ static int load_afresh(struct tracer *t, struct object *object, uint32_t node)
 
 	TRY(copy_around(t, own, object->block, object->address, 1, 0));
 	klass = tracer_class(t, own->bytes, &object->bytes);
+	if (!klass && object->bytes)
+		return -ENOENT;
 	if (!klass || object->bytes > t->region->end - object->address)
 		return -EFAULT;
 	if (!class_cache_find(&t->cache, object_key(&t->layout, own->bytes)))
@@ -266,8 +268,8 @@ int object_visit(struct tracer *t, struct object *object, uint32_t node, uint64_
 {
 	int ret = object_load(t, object, node, span);
 
-	if (unlikely(ret == -EFAULT)) {
-		t->unreadable += t->paths.nodes.items[node].tier != TIER_STACKS;
+	if (unlikely(ret == -EFAULT || ret == -ENOENT)) {
+		t->unreadable += ret == -EFAULT && t->paths.nodes.items[node].tier != TIER_STACKS;
 		return 0;
 	}
 	TRY(ret);

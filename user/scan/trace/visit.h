@@ -19,7 +19,7 @@ static inline bool window_holds(const struct window *window, vaddr_t address, ui
 
 /*
  * Fills in all but the block and the address. *span is how much to copy if need be, and grows.
- * -EFAULT: it is no object.
+ * -EFAULT: it is no object. -ENOENT: it has died since it was marked, and is now a filler.
  */
 int object_load(struct tracer *t, struct object *object, uint32_t node, uint64_t *span) must_check;
 int object_scan(struct tracer *t, const struct object *object) must_check;
