@@ -75,8 +75,11 @@ bool follow(struct tracer *t, struct block *holder, vaddr_t slot, vaddr_t target
 	return follow_inline(t, holder, slot, target, node);
 }
 
-/* In a heap whose references lead far, each step of following one misses the caches. */
-static void prefetch_outbox(const struct tracer *t, const struct block *holder)
+/*
+ * In a heap whose references lead far, each step of following one misses the caches. Unless this is
+ * inlined, GCC drops the call as having no effect.
+ */
+hot void prefetch_outbox(const struct tracer *t, const struct block *holder)
 {
 	const struct block *blocks[ARRAY_SIZE(t->outbox)];
 
