@@ -8,7 +8,7 @@
 #define SMALLEST_WINDOW 256
 #define WORTH_WHOLE_BLOCK 12
 /* Large arrays wait while the queues hold one entry for this many bytes of heap. */
-#define HEAP_BYTES_PER_ENTRY 160
+#define HEAP_BYTES_PER_ENTRY 200
 /* A build without the fast path is there to test it against. */
 #ifndef USE_ROUTINE
 #define USE_ROUTINE true
