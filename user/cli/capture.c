@@ -145,6 +145,11 @@ static enum status capture_and_write(struct request *request, struct error *err)
 	ret = take_capture(request, &session.subject, &capture, err);
 	if (ret == 0 && (capture.paths.len || request->presentation.view == &views[VIEW_LOADER]))
 		loaders_take(session.subject.gc, &capture);
+	if (ret == 0 && request->presentation.view == &views[VIEW_LOADER] && !capture.loaders.len)
+		ret = fail(err, EAGAIN,
+			   "the class loaders of pid %d could not be listed; try again, or leave "
+			   "out --by loader",
+			   capture.jvm.pid);
 	session_leave_jvm(&session);
 	if (check_interrupt(&session, err) < 0 || ret < 0)
 		return STATUS_FAILED;

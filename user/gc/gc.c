@@ -5,6 +5,7 @@
 /* A scan only needs waking; a trace has bursts of a record for each page. */
 #define SCAN_RING_BYTES (256 * KIB)
 #define TRACE_RING_BYTES (4 * MIB)
+#define MAX_HEAP_BYTES (16384 * GIB)
 
 extern const struct gc_backend gc_cms, gc_epsilon, gc_g1, gc_parallel, gc_serial, gc_shenandoah,
 	gc_zgc;
@@ -130,6 +131,7 @@ static void place_generations(struct heap_view *view)
 int gc_view(struct gc *gc, enum urgency urgency, struct heap_view *view, struct error *err)
 {
 	vaddr_t previous_end = 0;
+	uint64_t bytes = 0;
 
 	*view = (struct heap_view){ .regions = { view->regions.items, 0, view->regions.cap } };
 	TRY(gc->backend->counters(gc, &view->counters));
@@ -140,7 +142,10 @@ int gc_view(struct gc *gc, enum urgency urgency, struct heap_view *view, struct 
 		    region->end < region->top || region->generation >= view->generation_count)
 			return vm_unknown_layout(gc->vm, "the heap's regions overlap", err);
 		previous_end = region->end;
+		bytes += region->end - region->start;
 	}
+	if (bytes > MAX_HEAP_BYTES)
+		return vm_unknown_layout(gc->vm, "a heap above the limit of 16 TiB", err);
 	if (view->end)
 		place_generations(view);
 	return 0;

@@ -8,6 +8,9 @@
 
 #define MAX_CLASSES (4 << 20)
 #define MAX_KLASS_HEAD 256
+/* One name can have 64 KiB, and any number of classes can point to it. */
+#define SPARE_NAME_BYTES (32 * MIB)
+#define NAME_BYTES_PER_CLASS 256
 
 struct klass_layout {
 	uint64_t layout_helper, name, first_super, loader_data;
@@ -36,6 +39,7 @@ struct classes {
 
 	pthread_mutex_t lock;
 	VEC(struct klass *) all;
+	uint64_t name_bytes;
 	struct map by_address; /* -> id + 1; 0 once unloaded */
 };
 
@@ -149,6 +153,8 @@ static struct klass *read_klass(struct classes *classes, vaddr_t address)
 	    load_u64(head, at->first_super) != classes->object_klass ||
 	    !decode_layout_helper(load_u32(head, at->layout_helper), &klass))
 		return NULL;
+	if (classes->name_bytes > SPARE_NAME_BYTES + NAME_BYTES_PER_CLASS * classes->all.len)
+		return NULL;
 	klass.fingerprint = fingerprint(at, head);
 	klass.name = class_name_read(classes->vm, &classes->names, address,
 				     load_u64(head, at->name), load_u64(head, at->loader_data));
@@ -156,6 +162,7 @@ static struct klass *read_klass(struct classes *classes, vaddr_t address)
 		free(klass.name);
 		return NULL;
 	}
+	classes->name_bytes += strlen(klass.name);
 	return memcpy(xcalloc(1, sizeof(klass)), &klass, sizeof(klass));
 }
 

@@ -4,6 +4,7 @@
 
 #define ACC_STATIC 0x8
 #define MAX_FIELD_BYTES (2 * MIB)
+#define MAX_TEXT_BYTES (16 * MIB) /* of the names and signatures of one class */
 #define MAX_VM_SYMBOLS 4096
 
 static const struct vm_need field_needs[] = {
@@ -31,6 +32,7 @@ struct field_reader {
 	vaddr_t pool;
 	uint32_t pool_length;
 	const uint8_t *next, *end;
+	uint64_t text_bytes;
 	field_visitor *visit;
 	void *context;
 };
@@ -47,7 +49,7 @@ static char *read_text(const struct field_reader *reader, uint32_t index, bool i
 	return symbol_read(reader->vm, &reader->at->names, symbol & ~1ULL);
 }
 
-static int emit(const struct field_reader *reader, uint32_t name_index, uint32_t signature_index,
+static int emit(struct field_reader *reader, uint32_t name_index, uint32_t signature_index,
 		struct field field)
 {
 	autofree char *name = read_text(reader, name_index, field.is_injected);
@@ -55,6 +57,9 @@ static int emit(const struct field_reader *reader, uint32_t name_index, uint32_t
 
 	if (!name || !signature)
 		return -EBADMSG;
+	reader->text_bytes += strlen(name) + strlen(signature);
+	if (reader->text_bytes > MAX_TEXT_BYTES)
+		return -E2BIG;
 	field.name = name;
 	field.signature = signature;
 	return reader->visit(&field, reader->context);

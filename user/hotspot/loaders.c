@@ -1,5 +1,7 @@
 #include "hotspot/loaders.h"
 
+#include "base/loop.h"
+
 #define MAX_LOADERS (1 << 20)
 #define MAX_CLASSES_OF_LOADER (1 << 20)
 #define MAX_HEAD 256
@@ -73,6 +75,7 @@ int loader_of_bootstrap(const struct vm *vm, struct loader_data *loader)
 int loaders_list(const struct vm *vm, loader_list *loaders)
 {
 	struct loader_data loader = { 0 }, bootstrap;
+	struct loop_guard guard = { 0 };
 	struct layout at;
 	vaddr_t address;
 
@@ -83,6 +86,8 @@ int loaders_list(const struct vm *vm, loader_list *loaders)
 	while (address && read_loader(vm, &at, address, &loader, &address) == 0) {
 		if (loaders->len == MAX_LOADERS)
 			return -E2BIG;
+		if (loop_closes(&guard, loader.address))
+			return -EAGAIN;
 		vec_push(loaders, loader);
 	}
 	/* A link out of a freed record leads anywhere but there. */
@@ -122,6 +127,7 @@ int loader_class(const struct vm *vm, struct classes *classes, const struct load
 
 int loader_classes(const struct vm *vm, const struct loader_data *loader, defined_classes *defined)
 {
+	struct loop_guard guard = { 0 };
 	uint8_t head[MAX_HEAD];
 	struct layout at;
 
@@ -130,7 +136,8 @@ int loader_classes(const struct vm *vm, const struct loader_data *loader, define
 	for (vaddr_t klass = loader->first_klass; klass; klass = load_u64(head, at.klass_next)) {
 		if (defined->len == MAX_CLASSES_OF_LOADER)
 			return -E2BIG;
-		if (mem_read(vm->mem, klass, head, at.klass_loader + 8) < 0 ||
+		if (loop_closes(&guard, klass) ||
+		    mem_read(vm->mem, klass, head, at.klass_loader + 8) < 0 ||
 		    load_u64(head, at.klass_loader) != loader->address)
 			return -EAGAIN;
 		vec_push(defined,

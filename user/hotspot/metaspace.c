@@ -1,5 +1,7 @@
 #include "hotspot/metaspace.h"
 
+#include "base/loop.h"
+
 #define MAX_CHUNKS (2 << 20)
 #define MAX_NODES (64 << 10)
 #define MAX_LISTS 4
@@ -62,6 +64,7 @@ static int add_nodes(struct metaspace *metaspace, const struct layout *at, vaddr
 static int add_chunks(struct metaspace *metaspace, const struct layout *at, vaddr_t chunk,
 		      enum area_kind kind)
 {
+	struct loop_guard guard = { 0 };
 	uint64_t words[CHUNK_WORDS];
 
 	for (; chunk; chunk = words[at->chunk_next]) {
@@ -71,7 +74,7 @@ static int add_chunks(struct metaspace *metaspace, const struct layout *at, vadd
 		if (++metaspace->chunks > MAX_CHUNKS)
 			return -E2BIG;
 		TRY(read_words(metaspace, chunk, words, CHUNK_WORDS));
-		if (!words[at->chunk_node])
+		if (!words[at->chunk_node] || loop_closes(&guard, chunk))
 			return -EAGAIN;
 		TRY(add_nodes(metaspace, at, words[at->chunk_node], kind));
 		area = &metaspace->areas

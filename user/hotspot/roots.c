@@ -1,9 +1,13 @@
 #include "hotspot/roots.h"
 
+#include "base/loop.h"
+
 #define MAX_CLASSES (4 << 20)
 #define MAX_KLASS_HEAD 256
 #define MAX_WALKS 8
 #define MAX_BLOCKS (1 << 20)
+#define MAX_REPEATS 4096
+#define MAX_BLOCK_BYTES KIB
 #define MAX_STACK_BYTES (64 * MIB)
 #define GUESSED_STACK_BYTES (32 * KIB)
 #define STRONG_STORAGES 5
@@ -58,6 +62,8 @@ int root_layout_read(const struct vm *vm, struct root_layout *at, struct error *
 		    MAX_KLASS_HEAD - 8 ||
 	    MAX(at->first_super, at->layout_helper) > MAX_KLASS_HEAD - 8)
 		return vm_unknown_layout(vm, "the roots of a class", err);
+	if (at->block_top < 8 || at->block_top > MAX_BLOCK_BYTES)
+		return vm_unknown_layout(vm, "JNIHandleBlock", err);
 	return 0;
 }
 
@@ -99,15 +105,18 @@ static int walk_hierarchy(const struct vm *vm, const struct root_layout *at,
 	vaddr_t object = follow(vm, at->object_klass, 0);
 	autovec address_list ahead = { 0 };
 	automap struct map loaders = { 0 };
+	struct loop_guard guard = { 0 };
 	uint8_t head[MAX_KLASS_HEAD];
 
 	classes->len = 0;
 	vec_push(&ahead, object);
-	for (size_t met = 0; ahead.len; met++) {
+	while (ahead.len) {
 		struct loaded_class class = { ahead.items[--ahead.len] };
 
 		TRY(mem_read(vm->mem, class.klass, head, sizeof(head)));
-		if (met > MAX_CLASSES || load_u64(head, at->first_super) != object)
+		if (loop_closes(&guard, class.klass) || guard.steps > MAX_CLASSES)
+			return -E2BIG;
+		if (load_u64(head, at->first_super) != object)
 			return -EFAULT;
 		if (load_u64(head, at->sibling))
 			vec_push(&ahead, load_u64(head, at->sibling));
@@ -130,7 +139,7 @@ int roots_classes(const struct vm *vm, const struct root_layout *at, loaded_clas
 	int ret = -EFAULT;
 
 	/* A class that is unloaded under the walk leads it astray. */
-	for (int walks = 0; ret == -EFAULT && walks < MAX_WALKS; walks++)
+	for (int walks = 0; (ret == -EFAULT || ret == -E2BIG) && walks < MAX_WALKS; walks++)
 		ret = walk_hierarchy(vm, at, classes);
 	return ret;
 }
@@ -173,16 +182,28 @@ int roots_of_thread(const struct vm *vm, const struct root_layout *at, vaddr_t t
 	return 0;
 }
 
+/* Blocks do not overlap, so there are no more slots than the target has memory for. */
+static bool is_new_block(struct map *seen, vaddr_t block, uint64_t bytes)
+{
+	return !(*map_at(seen, block / bytes + 1))++;
+}
+
 /* No table exports an OopStorage: an array of blocks, each 64 slots and then which are in use. */
 static void add_storage(const struct vm *vm, vaddr_t storage, address_list *slots)
 {
 	enum { ARRAY = 8, COUNT = 8, BLOCKS = 24, IN_USE = 64 * 8 };
 	vaddr_t array = follow(vm, storage, ARRAY);
 	uint64_t count = MIN(follow(vm, array, COUNT), MAX_BLOCKS);
+	automap struct map seen = { 0 };
 
 	for (uint64_t i = 0; i < count; i++) {
 		vaddr_t block = follow(vm, array, BLOCKS + 8 * i);
 
+		/* A block that is removed under the walk moves another, which is then met twice. */
+		if (!block || i - seen.len > MAX_REPEATS)
+			break;
+		if (!is_new_block(&seen, block, IN_USE))
+			continue;
 		for (uint64_t used = follow(vm, block, IN_USE); used; used &= used - 1)
 			vec_push(slots, block + 8ULL * __builtin_ctzll(used));
 	}
@@ -191,10 +212,11 @@ static void add_storage(const struct vm *vm, vaddr_t storage, address_list *slot
 void roots_jni(const struct vm *vm, const struct root_layout *at, address_list *slots)
 {
 	vaddr_t block = follow(vm, at->jni_globals, 0);
+	automap struct map seen = { 0 };
 
 	if (at->handles)
-		add_storage(vm, block, slots);
-	for (int blocks = 0; !at->handles && block && blocks < MAX_BLOCKS; blocks++) {
+		return add_storage(vm, block, slots);
+	while (block && seen.len < MAX_BLOCKS && is_new_block(&seen, block, at->block_top)) {
 		uint32_t used = follow(vm, block, at->block_top);
 
 		for (uint64_t i = 0; i < MIN(used, at->block_top / 8); i++)

@@ -1,6 +1,7 @@
 #include "hotspot/shapes.h"
 
 #define MAX_DEPTH 256
+#define MAX_SHAPE_BYTES (8 * MIB)
 
 int shapes_open(struct shapes *shapes, struct error *err)
 {
@@ -59,6 +60,7 @@ static bool is(const struct builder *builder, const struct field *field, const c
 
 static void add_reference(const struct builder *builder, struct reference_field field)
 {
+	builder->shape->bytes += sizeof(field) + strlen(field.name);
 	vec_push(&builder->shape->fields, memcpy(xcalloc(1, sizeof(field)), &field, sizeof(field)));
 }
 
@@ -110,7 +112,7 @@ static int add_field(const struct field *field, void *context)
 					       builder->klass, xstrdup(field->name), field->offset,
 					       .is_link = names_class(field->signature,
 								      builder->klass->name) });
-	return 0;
+	return shape->bytes > MAX_SHAPE_BYTES ? -E2BIG : 0;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_DEPTH */

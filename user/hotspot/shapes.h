@@ -32,6 +32,7 @@ struct shape {
 		bool is_mapped;
 	} buffer;
 	size_t inherited;
+	uint64_t bytes; /* that its fields take in lull, inherited ones too */
 };
 
 /* All zeroes but for the first two members is an empty table. One thread only. */

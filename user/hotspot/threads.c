@@ -1,6 +1,7 @@
 #include "hotspot/threads.h"
 
-#define MAX_THREADS (1 << 20)
+#define MAX_THREADS (1 << 17)
+#define TRIES 3
 
 /* A ThreadsList never changes; it is replaced, and then freed. */
 static int list_from_array(const struct vm *vm, vaddr_t current, address_list *threads)
@@ -34,7 +35,9 @@ static int list_from_links(const struct vm *vm, address_list *threads)
 	if (before > MAX_THREADS)
 		return -E2BIG;
 	TRY(mem_u64(vm->mem, vm_find(vm, "Threads::_thread_list"), &thread));
-	while (thread && threads->len < before) {
+	while (thread) {
+		if (threads->len == MAX_THREADS)
+			return -E2BIG;
 		vec_push(threads, thread);
 		if (mem_u64(vm->mem, thread + next, &thread) < 0)
 			break;
@@ -45,8 +48,15 @@ static int list_from_links(const struct vm *vm, address_list *threads)
 
 int threads_list(const struct vm *vm, address_list *threads)
 {
-	threads->len = 0;
-	if (vm_find(vm, "ThreadsList::_length") == UNKNOWN)
-		return list_from_links(vm, threads);
-	return list_from_array(vm, vm_find(vm, "ThreadsSMRSupport::_java_thread_list"), threads);
+	vaddr_t array = vm_find(vm, "ThreadsSMRSupport::_java_thread_list");
+	bool is_linked = vm_find(vm, "ThreadsList::_length") == UNKNOWN;
+	int ret = -E2BIG;
+
+	/* Freed memory can pass for an endless list, but not time after time. */
+	for (int tries = 0; tries < TRIES && ret == -E2BIG; tries++) {
+		threads->len = 0;
+		ret = is_linked ? list_from_links(vm, threads) :
+				  list_from_array(vm, array, threads);
+	}
+	return ret;
 }

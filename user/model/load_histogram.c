@@ -34,7 +34,8 @@ static bool take_number(char **text, const char *ends, uint64_t *number)
 	return true;
 }
 
-/* Drops the blanks around a name, and its module: " (java.base@21.0.10)". */
+/* Drops the blanks around a name, and its module: " (java.base@21.0.10)". A module alone is no
+ * name. */
 static char *trim_name(char *name)
 {
 	char *end = strchr(name, '\0'), *open;
@@ -45,7 +46,8 @@ static char *trim_name(char *name)
 	if (open && open > name && strchr(BLANKS, open[-1]) && end[-1] == ')')
 		for (end = open; end > name && strchr(BLANKS, end[-1]);)
 			*--end = '\0';
-	return name + strspn(name, BLANKS);
+	name += strspn(name, BLANKS);
+	return *name == '(' && end[-1] == ')' ? end : name;
 }
 
 static bool is_filler(const char *name)

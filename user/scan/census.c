@@ -10,6 +10,7 @@
 #include "scan/reader.h"
 
 #define PIECE_BYTES (2 * MIB)
+#define MAX_PIECES (1 << 15)
 #define PIECE_CELLS 64
 #define FIRST_PATIENCE_NS (20 * NS_PER_MS)
 #define LEAST_PATIENCE_NS NS_PER_MS
@@ -45,11 +46,12 @@ static void plan_gap(struct census *census, struct job job)
 	struct address_range gap = job.stretch;
 	bool split = job.region->splittable && !job.ledger->was_split &&
 		     gap.end - gap.start > 2 * PIECE_BYTES;
+	uint64_t piece_bytes = PIECE_BYTES * howmany(gap.end - gap.start, MAX_PIECES * PIECE_BYTES);
 
 	job.certain &= !split;
 	job.last_try = job.certain && job.ledger->failures >= RETRIES_IN_PLACE;
 	for (; job.stretch.start < gap.end; job.stretch.start = job.stretch.end, job.guess = true) {
-		job.stretch.end = split ? MIN(job.stretch.start + PIECE_BYTES, gap.end) : gap.end;
+		job.stretch.end = split ? MIN(job.stretch.start + piece_bytes, gap.end) : gap.end;
 		vec_push(&census->queue.jobs, job);
 	}
 }

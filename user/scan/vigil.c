@@ -49,7 +49,7 @@ int vigil_check(struct vigil *vigil)
 	uint64_t now_ns = time_now_ns();
 
 	if (vigil->limits->interrupted && *vigil->limits->interrupted)
-		return vigil->stop = -EINTR;
+		vigil->stop = -EINTR;
 	if (!vigil->stop && now_ns - vigil->began_ns > vigil->limits->timeout_ns)
 		vigil->stop = -ETIMEDOUT;
 	if (!vigil->stop && now_ns >= vigil->next_look_ns) {

@@ -21,16 +21,17 @@ struct wanted {
 static void read_link(Elf *elf, struct wanted *wanted)
 {
 	GElf_Shdr header;
-	size_t names;
+	const Elf_Data *names;
+	size_t index;
 
-	if (elf_getshdrstrndx(elf, &names) < 0 || !gelf_getshdr(elf_getscn(elf, names), &header) ||
-	    header.sh_size > MAX_SECTION_NAME_BYTES || header.sh_flags & SHF_COMPRESSED)
+	if (elf_getshdrstrndx(elf, &index) < 0)
 		return;
+	names = elf_string_table(elf, index, MAX_SECTION_NAME_BYTES);
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
 		const Elf_Data *data;
 
 		if (!gelf_getshdr(section, &header) || header.sh_size > NAME_MAX + 8 ||
-		    strcmp(elf_strptr(elf, names, header.sh_name) ?: "", ".gnu_debuglink") != 0)
+		    strcmp(elf_string(names, header.sh_name) ?: "", ".gnu_debuglink") != 0)
 			continue;
 		data = elf_getdata(section, NULL);
 		if (data && data->d_buf && strnlen(data->d_buf, data->d_size) + 4 < data->d_size &&
@@ -48,6 +49,8 @@ static bool has_checksum(int fd, uint32_t checksum)
 	uint64_t done = 0, sum = 0;
 	ssize_t len;
 
+	if (lseek(fd, 0, SEEK_END) > (off_t)MAX_SUMMED_BYTES)
+		return false;
 	while ((len = pread(fd, block, SUM_BLOCK_BYTES, (off_t)done)) > 0 &&
 	       (done += len) <= MAX_SUMMED_BYTES)
 		sum = crc32(sum, block, len);
@@ -70,15 +73,16 @@ static bool matches(const struct debug_file *file, const struct wanted *wanted)
 	return has_checksum(file->fd, wanted->checksum);
 }
 
+/* The target chooses the library's path, so on the host that leads only below DEBUG_ROOT. */
 static struct debug_file find_in_root_of(const struct process *process, const char *library,
-					 const struct wanted *wanted)
+					 const struct wanted *wanted, bool on_host)
 {
 	const char *id = wanted->build_id, *link = wanted->link;
 	int folder = (int)(basename(library) - library);
 	char *paths[] = {
 		id ? xasprintf(DEBUG_ROOT "/.build-id/%.2s/%s.debug", id, id + 2) : NULL,
-		link ? xasprintf("%.*s%s", folder, library, link) : NULL,
-		link ? xasprintf("%.*s.debug/%s", folder, library, link) : NULL,
+		link && !on_host ? xasprintf("%.*s%s", folder, library, link) : NULL,
+		link && !on_host ? xasprintf("%.*s.debug/%s", folder, library, link) : NULL,
 		link ? xasprintf(DEBUG_ROOT "%.*s%s", folder, library, link) : NULL,
 	};
 	struct debug_file file = { 0 };
@@ -90,7 +94,7 @@ static struct debug_file find_in_root_of(const struct process *process, const ch
 			free(paths[i]);
 			continue;
 		}
-		file = (struct debug_file){ elf_begin_untrusted(fd), fd, paths[i] };
+		file = (struct debug_file){ elf_begin_untrusted(fd), fd, paths[i], on_host };
 		if (!matches(&file, wanted))
 			debug_file_close(&file);
 	}
@@ -105,12 +109,10 @@ struct debug_file debug_file_find(const struct process *process, Elf *library, c
 	struct debug_file file;
 
 	read_link(library, &wanted);
-	file = find_in_root_of(process, path, &wanted);
+	file = find_in_root_of(process, path, &wanted, false);
 	if (file.elf)
 		return file;
-	file = find_in_root_of(&(struct process){ .dir_fd = self }, path, &wanted);
-	file.on_host = file.elf;
-	return file;
+	return find_in_root_of(&(struct process){ .dir_fd = self }, path, &wanted, true);
 }
 
 void debug_file_close(struct debug_file *file)

@@ -13,9 +13,10 @@ struct debug_file {
 };
 
 /*
- * Looks where gdb does, first in the process's root and then in lull's own. A file counts only if
- * it has a symbol table and the library's build id or, where there is no id, the checksum that the
- * library's debug link gives: a probe at another build's address would crash the process.
+ * Looks where gdb does, first in the process's root and then in lull's own /usr/lib/debug. A file
+ * counts only if it has a symbol table and the library's build id or, where there is no id, the
+ * checksum that the library's debug link gives: a probe at another build's address would crash the
+ * process.
  */
 struct debug_file debug_file_find(const struct process *process, Elf *library, const char *path);
 void debug_file_close(struct debug_file *file);

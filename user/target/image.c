@@ -7,8 +7,8 @@
 #include "base/map.h"
 #include "target/arch.h"
 
-#define MAX_TABLE_BYTES (64 * MIB)
-#define MAX_SEGMENTS 64
+#define MAX_SYMBOL_BYTES (16 * MIB)
+#define MAX_STRING_BYTES (64 * MIB)
 #define COMPARED_CODE_BYTES 64
 #define NOP 0x90
 
@@ -60,17 +60,12 @@ static uint64_t hash_mangled(const char *name)
 
 static void add_symbols(struct image *image, Elf *elf, Elf_Scn *section, const GElf_Shdr *header)
 {
-	GElf_Shdr strings;
-	Elf_Data *data;
+	const Elf_Data *strings = elf_string_table(elf, header->sh_link, MAX_STRING_BYTES);
+	Elf_Data *data = header->sh_size > MAX_SYMBOL_BYTES ? NULL : elf_getdata(section, NULL);
 	GElf_Sym sym;
 
-	if (header->sh_size > MAX_TABLE_BYTES ||
-	    !gelf_getshdr(elf_getscn(elf, header->sh_link), &strings) ||
-	    strings.sh_size > MAX_TABLE_BYTES || strings.sh_flags & SHF_COMPRESSED)
-		return;
-	data = elf_getdata(section, NULL);
 	for (int i = 0; data && gelf_getsym(data, i, &sym); i++) {
-		const char *name = elf_strptr(elf, header->sh_link, sym.st_name);
+		const char *name = elf_string(strings, sym.st_name);
 		int type = GELF_ST_TYPE(sym.st_info);
 		uint64_t key, *first;
 
@@ -103,7 +98,7 @@ static bool load_segments(struct image *image)
 {
 	GElf_Phdr segment;
 
-	for (int i = 0; i < MAX_SEGMENTS && gelf_getphdr(image->elf, i, &segment); i++) {
+	for (int i = 0; gelf_getphdr(image->elf, i, &segment); i++) {
 		if (segment.p_type != PT_LOAD)
 			continue;
 		if (!image->segments.len)

@@ -1,26 +1,48 @@
 #include "target/notes.h"
 
 #include <stdio.h>
-#include <sys/stat.h>
 
 #define MAX_NOTE_BYTES (4 * MIB)
 #define MAX_BUILD_ID_BYTES 64
+#define MAX_SEGMENTS 64
+#define MAX_NAME_BYTES 512
 #define NT_STAPSDT 3
 
 Elf *elf_begin_untrusted(int fd)
 {
 	Elf64_Ehdr header;
-	struct stat st;
 
-	/* Files of /proc have no size, and reading one can drain it. */
-	if (fstat(fd, &st) < 0 || !st.st_size ||
-	    pread(fd, &header, sizeof(header), 0) != sizeof(header))
+	if (pread(fd, &header, sizeof(header), 0) != sizeof(header))
 		return NULL;
-	/* libelf allocates for each section at once, and an extended count can be billions. */
-	if (header.e_ident[EI_CLASS] != ELFCLASS64 || (header.e_shoff && !header.e_shnum))
+	/* libelf allocates for all sections or segments at once, and an extended count can be
+	 * billions. */
+	if (header.e_ident[EI_CLASS] != ELFCLASS64 || (header.e_shoff && !header.e_shnum) ||
+	    header.e_phnum > MAX_SEGMENTS)
 		return NULL;
 	elf_version(EV_CURRENT);
 	return elf_begin(fd, ELF_C_READ, NULL);
+}
+
+const Elf_Data *elf_string_table(Elf *elf, size_t section, uint64_t max_bytes)
+{
+	Elf_Scn *table = elf_getscn(elf, section);
+	GElf_Shdr header;
+
+	if (!gelf_getshdr(table, &header) || header.sh_type != SHT_STRTAB ||
+	    header.sh_size > max_bytes)
+		return NULL;
+	return elf_getdata(table, NULL);
+}
+
+/* elf_strptr() searches the whole table each time, if that has no end. */
+const char *elf_string(const Elf_Data *table, size_t offset)
+{
+	const char *text;
+
+	if (!table || offset >= table->d_size)
+		return NULL;
+	text = (const char *)table->d_buf + offset;
+	return memchr(text, 0, MIN(table->d_size - offset, MAX_NAME_BYTES)) ? text : NULL;
 }
 
 /* Walks the notes of all sections. */

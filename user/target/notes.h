@@ -11,6 +11,13 @@
  */
 Elf *elf_begin_untrusted(int fd);
 
+/* The text at `offset` in a table of strings; NULL if it is not there, or is longer than any name.
+ */
+const char *elf_string(const Elf_Data *table, size_t offset);
+
+/* The data of that section, if it is a table of strings of at most `max_bytes`; else NULL. */
+const Elf_Data *elf_string_table(Elf *elf, size_t section, uint64_t max_bytes);
+
 /* In hexadecimal, for the caller to free; NULL if it has none. */
 char *notes_build_id(Elf *elf);
 

@@ -1,9 +1,11 @@
 #include "target/process.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <linux/openat2.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
@@ -184,6 +186,15 @@ int process_mappings(const struct process *process,
 	return ret;
 }
 
+/* Reading such a file as root can drain a log, or touch hardware. */
+static bool is_of_kernel(int handle)
+{
+	struct statfs fs;
+
+	return fstatfs(handle, &fs) < 0 || fs.f_type == PROC_SUPER_MAGIC ||
+	       fs.f_type == SYSFS_MAGIC || fs.f_type == DEBUGFS_MAGIC || fs.f_type == TRACEFS_MAGIC;
+}
+
 /* Opening a device or a FIFO can block or act, so look at what an O_PATH handle is first. */
 static int reopen_regular(int handle)
 {
@@ -191,7 +202,7 @@ static int reopen_regular(int handle)
 	struct stat st;
 	int fd;
 
-	if (fstat(handle, &st) < 0 || !S_ISREG(st.st_mode))
+	if (fstat(handle, &st) < 0 || !S_ISREG(st.st_mode) || is_of_kernel(handle))
 		return -EINVAL;
 	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	return fd < 0 ? -errno : fd;
@@ -238,5 +249,7 @@ int process_read_failed(const struct process *process, int code, const char *wha
 			    "no rights to read pid %d; run as root, or with CAP_SYS_PTRACE",
 			    process->pid);
 	return fail(err, -code, "cannot read %s of pid %d: %s; please report this JVM's version",
-		    what, process->pid, strerror(-code));
+		    what, process->pid,
+		    code == -E2BIG ? "a list or a size there is past lull's limit" :
+				     strerror(-code));
 }

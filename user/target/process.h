@@ -39,7 +39,8 @@ int process_mappings(const struct process *process,
 
 /*
  * Opens, read-only, a regular file by its path in the process's root. The path cannot lead out of
- * that root, or to a FIFO or a device. Returns a descriptor or a negative errno.
+ * that root, or to a FIFO, a device or a file of procfs or sysfs. Returns a descriptor or a
+ * negative errno.
  */
 int process_open_path(const struct process *process, const char *path) must_check;
 

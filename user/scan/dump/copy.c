@@ -385,7 +385,8 @@ static int copy_next(struct copier *c, struct lot *lot)
 	lot->cursor = cursor;
 	lot->array = chunk.array;
 	vec_push(&lot->chunks, chunk);
-	dump_show_progress(dump, "copying", dump->spooled_bytes += chunk.end - chunk.from.at);
+	dump->spooled_bytes += chunk.end - chunk.from.at;
+	dump_show_progress(dump, "copying", dump->spooled_bytes);
 	return 0;
 }
 
@@ -466,7 +467,8 @@ int dump_copy(struct dump *dump)
 	autofree struct copier *copiers = xcalloc(count + 1, sizeof(*copiers));
 	int ret = 0;
 
-	dump->next_work = dump->failure = 0;
+	dump->next_work = 0;
+	dump->failure = 0;
 	for (unsigned i = 0; i < MAX(count, 1); i++) {
 		copiers[i].dump = dump;
 		copiers[i].layout = dump->types.layout;

@@ -130,6 +130,9 @@ static void add_doubts(const struct tracer *t, bool classes_changed, struct capt
 	if (classes_changed)
 		capture_note(capture, "Classes were unloaded during the trace, so some objects may "
 				      "be counted under the wrong class.");
+	if (t->met_shapeless)
+		capture_note(capture, "The fields of a class could not be read, so its objects and "
+				      "what they hold are missing.");
 	if (t->unreadable > TOLERATED_UNREADABLE(t->visited))
 		capture_note(capture,
 			     "%s references led to no object, so what lay beyond them is missing.",

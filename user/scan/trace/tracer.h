@@ -171,6 +171,7 @@ struct tracer {
 	bool buffers_unknown; /* this JDK frees them in another way */
 	uint64_t marked; /* but for those of visit_routinely() */
 	uint64_t visited, unreadable, bytes_read, repairs;
+	bool met_shapeless; /* an object of a class whose fields cannot be read */
 };
 
 static inline size_t reference_bytes(const struct tracer *t)

@@ -159,6 +159,7 @@ static uint32_t look_up_site(struct tracer *t, uint32_t node, const struct klass
 	size_t before = t->paths.sites.len;
 	uint32_t site = paths_site(&t->paths, node, klass);
 
+	t->met_shapeless |= site == NO_SITE && t->paths.nodes.items[node].tier != TIER_STACKS;
 	if (t->paths.sites.len > before)
 		seeds_of_instance(t, &t->paths.sites.items[site]);
 	return site;
