@@ -67,6 +67,7 @@ clean:
 	rm -rf $(BUILD)
 
 -include $(OBJECTS:.o=.d) $(BPF_OBJECTS:.o=.d) $(UNIT_TESTS:=.d)
+include tests/robust.mk
 
 # Development: see docs/development.md. Unlike the targets above, these install what they lack.
 

@@ -1,0 +1,119 @@
+/*
+ * vmStructs, and all that is found through them. The input is a list of changes to the mock JVM's
+ * memory: to its tables, flags, classes, loaders, threads and roots.
+ */
+#include "fuzz.h"
+
+#include "hotspot/areas.h"
+#include "hotspot/metaspace.h"
+#include "hotspot/roots.h"
+#include "hotspot/shapes.h"
+#include "tests/mock/heaps.h"
+
+static void change(uint64_t *words, size_t count, struct dice *dice)
+{
+	enum { COPY, POINT, SET, NEGATE, ADD, BYTE, KINDS };
+	uint64_t exported = offsetof(struct mock_exports, value) / 8 + 1;
+	uint64_t place = roll(dice, count + exported);
+	uint64_t *word = place < count ? words + place : (uint64_t *)mock_exports + place - count;
+
+	switch (roll(dice, KINDS)) {
+	case COPY:
+		*word = words[roll(dice, count)];
+		break;
+	case POINT:
+		*word = (vaddr_t)&words[roll(dice, count)];
+		break;
+	case SET:
+		*word = roll_scale(dice, 63);
+		break;
+	case NEGATE:
+		*word = ~roll_scale(dice, 63);
+		break;
+	case ADD:
+		*word += roll(dice, 1024) - 512;
+		break;
+	default:
+		word = (void *)((uint8_t *)word + roll(dice, 8));
+		*(uint8_t *)word = roll(dice, 256);
+	}
+}
+
+static void read_loaders(const struct subject *subject)
+{
+	struct metaspace metaspace = { subject->vm };
+	autovec defined_classes defined = { 0 };
+	autovec loader_list loaders = { 0 };
+	const struct klass *class;
+
+	if (loaders_list(subject->vm, &loaders) < 0)
+		return;
+	vec_for_each(loader, &loaders)
+		if (loader_classes(subject->vm, loader, &defined) < 0 ||
+		    loader_class(subject->vm, subject->gc->classes, loader, &class) < 0 ||
+		    metaspace_add(&metaspace, loader) < 0)
+			break;
+	metaspace_free(&metaspace);
+}
+
+static void read_roots(const struct subject *subject)
+{
+	struct shapes shapes = { subject->vm, subject->gc->classes };
+	autovec loaded_classes classes = { 0 };
+	autovec address_list slots = { 0 };
+	struct root_layout at;
+	struct error err;
+
+	if (root_layout_read(subject->vm, &at, &err) < 0 || shapes_open(&shapes, &err) < 0)
+		return check_refusal(&err);
+	roots_jni(subject->vm, &at, &slots);
+	roots_vm(subject->vm, &at, &slots);
+	if (roots_classes(subject->vm, &at, &classes) < 0)
+		return;
+	vec_for_each(class, &classes) {
+		roots_of_class(subject->vm, &at, class->klass);
+		shapes_find(&shapes, classes_find(shapes.classes, class->klass));
+	}
+	shapes_close(&shapes);
+}
+
+static int read_heap(const struct subject *subject, struct error *err)
+{
+	struct heap_view view = { 0 };
+	autovec tlab_holes holes = { 0 };
+	autovec area_list areas = { 0 };
+	struct tlab_layout at;
+	int ret = gc_view(subject->gc, PATIENT, &view, err);
+
+	vec_free(&view.regions);
+	TRY(ret);
+	TRY(tlab_layout_read(subject->vm, &at, err));
+	TRY(tlabs_settle(subject->vm, &at, 0, &(uint64_t){ 0 }, &holes));
+	return areas_of_stacks(subject->vm, &areas);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct dice dice = { data, data + size };
+	struct mock_jvm *jvm = mock_jvm_roll(&dice);
+	size_t words = jvm->used / 8;
+	struct error err = { "" };
+	bool whole = !dice_left(&dice);
+	struct subject subject;
+	int ret;
+
+	while (dice_left(&dice))
+		change((uint64_t *)jvm, words, &dice);
+	ret = mock_open(&subject, &err);
+	if (ret == 0) {
+		free(vm_main(subject.vm));
+		read_loaders(&subject);
+		read_roots(&subject);
+		assert(read_heap(&subject, &err) == 0 || !whole);
+	} else {
+		assert(!whole);
+		check_refusal(&err);
+	}
+	subject_close(&subject, false);
+	return 0;
+}

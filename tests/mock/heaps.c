@@ -1,0 +1,246 @@
+#include "tests/mock/heaps.h"
+
+#include <assert.h>
+
+#include "scan/walk.h"
+
+#define DECOY_EVERY 1000
+
+static bool lies_in(const struct mem_span *span, vaddr_t start, uint64_t size)
+{
+	return span->src - start <= size && span->len <= size - (span->src - start);
+}
+
+static long read_mock(struct mem *mem, const struct mem_span *spans, size_t count)
+{
+	(void)mem;
+	for (size_t i = 0; i < count; i++) {
+		if (!spans[i].len)
+			continue;
+		if (!lies_in(&spans[i], MOCK_START, MOCK_END - MOCK_START) &&
+		    !lies_in(&spans[i], (vaddr_t)mock_exports, sizeof(*mock_exports)))
+			return (long)i;
+		memcpy(spans[i].dst, (const void *)spans[i].src, spans[i].len);
+	}
+	return (long)count;
+}
+
+int mock_open(struct subject *subject, struct error *err)
+{
+	*subject = (struct subject){ 0 };
+	TRY(process_open(getpid(), &subject->process, err));
+	subject->process->mem.read = read_mock;
+	TRY(vm_open(subject->process, &subject->vm, err));
+	return gc_open(subject->vm, &subject->gc, err);
+}
+
+struct mock_jvm *mock_jvm_roll(struct dice *dice)
+{
+	struct mock_options options = { roll(dice, 3) };
+
+	options.alignment = 8U << roll(dice, 2) * roll(dice, 6);
+	options.is_jdk8 = options.header != COMPACT_HEADER && roll(dice, 2);
+	return mock_jvm_new(options);
+}
+
+/* What looks like objects, but is none: stale ones in a TLAB, or any data in an array. */
+static void add_decoys(vaddr_t start, vaddr_t end)
+{
+	for (vaddr_t at = start; at + 64 <= end; at += DECOY_EVERY)
+		mock_object(at, at / 8 % MOCK_CLASSES, at / 8 % 300);
+}
+
+static void open_tlab(struct mock_thread *thread, struct mock_space *space, uint64_t free_bytes)
+{
+	vaddr_t end = space->top + free_bytes;
+
+	thread->tlab = (struct mock_tlab){ space->top, space->top, end, end };
+	space->top = end + 8 * MOCK_TLAB_RESERVE_WORDS;
+	add_decoys(thread->tlab.top, space->top);
+}
+
+struct mock_census heap_fill(struct mock_jvm *jvm, struct dice *dice, uint64_t bytes)
+{
+	struct mock_space *space = jvm->heap->space;
+	struct mock_thread *thread = jvm->first_thread;
+	struct mock_census census = { 0 };
+
+	while (dice_left(dice) && space->top - space->bottom < bytes) {
+		enum mock_class class = roll(dice, MOCK_CLASSES + 1);
+		uint32_t length = roll_scale(dice, 16);
+		uint64_t run_bytes = roll_scale(dice, 16);
+
+		if (class == MOCK_CLASSES && thread) {
+			open_tlab(thread, space, align_up(length, jvm->options.alignment));
+			thread = thread->next;
+		}
+		for (vaddr_t end = space->top + run_bytes;
+		     class < MOCK_CLASSES && space->top <= end;) {
+			uint64_t size = mock_object(space->top, class, length);
+
+			add_decoys(space->top + 24, space->top + size);
+			space->top += size;
+			census.instances[class]++;
+			census.bytes[class] += size;
+		}
+	}
+	return census;
+}
+
+enum mock_class mock_class_named(const struct mock_jvm *jvm, const char *name)
+{
+	for (enum mock_class i = 0; i < MOCK_CLASSES; i++) {
+		const struct mock_symbol *symbol = jvm->classes[i]->name;
+		size_t same = 0;
+
+		while (same < symbol->length &&
+		       name[same] == (symbol->body[same] == '/' ? '.' : symbol->body[same]))
+			same++;
+		if (same == symbol->length && !name[same])
+			return i;
+	}
+	abort();
+}
+
+struct job {
+	const struct mock_jvm *jvm;
+	struct walker walker;
+	struct region region;
+	tlab_holes holes;
+	struct mock_census *census;
+};
+
+static struct walk *begin(struct job *job, unsigned lane, vaddr_t from, vaddr_t to)
+{
+	struct walk *walk = &job->walker.walks[lane];
+
+	walk_begin(walk, &job->region, (struct address_range){ from, to }, job->region.top,
+		   &job->holes);
+	return walk;
+}
+
+/* Returns where it landed. */
+static vaddr_t end(struct job *job, struct walk *walk, struct mock_census *census)
+{
+	struct part part = walk_end(&job->walker, walk);
+	uint64_t bytes = 0, in_ranges = 0, in_marks = 0;
+	vaddr_t landing = part.landing;
+
+	for (size_t i = 0; census && i < part.tallies.len; i++) {
+		const struct tally *tally = &part.tallies.items[i];
+		enum mock_class class = mock_class_named(
+			job->jvm, classes_at(job->walker.classes, tally->class)->name);
+
+		census->instances[class] += tally->instances;
+		census->bytes[class] += tally->bytes;
+		bytes += tally->bytes;
+	}
+	vec_for_each(range, &part.ranges)
+		in_ranges += range->end - range->start;
+	vec_for_each(mark, &part.marks)
+		in_marks += mark->tally.bytes;
+	assert(!census || (in_ranges == bytes && (!job->walker.marks || in_marks == bytes)));
+	part_free(&part);
+	return landing;
+}
+
+/* Where the first object at or after `to` starts, or where the heap breaks. */
+static vaddr_t skip(struct job *job, vaddr_t from, vaddr_t to)
+{
+	struct walk *walk = begin(job, 0, from, to);
+	int ret = walk_carefully(&job->walker, walk);
+	vaddr_t landing = end(job, walk, NULL);
+
+	return ret < 0 ? job->region.top : landing;
+}
+
+static int walk_lanes(struct job *job, size_t count)
+{
+	uint64_t share = (job->region.top - job->region.start) / count + 1;
+	vaddr_t starts[LANES + 1] = { job->region.start };
+	struct walk *walks[LANES];
+	int result = 0;
+
+	for (size_t i = 1; i <= count; i++)
+		starts[i] = skip(job, starts[i - 1], job->region.start + i * share);
+	for (size_t i = 0; i < count; i++)
+		walks[i] = begin(job, i, starts[i], job->region.start + (i + 1) * share);
+	/* As in a census, a lane whose share is one long object has nothing to do. */
+	for (size_t left = count, ended; left; walks[ended] = walks[--left]) {
+		int ret = walk_in_step(&job->walker, walks, left, &ended);
+		unsigned lane = walks[ended]->lane;
+		vaddr_t landing = end(job, walks[ended], ret ? NULL : job->census);
+
+		assert(ret || landing == starts[lane + 1]);
+		result = result ?: ret;
+	}
+	return result;
+}
+
+/* Marks the objects of the first half. */
+static void mark(struct job *job, struct object_map *map)
+{
+	vaddr_t start = job->region.start, half = start + (job->region.top - start) / 2;
+	uint64_t *bits = object_map_clear(map, start, job->region.top, 3);
+	const struct tlab_hole *hole = job->holes.items;
+	vaddr_t at = start;
+
+	while (at < half) {
+		uint64_t word = (at - start) / 8, size;
+
+		if (job->holes.len && hole <= vec_last(&job->holes) && hole->start == at) {
+			at = hole++->end;
+			continue;
+		}
+		size = walker_size_of(&job->walker, (const uint8_t *)at).bytes;
+		if (!size || size > job->region.top - at ||
+		    (job->holes.len && hole <= vec_last(&job->holes) && at + size > hole->start))
+			break;
+		bits[word / 64] |= 1ULL << word % 64;
+		at += size;
+	}
+	map->marked_end = at;
+}
+
+static int walk_plainly(struct job *job, bool by_bitmap)
+{
+	struct walk *walk = begin(job, 0, job->region.start, job->region.top);
+	struct object_map map = { .marked_end = job->region.start };
+	int ret;
+
+	if (by_bitmap)
+		mark(job, &map);
+	ret = walk_marked(&job->walker, walk, &map) ?: walk_carefully(&job->walker, walk);
+	end(job, walk, ret ? NULL : job->census);
+	vec_free(&map.bits);
+	return ret;
+}
+
+int heap_walk(const struct subject *subject, const struct mock_jvm *jvm, enum walk_kind kind,
+	      struct mock_census *census)
+{
+	const struct mock_space *space = jvm->heap->space;
+	struct job job = { jvm, .region = { space->bottom, space->end, space->top },
+			   .census = census };
+	struct mark_layout marks;
+	struct error err;
+	int ret;
+
+	*census = (struct mock_census){ 0 };
+	TRY(mark_layout_read(subject->vm, &marks, &err));
+	for (const struct mock_thread *each = jvm->first_thread; each; each = each->next)
+		if (each->tlab.start)
+			vec_push(
+				&job.holes,
+				(struct tlab_hole){ each->tlab.top,
+						    each->tlab.end + 8 * MOCK_TLAB_RESERVE_WORDS });
+	walker_init(&job.walker, subject->gc, true);
+	job.walker.marks = kind == WALK_DECODING_MARKS ? &marks : NULL;
+	if (kind == WALK_IN_STEP || kind == WALK_IN_LANES)
+		ret = walk_lanes(&job, kind == WALK_IN_STEP ? 1 : LANES);
+	else
+		ret = walk_plainly(&job, kind == WALK_MARKED);
+	walker_free(&job.walker);
+	vec_free(&job.holes);
+	return ret;
+}
