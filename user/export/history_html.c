@@ -34,6 +34,12 @@ static void add_line(struct chart *chart, const struct track *track, const struc
 {
 	if (!series || !track->len || chart->count == MAX_LINES)
 		return;
+	/* A class often has the very figures of its one path, and would hide it. */
+	for (const struct line *line = chart->lines; line < chart->lines + chart->count; line++)
+		if (line->series->kind == SERIES_PATH &&
+		    !memcmp(line->series->bytes, series->bytes,
+			    track->len * sizeof(*series->bytes)))
+			return;
 	chart->lines[chart->count++] = (struct line){ track, series, label };
 	chart->from_ns = MIN(chart->from_ns ?: UNKNOWN, track->points[0].time_ns);
 	chart->to_ns = MAX(chart->to_ns, track->points[track->len - 1].time_ns);
@@ -157,6 +163,8 @@ static void write_charts(const struct history *history, const struct verdict *ve
 
 	for (size_t i = 0; i < NR_TRACKS; i++)
 		add_line(&heap, &history->tracks[i], track_heap(&history->tracks[i]), labels[i]);
+	parts.from_ns = heap.from_ns;
+	parts.to_ns = heap.to_ns;
 	for (size_t i = 0; i < verdict->count; i++)
 		add_line(&parts, judged, verdict->suspects[i].series,
 			 verdict->suspects[i].series->name);
@@ -191,7 +199,7 @@ static void write_run(const struct run_report *run, bool is_open, FILE *out)
 
 	fprintf(out, "<details class=\"card\"%s><summary>", is_open ? " open" : "");
 	markup_text(out, "%s", jvm->main ?: "unknown");
-	fputs(" <span class=\"quiet small\">", out);
+	fputs(" <span class=\"quiet small\" style=\"font-weight: 400\">", out);
 	markup_text(out, "pid %d%s%.12s · JDK %s · %s · %s", jvm->pid,
 		    jvm->container ? " · container " : "", jvm->container ?: "",
 		    jvm->version ?: "unknown", jvm->collector ?: "", life);

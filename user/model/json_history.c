@@ -129,7 +129,7 @@ int history_load(int fd, const char *name, struct history *history, struct error
 	text = xcalloc(st.st_size + 1, 1);
 	if (read(fd, text, st.st_size) < 0)
 		return fail(err, errno, "cannot read %s: %m", name);
-	document = json_loads(text, 0, NULL);
+	document = json_loads(text, JSON_ALLOW_NUL, NULL);
 	if (!document)
 		return fail(err, EINVAL, "%s is not a history that lull wrote; remove it", name);
 	TRY(read_format(&reader, document, "lull-history", HISTORY_FORMAT_VERSION));

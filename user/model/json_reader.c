@@ -61,6 +61,11 @@ int read_format(struct reader *reader, const json_t *object, const char *format,
 	const char *found = json_string_value(json_object_get(object, "format")) ?: "";
 	uint64_t version;
 
+	if (strcmp(found, format) != 0 && !strcmp(found, "lull-history"))
+		return reader->ret = fail(
+			       reader->err, EINVAL,
+			       "%s is a history of `lull watch`; give `lull report` its directory",
+			       reader->input->name);
 	if (strcmp(found, format) != 0)
 		return reader->ret = fail(reader->err, EINVAL,
 					  "%s is JSON, but has no \"format\": "
@@ -198,7 +203,8 @@ uint64_t read_time(struct reader *reader, const json_t *object, const char *key)
 {
 	autofree char *text = read_text(reader, object, key);
 	struct tm parts = { 0 };
-	char *rest = text ? strptime(text, "%FT%T", &parts) ?: strptime(text, "%F %T", &parts) : NULL;
+	char *rest =
+		text ? strptime(text, "%FT%T", &parts) ?: strptime(text, "%F %T", &parts) : NULL;
 	double fraction = rest && *rest == '.' ? strtod(rest, &rest) : 0;
 	long offset;
 
@@ -237,7 +243,8 @@ void read_jvm(struct reader *reader, const json_t *parent, struct jvm_info *jvm)
 	json_object_foreach(object, name, value) {
 		struct jvm_flag flag = { NULL, json_is_boolean(value), json_is_true(value) };
 
-		if (flag.is_boolean || (json_is_number(value) && read_signed(reader, object, name, &flag.value))) {
+		if (flag.is_boolean ||
+		    (json_is_number(value) && read_signed(reader, object, name, &flag.value))) {
 			flag.name = xstrdup(name);
 			vec_push(&jvm->flags, flag);
 		}

@@ -37,6 +37,7 @@ struct connection {
 struct server {
 	struct event_base *base;
 	struct event *sweeper;
+	int inbox;
 	VEC(struct page) pages;
 	struct connection connections[MAX_CONNECTIONS];
 	uint64_t heard_ns;
@@ -63,33 +64,49 @@ static void withdraw(struct server *server, const char *key, size_t length)
 	}
 }
 
-static void on_page(int socket, short unused, void *context)
+static void add_page(struct server *server, const char *key, int fd)
+{
+	struct stat st;
+	struct page page = { .fd = fd, .size = fstat(fd, &st) < 0 ? 0 : st.st_size };
+
+	page.segment =
+		evbuffer_file_segment_new(fd, 0, (ev_off_t)page.size, EVBUF_FS_CLOSE_ON_FREE);
+	if (!page.segment)
+		return (void)close(fd);
+	page.key = xstrdup(key);
+	withdraw(server, key, strlen(key) + 1);
+	vec_push(&server->pages, page);
+}
+
+/* False if there was none. */
+static bool take_message(struct server *server)
 {
 	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
 	char key[SITE_MAX_KEY + 1] = "";
 	struct msghdr message = {
 		.msg_iov = &(struct iovec){ key, SITE_MAX_KEY }, 1, control, sizeof(control)
 	};
-	struct server *server = context;
-	struct page page;
-	struct stat st;
+	ssize_t length = recvmsg(server->inbox, &message, MSG_DONTWAIT);
+	int fd;
 
-	(void)unused;
-	if (recvmsg(socket, &message, 0) <= 0)
-		return (void)event_base_loopbreak(server->base);
+	if (length == 0 || (length < 0 && errno != EAGAIN))
+		event_base_loopbreak(server->base);
+	if (length <= 0)
+		return false;
 	server->heard_ns = time_now_ns();
-	if (!message.msg_controllen)
-		return message.msg_flags & MSG_CTRUNC ? (void)0 :
-							withdraw(server, key, strlen(key));
-	memcpy(&page.fd, CMSG_DATA((struct cmsghdr *)control), sizeof(page.fd));
-	page.size = fstat(page.fd, &st) < 0 ? 0 : st.st_size;
-	page.segment =
-		evbuffer_file_segment_new(page.fd, 0, (ev_off_t)page.size, EVBUF_FS_CLOSE_ON_FREE);
-	if (!page.segment)
-		return (void)close(page.fd);
-	page.key = xstrdup(key);
-	withdraw(server, key, strlen(key) + 1);
-	vec_push(&server->pages, page);
+	if (message.msg_controllen) {
+		memcpy(&fd, CMSG_DATA((struct cmsghdr *)control), sizeof(fd));
+		add_page(server, key, fd);
+	} else if (!(message.msg_flags & MSG_CTRUNC)) {
+		withdraw(server, key, strlen(key));
+	}
+	return true;
+}
+
+static void on_message(int unused_fd, short unused, void *context)
+{
+	(void)unused_fd, (void)unused;
+	take_message(context);
 }
 
 /* libevent takes a stream's callbacks away when it is done with it, and closes its socket. */
@@ -276,6 +293,9 @@ static void on_request(struct evhttp_request *request, void *context)
 	for (size_t i = 0; i < MAX_CONNECTIONS; i++)
 		if (server->connections[i].stream == stream)
 			server->connections[i].deadline_ns = time_now_ns() + RESPONSE_NS;
+	/* What was published before the request came is served. */
+	while (take_message(server))
+		;
 	if (evhttp_parse_query_str(query_text ?: "", &query) < 0)
 		say(&reply, HTTP_BADREQUEST, "The query is malformed.");
 	else
@@ -296,6 +316,7 @@ int http_serve(int listener, int pages)
 	static struct server server;
 	struct evhttp *http;
 
+	server.inbox = pages;
 	server.base = event_base_new();
 	http = server.base ? evhttp_new(server.base) : NULL;
 	if (!http || evhttp_accept_socket(http, listener) < 0)
@@ -307,6 +328,6 @@ int http_serve(int listener, int pages)
 	evhttp_set_bevcb(http, on_connection, &server);
 	evhttp_set_gencb(http, on_request, &server);
 	server.sweeper = event_new(server.base, -1, EV_PERSIST, sweep, &server);
-	event_add(event_new(server.base, pages, EV_READ | EV_PERSIST, on_page, &server), NULL);
+	event_add(event_new(server.base, pages, EV_READ | EV_PERSIST, on_message, &server), NULL);
 	return event_base_dispatch(server.base) < 0;
 }

@@ -181,7 +181,7 @@ static uint64_t plan(struct watch *watch, struct ward *ward, bool quiet, uint64_
 	return UNKNOWN;
 }
 
-void schedule_tend(struct watch *watch, struct ward *ward)
+static void tend(struct watch *watch, struct ward *ward)
 {
 	uint64_t now_ns = time_now_ns();
 	bool quiet;
@@ -199,4 +199,23 @@ void schedule_tend(struct watch *watch, struct ward *ward)
 	ward->due_ns = MIN(ward->due_ns, ward->next_check_ns);
 	if (ward->retry_ns)
 		ward->due_ns = MIN(ward->due_ns, ward->retry_at_ns);
+}
+
+static int by_last_capture(const void *a, const void *b)
+{
+	return COMPARE((*(struct ward *const *)a)->captured_ns,
+		       (*(struct ward *const *)b)->captured_ns);
+}
+
+/* One routine capture runs at a time, so the JVM that has waited longest is asked first. */
+void schedule_tend(struct watch *watch)
+{
+	autovec VEC(struct ward *) queue = { 0 };
+
+	vec_for_each(ward, &watch->wards)
+		if ((*ward)->running)
+			vec_push(&queue, *ward);
+	vec_sort(&queue, by_last_capture);
+	vec_for_each(ward, &queue)
+		tend(watch, *ward);
 }

@@ -3,5 +3,5 @@
 
 #include "watch/ward.h"
 
-/* Does what is due for a running JVM, and sets its due_ns. */
-void schedule_tend(struct watch *watch, struct ward *ward);
+/* Does what is due for each running JVM, and sets its due_ns. */
+void schedule_tend(struct watch *watch);

@@ -206,9 +206,7 @@ static bool take_turn(struct watch *watch, uint64_t due_ns)
 	      &(struct timespec){ (time_t)(wait_ns / NS_PER_S), (long)(wait_ns % NS_PER_S) }, NULL);
 	for (size_t i = 0; i < watch->wards.len; i++)
 		serve_slots(watch, watch->wards.items[i], &slots[i * NR_SLOTS]);
-	vec_for_each(ward, &watch->wards)
-		if ((*ward)->running)
-			schedule_tend(watch, *ward);
+	schedule_tend(watch);
 	return !slots[count].revents;
 }
 

@@ -38,6 +38,27 @@ static long read_politely(struct mem *mem, const struct mem_span *spans, size_t 
 	return plain_read(mem, spans, count);
 }
 
+/*
+ * A heap that is all but full is collected without rest, and a scan of it may read next to nothing.
+ * That must not pass for the last word on the JVM, or push the useful captures out of the store.
+ */
+static int check_worth(const struct capture *capture, bool timed_out, struct error *err)
+{
+	uint64_t counted = 0;
+
+	if (capture->quality.complete)
+		return 0;
+	/* A capture's own note advises an option that watch does not have. */
+	error_set(err, "%s",
+		  timed_out ? "the time ran out; the JVM collects without rest, or the host has no "
+			      "CPU to spare" :
+		  capture->quality.notes.len ? capture->quality.notes.items[0] :
+					       "no reason is known");
+	vec_for_each(class, &capture->classes)
+		counted += class->bytes;
+	return counted > capture->heap.used / 2 ? 0 : -ENODATA;
+}
+
 static int scan(const struct watch *watch, struct subject *subject, const struct job *job,
 		enum scan_kind kind, struct capture *capture, struct error *err)
 {
@@ -47,12 +68,13 @@ static int scan(const struct watch *watch, struct subject *subject, const struct
 								  settings->clock,
 					    job->timeouts_ns[kind], settings->threads } };
 	uint64_t wanted = job->trigger ? HASTY_SAMPLE_BYTES : SAMPLE_BYTES;
+	uint64_t began_ns = time_now_ns();
 
 	/* What it shares with its parent is resident too, and costs nothing. */
 	options.limits.max_memory =
 		MIN(settings->max_memory, settings->spare_memory()) + watch->resident_bytes;
 	/* On a host with no idle core, a scan that always gives way might never end. */
-	polite_until_ns = job->trigger ? 0 : time_now_ns() + job->timeouts_ns[kind] / 4;
+	polite_until_ns = job->trigger ? 0 : began_ns + job->timeouts_ns[kind] / 4;
 	if (kind == SCAN_SAMPLE)
 		options.percent = 100.0 * (double)wanted / (double)MAX(job->heap_bytes, 4 * wanted);
 	/* Afresh: a collector's state belongs to one clock. */
@@ -62,6 +84,7 @@ static int scan(const struct watch *watch, struct subject *subject, const struct
 		TRY(trace_take(subject, &(struct trace_options){ options.limits }, capture, err));
 	else
 		TRY(census_take(subject, &options, capture, err));
+	TRY(check_worth(capture, time_now_ns() - began_ns >= job->timeouts_ns[kind], err));
 	if (!job->trigger || kind != SCAN_SAMPLE)
 		loaders_take(subject->gc, capture);
 	if (job->trigger)
@@ -91,8 +114,6 @@ static void keep(struct watch *watch, struct ward *ward, const struct job *job,
 		history_add(&ward->history, &outcome->digest,
 			    worker_horizon_ns(watch, &outcome->digest));
 		pages_publish_capture(watch, ward, capture);
-	} else if (capture->quality.notes.len) {
-		error_set(&outcome->problem, "%s", capture->quality.notes.items[0]);
 	}
 	if (ret == 0)
 		ret = store_put_history(&watch->store, ward->run, &ward->history,
