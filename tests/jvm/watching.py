@@ -5,6 +5,7 @@ import http.client
 import json
 import re
 import signal
+import subprocess
 from pathlib import Path
 
 from harness import LULL, PATIENCE_S, Child, Jvm, lull, wait_until
@@ -46,8 +47,8 @@ class Watch(Child):
 
     def __init__(self, store, *arguments, wrapper=()):
         self.store = store
-        super().__init__(*wrapper, "sh", "-c", 'exec "$@" 2>&1', "sh", LULL, "watch", "--dir", store,
-                         "--listen", "127.0.0.1:0", *arguments)
+        super().__init__(*wrapper, LULL, "watch", "--dir", store, "--listen", "127.0.0.1:0",
+                         *arguments, stderr=subprocess.STDOUT)
         self.lines, self._unread = [], iter(self.read_line, None)
         self.address = ("127.0.0.1", int(self.wait_for(r"serving http://127.0.0.1:(\d+)/")[1]))
         self.url = "http://%s:%d" % self.address
@@ -84,7 +85,7 @@ class Watch(Child):
         assert response.status == 200, response.body
         return response.body
 
-    def samples(self, name, **labels):
+    def samples(self, name, /, **labels):
         """Those of the metric lull_NAME that have these labels, each as (labels, value)."""
         found = []
         for text, value in re.findall(rf"^lull_{name}(\{{.*\}})? (\S+)$",
@@ -95,11 +96,11 @@ class Watch(Child):
                 found.append((own, float(value)))
         return found
 
-    def metric(self, name, **labels):
+    def metric(self, name, /, **labels):
         return sum(value for _, value in self.samples(name, **labels))
 
-    def reach(self, least, name, **labels):
-        wait_until(lambda: self.metric(name, **labels) >= least, f"lull_{name} {labels}", 0.02)
+    def reach(self, least, name, /, **labels):
+        wait_until(lambda: self.metric(name, **labels) >= least, f"lull_{name} {labels}", 0.05)
 
     def captures(self):
         return sorted(self.store.glob("*/*/*.lull"), key=lambda path: path.name)

@@ -1,0 +1,158 @@
+/* The arithmetic of `lull watch`, over more time and more chance than a JVM's test has. */
+#include "unit.h"
+
+#include "base/time.h"
+#include "model/suspects.h"
+#include "watch/budget.h"
+#include "watch/trigger.h"
+
+#define MINUTE_NS (60 * NS_PER_S)
+#define BASE (100 * MIB)
+
+static struct history history;
+static uint64_t minutes;
+static unsigned short seed[3] = { 1, 2, 3 };
+
+static uint64_t noise(uint64_t most)
+{
+	return (uint64_t)(erand48(seed) * (double)most);
+}
+
+static void start_over(void)
+{
+	history_free(&history);
+	history = (struct history){ 0 };
+	minutes = 0;
+}
+
+/* One more minute of a heap with one class. */
+static struct verdict after(enum track_id track, uint64_t old_cycle, uint64_t bytes)
+{
+	static struct digest digest = { .max_heap = GIB,
+					.count = 2,
+					.items = { { SERIES_HEAP, .name = "all" },
+						   { SERIES_CLASS, .name = "Order" } } };
+
+	digest.track = track;
+	digest.point = (struct point){ ++minutes * MINUTE_NS, old_cycle };
+	digest.items[0].bytes = digest.items[1].bytes = bytes;
+	history_add(&history, &digest, 0);
+	return history_judge(&history);
+}
+
+TEST(noise_is_seldom_a_suspect)
+{
+	int accused = 0;
+
+	for (int run = 0; run < 5000; run++) {
+		size_t count = 0;
+
+		for (start_over(); minutes < 24;)
+			count += after(TRACK_REACHABLE, 0, BASE + noise(BASE)).count;
+		accused += count > 0;
+	}
+	assert_in_range(accused, 0, 5);
+}
+
+TEST(a_leak_in_noise_is_found_with_its_rate_after_a_quiet_week)
+{
+	struct verdict verdict;
+
+	for (start_over(); minutes < 7ULL * 24 * 60;)
+		assert_int_equal(after(TRACK_REACHABLE, 0, BASE + noise(10 * MIB)).count, 0);
+	for (uint64_t leaked = 0; leaked < 300 * MIB; leaked += MIB)
+		verdict = after(TRACK_REACHABLE, 0, BASE + leaked + noise(10 * MIB));
+	assert_int_equal(history.tracks[TRACK_REACHABLE].points[0].time_ns, MINUTE_NS);
+	assert_int_equal(verdict.count, 1);
+	assert_in_range(verdict.suspects[0].bytes_per_hour, 54 * MIB, 66 * MIB);
+	assert_in_range(verdict.suspects[0].full_in_ns / MINUTE_NS, 560, 690);
+}
+
+TEST(a_cache_is_cleared_of_suspicion_once_it_is_full)
+{
+	struct verdict verdict;
+
+	for (start_over(); minutes < 20;)
+		verdict = after(TRACK_REACHABLE, 0, BASE + minutes * MIB);
+	assert_int_equal(verdict.count, 1);
+	while (minutes < 40)
+		verdict = after(TRACK_REACHABLE, 0, BASE + 20 * MIB);
+	assert_int_equal(verdict.count, 0);
+}
+
+TEST(garbage_that_piles_up_in_the_old_generation_is_no_leak)
+{
+	struct verdict verdict;
+
+	for (start_over(); minutes < 200;)
+		assert_int_equal(
+			after(TRACK_PRESENT, minutes / 20, BASE + minutes % 20 * MIB).count, 0);
+	for (start_over(); minutes < 90;)
+		verdict = after(TRACK_PRESENT, minutes / 10,
+				BASE + (minutes % 10 * 9 + minutes) * MIB);
+	assert_int_equal(verdict.count, 1);
+	assert_int_equal(verdict.suspects[0].bytes_per_hour / MIB, 60);
+}
+
+TEST(a_trigger_fires_as_the_room_halves_and_then_rests)
+{
+	struct trigger trigger = { 0 };
+	uint64_t now_ns = MINUTE_NS;
+
+	for (int permille = 0; permille <= 1000; permille++)
+		assert_int_equal(trigger_fires(&trigger, permille / 1000.0, 0.75, true, now_ns),
+				 permille == 750 || permille == 876 || permille == 939 ||
+					 permille == 970);
+	assert_false(trigger_fires(&trigger, 0.8, 0.75, true, now_ns + 9 * MINUTE_NS));
+	assert_false(trigger_fires(&trigger, 0.8, 0.75, false, now_ns + 11 * MINUTE_NS));
+	assert_true(trigger_fires(&trigger, 0.8, 0.75, true, now_ns + 11 * MINUTE_NS));
+}
+
+/* A day in which every scan costs three times the first guess, and is taken as soon as it may be.
+ */
+static void spend_a_day(uint64_t heap_bytes, enum scan_kind routine)
+{
+	struct budget budget = budget_new(0.01);
+	struct purse purse = { 0 };
+	unsigned taken[NR_SCAN_KINDS] = { 0 };
+	double spent_ns = 0;
+
+	for (int second = 0; second < 24 * 3600; second++) {
+		purse_earn(&purse, &budget, budget_settle(&budget, NS_PER_S, NS_PER_MS));
+		spent_ns += NS_PER_MS;
+		for (int trace = 0; trace <= 1; trace++) {
+			enum scan_kind kind =
+				trace ? SCAN_TRACE : purse_choose(&purse, &budget, 1, heap_bytes);
+			double cost_ns = 3 * scan_guess_ns(kind, heap_bytes);
+
+			if (!purse_affords(&purse, &budget, kind, heap_bytes))
+				continue;
+			*(trace ? &purse.savings_ns : &purse.routine_ns) -= cost_ns;
+			purse_learn(&purse, kind, (uint64_t)cost_ns, heap_bytes);
+			spent_ns += cost_ns;
+			taken[kind]++;
+		}
+	}
+	assert_in_range(spent_ns / NS_PER_S, 0.007 * 24 * 3600, 0.01 * 24 * 3600);
+	assert_true(taken[routine] > 1000 && taken[SCAN_TRACE] > 5);
+}
+
+TEST(the_budget_holds_for_small_and_large_heaps)
+{
+	spend_a_day(50 * MIB, SCAN_CENSUS);
+	spend_a_day(8 * GIB, SCAN_SAMPLE);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(noise_is_seldom_a_suspect),
+		cmocka_unit_test(a_leak_in_noise_is_found_with_its_rate_after_a_quiet_week),
+		cmocka_unit_test(a_cache_is_cleared_of_suspicion_once_it_is_full),
+		cmocka_unit_test(garbage_that_piles_up_in_the_old_generation_is_no_leak),
+		cmocka_unit_test(a_trigger_fires_as_the_room_halves_and_then_rests),
+		cmocka_unit_test(the_budget_holds_for_small_and_large_heaps),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
