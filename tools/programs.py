@@ -61,6 +61,7 @@ class Watch:
     def __init__(self, pid: int, log: Path) -> None:
         self.pid = pid
         self.log = log
+        self.store = log.with_name("store")
         while not (serving := re.search(r"serving (\S+)/", log.read_text())):
             if os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT):
                 sys.exit(log.read_text())
