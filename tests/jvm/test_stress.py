@@ -100,7 +100,7 @@ def test_the_jvm_ends(pair, tally):
 
     ways = itertools.cycle([(interrupted, True), (at_a_random_time, False),
                             (interrupted, False), (at_a_random_time, True)])
-    for command, (when, killed) in zip([c for c in COMMANDS for _ in range(4 if FULL else 1)], ways):
+    for command, (when, killed) in zip(sorted([*COMMANDS] * (4 if FULL else 1)), ways):
         with stormy(pair, restless_flags(pair)) as jvm:
             jvm.ask("churn")
             tally.update(when(jvm, command, jvm.process.kill if killed else leave, GONE))
@@ -173,7 +173,8 @@ def test_a_ring_buffer_that_is_too_small(pair, tally):
     for command in "capture", "live", "dump", "events":
         stop, *settings = hindered(stop_at_bytes=2**22)[1:]
         wrapper = ["env", f"{stop}:{library('small_ring', 'small_ring.so')}", *settings]
-        with stormy(pair, ["-Xms256m"]) as jvm, Run(jvm, command, wrapper=wrapper, time="1m") as run:
+        with stormy(pair, ["-Xms256m"]) as jvm, \
+                Run(jvm, command, wrapper=wrapper, time="1m") as run:
             if command == "events":
                 wait_until(lambda: (run.folder / "out.jsonl").exists(), "the header")
                 run.process.send_signal(signal.SIGSTOP)

@@ -70,7 +70,7 @@ def test_reading_from_outside_adds_next_to_nothing(pair, group):
                 with Run(jvm, command, clock, time=None if command == "events" else "1m") as run:
                     assert set(run.verdicts()) == {"right"}
         after = group.charge()
-        print(f"{pair}: charged {before >> 10} KiB before, and {(after - before) >> 10:+} KiB after")
+        print(f"{pair}: charged {before >> 10} KiB before, {(after - before) >> 10:+} KiB after")
         assert after - before < MOST_ADDED and not group.kills()
         assert int(jvm.ask("known")) == jvm.known
 
