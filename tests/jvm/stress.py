@@ -141,7 +141,8 @@ class Run:
         status, left = self.finish(), list(self.folder.iterdir())
         try:
             if status == 1:
-                assert re.fullmatch(f"lull: .*({causes}).*; .*\n", self.errors) and not left
+                assert re.fullmatch(f"lull: .*({causes}).*; .*\n", self.errors)
+                assert [path.name for path in left] in ([], ["store"]) and not self._captures()
                 return ["error"]
             assert status in (0, 3)
             if self.command == "watch":

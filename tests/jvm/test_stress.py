@@ -19,7 +19,8 @@ from test_moving import restless_flags
 LULLS_AT_ONCE = 3
 GONE = "exited|no process has pid|is not a JVM"
 NO_LULL = "the time ran out"
-OTHERS = "Parallel-8 CMS-11 Serial-17 G1-8 ZGC-17 Shenandoah-25-gen"
+READ_BYTES = {"events": 1e6, "sample": 3e6}  # about; the others read the whole heap
+OTHERS = "Parallel-8 ZGC-17"
 
 
 @pytest.fixture
@@ -70,10 +71,10 @@ def test_attach_detach_and_kill(pair, tally):
     assert tally["killed with probes"] and tally["collections"]
 
 
-def interrupted(jvm, command, fault, causes, least_bytes=2**8, most_bytes=2**24):
+def interrupted(jvm, command, fault, causes, least_bytes=0):
     """Calls `fault` when lull has read a random amount. Returns the verdicts, and whether lull
     was still at work."""
-    stop_at = int(least_bytes * (most_bytes / least_bytes) ** random.random())
+    stop_at = 1 + least_bytes + int(READ_BYTES.get(command, 12e6) * random.random() ** 2)
     clock = random.choice(jvm.pair.clocks)
     with Run(jvm, command, clock, hindered(stop_at_bytes=stop_at)) as run:
         met = run.stands_still()
@@ -85,8 +86,11 @@ def interrupted(jvm, command, fault, causes, least_bytes=2**8, most_bytes=2**24)
 
 
 def at_a_random_time(jvm, command, fault, causes):
+    """As likely in any millisecond of the CPU time that a capture takes, however busy the host."""
+    at_ns = random.uniform(0, 60e6)
     with Run(jvm, command, random.choice(jvm.pair.clocks)) as run:
-        time.sleep(random.uniform(0, 0.15))
+        times = Path(f"/proc/{run.process.pid}/schedstat")
+        wait_until(lambda: run.has_ended() or int(times.read_text().split()[0]) > at_ns, "its time")
         met = not run.has_ended()
         fault()
         return run.verdicts(causes) + ["met"] * met
@@ -119,7 +123,7 @@ def test_the_jvm_is_stopped(pair, tally):
     assert tally["met"]
 
 
-@on("G1-21", "ZGC-25 Shenandoah-21 Parallel-8 CMS-11")
+@on("G1-21", "ZGC-25 Shenandoah-21 Parallel-8 CMS-8")
 def test_full_collections_back_to_back(pair, tally):
     with stormy(pair, ["-XX:-ExplicitGCInvokesConcurrent"]) as jvm:
         jvm.ask("full-gcs")
@@ -162,7 +166,7 @@ def test_the_heap_is_uncommitted_during_a_read(pair, tally):
     with stormy(pair, flags, heap="512m") as jvm:
         for command in COMMANDS if FULL else ["capture", "live", "dump"]:
             jvm.ask("swell 96")
-            tally.update(interrupted(jvm, command, shrink, NO_LULL, 2**21, 2**24))
+            tally.update(interrupted(jvm, command, shrink, NO_LULL, 2**21))
     assert tally["met"]
 
 

@@ -60,7 +60,7 @@ def settled(pair, group):
     return jvm
 
 
-@on("ZGC-25", "G1-21 Shenandoah-21 Parallel-8 ZGC-17 CMS-11")
+@on("ZGC-25", "G1-21 Shenandoah-21 Parallel-8 ZGC-17 CMS-8")
 def test_reading_from_outside_adds_next_to_nothing(pair, group):
     with settled(pair, group) as jvm:
         before = group.charge()
