@@ -87,7 +87,7 @@ def interrupted(jvm, command, fault, causes, least_bytes=0):
 
 def at_a_random_time(jvm, command, fault, causes):
     """As likely in any millisecond of the CPU time that a capture takes, however busy the host."""
-    at_ns = random.uniform(0, 60e6)
+    at_ns = random.uniform(0, 90e6)
     with Run(jvm, command, random.choice(jvm.pair.clocks)) as run:
         times = Path(f"/proc/{run.process.pid}/schedstat")
         wait_until(lambda: run.has_ended() or int(times.read_text().split()[0]) > at_ns, "its time")
