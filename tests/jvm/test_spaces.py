@@ -1,12 +1,16 @@
 """The states that only Serial, Parallel and CMS get into."""
 
+import contextlib
 import json
+import os
 
 import pairs
 import pytest
-from harness import Events, HalfCapture, Jvm, capture, counts, hindered, library, lull
+from harness import Events, HalfCapture, Jvm, capture, counts, hindered, library, lull, wait_until
+from test_bad_input import address_of, assert_refused
 from test_moving import SLOW_NS_PER_BYTE, addresses
 
+JUMP_TO_ITSELF = b"\xeb\xfe"
 SWEEPING = ["-Xms256m", "-Xmn6m", "-XX:MaxTenuringThreshold=0", "-XX:+ExplicitGCInvokesConcurrent"]
 
 
@@ -14,14 +18,20 @@ def known_in(document):
     return counts(document)["Moving$Known"].instances
 
 
-@pairs.on(map(pairs.named, ["Serial-11", "Serial-25", "Parallel-11", "Parallel-25", "CMS-11"]))
-def test_exact_after_a_failed_promotion(pair):
-    flags = ["-Xms64m", "-Xmn32m", "-XX:-UseAdaptiveSizePolicy"]
+@contextlib.contextmanager
+def with_a_full_old_space(pair, *flags):
+    flags = ["-Xms64m", "-Xmn32m", "-XX:-UseAdaptiveSizePolicy", *flags]
     with Jvm(pair, "Moving", heap="64m", flags=flags, log="gc,gc+promotion") as jvm:
         for _ in range(26):  # so little at a time that the collector expects no more
             jvm.ask("add 20")
             jvm.ask("allocate 25")
         jvm.ask("gc")
+        yield jvm
+
+
+@pairs.on(map(pairs.named, ["Serial-11", "Serial-25", "Parallel-11", "Parallel-25", "CMS-11"]))
+def test_exact_after_a_failed_promotion(pair):
+    with with_a_full_old_space(pair) as jvm:
         with HalfCapture(jvm, "--clock", "poll", megabytes=10) as half:
             assert "Promotion failed" not in jvm.log()
             known = int(jvm.ask("add 480"))
@@ -30,6 +40,32 @@ def test_exact_after_a_failed_promotion(pair):
             document = half.document()
     assert known_in(document) == known
     assert counts(document)["Moving$Ballast"].instances == known
+
+
+@pytest.mark.parametrize("name, perf_data", [("Serial-25", "-"), ("Parallel-25", "-"),
+                                             ("Serial-25", "+")])
+def test_refused_between_a_failed_promotion_and_its_full_collection(name, perf_data):
+    """The test holds the JVM there with an endless loop at the start of the second."""
+    full = {"Serial-25": "_ZN10SerialHeap18do_full_collectionEb",
+            "Parallel-25": "_ZN17PSParallelCompact6invokeEb"}[name]
+    with with_a_full_old_space(pairs.named(name), f"-XX:{perf_data}UsePerfData") as jvm, \
+            open(f"/proc/{jvm.pid}/mem", "r+b", buffering=0) as memory:
+        known = int(jvm.ask("add 480"))
+        code = os.pread(memory.fileno(), 2, entry := address_of(jvm, full))
+        os.pwrite(memory.fileno(), JUMP_TO_ITSELF, entry)
+        jvm.tell("allocate 6")
+        wait_until(lambda: "Pause Young" in jvm.log().partition("Promotion failed")[2], "its end")
+
+        def has_arrived():
+            jvm.stop()
+            return any(text.endswith(hex(entry)) for text in jvm.threads("syscall")) or jvm.resume()
+        wait_until(has_arrived, "the loop")
+        assert_refused(lull("capture", jvm.pid, "--clock", "poll"), "stopped", "CONT")
+
+        os.pwrite(memory.fileno(), code, entry)
+        jvm.resume()
+        assert jvm.read_line() == "done"
+        assert known_in(capture(jvm)) == known
 
 
 @pytest.mark.parametrize("pair, oops", [(pairs.named("CMS-8"), "+"), (pairs.named("CMS-11"), "-")],

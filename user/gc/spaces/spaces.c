@@ -2,9 +2,11 @@
 
 #include "hotspot/perf_data.h"
 
+#define FIRST_JDK_WITH_SPLIT_PAUSE 22
+
 int spaces_open(struct gc *gc, struct error *err)
 {
-	if (gc->vm->jdk > 21)
+	if (gc->vm->jdk >= FIRST_JDK_WITH_SPLIT_PAUSE)
 		spaces_of(gc)->cause = perf_data_find(gc->vm, "sun.gc.cause");
 	return pauses_open(gc->vm, &spaces_of(gc)->pauses, err);
 }
@@ -102,6 +104,20 @@ int spaces_add_old(const struct spaces *spaces, struct pause_count count, struct
 }
 
 /*
+ * The present cause and the last one follow the two counts. Only with PerfData is the last one kept
+ * up, so without it that stays at this build's number for no collection.
+ */
+static int causes_agree(const struct spaces *spaces)
+{
+	const struct vm *vm = spaces->gc.vm;
+	uint32_t causes[2];
+
+	TRY(mem_read(vm->mem, vm->heap + spaces->pauses.count + sizeof(struct pause_count), causes,
+		     sizeof(causes)));
+	return causes[0] == causes[1] ? 0 : -EBUSY;
+}
+
+/*
  * A failed promotion leaves some objects in two places until the full collection that follows.
  * After JDK 21 no collection is active for an instant between the two, but the cause stays set.
  */
@@ -109,8 +125,10 @@ static int outside_collection(const struct spaces *spaces)
 {
 	char cause[sizeof("No GC")];
 
-	if (!spaces->cause)
+	if (spaces->gc.vm->jdk < FIRST_JDK_WITH_SPLIT_PAUSE)
 		return 0;
+	if (!spaces->cause)
+		return vm_flag_is_on(spaces->gc.vm, "UsePerfData") ? 0 : causes_agree(spaces);
 	TRY(mem_read(spaces->gc.vm->mem, spaces->cause, cause, sizeof(cause)));
 	/* It is empty until the first collection. */
 	return !cause[0] || !memcmp(cause, "No GC", sizeof(cause)) ? 0 : -EBUSY;
