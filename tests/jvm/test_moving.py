@@ -1,9 +1,11 @@
 """Objects that never die are counted exactly, however the collector moves them meanwhile."""
 
+import re
 import time
 from dataclasses import dataclass
 
 import pairs
+import pytest
 from harness import HalfCapture, Jvm, capture, counts, hindered
 
 OLD_CHUNKS = 1200  # about 60 MB
@@ -138,3 +140,24 @@ def test_exact_when_markings_follow_one_another(pair):
     assert_known(jvm, document, known)
     assert "Moving$Ballast" not in counts(document)
     assert document["quality"]["collections_during"] >= 2
+
+
+@pytest.mark.parametrize("name, clock", [("G1-8", "uprobe"), ("G1-17", "poll"), ("G1-25", "poll")])
+def test_exact_after_a_failed_evacuation(name, clock):
+    """Part of eden is copied. The rest turns old where it lies, among what the copies left."""
+    pair = pairs.named(name)
+    flags = ["-Xms64m", "-Xmn32m", "-XX:G1ReservePercent=0",
+             "-XX:InitiatingHeapOccupancyPercent=100",
+             *{8: ["-XX:+PrintGCDetails"], 17: ["-XX:-G1UsePreventiveGC"]}.get(pair.jdk, [])]
+    with Jvm(pair, "Moving", heap="64m", flags=flags) as jvm:
+        for command in ("add 480", "gc", "allocate 16"):
+            jvm.ask(command)
+        known = int(jvm.ask("add 240"))
+        with HalfCapture(jvm, "--clock", clock, megabytes=5) as half:
+            jvm.ask("allocate 6")
+            document = half.document()
+        assert re.search("[Tt]o-space exhausted|Evacuation Failure", jvm.log())
+        assert [collection.kind for collection in jvm.collections()] == ["full", "young"]
+    assert_known(jvm, document, known)
+    assert counts(document)["Moving$Ballast"].instances == known
+    assert document["quality"]["collections_during"] == 1
