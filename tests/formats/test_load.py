@@ -112,6 +112,17 @@ def test_part_of_a_histogram_is_incomplete(tmp_path, content, rows, words):
     assert words in result.stderr
 
 
+@pytest.mark.parametrize("approximate", [False, True])
+def test_a_note_is_shown_once_and_a_doubt_outlives_a_pipe(tmp_path, approximate):
+    document = traced(*SHOP)
+    document["quality"].update(approximate=approximate, notes=["It was foggy."])
+    warning = "lull: warning: the capture is approximate\n" * approximate
+    text, histo = (report(tmp_path, json.dumps(document), "--format", name)
+                   for name in ("text", "histo"))
+    assert "Note: It was foggy.\n" in text.stdout and text.stderr == warning
+    assert histo.stderr == warning + "lull: note: It was foggy.\n"
+
+
 @pytest.mark.parametrize("content", [
     "\ufeff" + json.dumps(traced(*SHOP), indent=4, sort_keys=True).replace("\n", "\r\n"),
     json.dumps({"later": [{"key": 1}], **traced(*SHOP)}),

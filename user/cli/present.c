@@ -109,7 +109,7 @@ int present_finish(struct output *output, const volatile sig_atomic_t *interrupt
 	return output_finish(output, err);
 }
 
-/* Whoever is not looking at the text format's own last lines needs to hear of these too. */
+/* Text ends with its notes, but a pipe may cut those off: a doubt is worth one line more. */
 static void warn_about(const struct report *report, const struct format *format)
 {
 	const struct capture *capture = report->capture;
@@ -120,6 +120,10 @@ static void warn_about(const struct report *report, const struct format *format)
 		return;
 	if (!capture->quality.complete)
 		message("warning: the capture is incomplete");
+	else if (capture->quality.approximate)
+		message("warning: the capture is approximate");
+	if (format == &format_text)
+		return;
 	vec_for_each(note, &capture->quality.notes)
 		message("note: %s", *note);
 }
