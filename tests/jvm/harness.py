@@ -116,6 +116,8 @@ def _scratch():
 @functools.cache
 def _compile(release):
     """Compiles fixtures/javaRELEASE, with the oldest JDK that can, so as to catch newer APIs."""
+    if compiled := os.environ.get("LULL_CLASSES"):  # by tools/kernel/boot.sh, outside the emulator
+        return Path(compiled)
     javac = jdk_home(min((r for r in jdks.find() if r >= release), default=release)) / "bin/javac"
     classes = _scratch()
     subprocess.run([javac, "-J-XX:TieredStopAtLevel=1", "-source", str(release), "-target",

@@ -30,11 +30,14 @@ dpkg-deb --fsys-tarfile "$package" | tar -x -C "$folder/initramfs" --wildcards \
 	'*/fs/overlayfs/*'
 mv "$folder"/initramfs/boot/vmlinuz-* "$folder/vmlinuz"
 
+# An emulated javac would take longer than the tests.
+javac --release 8 -Xlint:-options -d "$folder/classes" tests/jvm/fixtures/java8/*.java
 cp /bin/busybox "$folder/initramfs/bin"
 cp tools/kernel/init.sh "$folder/initramfs/init"
 printf '%q ' env -C "$PWD" "PATH=$PATH" "HOME=$HOME" "XDG_CACHE_HOME=${XDG_CACHE_HOME:-}" \
 	"LULL_JDKS=${LULL_JDKS:-}" "LULL=$lull" LULL_PATIENCE_S=1800 CI=1 TMPDIR=/run \
-	/usr/bin/python3 -B -m pytest --verbose --capture=no --color=no "${tests[@]}" \
+	"LULL_CLASSES=$folder/classes" JAVA_TOOL_OPTIONS=-XX:TieredStopAtLevel=1 \
+	/usr/bin/python3 -B -m pytest --exitfirst --verbose --capture=no --color=no "${tests[@]}" \
 	>"$folder/initramfs/command"
 (cd "$folder/initramfs" && find . | cpio --quiet -o -H newc >../initrd)
 
