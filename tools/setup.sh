@@ -10,7 +10,7 @@ declare -A packages=(
 	[test]="binutils libclang-rt-dev libcmocka-dev openjdk-17-jdk-headless python3-pytest
 		python3-pytest-xdist strace tomcat10-common"
 	[readers]="chromium chromium-driver fonts-dejavu-core golang-go libdevel-nytprof-perl
-		prometheus python3-selenium systemd"
+		prometheus python3-selenium systemd visualvm"
 	[package]="bash-completion git mandoc zsh"
 	[arm64]="gcc-aarch64-linux-gnu libc6-dev-arm64-cross"
 	[qemu]="busybox-static cpio qemu-system-x86 xz-utils"

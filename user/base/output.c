@@ -159,7 +159,8 @@ int output_begin(struct output *output, bool gzip, struct error *err)
 static int move_into_place(struct output *output, struct error *err)
 {
 	if (output->temporary && !output->write_errno)
-		check(output, !fsync(output->fd) && !rename(output->temporary, output->name));
+		check(output, (output->unsynced || !fsync(output->fd)) &&
+				      !rename(output->temporary, output->name));
 	if (output->write_errno)
 		return cannot_write(output, output->write_errno, err);
 	forget_temporary(output);

@@ -14,6 +14,7 @@ struct output {
 	const char *name; /* the path, or "standard output" */
 	char *temporary; /* the file that exists and has yet to be renamed, or NULL */
 	bool in_place;
+	bool unsynced; /* do not wait for the disk before the rename */
 	int fd;
 	struct gzFile_s *sink;
 	int write_errno;

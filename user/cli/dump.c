@@ -187,8 +187,9 @@ static void summarize(const struct request *request, const struct capture *captu
 		request->output->name, show_duration(time_now_ns() - began_ns).text,
 		show_count(totals->objects).text, show_count(totals->classes).text,
 		show_count(totals->roots).text);
-	message("the JVM ran on through %s collections, so field values are not of one instant; %s "
-		"references could not be resolved and are null",
+	message("the JVM ran on, so field values are not of one instant; collections meanwhile: "
+		"%s; "
+		"references that could not be resolved and are null: %s",
 		show_count(capture->quality.collections_during).text,
 		show_count(totals->unresolved).text);
 	if (totals->cut_arrays)
@@ -204,13 +205,14 @@ static enum status dump_and_write(struct request *request, struct session *sessi
 	autocapture struct capture capture = { 0 };
 	struct output *output = &session->output;
 	uint64_t began_ns = time_now_ns();
-	struct dump_totals totals;
+	struct dump_totals totals = { 0 };
 	int ret = dump_take(&session->subject, &request->dump, dump, &capture, err);
 
 	session_leave_jvm(session);
 	if (ret < 0 || *session->interrupted || (ret = output_begin(output, false, err)) < 0)
 		return failed(request, *dump, ret, err);
-	ret = dump_write(*dump, output->file, &totals);
+	ret = dump_write(*dump, output->fd, &totals);
+	output->write_errno = totals.write_errno;
 	progress_end();
 	/* After a failed write this only words the failure. */
 	if (ret < 0 && !output->write_errno)
@@ -234,6 +236,7 @@ static enum status open_and_dump(struct request *request, struct error *err)
 	signal(SIGPIPE, SIG_IGN);
 	request->output = &session.output;
 	request->directory = session.output.in_place ? NULL : dirname(path);
+	request->dump.own_file = session.output.unsynced = !session.output.in_place;
 	request->dump.limits.interrupted = session.interrupted;
 	request->dump.spool = spool = open_spool(request, err);
 	if (spool < 0)

@@ -343,6 +343,8 @@ static int run(struct census *census, struct subject *subject, const struct cens
 		return vigil_failed(&census->vigil, ret, err);
 	if (ret < 0 && recheck_classes(census) == -ESRCH)
 		return vigil_failed(&census->vigil, -ESRCH, err);
+	if (ret < 0)
+		follow(census);
 	summary.cut_short = ret;
 	summary.collections = before.collections != UNKNOWN && !read_counters(census, &after) ?
 				      after.collections - before.collections :
@@ -354,8 +356,6 @@ static int run(struct census *census, struct subject *subject, const struct cens
 		summary_of_sample(&summary, &census->ledgers, &census->queue.grid, capture);
 	else
 		summary_of_census(&summary, &census->ledgers, options, capture);
-	if (ret)
-		follow(census);
 	if (census->spans_markings && !ret) {
 		capture->quality.approximate = true;
 		capture_note(capture, "A marking ended during each attempt, so short-lived objects "

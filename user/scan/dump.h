@@ -1,8 +1,6 @@
 /* A heap dump: copied to a spool while the JVM runs, and then written as HPROF without it. */
 #pragma once
 
-#include <stdio.h>
-
 #include "model/capture.h"
 #include "scan/limits.h"
 #include "scan/subject.h"
@@ -11,6 +9,7 @@ struct dump_options {
 	struct scan_limits limits;
 	int spool; /* an empty file */
 	bool redact, gzip;
+	bool own_file; /* the dump goes to a new file, which nothing else writes */
 	/* Asked once, before anything is copied, with an estimate of each size. */
 	int (*has_room)(void *context, uint64_t spool_bytes, uint64_t dump_bytes,
 			struct error *err);
@@ -22,6 +21,7 @@ struct dump_totals {
 	uint64_t objects, classes, roots, bytes_written;
 	uint64_t unresolved; /* references that were written as null */
 	uint64_t cut_arrays; /* too long for the format */
+	int write_errno;
 };
 
 struct dump;
@@ -34,10 +34,10 @@ int dump_take(struct subject *subject, const struct dump_options *options, struc
 	      struct capture *capture, struct error *err) must_check;
 
 /*
- * Needs the JVM no more. Fails with -EINTR, with -EPIPE if the file took less than it was given, or
- * as above; what was written then ends in the middle of a record.
+ * Needs the JVM no more. Fails with -EINTR, with -EPIPE and write_errno set, or as above; what was
+ * written then ends in the middle of a record.
  */
-int dump_write(struct dump *dump, FILE *file, struct dump_totals *totals) must_check;
+int dump_write(struct dump *dump, int fd, struct dump_totals *totals) must_check;
 
 /* Why the spool could not be written or read, or 0. */
 int dump_spool_errno(const struct dump *dump);

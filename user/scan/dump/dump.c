@@ -1,4 +1,6 @@
 /* The order of a dump's work, in each round of its census. */
+#include <fcntl.h>
+
 #include "base/time.h"
 #include "base/units.h"
 #include "scan/census.h"
@@ -76,6 +78,7 @@ static int follow(struct follower *follower, struct vigil *vigil, const struct h
 	int ret;
 
 	dump->vigil = vigil;
+	dump->timed_out = vigil->stop == -ETIMEDOUT;
 	dump->object_bytes = view->used;
 	dump->time_ns = time_read_ns(CLOCK_REALTIME);
 	lots_sync(dump, view, era, all);
@@ -117,6 +120,9 @@ static void add_notes(struct dump *dump, struct capture *capture)
 	if (!capture->quality.complete)
 		capture_note(capture, "The dump holds %s of the %s in use.",
 			     show_size(copied_bytes).text, show_size(capture->heap.used).text);
+	if (dump->timed_out && capture->quality.collections_during)
+		capture_note(capture, "What a collection moves, and what points to it, must be "
+				      "copied between two.");
 	if (oversized)
 		capture_note(capture, "%s objects with more than %s of fields are left out.",
 			     show_count(oversized).text, show_size(CHUNK_BYTES).text);
@@ -135,6 +141,8 @@ int dump_take(struct subject *subject, const struct dump_options *options, struc
 			       &refusal,
 			       subject->gc,
 			       .lock = PTHREAD_MUTEX_INITIALIZER };
+	/* Reading ahead would fill the page cache with the holes of the spool. */
+	posix_fadvise(options->spool, 0, 0, POSIX_FADV_RANDOM);
 	TRY(types_open(&dump->types, subject->vm, subject->gc->classes, err));
 	ret = census_take(subject,
 			  &(struct census_options){ options->limits, .follower = &dump->follower },

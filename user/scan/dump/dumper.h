@@ -12,10 +12,15 @@
 #include "scan/reader.h"
 
 /* Also the size of an extent of the spool. */
-#define CHUNK_BYTES (512 * KIB)
+#define CHUNK_BYTES (256 * KIB)
+/* The most that a thread needs to encode and compress one. */
+#define WRITER_BYTES (10 * CHUNK_BYTES)
 /* The target of a reference that leads nowhere. */
 #define NOWHERE 1
 #define PROGRESS_EVERY_NS (100 * NS_PER_MS)
+
+#define hot static inline __attribute__((always_inline))
+#define cold static __attribute__((noinline))
 
 enum role { ROLE_FIELD, ROLE_CONSTANTS, ROLE_FRAME_WORD, ROLE_FRAME_HALF };
 
@@ -57,6 +62,8 @@ struct chunk {
 	VEC(struct tie) ties;
 	address_ranges targets; /* cover all that its other references point to */
 	VEC(struct mirror) mirrors;
+	address_list
+		left_out; /* mostly what the CDS archive has ready for classes not yet loaded */
 	uint32_t oversized; /* objects that no chunk can hold */
 };
 
@@ -104,7 +111,7 @@ struct dump {
 	pthread_mutex_t lock; /* of `lots`, the extents and the collector's resolve() */
 	VEC(struct lot *) lots;
 	VEC(uint32_t) free_extents;
-	uint32_t extent_count;
+	_Atomic uint32_t extent_count;
 	struct atlas atlas;
 	uint64_t era;
 	VEC(struct root) roots;
@@ -117,7 +124,7 @@ struct dump {
 	_Atomic uint64_t spooled_bytes, next_progress_ns;
 	uint64_t object_bytes, time_ns;
 	unsigned catch_ups;
-	bool checked_room, refused, whole;
+	bool checked_room, refused, timed_out, whole;
 };
 
 static inline const struct place *atlas_find(const struct atlas *atlas, vaddr_t address)

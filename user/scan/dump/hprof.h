@@ -3,16 +3,30 @@
 
 #include "scan/dump/dumper.h"
 
+#define TYPE_CACHE_BITS 12
+#define PLAIN_BYTES 256
+
+struct cached_type {
+	uint64_t key;
+	const struct type *type;
+	const struct step *steps;
+	uint32_t field_bytes;
+	bool is_plain; /* an instance of at most PLAIN_BYTES, here and in the dump */
+	uint8_t head[32]; /* what follows the id in an instance's record */
+};
+
 /* One thread's. */
 struct encoder {
 	struct dump *dump;
 	struct object_layout layout;
 	const uint64_t *objects; /* a bit for each 8 bytes from the atlas's start: is one there? */
+	const struct map *left_out; /* see struct chunk */
 	uint64_t keep; /* the bits of a primitive value that are written */
 	struct dump_totals totals;
 	VEC(uint8_t) out;
-	struct type_cache cache;
-	uint8_t bytes[CHUNK_BYTES + OBJECT_HEAD_BYTES]; /* the chunk in hand */
+	struct cached_type cache[1 << TYPE_CACHE_BITS];
+	uint8_t bytes[CHUNK_BYTES + PLAIN_BYTES + 8]; /* the chunk in hand */
+	uint32_t offsets[CHUNK_BYTES / 8]; /* of its objects */
 };
 
 /* The file's header, and the names of classes and fields. Gives each class its id. */

@@ -68,6 +68,7 @@ void chunk_clear(struct chunk *chunk)
 	vec_free(&chunk->ties);
 	vec_free(&chunk->targets);
 	vec_free(&chunk->mirrors);
+	vec_free(&chunk->left_out);
 	*chunk =
 		(struct chunk){ chunk->from, chunk->end, chunk->array, chunk->extent, .due = true };
 }

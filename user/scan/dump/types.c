@@ -23,6 +23,7 @@ static void type_free(struct type *type)
 	vec_free(&type->fields);
 	vec_free(&type->statics);
 	vec_free(&type->references);
+	vec_free(&type->steps);
 	free(type->klass.name);
 	free(type);
 }
@@ -60,6 +61,15 @@ static int add_member(const struct field *field, void *context)
 	return 0;
 }
 
+static void add_step(struct type *type, const struct member *field)
+{
+	unsigned bytes = basic_bytes(field->basic);
+
+	vec_push(&type->steps,
+		 (struct step){ field->offset, bytes, 64 - 8 * bytes, field->basic == OBJECT });
+	type->field_bytes += bytes;
+}
+
 static int add_members(const struct types *types, struct type *type)
 {
 	autocache struct mem *cache = mem_cache_new(types->vm->mem);
@@ -81,8 +91,11 @@ static int add_members(const struct types *types, struct type *type)
 			return -EBADMSG;
 		if (field->basic == OBJECT)
 			vec_push(&type->references, field->offset);
-		type->field_bytes += field->is_injected ? 0 : basic_bytes(field->basic);
+		if (!field->is_injected)
+			add_step(type, field);
 	}
+	for (size_t i = 0; i < MIN(type->references.len, FEW_REFERENCES); i++)
+		type->first_references[i] = type->references.items[i];
 	return type->fields.len > MAX_FIELDS ? -E2BIG : 0;
 }
 
@@ -132,6 +145,8 @@ static struct type *find(struct types *types, vaddr_t address, int depth)
 		type_free(type);
 		return NULL;
 	}
+	type->is_plain = !klass->is_filler && klass->shape != KLASS_OBJECT_ARRAY &&
+			 type->references.len <= FEW_REFERENCES;
 	vec_push(&types->all, type);
 	*map_at(&types->by_class, klass->id + 1) = types->all.len;
 	*map_at(&types->by_address, address) = types->all.len;

@@ -25,6 +25,16 @@ struct member {
 
 typedef VEC(struct member) members;
 
+/* Writes one field of an instance. */
+struct step {
+	uint32_t offset;
+	uint8_t bytes; /* in the dump */
+	uint8_t shift; /* that brings its value to the top of a word */
+	bool is_reference;
+};
+
+#define FEW_REFERENCES 8
+
 struct type {
 	struct klass klass; /* with a name of its own, as HPROF spells it */
 	struct type *super;
@@ -33,6 +43,9 @@ struct type {
 	size_t own_fields;
 	uint32_t field_bytes; /* of those, in the dump */
 	VEC(uint32_t) references; /* the offsets of those that hold one */
+	uint32_t first_references[FEW_REFERENCES];
+	bool is_plain; /* an object of it has no references but those */
+	VEC(struct step) steps;
 	uint8_t element; /* enum basic */
 	vaddr_t mirror_slot, constants_slot;
 	vaddr_t id; /* its mirror's address, once the dump is sealed */
@@ -62,16 +75,3 @@ struct type *types_read(struct types *types, vaddr_t klass);
 
 /* One that was read before, or NULL. */
 struct type *types_known(const struct types *types, vaddr_t klass);
-
-/* One thread's, by the class bits of a header. All zeroes is an empty one. */
-struct type_cache {
-	struct cached_type {
-		uint64_t key;
-		const struct type *type;
-	} entries[8192];
-};
-
-static inline struct cached_type *type_cache_place(struct type_cache *cache, uint64_t key)
-{
-	return &cache->entries[hash_word(key) >> 51];
-}

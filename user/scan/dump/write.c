@@ -1,21 +1,24 @@
 /* Writes the spool out. Threads encode and compress chunks side by side, and write them in turn. */
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <zlib.h>
 
 #include "scan/dump/hprof.h"
 
 #define GZIP_WINDOW_BITS (15 + 16)
+#define ALLOCATE_BYTES (16 * MIB)
 
 struct writing {
 	struct dump *dump;
-	FILE *file;
+	int fd;
+	struct map left_out;
 	VEC(const struct chunk *) chunks;
 	atomic_size_t next;
 	pthread_mutex_t lock;
 	pthread_cond_t turned;
 	size_t turn;
-	int failure;
-	uint64_t done_bytes;
+	int failure, write_errno;
+	uint64_t done_bytes, written_bytes, allocated_bytes;
 };
 
 struct writer {
@@ -45,6 +48,25 @@ static void pack(struct writer *w)
 	deflateEnd(&stream);
 }
 
+static int put_out(struct writing *writing, const uint8_t *bytes, size_t len)
+{
+	/* ext4 takes half the time over blocks that it has allocated. Failing here does no harm. */
+	writing->written_bytes += len;
+	if (writing->dump->options->own_file && writing->written_bytes > writing->allocated_bytes) {
+		fallocate(writing->fd, FALLOC_FL_KEEP_SIZE, (off_t)writing->allocated_bytes,
+			  ALLOCATE_BYTES);
+		writing->allocated_bytes += ALLOCATE_BYTES;
+	}
+	for (ssize_t done; len; bytes += done, len -= done) {
+		done = write(writing->fd, bytes, len);
+		if (done < 0) {
+			writing->write_errno = writing->write_errno ?: errno;
+			return -EPIPE;
+		}
+	}
+	return 0;
+}
+
 static int emit(struct writer *w)
 {
 	struct encoder *e = &w->encoder;
@@ -54,10 +76,7 @@ static int emit(struct writer *w)
 	if (!len && e->out.len)
 		return -ENOMEM;
 	e->out.len = 0;
-	e->totals.bytes_written += len;
-	if (len &&
-	    fwrite(options->gzip ? w->packed.items : e->out.items, len, 1, w->writing->file) != 1)
-		return -EPIPE;
+	TRY(put_out(w->writing, options->gzip ? w->packed.items : e->out.items, len));
 	return options->limits.interrupted && *options->limits.interrupted ? -EINTR : 0;
 }
 
@@ -126,6 +145,8 @@ static void seal(struct writing *writing, uint64_t *objects)
 				continue;
 			vec_push(&writing->chunks, chunk);
 			dump->object_bytes += chunk->end - chunk->from.at;
+			vec_for_each(address, &chunk->left_out)
+				*map_at(&writing->left_out, *address) = true;
 			if (chunk->array.address == chunk->from.at)
 				*word |= 1ULL << chunk->from.at / 8 % 64;
 			for (size_t i = 0; chunk->starts && i < chunk_start_words(chunk); i++)
@@ -179,10 +200,10 @@ static void break_off(struct writer *w)
 	emit(w);
 }
 
-int dump_write(struct dump *dump, FILE *file, struct dump_totals *totals)
+int dump_write(struct dump *dump, int fd, struct dump_totals *totals)
 {
 	const struct dump_options *options = dump->options;
-	struct writing writing = { dump, file, .lock = PTHREAD_MUTEX_INITIALIZER,
+	struct writing writing = { dump, fd, .lock = PTHREAD_MUTEX_INITIALIZER,
 				   .turned = PTHREAD_COND_INITIALIZER };
 	autofree struct writer *writers = xcalloc(options->limits.threads, sizeof(*writers));
 	/* ZGC spreads its pages over many times the heap's size. Only what is touched costs. */
@@ -199,22 +220,27 @@ int dump_write(struct dump *dump, FILE *file, struct dump_totals *totals)
 		w->encoder.dump = dump;
 		w->encoder.layout = dump->types.layout;
 		w->encoder.objects = objects;
+		w->encoder.left_out = &writing.left_out;
 		w->encoder.keep = options->redact ? 0 : UINT64_MAX;
 	}
 	ret = write_all(&writing, writers, options->limits.threads);
 	if (ret < 0)
 		break_off(writers);
-	*totals = (struct dump_totals){ .classes = writers->encoder.totals.classes };
+	else if (options->own_file && ftruncate(fd, (off_t)writing.written_bytes) < 0)
+		writing.write_errno = errno;
+	*totals = (struct dump_totals){ .classes = writers->encoder.totals.classes,
+					.bytes_written = writing.written_bytes,
+					.write_errno = writing.write_errno };
 	for (struct writer *w = writers; w < writers + options->limits.threads; w++) {
 		totals->objects += w->encoder.totals.objects;
 		totals->roots += w->encoder.totals.roots;
-		totals->bytes_written += w->encoder.totals.bytes_written;
 		totals->unresolved += w->encoder.totals.unresolved;
 		totals->cut_arrays += w->encoder.totals.cut_arrays;
 		vec_free(&w->encoder.out);
 		vec_free(&w->packed);
 	}
 	vec_free(&writing.chunks);
+	map_free(&writing.left_out);
 	munmap(objects, map_bytes);
 	return ret;
 }

@@ -1,0 +1,56 @@
+"""A dump has each object once, and right references, although objects move while it is taken."""
+
+import pairs
+from dumps import HalfDump, read, summary
+from harness import Jvm, wait_until
+from test_moving import addresses, restless_flags
+
+NODES = 500_000
+SPOOLED_BYTES = 8 << 20  # about half of the list
+PROMOTING = "Serial-8 Serial-25 Parallel-17 CMS-11 G1-8 G1-21 G1-25 Shenandoah-25-gen ZGC-21-gen"
+COMPACTING = "Parallel-25 CMS-8 G1-17 Shenandoah-17 Shenandoah-25 ZGC-11 ZGC-21 ZGC-25"
+
+
+def assert_whole_list(path):
+    assert read("open", path)["Dumped$Node"] == NODES
+    assert read("chain", "Dumped/list") == [NODES, 0]
+
+
+def dump_across(jvm, path, disturb):
+    """Disturbs the heap while half of the list is in the spool. Returns the summary's figures."""
+    jvm.ask(f"link {NODES}")
+    before = addresses(jvm)
+    with HalfDump(jvm, path, "--clock", jvm.pair.clocks[jvm.pair.jdk % 2],
+                  stop_at_spool=SPOOLED_BYTES, ns_per_byte=6) as half:
+        disturb()
+        figures = summary(half.finish())
+    moved = sum(a != b for a, b in zip(before, addresses(jvm)))
+    assert moved >= len(before) // 32
+    return figures
+
+
+@pairs.on(list(map(pairs.named, PROMOTING.split())))
+def test_list_that_is_being_promoted(pair, tmp_path):
+    """The young nodes are copied three times while lull stands, and grow old as it goes on."""
+    def churn():
+        first = len(jvm.collections())
+        jvm.ask("churn 128" if pair.collector in ("Shenandoah", "ZGC") else "churn")
+        wait_until(lambda: len(jvm.collections()) >= first + 3, "young collections")
+
+    flags = {"ZGC": ["-XX:SoftMaxHeapSize=96m", "-XX:ZTenuringThreshold=3"],
+             "Shenandoah": ["-XX:SoftMaxHeapSize=128m"]}.get(
+        pair.collector, [*restless_flags(pair), "-Xmn12m", "-XX:SurvivorRatio=2"])
+    with Jvm(pair, "Dumped", flags=flags) as jvm:
+        assert dump_across(jvm, tmp_path / "heap.hprof", churn)["collections"] >= 3
+    assert_whole_list(tmp_path / "heap.hprof")
+
+
+@pairs.on(list(map(pairs.named, COMPACTING.split())))
+def test_old_objects_move_behind_the_dump(pair, tmp_path):
+    def compact():
+        jvm.ask("gc")
+        jvm.ask("allocate 100")  # overwrites what the collection freed
+
+    with Jvm(pair, "Dumped", flags=["-XX:MarkSweepAlwaysCompactCount=1"]) as jvm:
+        dump_across(jvm, tmp_path / "heap.hprof", compact)
+    assert_whole_list(tmp_path / "heap.hprof")
