@@ -36,7 +36,12 @@ static __always_inline __u64 subject_of(struct pt_regs *regs, const volatile str
 
 static __always_inline void send(struct lull_record *record)
 {
+	__u64 flags = 0;
+
+	/* Left to itself, the kernel wakes no reader that has a record still to read. */
+	if (layout.quiet_begins)
+		flags = record->kind == RECORD_GC_BEGIN ? BPF_RB_NO_WAKEUP : BPF_RB_FORCE_WAKEUP;
 	record->time_ns = bpf_ktime_get_ns();
-	if (bpf_ringbuf_output(&records, record, sizeof(*record), 0))
+	if (bpf_ringbuf_output(&records, record, sizeof(*record), flags))
 		__sync_fetch_and_add(&state.events_lost, 1);
 }

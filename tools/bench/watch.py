@@ -19,6 +19,7 @@ from programs import JavaProgram, Watch, running, watching
 
 SERVICE = Path(__file__).with_name("Service.java")
 CORES = len(os.sched_getaffinity(0))
+LEAST_PAUSES = 50
 T = TypeVar("T")
 
 
@@ -119,8 +120,12 @@ def pause_cost(collector: str, pairs: int, seconds: float) -> None:
                       f"-Xlog:safepoint:file={log.name}::filecount=0"], ["1", "100", "0"]) as jvm:
         def run() -> float:
             log.read()
-            time.sleep(seconds)
-            pauses = re.findall(r"CollectForAllocation.* At safepoint: (\d+) ns", log.read())
+            pauses: list[str] = []
+            for _ in range(60):
+                time.sleep(seconds)
+                pauses += re.findall(r"CollectForAllocation.* At safepoint: (\d+) ns", log.read())
+                if len(pauses) >= LEAST_PAUSES:
+                    break
             return statistics.median(map(int, pauses)) / 1000
 
         run()

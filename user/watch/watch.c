@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/resource.h>
 
 #include "base/time.h"
@@ -259,6 +260,9 @@ int watch_run(const struct watch_settings *settings, const volatile sig_atomic_t
 	/* Each JVM takes about twenty. */
 	getrlimit(RLIMIT_NOFILE, &files);
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	/* A batch process takes the CPU from no other on waking, and lull is woken within a pause.
+	 */
+	sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){ 0 });
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGCHLD, SIG_DFL);
 	ret = run(&loop, stop, err);

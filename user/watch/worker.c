@@ -163,9 +163,8 @@ int worker_start(struct watch *watch, struct ward *ward, const struct job *job,
 		prctl(PR_SET_PDEATHSIG, SIGKILL);
 		close(watch->store.lock_fd);
 		signal(SIGALRM, SIG_DFL);
-		/* A batch process never takes the CPU from another on waking. */
-		if (!job->trigger)
-			sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){ 0 });
+		if (job->trigger)
+			sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 });
 		if (getppid() == parent)
 			work(watch, ward, job, ends[1]);
 		_exit(0);
