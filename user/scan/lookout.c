@@ -94,10 +94,13 @@ void lookout_listen(struct lookout *lookout)
 {
 	struct gc_counters now;
 
-	if (lookout->clock.probes)
+	if (lookout->clock.probes) {
 		probes_poll(lookout->clock.probes, 0, hear, lookout);
-	else if (lookout->gc->backend->counters(lookout->gc, &now) == 0)
-		lookout->collected |= now.collections != lookout->heap.collections;
+	} else if (lookout->gc->backend->counters(lookout->gc, &now) == 0) {
+		lookout->collected |= now.collections != lookout->polled_collections &&
+				      lookout->heap.generation_count;
+		lookout->polled_collections = now.collections;
+	}
 }
 
 /* A full collection leaves survivors in eden only once the old generation has no room for them. */

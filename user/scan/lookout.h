@@ -38,6 +38,8 @@ struct lookout {
 	uint64_t out_of_memory_errors, out_of_memory_ns; /* the latter is the last one's time */
 	bool exiting;
 	bool collected; /* since the last glance */
+	uint64_t polled_collections; /* a collection is news only once, whether it got a glance or
+					not */
 	struct glance heap;
 	uint64_t old_cycles; /* glances that found garbage gone from the old generation */
 };
