@@ -424,6 +424,25 @@ TEST(json_of_many_ranges_takes_no_memory_of_its_own)
 	assert_in_range(peak, before, before + 64 * KIB);
 }
 
+TEST(ranges_that_would_not_load_again_are_left_out_with_a_note)
+{
+	autocapture struct capture capture = shop();
+	size_t notes = capture.quality.notes.len;
+	address_ranges *ranges = &capture.regions.items[0].ranges;
+
+	vec_for_each(region, &capture.regions)
+		vec_free(&region->ranges);
+	capture.has_ranges = true;
+	ranges->items = xcalloc(MAX_SAVED_RANGES + 1, sizeof(*ranges->items));
+	ranges->len = MAX_SAVED_RANGES;
+	capture_bound_ranges(&capture);
+	assert_true(capture.has_ranges && ranges->len && capture.quality.notes.len == notes);
+	ranges->len++;
+	capture_bound_ranges(&capture);
+	assert_false(capture.has_ranges || ranges->len);
+	assert_contains(*vec_last(&capture.quality.notes), "10,000,001 ranges are left out");
+}
+
 static size_t count_matches(const char *pattern)
 {
 	autocapture struct capture capture = shop();
@@ -519,6 +538,7 @@ int main(void)
 		cmocka_unit_test(a_name_of_nothing_but_packages_makes_a_shallow_tree),
 		cmocka_unit_test(json_has_null_for_what_is_unknown),
 		cmocka_unit_test(json_of_many_ranges_takes_no_memory_of_its_own),
+		cmocka_unit_test(ranges_that_would_not_load_again_are_left_out_with_a_note),
 		cmocka_unit_test(focus_takes_regular_expressions_and_pasted_names),
 		cmocka_unit_test(focus_keeps_shares_of_the_whole_heap_and_shows_in_json),
 		cmocka_unit_test(traces_pair_ends_with_beginnings_and_invent_nothing),

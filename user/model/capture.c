@@ -1,5 +1,7 @@
 #include "model/capture.h"
 
+#include "base/units.h"
+
 struct class_share class_shares_sum(const class_shares *shares)
 {
 	struct class_share sum = { NO_INDEX };
@@ -9,6 +11,21 @@ struct class_share class_shares_sum(const class_shares *shares)
 		sum.bytes += share->bytes;
 	}
 	return sum;
+}
+
+void capture_bound_ranges(struct capture *capture)
+{
+	size_t count = 0;
+
+	vec_for_each(region, &capture->regions)
+		count += region->ranges.len;
+	if (count <= MAX_SAVED_RANGES)
+		return;
+	vec_for_each(region, &capture->regions)
+		vec_free(&region->ranges);
+	capture->has_ranges = false;
+	capture_note(capture, "The regions' %s ranges are left out: a file holds up to %s.",
+		     show_count(count).text, show_count(MAX_SAVED_RANGES).text);
 }
 
 static void free_generation(struct capture_generation *generation)

@@ -175,6 +175,12 @@ static inline bool capture_has_intervals(const struct capture *capture)
 	return capture->quality.sample_percent > 0;
 }
 
+/* At three values and up to 46 bytes each, more would pass the limits on reading a file. */
+#define MAX_SAVED_RANGES 10000000
+
+/* Drops all ranges, with a note, if there are more than that. */
+void capture_bound_ranges(struct capture *capture);
+
 void capture_free(struct capture *capture);
 
 #define autocapture __attribute__((cleanup(capture_free)))
