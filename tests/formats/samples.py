@@ -88,7 +88,7 @@ def large():
     return traced(
         *(([f"static Big.F{i % 50}", f"com.example.Part{i}.item", f"com.example.Item{i % 9000}"],
            1 + i % 7, 24 * (1 + i)) for i in range(24000)),
-        *(([f"thread deep-{i}", *deep, "Tail"], 1, 1 << 26) for i in range(40)))
+        *(([f"static Deep.F{i}", *deep, "Tail"], 1, 1 << 26) for i in range(40)))
 
 
 def totals(document):

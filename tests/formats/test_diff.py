@@ -65,6 +65,14 @@ def test_generated_classes_of_two_runs_line_up(diff):
         assert {row[name] for row in document[key] if row["growth"]["bytes"]} == {"Sha12", "Sha345"}
 
 
+def test_a_pool_lines_up_with_its_first_thread(diff):
+    def pool(size):
+        return traced(*(([f"thread io-1-{i}", "Local"], 1, 1024) for i in range(size)))
+
+    assert rows(diff(pool(1), pool(9)).stdout)[0] == [
+        "+8.0 KiB", "+8", "1.0 KiB", "9.0 KiB", "thread io-1-*"]
+
+
 @pytest.mark.parametrize("section, change, words", [
     ("quality", {"scope": "present"}, "scopes differ: a.json counts only reachable"),
     ("quality", {"scope": "sampled"}, "b.json is sampled"),
@@ -108,6 +116,8 @@ def test_direct_buffers_and_the_process(tmp_path):
     assert output("diff", before, after, "--by", "direct", "--format", "collapsed").splitlines() \
         == [f"static Shop.LOG;Entry {100 << 20} {300 << 20}",
             f"(not reached, not yet freed) {20 << 20} {20 << 20}"]
+    for limit, status in ("199m", 4), ("200m", 0):
+        output("diff", before, after, "--by", "direct", "--fail-above", limit, status=status)
     profile = json.loads(output("report", after, "--by", "direct", "--format", "speedscope"))
     assert sum(profile["profiles"][0]["weights"]) == 320 << 20
     plain = save(tmp_path / "plain.json", traced(*SHOP))

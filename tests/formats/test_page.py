@@ -104,8 +104,8 @@ def test_memory_outside_the_heap(page, tmp_path):
     assert page["#memory-status"].text.endswith("uses 900.0 MiB, with a limit of 1.0 GiB")
     assert page["#memory-pointer"].text.startswith("Direct buffers (300.0 MiB) outweigh")
     assert page.rows("#loaders")[0][:4] == [
-        "Note, held by static Shop.ORDERS, with 4,000 copies of <b>Plugin", "4,000", "4,000",
-        "50.0 MiB"]
+        "Note, held by static Shop.ORDERS (3,000 of 4,000), with 4,000 copies of <b>Plugin",
+        "4,000", "4,000", "50.0 MiB"]
     page.press("Direct")
     assert page.tip(0.1, 1).startswith("static Shop.LOG\n300.0 MiB, 93.8%")
 

@@ -59,10 +59,10 @@ def assert_refused(result, status, words):
     assert words in result.stderr
 
 
-def on_terminal(columns, *arguments):
+def on_terminal(columns, *arguments, rows=24):
     """The lines that lull shows on a terminal of that width."""
     master, slave = pty.openpty()
-    fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
+    fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
     with subprocess.Popen([LULL, *map(str, arguments)], stdout=slave, stderr=slave) as process:
         os.close(slave)
         shown = b""

@@ -119,9 +119,21 @@ static int compare(struct job *job, struct error *err)
 	return 0;
 }
 
+/* Of the total that the view shows. */
+static int64_t total_growth(const struct job *job)
+{
+	const struct view *view = job->presentation.view;
+	autorow struct row root = { 0 };
+
+	if (!view || !view->is_outside_heap)
+		return diff_growth(&job->diff);
+	view_compare(view->build, &job->diff, &root);
+	return row_growth(&root);
+}
+
 static enum status judge(const struct job *job)
 {
-	int64_t growth = diff_growth(&job->diff);
+	int64_t growth = total_growth(job);
 
 	if (growth > 0 && (uint64_t)growth > job->fail_above) {
 		message("the total grew by %s bytes, which is above the %s of --fail-above",

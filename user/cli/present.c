@@ -89,6 +89,13 @@ size_t present_columns(const struct output *output)
 	return ioctl(output->fd, TIOCGWINSZ, &size) < 0 ? 0 : size.ws_col ?: 80;
 }
 
+static size_t present_rows(const struct output *output)
+{
+	struct winsize size;
+
+	return ioctl(output->fd, TIOCGWINSZ, &size) < 0 ? 0 : size.ws_row;
+}
+
 int present_begin(struct output *output, const struct options *options, struct error *err)
 {
 	/* A stream has nothing to clean up, and its reader may be slow. */
@@ -135,10 +142,12 @@ int present_capture(struct presentation *presentation, const struct options *opt
 	const struct format *format = options->format;
 	struct report report = { capture,
 				 presentation->view ?: format_default_view(format, capture),
-				 presentation->top, present_columns(output) };
+				 presentation->top, present_columns(output), present_rows(output) };
 
 	TRY(present_check_view(report.view, capture, "this capture", err));
 	focus_apply(&presentation->focus, capture);
+	if (format == &format_json)
+		capture_bound_ranges(capture);
 	TRY(present_begin(output, options, err));
 	format->write(&report, output->file);
 	TRY(present_finish(output, interrupted, err));

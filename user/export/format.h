@@ -18,6 +18,7 @@ struct report {
 	const struct view *view;
 	size_t top;
 	size_t columns; /* of the terminal, or 0 for a file or a pipe, where no name is shortened */
+	size_t rows; /* of the terminal, or 0 */
 };
 
 /* Writes a trace as it happens. begin() returns the state that the others get, and end() frees. */

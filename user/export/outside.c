@@ -58,12 +58,16 @@ void outside_build_mapped(const struct capture *capture, struct row *root)
 	build(capture, BUFFER_MAPPED, views[VIEW_PATH].build, root);
 }
 
-char *outside_loader_holder(const struct capture *capture, const struct loader_group *group)
+struct holding {
+	const char *root; /* the one with the most of a group's loaders, or NULL */
+	uint64_t held, unreached;
+};
+
+static struct holding holding_of(const struct capture *capture, const struct loader_group *group)
 {
 	const struct capture_path *paths = capture->paths.items;
+	struct holding holding = { .unreached = group->loaders };
 	automap struct map held = { 0 };
-	const char *holder = NULL;
-	uint64_t most = 0;
 
 	vec_for_each(path, &capture->paths) {
 		const struct capture_path *root = path;
@@ -76,12 +80,40 @@ char *outside_loader_holder(const struct capture *capture, const struct loader_g
 			root = &paths[root->parent];
 		count = map_at(&held, hash_text(root->frame));
 		*count += path->instances;
-		if (*count > most) {
-			most = *count;
-			holder = root->frame;
+		holding.unreached -= MIN(holding.unreached, path->instances);
+		if (*count > holding.held) {
+			holding.held = *count;
+			holding.root = root->frame;
 		}
 	}
-	return holder ? text_printable(holder) : NULL;
+	return holding;
+}
+
+/* The figures beside it are those of the whole group, so a holder of only some must say so. */
+static char *holder_of_some(const char *raw, uint64_t held, const struct loader_group *group)
+{
+	autofree char *holder = text_printable(raw);
+
+	if (held >= group->loaders)
+		return xstrdup(holder);
+	return xasprintf("%s (%s of %s)", holder, show_count(held).text,
+			 show_count(group->loaders).text);
+}
+
+char *outside_loader_holder(const struct capture *capture, const struct loader_group *group)
+{
+	struct holding holding = holding_of(capture, group);
+
+	return holding.root ? holder_of_some(holding.root, holding.held, group) : NULL;
+}
+
+static char *chief_holder(const struct capture *capture, const struct loader_group *group)
+{
+	struct holding holding = holding_of(capture, group);
+
+	if (!holding.root || holding.unreached > holding.held)
+		return holder_of_some("not reached", holding.unreached, group);
+	return holder_of_some(holding.root, holding.held, group);
 }
 
 struct candidate {
@@ -124,8 +156,7 @@ static void find_loaders(const struct capture *capture, size_t most, candidates 
 			continue;
 		name = class_display_name(group->name);
 		vec_push(all, (struct candidate){ { "metaspace", group->metaspace, group->loaders,
-						    outside_loader_holder(capture, group) ?:
-							    xstrdup("not reached"),
+						    chief_holder(capture, group),
 						    xstrdup(class_simple_name(name)) },
 						  !found++ });
 	}
@@ -191,6 +222,24 @@ static const struct {
 	[MEMORY_UNEXPLAINED] = { 128 * MIB, "Unexplained bytes",
 				 "suspect native libraries, Unsafe and malloc" },
 };
+
+const char *outside_unknown(const struct capture *capture)
+{
+	const struct capture_memory *memory = &capture->memory;
+	const struct memory_figures *direct = &memory->parts[MEMORY_DIRECT];
+
+	if (!memory->present || direct->resident != UNKNOWN)
+		return NULL;
+	if (memory->parts[MEMORY_HEAP].resident == UNKNOWN)
+		return "Resident parts are unknown: the JVM's pagemap was not readable, or too "
+		       "long.";
+	if (direct->used == UNKNOWN)
+		return "Direct is unknown, and within Unexplained: lull could not read its "
+		       "counter.";
+	if (memory->swap && memory->swap != UNKNOWN)
+		return "Direct is unknown, and within Unexplained: some of it may be in swap.";
+	return NULL;
+}
 
 char *outside_pointer(const struct capture *capture)
 {

@@ -6,8 +6,8 @@
 #include "export/outside.h"
 #include "export/table.h"
 
-/* One less than a small terminal has, which leaves room for the prompt. */
-#define SCREEN_LINES 23
+/* Of a small terminal. One is left for the prompt. */
+#define SCREEN_ROWS 24
 #define PROSE_COLUMNS 80
 #define FEWEST_LINES 8
 #define SHORTEST_NAME 16
@@ -98,7 +98,11 @@ static void write_generations(const struct capture *capture, FILE *out)
 
 static void write_process(const struct capture *capture, bool with_generations, FILE *out)
 {
+	const char *unknown = outside_unknown(capture);
+
 	text_write_memory(&capture->memory, out);
+	if (unknown)
+		fprintf(out, "%s\n", unknown);
 	text_write_cgroup("Cgroup: ", &capture->memory, out);
 	fprintf(out, ". Heap: %s used, %s max\n", show_size(capture->heap.used).text,
 		show_size(capture->heap.max_capacity).text);
@@ -220,7 +224,7 @@ static ssize_t count_line_ends(void *lines, const char *bytes, size_t size)
 /* The lines that the head and the foot leave for the view. */
 static size_t lines_left(const struct report *report)
 {
-	size_t taken = 0;
+	size_t taken = 0, screen = MAX(report->rows, SCREEN_ROWS) - 1;
 	FILE *counter =
 		fopencookie(&taken, "w", (cookie_io_functions_t){ .write = count_line_ends });
 
@@ -229,7 +233,7 @@ static size_t lines_left(const struct report *report)
 	write_head(report, counter);
 	write_foot(report, counter);
 	fclose(counter);
-	return MAX(SCREEN_LINES, taken + FEWEST_LINES) - taken;
+	return MAX(screen, taken + FEWEST_LINES) - taken;
 }
 
 static void write_text(const struct report *report, FILE *out)

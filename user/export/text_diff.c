@@ -109,7 +109,10 @@ static void write_changes(const struct report *report, const struct diff *diff, 
 		add_paths(&table, report, &root, lines);
 	else
 		add_rows(&table, report, diff, &root, lines);
-	add_line(&table, &root, diff->after.capture->focus.pattern ? "total in focus" : "total",
+	add_line(&table, &root,
+		 diff->after.capture->focus.pattern && report->view != &text_view_metaspace ?
+			 "total in focus" :
+			 "total",
 		 NULL);
 	fputc('\n', out);
 	table_print(&table, report->columns, out);

@@ -134,7 +134,8 @@ void text_write_loaders(const struct report *report, size_t lines, FILE *out)
 	uint64_t loaders = 0, defined = 0, bytes = 0, metaspace = 0;
 	size_t shown = 0;
 
-	table_add(&table, "Loaders", "Classes", "Metaspace", "Heap", "Class of loader");
+	table_add(&table, "Loaders", "Classes", "Metaspace",
+		  capture->focus.pattern ? "In focus" : "Heap", "Class of loader");
 	vec_for_each(group, &capture->loaders) {
 		size_t before = table.cells.len;
 

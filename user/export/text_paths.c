@@ -7,6 +7,7 @@
 /* A step joins the line above it if it keeps this much of that line's first step. */
 #define CHAIN_PERCENT 95
 #define INDENT 2
+#define STATIC "static "
 
 /* A run of steps, each the largest child of the one before. Its figures are those of the last. */
 struct chain {
@@ -84,13 +85,15 @@ static char *chain_text(const struct chain *chain, enum detail detail)
 	for (const struct row *step = chain->first;; step = step->children.items) {
 		bool needed = step == chain->last && (step->is_class || !has_own_step);
 		bool skips = detail == NO_JDK_STEPS && !needed && is_jdk(step->name);
+		int prefix = strncmp(step->name, STATIC, strlen(STATIC)) ? 0 : strlen(STATIC);
 		const char *name = skips	   ? "..." :
-				   detail == WHOLE ? step->name :
-						     without_package(step->name);
+				   detail == WHOLE ? step->name + prefix :
+						     without_package(step->name + prefix);
 		char *longer;
 
 		if (!skips || !was_skipped) {
-			longer = xasprintf("%s%s%s", text, step == chain->first ? "" : " > ", name);
+			longer = xasprintf("%s%s%.*s%s", text, step == chain->first ? "" : " > ",
+					   prefix, step->name, name);
 			free(text);
 			text = longer;
 		}

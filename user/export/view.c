@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/map.h"
 #include "base/text.h"
 #include "export/outside.h"
 #include "model/names.h"
@@ -274,6 +275,27 @@ static void build_loaders(const struct capture *capture, struct row *root)
 	partition_end(&partition);
 }
 
+/* Gives one name to `least` or more threads that differ only in a number: a pool leaks as one. */
+static void name_pools(struct row *root, uint64_t least)
+{
+	automap struct map sizes = { 0 };
+
+	vec_for_each(row, &root->children) {
+		autofree char *pool = thread_pool_name(row->name);
+
+		if (pool)
+			++*map_at(&sizes, hash_text(pool));
+	}
+	vec_for_each(row, &root->children) {
+		autofree char *pool = thread_pool_name(row->name);
+
+		if (pool && *map_at(&sizes, hash_text(pool)) >= least) {
+			free(row->name);
+			row->name = xstrdup(pool);
+		}
+	}
+}
+
 /* Settles the tree, with a row for whatever the classes have and the paths lack. */
 static void settle_paths(const struct capture *capture, struct row *root)
 {
@@ -291,6 +313,7 @@ static void settle_paths(const struct capture *capture, struct row *root)
 		rest.name = xstrdup("(unknown)");
 		vec_push(&root->children, rest);
 	}
+	name_pools(root, 2);
 	settle(root);
 }
 
@@ -442,6 +465,8 @@ void view_compare(void (*build)(const struct capture *capture, struct row *root)
 	prepare_side(&before, true);
 	prepare_side(root, false);
 	absorb(root, &before);
+	/* A pool may have had a single thread on one side. */
+	name_pools(root, 1);
 	settle_sides(root);
 }
 

@@ -1,5 +1,7 @@
 #include "model/names.h"
 
+#include <ctype.h>
+
 #include "base/text.h"
 
 static const char *primitive_name(const char *descriptor)
@@ -93,6 +95,19 @@ void name_drop_serials(char *name)
 		}
 		*to = '\0';
 	}
+}
+
+char *thread_pool_name(const char *frame)
+{
+	const char *end = strchr(frame, '\0'), *start;
+
+	if (strncmp(frame, "thread ", strlen("thread ")) != 0 || strchr(frame, '*'))
+		return NULL;
+	while (end > frame && !isdigit((unsigned char)end[-1]))
+		end--;
+	for (start = end; start > frame && isdigit((unsigned char)start[-1]);)
+		start--;
+	return start < end ? xasprintf("%.*s*%s", (int)(start - frame), frame, end) : NULL;
 }
 
 size_t class_package_length(const char *display_name)

@@ -13,6 +13,9 @@ char *class_display_name(const char *jcmd_name) never_null;
  */
 void name_drop_serials(char *name);
 
+/* "thread worker-*" for the root "thread worker-12", for the caller to free; else NULL. */
+char *thread_pool_name(const char *frame);
+
 /* The length of a display name's package, or 0 if it has none. */
 size_t class_package_length(const char *display_name);
 
