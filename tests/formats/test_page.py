@@ -101,6 +101,8 @@ def test_memory_outside_the_heap(page, tmp_path):
     page.open(save(tmp_path / "outside.json", with_buffers()))
     assert [row[:3] for row in page.rows("#memory")[1:3]] == [
         ["Direct buffers", "300.0 MiB", "60.0%"], ["Metaspace", "unknown", "\u2013"]]
+    assert page["#memory-summary"].location["y"] < page["#flame"].location["y"]
+    assert page["#memory-status"].text.startswith("RSS 500.0 MiB, with direct buffers 300.0 MiB, ")
     assert page["#memory-status"].text.endswith("uses 900.0 MiB, with a limit of 1.0 GiB")
     assert page["#memory-pointer"].text.startswith("Direct buffers (300.0 MiB) outweigh")
     assert page.rows("#loaders")[0][:4] == [

@@ -12,9 +12,15 @@ function showMemory({ memory, pointer }) {
   const size = bytes => (bytes === undefined ? "" : showSize(bytes));
   const limit =
     memory.cgroup_limit === null ? "no limit" : `a limit of ${size(memory.cgroup_limit)}`;
+  const largest = Object.keys(MEMORY_PARTS)
+    .filter(part => memory.resident[part])
+    .sort((a, b) => memory.resident[b] - memory.resident[a])
+    .slice(0, 4)
+    .map(part => `${MEMORY_PARTS[part].toLowerCase()} ${size(memory.resident[part])}`);
+  reveal("memory-summary");
   reveal("memory-section");
   byId("memory-status").textContent = [
-    `RSS ${size(memory.rss)}`,
+    `RSS ${size(memory.rss)}${largest.length ? ", with " : ""}${largest.join(", ")}`,
     memory.rss_repeated && `${size(memory.rss_repeated)} more in repeated views of the heap`,
     memory.swap && `${size(memory.swap)} in swap`,
     memory.cgroup_usage !== null && `its cgroup uses ${size(memory.cgroup_usage)}, with ${limit}`,
