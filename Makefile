@@ -91,7 +91,16 @@ $(BUILD)/npm/package-lock.json: tests/formats/package-lock.json
 	cp tests/formats/package*.json $(@D)
 	npm ci --prefix $(@D) --ignore-scripts --no-audit --no-fund
 
-demo bench soak screenshot:
+$(BUILD)/floor: tools/bench/floor.c
+	$(CC) $(INCLUDES) $(WARNINGS) $(CFLAGS) -o $@ $< -pthread
+
+bench:
+	tools/setup.sh build java test
+	$(PYTHON) tools/jdks.py
+	$(MAKE) all $(BUILD)/floor
+	$(RUN_PYTHON) tools/bench/bench.py $(ARGS)
+
+demo soak screenshot:
 	tools/setup.sh build java $(if $(filter screenshot,$@),readers)
 	$(PYTHON) tools/jdks.py --newest
 	$(MAKE) all

@@ -10,8 +10,9 @@ import sys
 import tempfile
 import time
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Optional
 
 import jdks
 
@@ -21,8 +22,9 @@ LULL = os.environ.get("LULL", "build/lull")
 class JavaProgram:
     """It prints "ready", answers a line with a line, and exits when its input closes."""
 
-    def __init__(self, process: "subprocess.Popen[str]") -> None:
+    def __init__(self, process: "subprocess.Popen[str]", home: Path) -> None:
         self.pid = process.pid
+        self.home = home
         self._process = process
 
     def read_line(self) -> str:
@@ -35,21 +37,23 @@ class JavaProgram:
 
 
 @functools.cache
-def _compiled(source: Path) -> str:
+def _compiled(source: Path, home: Path) -> str:
     classes = tempfile.TemporaryDirectory(prefix="lull-")
     atexit.register(classes.cleanup)
-    subprocess.run([jdks.newest() / "bin/javac", "-d", classes.name, source], check=True)
+    subprocess.run([home / "bin/javac", "-d", classes.name, source], check=True)
     return classes.name
 
 
 @contextlib.contextmanager
-def running(source: Path, flags: list[str], arguments: list[str]) -> Iterator[JavaProgram]:
-    """Compiles the source, and runs it on the newest JDK for the length of the block."""
-    command = [str(jdks.newest() / "bin/java"), *flags, "-cp", _compiled(source), source.stem,
-               *arguments]
+def running(source: Path, flags: list[str], arguments: list[str], home: Optional[Path] = None,
+            jars: Sequence[Path] = ()) -> Iterator[JavaProgram]:
+    """Compiles the source, and runs it during the block, by default on the newest JDK."""
+    home = home or jdks.newest()
+    class_path = ":".join([_compiled(source, home), *map(str, jars)])
+    command = [str(home / "bin/java"), *flags, "-cp", class_path, source.stem, *arguments]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                           text=True) as process:
-        program = JavaProgram(process)
+        program = JavaProgram(process, home)
         if (line := program.read_line()) != "ready":
             sys.exit(f"{source.stem} did not start: {line}")
         yield program

@@ -1,16 +1,26 @@
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import java.io.BufferedReader;
+import java.io.InputStream;
 import java.io.InputStreamReader;
+import java.lang.invoke.MethodHandles;
+import java.lang.management.ManagementFactory;
+import java.net.URI;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
-import java.util.Random;
+import java.util.SplittableRandom;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
+import javax.management.MBeanServer;
+import javax.management.ObjectName;
 
 /**
  * Holds a heap, and measures how long its one working thread is kept from running.
  *
  * <p>Usage: Workload SHAPE OBJECTS. Answers "orders" with the number of Order objects, "used" with
  * the bytes in use, and "stall" with the longest stall since it was last asked, in nanoseconds.
+ * After "allocate" it makes 200 KB of garbage at each tick.
  */
 public final class Workload {
     static final class Order {
@@ -24,16 +34,31 @@ public final class Workload {
         int quantity;
     }
 
+    public static class Kind implements Cloneable {
+        long value;
+
+        @Override
+        public Object clone() throws CloneNotSupportedException {
+            return super.clone();
+        }
+    }
+
+    public static final class Kind00000 extends Kind {}
+
+    static final int BATCH = 10_000;
     static final long TICK_NS = 1_000_000;
 
     static final List<Order[]> ORDERS = new ArrayList<>();
     static final AtomicLong LONGEST_STALL_NS = new AtomicLong();
+    static final List<Object> KEPT = new ArrayList<>();
+    static volatile int garbageKbPerTick;
+    static volatile Object sink;
     static volatile long lastTickNs = System.nanoTime();
 
     /** Orders with up to five lines and a short note: five objects each, on average. */
     static void small(long objects) {
         while (objects > 0) {
-            Order[] batch = new Order[10_000];
+            Order[] batch = new Order[BATCH];
             for (int i = 0; i < batch.length; i++) {
                 Order order = batch[i] = new Order();
                 order.note = new byte[i % 23];
@@ -48,49 +73,100 @@ public final class Workload {
         }
     }
 
-    /** Deals orders, lines and notes out again at random, so that no reference leads nearby. */
-    static void shuffle() {
-        Random random = new Random(1);
-        for (int b = 0; b < ORDERS.size(); b++) {
-            Order[] batch = ORDERS.get(b);
-            for (int i = 0; i < batch.length; i++) {
-                Order order = batch[i];
-                Order[] other = ORDERS.get(random.nextInt(ORDERS.size()));
-                int j = random.nextInt(other.length);
-                batch[i] = other[j];
-                other[j] = order;
+    static int[] permutation(int length, SplittableRandom random) {
+        int[] places = new int[length];
+        for (int i = 0; i < length; i++) {
+            int other = random.nextInt(i + 1);
+            places[i] = places[other];
+            places[other] = i;
+        }
+        return places;
+    }
 
-                Order peer = anyOrder(random);
-                byte[] note = order.note;
-                order.note = peer.note;
-                peer.note = note;
+    /**
+     * The same objects, linked at random. References are stored in address order, which spares the
+     * collector's write barrier most of its work.
+     */
+    static void shuffled(long objects) {
+        SplittableRandom random = new SplittableRandom(1);
+        Order[] orders = new Order[(int) (objects / 5 / BATCH * BATCH)];
+        byte[][] notes = new byte[orders.length][];
+        Line[] lines = new Line[3 * orders.length];
+        Arrays.setAll(orders, i -> new Order());
+        Arrays.setAll(notes, i -> new byte[i % 23]);
+        Arrays.setAll(lines, i -> new Line());
 
-                peer = anyOrder(random);
-                Line first = order.first;
-                order.first = peer.first;
-                peer.first = first;
+        int[] dealt = permutation(lines.length, random), next = new int[lines.length];
+        int[] places = permutation(orders.length, random);
+        for (int i = 0, at = 0; i < orders.length; i++) {
+            orders[i].note = notes[places[i]];
+            orders[i].first = lines[dealt[at]];
+            for (int left = i % 5; left >= 0; left--, at++) {
+                next[dealt[at]] = left == 0 ? -1 : dealt[at + 1];
+            }
+        }
+        for (int i = 0; i < lines.length; i++) {
+            lines[i].next = next[i] < 0 ? null : lines[next[i]];
+        }
+        int[] ranks = permutation(orders.length, random);
+        for (int at = 0; at < orders.length; at += BATCH) {
+            int first = at;
+            Order[] batch = new Order[BATCH];
+            Arrays.setAll(batch, i -> orders[ranks[first + i]]);
+            ORDERS.add(batch);
+        }
+    }
 
-                // Swapping tails between two lists keeps every line in exactly one.
-                for (Line line = order.first; line.next != null; line = line.next) {
-                    peer = anyOrder(random);
-                    if (peer != order && peer.first.next != null) {
-                        Line next = line.next;
-                        line.next = peer.first.next;
-                        peer.first.next = next;
-                    }
-                }
+    /** Of 16 KB to 2 MB, with as many bytes as that many small objects have. */
+    static void arrays(long objects) {
+        for (long bytes = objects * 28; bytes > 0; ) {
+            byte[] array = new byte[16_000 << KEPT.size() % 8];
+            Arrays.fill(array, (byte) 1);
+            KEPT.add(array);
+            bytes -= array.length;
+        }
+    }
+
+    /** Copies of one class under other names, with a hundred objects each, dealt out in turn. */
+    static void classes(int count) throws Exception {
+        String name = Kind00000.class.getName();
+        String original = new String(
+            Workload.class.getResourceAsStream(name + ".class").readAllBytes(), ISO_8859_1);
+        List<Kind> kinds = new ArrayList<>();
+        for (int i = 1; i <= count; i++) {
+            byte[] copy = original.replace(name, String.format("Workload$Kind%05d", i))
+                              .getBytes(ISO_8859_1);
+            kinds.add((Kind) MethodHandles.lookup().defineClass(copy).getConstructor().newInstance());
+        }
+        for (int round = 0; round < 100; round++) {
+            for (Kind kind : kinds) {
+                KEPT.add(kind.clone());
             }
         }
     }
 
-    static Order anyOrder(Random random) {
-        Order[] batch = ORDERS.get(random.nextInt(ORDERS.size()));
-        return batch[random.nextInt(batch.length)];
+    /** Starts the Tomcat in catalina.home. Each visitor leaves a session behind. */
+    static void tomcat(int visitors) throws Exception {
+        Class<?> type = Class.forName("org.apache.catalina.startup.Bootstrap");
+        type.getMethod("start").invoke(type.getConstructor().newInstance());
+        MBeanServer beans = ManagementFactory.getPlatformMBeanServer();
+        Object port = beans.getAttribute(
+            beans.queryNames(new ObjectName("Catalina:type=Connector,*"), null).iterator().next(),
+            "localPort");
+        for (int i = 0; i < visitors; i++) {
+            try (InputStream page = URI.create("http://127.0.0.1:" + port + "/cart.jsp").toURL()
+                                        .openStream()) {
+                page.readAllBytes();
+            }
+        }
     }
 
     static void tick() {
         while (true) {
             LockSupport.parkNanos(TICK_NS);
+            for (int i = 0; i < garbageKbPerTick; i++) {
+                sink = new byte[1000];
+            }
             long now = System.nanoTime();
             LONGEST_STALL_NS.accumulateAndGet(now - lastTickNs - TICK_NS, Math::max);
             lastTickNs = now;
@@ -101,6 +177,8 @@ public final class Workload {
         switch (question) {
         case "orders":
             return ORDERS.stream().mapToLong(batch -> batch.length).sum();
+        case "allocate":
+            return garbageKbPerTick = 200;
         case "used":
             return Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory();
         case "stall":
@@ -121,13 +199,21 @@ public final class Workload {
             small(objects);
             break;
         case "shuffled":
-            small(objects);
-            System.gc(); // later collections then leave the objects in this order
-            shuffle();
+            shuffled(objects);
+            break;
+        case "arrays":
+            arrays(objects);
+            break;
+        case "classes":
+            classes(50_000);
+            break;
+        case "tomcat":
+            tomcat(20_000);
             break;
         default:
             throw new IllegalArgumentException(arguments[0]);
         }
+        small(1); // whatever the shape, a histogram can be checked by its orders
         System.gc();
         Thread ticker = new Thread(Workload::tick);
         ticker.setDaemon(true);
@@ -137,5 +223,6 @@ public final class Workload {
         for (String line; (line = in.readLine()) != null; ) {
             System.out.println(answer(line));
         }
+        Runtime.getRuntime().halt(0); // Tomcat's threads would go on
     }
 }
