@@ -83,6 +83,7 @@ enum lull_known {
 	KNOWN_LIVE_BYTES = 1 << 2,
 	KNOWN_CAUSE = 1 << 3,
 	KNOWN_RANGE = 1 << 4,
+	KNOWN_UNTIMED = 1 << 5, /* the manager is told not to count it as time spent collecting */
 };
 
 struct lull_record {

@@ -70,6 +70,8 @@ int on_phase(struct pt_regs *regs)
 		record.manager = subject;
 		record.cause = ARG6(regs);
 		record.known = record.kind == RECORD_GC_END ? KNOWN_CAUSE : 0;
+		if (!(__u8)(record.kind == RECORD_GC_END ? ARG3(regs) : ARG4(regs)))
+			record.known |= KNOWN_UNTIMED;
 		break;
 	case SUBJECT_MANAGER_NAME:
 		record.manager = tracepoint_subject(regs, site);

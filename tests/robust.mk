@@ -32,7 +32,7 @@ sanitize:
 # Each kind of scan, on a collector of each family.
 FAMILIES = G1-25 or ZGC-25 or Shenandoah-21 or CMS-8
 SCANS = test_exact_while_moving or test_exact_across_collections or test_ages_and_lock_states or \
-	test_new_objects_and_then_dead_runs
+	test_new_objects_and_then_dead_runs or test_dump_moving
 TSAN_SLICE = ($(SCANS)) and ($(FAMILIES))
 ASAN_SLICE = $(TSAN_SLICE) or test_hostile or test_load or test_diff or test_bad_input or \
 	(test_events or test_one_screen) and ($(FAMILIES))

@@ -25,6 +25,7 @@ struct pt_regs {
 #define ARG1(regs) ((regs)->x[0])
 #define ARG2(regs) ((regs)->x[1])
 #define ARG3(regs) ((regs)->x[2])
+#define ARG4(regs) ((regs)->x[3])
 #define ARG6(regs) ((regs)->x[5])
 #else
 struct pt_regs {
@@ -35,5 +36,6 @@ struct pt_regs {
 #define ARG1(regs) ((regs)->di)
 #define ARG2(regs) ((regs)->si)
 #define ARG3(regs) ((regs)->dx)
+#define ARG4(regs) ((regs)->cx)
 #define ARG6(regs) ((regs)->r9)
 #endif

@@ -10,7 +10,8 @@ import subprocess
 
 import pytest
 from harness import LULL, wait_until
-from samples import (MAP, ODD_NAMES, SHOP, V1, events_of, output, render, save, totals, traced)
+from samples import (MAP, ODD_NAMES, SHOP, V1, events_of, output, render, save, totals, traced,
+                     with_buffers)
 
 FLAMEGRAPH = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
 SPEEDSCOPE = LULL.parent / "npm/node_modules/speedscope/dist/release/index.html"
@@ -95,16 +96,26 @@ def test_pprof_of_long_names_is_pruned_to_its_size_limit(tmp_path):
     assert stacks[-1][0] == ["(other)"]
 
 
-@pytest.mark.parametrize("name", ["shop", "odd", "large", "real", "live"])
-def test_speedscope_has_the_total(browser, captures, name, tmp_path):
+def test_native_bytes_as_the_weight(browser, tmp_path):
+    path, total = save(tmp_path / "heap.json", with_buffers()), 320 << 20
+    titles = flame_titles(output("report", path, "--format", "collapsed", "--by", "direct"))
+    assert f"all ({total:,} bytes, 100%)" in titles
+    stacks, _ = pprof_samples(render(path, tmp_path / "heap.pb.gz", "--by", "direct"))
+    assert sum(stack[2] for stack in stacks) == total
+    loaded = speedscope(browser, render(path, tmp_path / "heap.speedscope.json", "--by", "direct"))
+    assert loaded["profiles"][0]["endValue"] == total
+
+
+@each_view
+def test_speedscope_has_the_total(browser, captures, name, view, tmp_path):
     path, document = captures[name]
-    loaded = speedscope(browser, render(path, tmp_path / "heap.speedscope.json"))
+    loaded = speedscope(browser, render(path, tmp_path / "heap.speedscope.json", "--by", view))
     [profile] = loaded["profiles"]
     frames = [frame["name"] for frame in loaded["shared"]["frames"]]
     assert (profile["unit"], profile["endValue"]) == ("bytes", totals(document)[1])
     if name == "shop":
         assert [frames[event["frame"]] for event in profile["events"][:6]] == SHOP[0][0]
-    if name == "odd":
+    if (name, view) == ("odd", "path"):
         assert set(frames) == set(ODD_NAMES.values())
 
 

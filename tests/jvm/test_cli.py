@@ -87,13 +87,15 @@ def weights(collapsed):
 
 def test_help_has_examples_that_parse(tmp_path):
     assert re.fullmatch(r"lull \d+\.\d+\.\d+\n", output("--version"))
-    for command in [], ["capture"], ["events"], ["report"], ["diff"], ["ps"], ["doctor"]:
-        text = output(*command, "--help")
+    for command in "", "capture", "events", "dump", "report", "diff", "watch", "ps", "doctor":
+        text = output(*command.split(), "--help")
         assert max(map(len, text.splitlines())) <= 80
-        examples = re.findall(r"^  lull (.+?)(?: \||  |$)", text, re.MULTILINE)
+        examples = re.findall(r"^  (?:ssh .*)?lull (.+?)(?: [|>]|  |$)", text, re.MULTILINE)
         assert len(examples) >= 3
         for example in examples:
-            result = lull(*example.split(), cwd=tmp_path, wrapper=NEW_PIDS)
+            own = ["--dir", "store", "--listen", "off", "-d", "1ms"] * example.startswith("watch")
+            result = lull(*example.replace("/var/lib/lull", "store").split(), *own, cwd=tmp_path,
+                          wrapper=NEW_PIDS)
             assert result.returncode in (0, 1), result.stderr
 
 

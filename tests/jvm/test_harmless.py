@@ -1,9 +1,10 @@
 """The JVM never notices lull."""
 
+import os
 from pathlib import Path
 
 import pairs
-from harness import Events, HalfCapture, Jvm, capture, wait_until
+from harness import Events, HalfCapture, Jvm, capture, lull, wait_until
 
 
 def only_requested_safepoints(pair):
@@ -33,6 +34,9 @@ def test_no_safepoint_and_no_attach(pair):
         before, threads = safepoints(jvm), sorted(jvm.threads("comm"))
         for clock in pair.clocks:
             capture(jvm, "--clock", clock, "--by", "region")
+        capture(jvm, "--live")
+        assert lull("capture", jvm.pid, "--sample", 10).returncode == 0
+        assert lull("dump", jvm.pid, "-o", os.devnull).returncode == 0
         if pair in pairs.COLLECTING:
             with Events(jvm) as events:
                 assert events.finish() == []

@@ -4,6 +4,7 @@ import re
 
 import pairs
 from harness import Count, Jvm, capture, counts
+from paths import trace
 from test_idle import OWN, roomy_flags
 
 HEAP_BASE = 64 << 30
@@ -80,7 +81,9 @@ def test_every_class_equals_jcmd(pair):
         jvm.ask("grow")
         theirs = jvm.histogram("-all")  # first, since attaching allocates
         document = capture(jvm)
+        reached = counts(trace(jvm))
     ours = counts(document)
+    assert {name: reached[name] for name in OWN} == {name: theirs[name] for name in OWN}
 
     hidden = [name for name in theirs if re.fullmatch(r"Layouts\$\$Lambda.*/\w+", name)]
     assert 2000 in [theirs[name].instances for name in hidden]

@@ -37,11 +37,12 @@ def leaky(pair, *flags, heap="1g"):
         *["--enable-native-access=ALL-UNNAMED"] * (pair.jdk > 21)])
 
 
-def assert_agrees_with_jcmd(ours, theirs):
+def assert_agrees_with_jcmd(pair, ours, theirs):
     total = sum(count.bytes for count in theirs.values())
     # A full collection leaves dead runs in place, as int[] or as fillers, and jcmd counts them.
     large = {name: count for name, count in theirs.items()
-             if count.bytes > total / 100 and name != "[I" and "Filler" not in name}
+             if count.bytes > total / 100 and (name != "[I" or pair.jdk >= 21)
+             and "Filler" not in name}
     assert len(large) > 5
     assert {name: ours[name].bytes for name in large} == pytest.approx(
         {name: count.bytes for name, count in large.items()}, rel=0.005)
@@ -77,7 +78,7 @@ def test_holders_and_counts(pair):
         document = trace(jvm)
         assert_holders(document, soft=pair.collector != "Shenandoah",  # which cleared them
                        ambiguous=pair.collector == "ZGC" and pair.generational)
-        assert_agrees_with_jcmd(counts(document), jvm.histogram())
+        assert_agrees_with_jcmd(pair, counts(document), jvm.histogram())
 
 
 @pairs.on([pairs.named("G1-21"), pairs.named("ZGC-25")])
@@ -103,7 +104,7 @@ def test_tomcat(pair):
         tomcat.histogram()
         tomcat.ask("gc")  # a second one, for what the first left to cleaners
         document = trace(tomcat)
-        assert_agrees_with_jcmd(counts(document), tomcat.histogram())
+        assert_agrees_with_jcmd(pair, counts(document), tomcat.histogram())
     assert len(document["paths"]) < 60_000
     assert max(len(frames) for frames, _ in leaves(document)) <= 52
 
@@ -181,7 +182,21 @@ def test_progress_bar_only_on_a_terminal(structures):
     assert subprocess.run(command, stderr=subprocess.PIPE, check=True).stderr == b""
 
 
-def test_local_of_a_thread_that_is_running():
+def test_old_holders_come_before_young_ones():
+    with leaky(pairs.ANY, "-Xmn128m") as jvm:
+        for command in f"elder {COUNT}", "gc", "younger 0":
+            jvm.ask(command)
+        assert instances_by_root(trace(jvm), "Leaks$Shared") == {"static Leaks.roundabout": COUNT}
+
+
+@pairs.on([pairs.named("Parallel-8"), pairs.named("G1-25")])
+def test_what_only_a_finalizer_holds(pair):
+    with leaky(pair, "-Xmn128m") as jvm:
+        jvm.ask(f"finalizable {COUNT}")
+        assert instances_by_root(trace(jvm), "Leaks$Doomed") == {"(awaiting finalization)": COUNT}
+
+
+def test_local_deep_in_a_thread_that_is_running():
     with leaky(pairs.ANY) as jvm:
         jvm.ask(f"busy {COUNT}")
         assert instances_by_root(trace(jvm), "Leaks$Busy") == {"thread busy": COUNT}

@@ -206,15 +206,18 @@ def test_dropped_buffers_are_shown_until_they_are_freed(jvm):
 def test_buffers_are_counted_once_while_collections_move_them(pair):
     with leaking(pair) as jvm:
         jvm.ask("churn")
-        spanned = 0
-        while spanned < 3:
+
+        def spans_a_collection():
             document = capture(jvm, "--live", "--clock", "poll")
             memory = document["memory"]
             assert memory["direct"] == PENDING + VIEWED and memory["direct_unreached"] == 0
             assert sum(path.get("direct_bytes", 0) for path in document["paths"]) == \
                 memory["direct"]
             assert sum(memory["resident"].values()) == memory["rss"]
-            spanned += bool(document["quality"]["collections_during"])
+            return document["quality"]["collections_during"]
+
+        for _ in range(3):
+            wait_until(spans_a_collection, "a collection during a trace")
 
 
 @pairs.on([named("G1-8"), named("ZGC-25")])
@@ -222,10 +225,14 @@ def test_nothing_is_lost_while_loaders_and_threads_come_and_go(pair):
     with leaking(pair) as jvm:
         jvm.ask("redeploy")
         seen = set()
-        while len(seen) < 4:
+
+        def has_seen_four():
             document = json.loads(lull(jvm.pid, "--by", "loader", "--format", "json").stdout)
             assert sum(document["memory"]["resident"].values()) == document["memory"]["rss"]
             [plugins] = plugins_in(document)
             assert plugins["loaders"] >= PLUGINS
             assert document["memory"]["direct"] == PENDING + VIEWED
             seen.add(document["generations"][-1]["collections"])
+            return len(seen) == 4
+
+        wait_until(has_seen_four, "captures after four collections")

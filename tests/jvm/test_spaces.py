@@ -155,7 +155,7 @@ def test_events_of_a_cms_cycle(pair):
         assert young >= 3 and logged[young:] == ["initial-mark", "remark"]
         events = [trace.read() for _ in range(2 * (young + 3))]
         assert trace.finish() == []
-    names = ["ParNew"] * young + ["ConcurrentMarkSweep"] * 3
+    names = ["ParNew"] * young + ["ConcurrentMarkSweep"] * 2 + ["CMS Concurrent Sweep"]
     assert [(event["event"], event["name"]) for event in events] == \
         [(edge, name) for name in names for edge in ("gc_begin", "gc_end")]
     assert events[1]["cause"] == "Allocation Failure"

@@ -97,6 +97,8 @@ def test_polling_without_symbols(pair):
             known = int(jvm.ask("add 200"))
             assert_known(jvm, capture(jvm), known)
         elif pair.stripped == "exact":
+            known = int(jvm.ask("add 8"))
+            assert_known(jvm, capture(jvm, "--live"), known)
             assert_exact_while_moving(jvm, "poll")
         elif pair.stripped == "approximate":
             known = int(jvm.ask("add 200"))

@@ -204,6 +204,19 @@ def test_pauses_are_counted_as_the_jvm_counts_them(tmp_path):
         assert watch.metric("gc_pause_seconds_bucket", le="+Inf", gc="PS MarkSweep") == 1
 
 
+@pytest.mark.parametrize("name, manager, pauses, concurrent", [
+    ("CMS-11", "ConcurrentMarkSweep", 2, 1), ("ZGC-11", "ZGC", 3, 0)])
+def test_pauses_of_a_cycle_are_pauses(tmp_path, name, manager, pauses, concurrent):
+    flags = ["-Xms256m", "-XX:+ExplicitGCInvokesConcurrent", "-XX:-ZProactive"]
+    with Jvm(named(name), "Idle", flags=flags) as jvm, \
+            Watch(tmp_path, jvm.pid, *ONLY_TRIGGERS) as watch:
+        jvm.ask("gc")
+        watch.reach(pauses, "gc_pause_seconds_count")
+        watch.reach(concurrent, "gc_cycle_seconds_count")
+        assert watch.metric("gc_pause_seconds_count", gc=manager) == pauses
+        assert watch.metric("gc_cycle_seconds_count") == concurrent
+
+
 def test_how_each_jvm_ended_is_recorded(tmp_path):
     with growing(pairs.ANY) as exits, growing(pairs.ANY) as killed, \
             Watch(tmp_path, exits.pid, killed.pid, *ONLY_TRIGGERS) as watch:

@@ -11,7 +11,7 @@ enum { OPTION_TIMEOUT = OPTION_OWN, OPTION_THREADS, OPTION_MAX_MEMORY, OPTION_AF
 		{ "timeout", OPTION_TIMEOUT, "TIME", 0,                                        \
 		  "Settle for what has been read by then (default: " default_timeout ")" },    \
 		{ "threads", OPTION_THREADS, "N", 0,                                           \
-		  "Readers (default: one for each CPU, up to 4)" },                            \
+		  "Readers (default: one for each CPU, up to 4). A trace has one" },           \
 	{                                                                                      \
 		"max-memory", OPTION_MAX_MEMORY, "SIZE", 0,                                    \
 			"Cap on lull's own memory (default: half of what its cgroup has left)" \

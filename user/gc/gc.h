@@ -132,6 +132,7 @@ struct gc_backend {
 	/* Its young and old memory managers on JDK 8, where they do not hold their names. */
 	const char *jdk8_managers[MAX_GENERATIONS];
 	const char *pause_name; /* for SUBJECT_PAUSE */
+	const char *untimed_name; /* for KNOWN_UNTIMED, if that is not like its manager's others */
 
 	int (*open)(struct gc *gc, struct error *err);
 	void (*close)(struct gc *gc); /* optional; also after a failed open() */

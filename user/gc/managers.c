@@ -88,9 +88,11 @@ static const char *remembered(struct gc *gc, uint64_t key, uint64_t argument,
 	return name ? (const char *)(*map_at(&gc->words, key) = (uintptr_t)xstrdup(name)) : NULL;
 }
 
-const char *gc_manager_name(struct gc *gc, vaddr_t manager)
+const char *gc_manager_name(struct gc *gc, const struct lull_record *record)
 {
-	return remembered(gc, manager << 2 | 1, manager, read_manager);
+	if (record->known & KNOWN_UNTIMED && gc->backend->untimed_name)
+		return gc->backend->untimed_name;
+	return remembered(gc, record->manager << 2 | 1, record->manager, read_manager);
 }
 
 const char *gc_cause_name(struct gc *gc, uint32_t cause)

@@ -4,13 +4,12 @@
 #include "gc/gc.h"
 
 /* NULL if the JVM does not tell. Answers are kept, so that they outlast the JVM. */
-const char *gc_manager_name(struct gc *gc, vaddr_t manager);
+const char *gc_manager_name(struct gc *gc, const struct lull_record *record);
 const char *gc_cause_name(struct gc *gc, uint32_t cause);
 void gc_forget_names(struct gc *gc);
 
-/* Whether the manager of that name brackets a whole concurrent cycle, and not a pause. */
+/* Whether the manager of that name brackets concurrent work, and not a pause. As timeline.js. */
 static inline bool gc_manager_is_cycle(const char *name)
 {
-	return strstr(name, " Cycles") || !strcmp(name, "ZGC") ||
-	       !strcmp(name, "ConcurrentMarkSweep");
+	return strstr(name, " Cycles") || strstr(name, " Concurrent Sweep");
 }

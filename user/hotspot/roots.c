@@ -9,7 +9,7 @@
 #define MAX_REPEATS 4096
 #define MAX_BLOCK_BYTES KIB
 #define MAX_STACK_BYTES (64 * MIB)
-#define GUESSED_STACK_BYTES (32 * KIB)
+#define STACK_STEP_BYTES (32 * KIB)
 #define STRONG_STORAGES 5
 
 #define NEED(member, ...) VM_NEED(struct root_layout, member, __VA_ARGS__)
@@ -158,6 +158,25 @@ struct class_slots roots_of_class(const struct vm *vm, const struct root_layout 
 	};
 }
 
+/*
+ * Goes down to the first stretch that has never held frames. Below the deepest frame the JVM writes
+ * a word to each page, to meet an overflow early, so such a stretch is not quite empty.
+ */
+static vaddr_t deepest_frame(const struct vm *vm, vaddr_t base, uint64_t size)
+{
+	uint64_t words[STACK_STEP_BYTES / 8], used = ARRAY_SIZE(words);
+	vaddr_t at = base & ~7ULL;
+
+	while (used > ARRAY_SIZE(words) / 16 && base - at + sizeof(words) <= size &&
+	       mem_read(vm->mem, at - sizeof(words), words, sizeof(words)) == 0) {
+		at -= sizeof(words);
+		used = 0;
+		for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+			used += words[i] != 0;
+	}
+	return at;
+}
+
 int roots_of_thread(const struct vm *vm, const struct root_layout *at, vaddr_t thread,
 		    struct thread_roots *roots)
 {
@@ -178,7 +197,8 @@ int roots_of_thread(const struct vm *vm, const struct root_layout *at, vaddr_t t
 		roots->stack_start = sp & ~7ULL;
 	else if ((uint32_t)follow(vm, thread, vm_find(vm, "JavaThread::_thread_state")) ==
 		 vm_find(vm, "_thread_in_Java"))
-		roots->stack_start -= MIN(size / 2, GUESSED_STACK_BYTES) & ~7ULL;
+		roots->stack_start =
+			deepest_frame(vm, roots->stack_end, MIN(size, MAX_STACK_BYTES));
 	return 0;
 }
 

@@ -71,7 +71,7 @@ static void deliver(const struct lull_record *record, void *context)
 	};
 
 	if (record->kind <= RECORD_GC_END)
-		event.name = gc_manager_name(to->gc, record->manager);
+		event.name = gc_manager_name(to->gc, record);
 	else if (record->kind <= RECORD_RELOCATE_END)
 		event.generation = !to->gc->generational ? "heap" :
 				   record->generation	 ? "old" :

@@ -56,7 +56,7 @@ static struct manager_tally *tally_of(struct lookout *lookout, const char *name)
 
 static void hear_collection(struct lookout *lookout, const struct lull_record *record)
 {
-	const char *name = gc_manager_name(lookout->gc, record->manager) ?: "unknown";
+	const char *name = gc_manager_name(lookout->gc, record) ?: "unknown";
 	struct manager_tally *tally = tally_of(lookout, name);
 	size_t bucket = 0;
 

@@ -257,8 +257,8 @@ function groupSpans(spans) {
 }
 
 function showEventTiles(spans, pages, length) {
-  // The JVM's concurrent managers are named "... Cycles". Every other collection is a pause.
-  const pauses = spans.filter(span => span.isCollection && !span.name.endsWith(" Cycles"));
+  const concurrent = / (Cycles|Concurrent Sweep)$/;
+  const pauses = spans.filter(span => span.isCollection && !concurrent.test(span.name));
   const paused = sum(pauses, span => span.length),
     freed = sum(pages, batch => batch[1]);
   addTile("Traced for", showDuration(length));

@@ -174,6 +174,7 @@ const struct gc_backend gc_cms = {
 	.vm_flag = "UseConcMarkSweepGC",
 	.size = sizeof(struct cms),
 	.jdk8_managers = { "ParNew", "ConcurrentMarkSweep" },
+	.untimed_name = "CMS Concurrent Sweep",
 	.open = cms_open,
 	.counters = spaces_counters,
 	.view = cms_view,

@@ -138,6 +138,9 @@ static void add_doubts(const struct tracer *t, bool classes_changed, struct capt
 			     "%s references led to no object, so what lay beyond them is missing.",
 			     show_count(t->unreadable).text);
 	capture->quality.approximate = capture->quality.notes.len > notes;
+	if (t->roots.storages == UNKNOWN && t->gc->vm->jdk >= 17)
+		capture_note(capture, "The JVM's own handles cannot be found without symbols, so "
+				      "what only they hold is missing.");
 	if (t->paths.crowded)
 		capture_note(capture, "There were more paths than lull keeps apart; the rest end "
 				      "in \"...\" or are under \"(other holders)\".");
