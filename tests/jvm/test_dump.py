@@ -3,12 +3,14 @@
 import gzip
 import struct
 import subprocess
+from pathlib import Path
 
 import pairs
 import pytest
 from dumps import dump, read, summary
 from harness import LULL, PATIENCE_S, Events, Jvm, library, lull
 from test_layouts import FLAGS
+from watching import Watch
 
 # The pairs that are not run in the default layout.
 LAYOUTS = {
@@ -157,6 +159,12 @@ def test_canaries_are_only_in_a_plain_dump(pair, tmp_path):
         for options in (["--by", "age"], ["--by", "region"], ["--sample", "50"], ["--live"]):
             others.append(output_of("capture", jvm.pid, "--format", "json", *options))
         (tmp_path / "output").rename(tmp_path / "live.json")
+        with Watch(tmp_path / "store", jvm.pid, "--interval", "200ms") as watch:
+            watch.reach(1, "heap_live_bytes")
+            others += map(watch.get, ["/", "/metrics", "/targets", "/debug/pprof/heap?live=1"])
+            others += [watch.finish().encode(), *map(Path.read_bytes, watch.store.glob("*/*/*"))]
+    others += [output_of("report", watch.store, "--format", "html"),
+               output_of("diff", watch.captures()[0], tmp_path / "live.json", "--format", "json")]
     for form in ("text", "histo", "collapsed", "pprof", "speedscope", "html"):
         others.append(output_of("report", tmp_path / "live.json", "--format", form))
 

@@ -114,6 +114,16 @@ def test_spool_is_on_a_tmpfs_only_if_told(jvm, tmp_path):
                    "cannot spool .*No such file", "--spool")
 
 
+def test_no_dump_to_a_tmpfs_that_the_cgroup_cannot_spare(jvm, tmp_path, group):
+    group.leave_room(60 * MIB)
+    with LULL.open("rb") as program:
+        result = subprocess.run(
+            [*group.enter, *on_tmpfs("1g", tmp_path), "dump", str(jvm.pid), "-o",
+             tmp_path / "heap.hprof"], stdin=program, capture_output=True, text=True,
+            timeout=PATIENCE_S)
+    assert_refused(result, "is on a tmpfs", "write to a disk")
+
+
 def test_closed_pipe(jvm):
     process, _ = streaming(jvm)
     with process:

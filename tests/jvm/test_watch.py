@@ -10,9 +10,9 @@ from pathlib import Path
 import pairs
 import pytest
 from containers import Container, Host, innermost, pids_of
-from harness import Jvm, lull, wait_until
+from harness import Jvm, hindered, lull, wait_until
 from pairs import named
-from watching import ONLY_TRIGGERS, Watch, fetch, growing, load, runs_in, status_of
+from watching import ONLY_TRIGGERS, Watch, children, fetch, growing, load, runs_in, status_of
 
 LEAKED = "Growing$Leaked"
 LEAK_PATH = "static Growing.leaked > Growing$Leaked"
@@ -115,7 +115,34 @@ def resident(pid):
     return int(status_of(pid)["VmRSS"].split()[0]) << 10
 
 
-def test_a_jvm_that_is_killed_near_its_limit_leaves_what_filled_it(tmp_path):
+def test_a_jvm_that_the_kernel_kills_leaves_what_filled_it(tmp_path, group):
+    with growing(pairs.ANY, "1g", ["-Xmn8m"], wrapper=group.enter) as jvm:
+        jvm.ask("keep 250")
+        group.leave_room(80 << 20)
+        with Watch(tmp_path, jvm.pid) as watch:
+            watch.reach(1, "captures_total")
+            jvm.ask("leak 8000")
+            assert "was killed by the kernel for lack of memory" in watch.finish(stop=False)
+        assert group.kills() and jvm.process.wait() == -signal.SIGKILL
+    [run] = watch.runs()
+    assert_names_the_leak(Path(run["last_capture"]), "the cgroup is near its memory limit")
+
+
+def test_a_trigger_does_not_wait_for_the_trace_of_an_earlier_one(tmp_path):
+    with growing(pairs.ANY) as jvm, \
+            Watch(tmp_path, jvm.pid, *ONLY_TRIGGERS, "--heap-threshold", "40",
+                  wrapper=hindered(stop_at_bytes=40 << 20)) as watch:
+        watch.reach(1, "captures_total")
+        jvm.ask("keep 60")
+        jvm.ask("gc")
+        wait_until(lambda: any(status_of(pid).get("State", "").startswith("T")
+                               for pid in children(watch.pid)), "a capture to stand still")
+        jvm.ask("overreach")
+        wait_until(lambda: any("OutOfMemoryError" in str(load(capture)["quality"]["notes"])
+                               for capture in watch.captures()), "the second sample", 0.05)
+
+
+def test_idle_cache_is_not_counted_against_the_limit(tmp_path):
     limit = 300 << 20
     with growing(pairs.ANY, "1g", ["-Xmn16m"]) as jvm:
         group = Cgroup(tmp_path / "cgroup", jvm.pid, limit)
@@ -208,8 +235,9 @@ def test_pauses_are_counted_as_the_jvm_counts_them(tmp_path):
     ("CMS-11", "ConcurrentMarkSweep", 2, 1), ("ZGC-11", "ZGC", 3, 0)])
 def test_pauses_of_a_cycle_are_pauses(tmp_path, name, manager, pauses, concurrent):
     flags = ["-Xms256m", "-XX:+ExplicitGCInvokesConcurrent", "-XX:-ZProactive"]
-    with Jvm(named(name), "Idle", flags=flags) as jvm, \
+    with Jvm(named(name), "Idle", heap="2g", flags=flags) as jvm, \
             Watch(tmp_path, jvm.pid, *ONLY_TRIGGERS) as watch:
+        assert not jvm.collections()
         jvm.ask("gc")
         watch.reach(pauses, "gc_pause_seconds_count")
         watch.reach(concurrent, "gc_cycle_seconds_count")

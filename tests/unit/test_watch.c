@@ -94,6 +94,39 @@ TEST(garbage_that_piles_up_in_the_old_generation_is_no_leak)
 	assert_int_equal(verdict.suspects[0].bytes_per_hour / MIB, 60);
 }
 
+TEST(a_lone_trace_does_not_clear_the_suspects_of_censuses)
+{
+	for (start_over(); minutes < 20;)
+		after(TRACK_PRESENT, minutes, BASE + minutes * MIB);
+	assert_int_equal(after(TRACK_REACHABLE, 0, BASE).count, 1);
+}
+
+TEST(the_time_left_counts_down_between_traces)
+{
+	struct verdict traced, later;
+
+	for (start_over(); minutes < 100;) {
+		after(TRACK_PRESENT, 0, BASE);
+		traced = after(TRACK_REACHABLE, 0, BASE + minutes * MIB);
+	}
+	minutes += 29;
+	later = after(TRACK_PRESENT, 0, BASE);
+	assert_int_equal(later.count, 1);
+	assert_in_range(traced.suspects[0].full_in_ns - later.suspects[0].full_in_ns,
+			30 * MINUTE_NS - NS_PER_S, 30 * MINUTE_NS + NS_PER_S);
+}
+
+TEST(what_dead_jvms_owe_does_not_keep_their_successors_out)
+{
+	struct budget budget = budget_new(0.01);
+
+	for (int i = 0; i < 3; i++)
+		budget_inherit(&budget, &(struct purse){ .savings_ns = -1.0 * MINUTE_NS });
+	assert_true(budget.balance_ns < 0 && budget_admits(&budget));
+	budget_settle(&budget, NS_PER_S, 10 * NS_PER_S);
+	assert_false(budget_admits(&budget));
+}
+
 TEST(a_trigger_fires_as_the_room_halves_and_then_rests)
 {
 	struct trigger trigger = { 0 };
@@ -150,6 +183,9 @@ int main(void)
 		cmocka_unit_test(a_leak_in_noise_is_found_with_its_rate_after_a_quiet_week),
 		cmocka_unit_test(a_cache_is_cleared_of_suspicion_once_it_is_full),
 		cmocka_unit_test(garbage_that_piles_up_in_the_old_generation_is_no_leak),
+		cmocka_unit_test(a_lone_trace_does_not_clear_the_suspects_of_censuses),
+		cmocka_unit_test(the_time_left_counts_down_between_traces),
+		cmocka_unit_test(what_dead_jvms_owe_does_not_keep_their_successors_out),
 		cmocka_unit_test(a_trigger_fires_as_the_room_halves_and_then_rests),
 		cmocka_unit_test(the_budget_holds_for_small_and_large_heaps),
 	};

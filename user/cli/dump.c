@@ -11,6 +11,7 @@
 #include "cli/limits.h"
 #include "cli/message.h"
 #include "cli/progress.h"
+#include "cli/resources.h"
 #include "cli/session.h"
 
 #define DEFAULT_TIMEOUT_NS (600 * NS_PER_S)
@@ -87,12 +88,16 @@ static int parse(int argc, char **argv, struct request *request, struct error *e
 	return 0;
 }
 
+static bool takes_memory(const struct statfs *system)
+{
+	return system->f_type == TMPFS_MAGIC || system->f_type == RAMFS_MAGIC;
+}
+
 static bool is_in_memory(const char *directory)
 {
 	struct statfs system;
 
-	return !statfs(directory, &system) &&
-	       (system.f_type == TMPFS_MAGIC || system.f_type == RAMFS_MAGIC);
+	return !statfs(directory, &system) && takes_memory(&system);
 }
 
 /* It has no name by the time that it holds anything, so nothing is left however lull ends. */
@@ -150,6 +155,11 @@ static int has_room(void *context, uint64_t spool_bytes, uint64_t dump_bytes, st
 			    "--gzip, or choose another place with -o",
 			    show_size(dump_bytes).text, request->output->name,
 			    show_size(free_bytes(&system)).text);
+	if (!ret && takes_memory(&system) && dump_bytes > resources_default_memory())
+		return fail(err, ENOSPC,
+			    "%s is on a tmpfs, and lull's cgroup cannot spare %s of memory for it; "
+			    "write to a disk, or to standard output",
+			    request->output->name, show_size(dump_bytes).text);
 	if (!fstatfs(request->dump.spool, &system) && free_bytes(&system) < spool_bytes)
 		return fail(err, ENOSPC,
 			    "the spool needs %s, and %s has room for %s; free some space, "

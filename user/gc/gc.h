@@ -212,6 +212,9 @@ must_check static inline int gc_decode(struct gc *gc, uint64_t word, bool narrow
 	return !narrow && gc->backend->resolve ? gc->backend->resolve(gc, word, found) : word != 0;
 }
 
+/* The bytes of a view that are known to be newer than the last collection. */
+uint64_t gc_newly_allocated(const struct heap_view *view);
+
 /* For back ends: makes the map a cleared bitmap from `start` to marked_end, and returns its words.
  */
 uint64_t *object_map_clear(struct object_map *map, vaddr_t start, vaddr_t marked_end,

@@ -13,3 +13,9 @@ static inline bool gc_manager_is_cycle(const char *name)
 {
 	return strstr(name, " Cycles") || strstr(name, " Concurrent Sweep");
 }
+
+/* A concurrent collector's pauses free nothing. */
+static inline bool gc_manager_frees(const char *name)
+{
+	return !name || !strstr(name, " Pauses");
+}

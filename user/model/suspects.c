@@ -149,24 +149,36 @@ static int by_weight(const void *a, const void *b)
 	return COMPARE(weight(b), weight(a));
 }
 
-/* Traces decide, unless there was none in the later half of the history. */
+/* Traces decide, unless they are too few, or there was none in the later half of the history. */
 static enum track_id best_track(const struct history *history)
 {
 	const struct track *present = &history->tracks[TRACK_PRESENT];
 	const struct track *traces = &history->tracks[TRACK_REACHABLE];
+	const struct series *heap = track_heap(present);
+	struct reading all[HISTORY_MAX_POINTS];
 
-	return traces->len && (!present->len || traces->points[traces->len - 1].time_ns >=
-							present->points[present->len / 2].time_ns) ?
+	if (!traces->len || !heap)
+		return traces->len ? TRACK_REACHABLE : TRACK_PRESENT;
+	if (traces->len < SUSPECT_MIN_POINTS &&
+	    readings_of(present, TRACK_PRESENT, heap, all) >= SUSPECT_MIN_POINTS)
+		return TRACK_PRESENT;
+	return traces->points[traces->len - 1].time_ns >=
+			       present->points[present->len / 2].time_ns ?
 		       TRACK_REACHABLE :
 		       TRACK_PRESENT;
 }
 
-static uint64_t time_to_fill(uint64_t max_heap, double used, uint64_t bytes_per_hour)
+/* From the history's last capture, which may be hours after the reading. */
+static uint64_t time_to_fill(const struct history *history, const struct reading *used,
+			     uint64_t bytes_per_hour)
 {
-	double hours = MAX((double)max_heap - used, 0) / (double)bytes_per_hour;
+	struct reading last = { .time_ns = history_last_ns(history) };
+	double hours = ((double)history->max_heap - used->bytes) / (double)bytes_per_hour -
+		       hours_between(used, &last);
 
-	return max_heap == UNKNOWN || hours > NEVER_HOURS ? UNKNOWN :
-							    (uint64_t)(hours * NS_PER_HOUR);
+	return history->max_heap == UNKNOWN || hours > NEVER_HOURS ?
+		       UNKNOWN :
+		       (uint64_t)(MAX(hours, 0) * NS_PER_HOUR);
 }
 
 struct verdict history_judge(const struct history *history)
@@ -194,9 +206,8 @@ struct verdict history_judge(const struct history *history)
 	heap_rate = MAX(heap_rate, examine(track, verdict.track, heap).bytes_per_hour);
 	vec_for_each(suspect, &found)
 		if (suspect->series->kind == SERIES_CLASS || suspect->series->kind == SERIES_PATH)
-			suspect->full_in_ns =
-				time_to_fill(history->max_heap, sizes[verdict.evidence - 1].bytes,
-					     MAX(heap_rate, suspect->bytes_per_hour));
+			suspect->full_in_ns = time_to_fill(history, &sizes[verdict.evidence - 1],
+							   MAX(heap_rate, suspect->bytes_per_hour));
 	vec_sort(&found, by_weight);
 	for (; verdict.count < MIN(found.len, MAX_SUSPECTS); verdict.count++)
 		verdict.suspects[verdict.count] = found.items[verdict.count];

@@ -11,7 +11,7 @@ struct census_options {
 	struct scan_limits limits;
 	bool ranges; /* keep each region's live ranges */
 	bool marks; /* decode mark words: ages, lock states, hashes */
-	double percent; /* for sample_take(), with neither of the two above; else 0 */
+	double percent; /* of the used heap to sample, with neither of the two above; else 0 */
 	struct follower *follower; /* or NULL */
 };
 

@@ -78,8 +78,7 @@ static void deliver(const struct lull_record *record, void *context)
 							   "young";
 	if (record->known & KNOWN_CAUSE)
 		event.cause = gc_cause_name(to->gc, record->cause);
-	/* A concurrent collector's pauses free nothing. */
-	if (event.kind == EVENT_GC_END && !strstr(event.name ?: "", " Pauses"))
+	if (event.kind == EVENT_GC_END && gc_manager_frees(event.name))
 		look_at_heap(to->gc, &event);
 	to->handle(&event, to->context);
 }

@@ -60,8 +60,7 @@ static void hear_collection(struct lookout *lookout, const struct lull_record *r
 	struct manager_tally *tally = tally_of(lookout, name);
 	size_t bucket = 0;
 
-	/* A concurrent collector's pauses free nothing. */
-	lookout->collected |= record->kind == RECORD_GC_END && !strstr(name, " Pauses");
+	lookout->collected |= record->kind == RECORD_GC_END && gc_manager_frees(name);
 	if (!tally)
 		return;
 	if (record->kind == RECORD_GC_END && tally->began_ns) {
@@ -103,22 +102,11 @@ void lookout_listen(struct lookout *lookout)
 	}
 }
 
-/* A full collection leaves survivors in eden only once the old generation has no room for them. */
-static uint64_t newly_allocated(const struct heap_view *view)
-{
-	const struct generation *young = view->generations;
-	const struct space *old = &view->generations[view->generation_count - 1].whole;
-
-	if (!young->space_count || strcmp(young->spaces[0].name, "eden") != 0 ||
-	    young->spaces[0].used > view->used || old->used > (old->end - old->start) / 10 * 9)
-		return 0;
-	return young->spaces[0].used;
-}
-
 static struct glance glance_of(const struct heap_view *view)
 {
 	struct glance glance = { view->used, view->capacity, view->max_capacity,
-				 view->counters.collections, view->used - newly_allocated(view) };
+				 view->counters.collections,
+				 view->used - gc_newly_allocated(view) };
 
 	memcpy(glance.generations, view->generations, sizeof(glance.generations));
 	glance.generation_count = view->generation_count;
@@ -138,11 +126,10 @@ static bool old_was_collected(const struct glance *before, const struct glance *
 	       now->old_used < before->old_used - before->old_used / 100;
 }
 
-int lookout_glance(struct lookout *lookout)
+int lookout_glance(struct lookout *lookout, struct error *err)
 {
 	struct heap_view view = { 0 };
-	struct error ignored;
-	int ret = gc_view(lookout->gc, HURRIED, &view, &ignored);
+	int ret = gc_view(lookout->gc, HURRIED, &view, err);
 
 	if (ret == 0) {
 		struct glance now = glance_of(&view);

@@ -55,4 +55,4 @@ int lookout_fd(const struct lookout *lookout);
 void lookout_listen(struct lookout *lookout);
 
 /* -EBUSY during a pause. */
-int lookout_glance(struct lookout *lookout);
+int lookout_glance(struct lookout *lookout, struct error *err);

@@ -41,6 +41,13 @@ bool budget_admits(const struct budget *budget)
 	return budget->balance_ns > -budget->rate * DEBT_NS;
 }
 
+void budget_inherit(struct budget *budget, const struct purse *purse)
+{
+	double room_ns = MAX(budget->balance_ns + budget->rate * DEBT_NS / 2, 0);
+
+	budget->balance_ns -= MIN(MAX(-purse->routine_ns - purse->savings_ns, 0), room_ns);
+}
+
 static double routine_cap_ns(const struct purse *purse, const struct budget *budget)
 {
 	return MAX(budget->rate * ROUTINE_NS, purse->last[SCAN_SAMPLE].cpu_ns);

@@ -32,6 +32,9 @@ double budget_settle(struct budget *budget, uint64_t elapsed_ns, uint64_t upkeep
 /* False once JVMs that come and go have run up too large a debt. */
 bool budget_admits(const struct budget *budget);
 
+/* Takes on a dead JVM's debts, but never so many that its successor would not be admitted. */
+void budget_inherit(struct budget *budget, const struct purse *purse);
+
 void purse_earn(struct purse *purse, const struct budget *budget, double ns);
 
 /* Remembers what a scan cost, for the next of its kind. */

@@ -9,6 +9,7 @@
 /* A collection's end is reported from inside its pause, which a glance has to wait out. */
 #define FIRST_RETRY_NS (100 * NS_PER_US)
 #define LAST_RETRY_NS (50 * NS_PER_MS)
+#define LASTING_FAILURE 100
 #define GLANCE_SHARE_OF_BUDGET 0.1
 #define IDLE_GLANCE_NS (5 * NS_PER_S)
 #define LONGEST_WAIT_NS (20 * NS_PER_S)
@@ -28,6 +29,7 @@ static void pull(struct watch *watch, struct ward *ward, enum trigger_kind kind,
 	    !trigger_fires(&ward->triggers[kind], MIN(level, 1), threshold, solvent, time_now_ns()))
 		return;
 	ward->pending = MAX(ward->pending, kind);
+	ward->pending_sampled = false;
 	watch->has_news = true;
 	if (kind == TRIGGER_ERROR)
 		watch_log(&ward->history.jvm, "%s", trigger_reasons[kind]);
@@ -61,8 +63,15 @@ static bool glance(struct watch *watch, struct ward *ward, uint64_t now_ns)
 	const struct glance *heap = &ward->lookout.heap;
 	uint64_t cpu_ns = time_read_ns(CLOCK_THREAD_CPUTIME_ID);
 	bool collected = ward->lookout.collected;
+	struct error problem = { 0 };
+	int ret = lookout_glance(&ward->lookout, &problem);
 
-	if (lookout_glance(&ward->lookout) < 0) {
+	ward->failed_glances = ret < 0 && ret != -EBUSY ? ward->failed_glances + 1 : 0;
+	if (ward->failed_glances == LASTING_FAILURE) {
+		ward->failures++;
+		watch_log(&ward->history.jvm, "cannot list the heap: %s", problem.message);
+	}
+	if (ret < 0) {
 		ward->retry_ns = MIN(MAX(2 * ward->retry_ns, FIRST_RETRY_NS), LAST_RETRY_NS);
 		ward->retry_at_ns = now_ns + ward->retry_ns;
 		return false;
@@ -99,18 +108,17 @@ static bool look(struct watch *watch, struct ward *ward, uint64_t now_ns)
 	return (lookout->collected || since_ns >= IDLE_GLANCE_NS) && glance(watch, ward, now_ns);
 }
 
-static size_t count_workers(const struct watch *watch, bool urgent)
+static size_t count_workers(const struct watch *watch, size_t slot)
 {
 	size_t count = 0;
 
 	vec_for_each(ward, &watch->wards)
-		for (const struct worker *worker = (*ward)->workers;
-		     worker < (*ward)->workers + WARD_WORKERS; worker++)
-			count += worker->pid && !!worker->job.trigger == urgent;
+		count += (*ward)->workers[slot].pid != 0;
 	return count;
 }
 
-static void start(struct watch *watch, struct ward *ward, struct job job, uint64_t now_ns)
+static void start(struct watch *watch, struct ward *ward, struct job job, size_t slot,
+		  uint64_t now_ns)
 {
 	int ret;
 
@@ -123,19 +131,29 @@ static void start(struct watch *watch, struct ward *ward, struct job job, uint64
 	ward->since_trace = job.scans[SCAN_TRACE] ? 0 : ward->since_trace + 1;
 	ward->captured_ns = now_ns;
 	ward->ready_ns = 0;
-	ret = worker_start(watch, ward, &job, &ward->workers[!!job.trigger]);
+	ret = worker_start(watch, ward, &job, &ward->workers[slot]);
 	ward->failures += ret < 0;
 	if (ret < 0 && powerof2(ward->failures))
 		watch_log(&ward->history.jvm, "cannot start a capture: %s", strerror(-ret));
 }
 
+/* One that has to wait for an earlier one's trace gets its sample at once: the JVM may not last. */
 static void answer_trigger(struct watch *watch, struct ward *ward, uint64_t now_ns)
 {
-	if (ward->workers[URGENT_WORKER].pid || count_workers(watch, true) >= MAX_URGENT_WORKERS)
-		return;
-	worker_dismiss(&ward->workers[ROUTINE_WORKER]);
-	start(watch, ward, (struct job){ { true, true, true }, .trigger = ward->pending }, now_ns);
-	ward->pending = TRIGGER_NONE;
+	struct worker *routine = &ward->workers[ROUTINE_WORKER];
+
+	if (!routine->job.trigger)
+		worker_dismiss(routine);
+	if (!ward->workers[URGENT_WORKER].pid &&
+	    count_workers(watch, URGENT_WORKER) < MAX_URGENT_WORKERS) {
+		start(watch, ward, (struct job){ { true, true, true }, .trigger = ward->pending },
+		      URGENT_WORKER, now_ns);
+		ward->pending = TRIGGER_NONE;
+	} else if (!routine->pid && !ward->pending_sampled) {
+		start(watch, ward, (struct job){ { true }, .trigger = ward->pending },
+		      ROUTINE_WORKER, now_ns);
+		ward->pending_sampled = true;
+	}
 }
 
 /* A trace that keeps running out of time or memory is tried ever more seldom. */
@@ -168,13 +186,14 @@ static uint64_t plan(struct watch *watch, struct ward *ward, bool quiet, uint64_
 		if (!quiet && now_ns < ward->ready_ns + wait_ns)
 			return ward->ready_ns + wait_ns;
 	}
-	if (ward_is_busy(ward) || count_workers(watch, false) || !ward->glanced_ns)
+	if (ward_is_busy(ward) || ward->pending || count_workers(watch, ROUTINE_WORKER) ||
+	    !ward->glanced_ns)
 		return UNKNOWN;
 	job.scans[job.is_first && !interval_ns ? SCAN_SAMPLE : kind] = true;
 	job.scans[SCAN_TRACE] =
 		trace_is_due(ward) &&
 		(interval_ns || purse_affords(purse, &watch->budget, SCAN_TRACE, heap_bytes));
-	start(watch, ward, job, now_ns);
+	start(watch, ward, job, ROUTINE_WORKER, now_ns);
 	/* An early capture does not shorten the next interval. */
 	if (interval_ns && !job.is_first)
 		ward->captured_ns = MAX(now_ns, from_ns + wait_ns);

@@ -193,8 +193,7 @@ static void close_history(struct watch *watch, struct ward *ward)
 	ret = store_put_history(&watch->store, ward->run, &ward->history, &problem);
 	note_stored(watch, ret < 0 ? &problem : NULL);
 	pages_publish_ending(watch, ward);
-	/* Its debts are the host's now. */
-	watch->budget.balance_ns += MIN(ward->purse.routine_ns + ward->purse.savings_ns, 0);
+	budget_inherit(&watch->budget, &ward->purse);
 }
 
 static void charge(struct watch *watch, struct ward *ward, const struct job *job, bool is_trace,

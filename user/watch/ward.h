@@ -39,6 +39,8 @@ struct ward {
 	uint64_t due_ns; /* when schedule_tend() is next needed, if nothing happens before */
 	unsigned since_trace, failures_in_a_row[NR_SCAN_KINDS];
 	enum trigger_kind pending;
+	bool pending_sampled;
+	unsigned failed_glances; /* in a row, and not for a pause */
 };
 
 /* -ENOENT if it is no JVM, -ESRCH if it is gone or passes no filter, -EAGAIN if it is starting. */

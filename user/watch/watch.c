@@ -31,7 +31,7 @@ struct loop {
 	struct finder finder;
 	struct map refused; /* hashes of the problems that the log has had */
 	bool searches;
-	uint64_t settled_ns, own_cpu_ns;
+	uint64_t searches_passed, settled_ns, own_cpu_ns;
 	uint64_t find_ns, pages_ns, prune_ns; /* when each is next due */
 };
 
@@ -76,11 +76,16 @@ static int adopt_named(struct loop *loop, const volatile sig_atomic_t *stop, str
 
 static void find(struct loop *loop)
 {
+	bool admits = budget_admits(&loop->watch.budget);
 	autovec pid_list pids = { 0 };
 	struct error problem;
 
-	if (budget_admits(&loop->watch.budget))
+	loop->searches_passed += !admits;
+	if (admits)
 		pids = finder_round(&loop->finder);
+	else if (powerof2(loop->searches_passed))
+		watch_log(NULL, "JVMs start faster than the budget pays for, so some are found "
+				"late; raise --budget, or name those to watch");
 	if (loop->refused.len > MAX_REFUSALS)
 		map_free(&loop->refused);
 	vec_for_each(pid, &pids) {

@@ -42,18 +42,25 @@ static long read_politely(struct mem *mem, const struct mem_span *spans, size_t 
  * A heap that is all but full is collected without rest, and a scan of it may read next to nothing.
  * That must not pass for the last word on the JVM, or push the useful captures out of the store.
  */
-static int check_worth(const struct capture *capture, bool timed_out, struct error *err)
+static int check_worth(const struct gc *gc, const struct capture *capture, bool timed_out,
+		       struct error *err)
 {
 	uint64_t counted = 0;
+	size_t reason = 0; /* the first note after the caveats */
 
 	if (capture->quality.complete)
 		return 0;
+	for (enum caveat which = 0; which < NR_CAVEATS; which++) {
+		autofree char *caveat = subject_caveat(gc, which);
+
+		reason += caveat != NULL;
+	}
 	/* A capture's own note advises an option that watch does not have. */
 	error_set(err, "%s",
 		  timed_out ? "the time ran out; the JVM collects without rest, or the host has no "
 			      "CPU to spare" :
-		  capture->quality.notes.len ? capture->quality.notes.items[0] :
-					       "no reason is known");
+		  capture->quality.notes.len > reason ? capture->quality.notes.items[reason] :
+							"no reason is known");
 	vec_for_each(class, &capture->classes)
 		counted += class->bytes;
 	return counted > capture->heap.used / 2 ? 0 : -ENODATA;
@@ -84,7 +91,8 @@ static int scan(const struct watch *watch, struct subject *subject, const struct
 		TRY(trace_take(subject, &(struct trace_options){ options.limits }, capture, err));
 	else
 		TRY(census_take(subject, &options, capture, err));
-	TRY(check_worth(capture, time_now_ns() - began_ns >= job->timeouts_ns[kind], err));
+	TRY(check_worth(subject->gc, capture, time_now_ns() - began_ns >= job->timeouts_ns[kind],
+			err));
 	if (!job->trigger || kind != SCAN_SAMPLE)
 		loaders_take(subject->gc, capture);
 	if (job->trigger)
