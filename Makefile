@@ -76,6 +76,8 @@ PYTHON ?= /usr/bin/python3
 AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI,HOME,LULL_JDKS,XDG_CACHE_HOME)
 RUN_PYTHON = $(AS_ROOT) env LULL=$(abspath $(BUILD)/lull) PYTHONPATH=tools $(PYTHON) -B
 C_FILES = $(shell find bpf tests tools user -name '*.[ch]')
+# One more than the cores: tests spend much of their time waiting for a JVM.
+TEST_JOBS ?= $(shell expr $$(nproc) + 1)
 TIDY = $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 
 .PHONY: test screenshot demo bench soak lint format
@@ -84,7 +86,7 @@ test:
 	tools/setup.sh build java test readers package
 	$(PYTHON) tools/jdks.py
 	$(MAKE) all unit $(BUILD)/lull-plain $(BUILD)/npm/package-lock.json
-	$(RUN_PYTHON) -m pytest $(ARGS)
+	$(RUN_PYTHON) -m pytest --numprocesses $(TEST_JOBS) --dist loadfile $(ARGS)
 
 $(BUILD)/npm/package-lock.json: tests/formats/package-lock.json
 	mkdir -p $(@D)
