@@ -81,7 +81,8 @@ static enum input_kind kind_of(const char *text)
 
 	/* A histogram's title may start with a bracket too, as in a log: "[main] ...". */
 	if (*text == '[')
-		return strchr("{[\"]", text[1 + strspn(text + 1, BLANKS)]) ? INPUT_CAPTURE : INPUT_HISTOGRAM;
+		return strchr("{[\"]", text[1 + strspn(text + 1, BLANKS)]) ? INPUT_CAPTURE :
+									     INPUT_HISTOGRAM;
 	if (*text != '{')
 		return INPUT_HISTOGRAM;
 	if (!event || event > text + first_object)
