@@ -249,10 +249,9 @@ static enum status open_and_dump(struct request *request, struct error *err)
 	request->dump.own_file = session.output.unsynced = !session.output.in_place;
 	request->dump.limits.interrupted = session.interrupted;
 	request->dump.spool = spool = open_spool(request, err);
-	if (spool < 0)
-		return STATUS_FAILED;
-	status = dump_and_write(request, &session, &dump, err);
+	status = spool < 0 ? STATUS_FAILED : dump_and_write(request, &session, &dump, err);
 	dump_free(dump);
+	request->output = NULL;
 	return status;
 }
 

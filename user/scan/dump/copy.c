@@ -157,7 +157,8 @@ static int check_memory(struct dump *dump)
 							     limits->threads * WRITER_BYTES <=
 						     limits->max_memory)
 		return 0;
-	return dump->vigil->stop = -ENOMEM;
+	dump->vigil->stop = -ENOMEM;
+	return -ENOMEM;
 }
 
 static int copy_lot(struct copier *c, struct lot *lot)

@@ -104,11 +104,11 @@ static struct atlas atlas_of(const struct heap_view *view)
 {
 	struct atlas atlas = { .shift = LEAST_GRANULE_SHIFT };
 
-	if (!view->regions.len)
-		return atlas;
 	vec_for_each(region, &view->regions)
 		vec_push(&atlas.places, (struct place){ region->start, region->end, region->stamp,
 							is_fickle(region) });
+	if (!atlas.places.len)
+		return atlas;
 	atlas.start = atlas.places.items[0].start & -512ULL;
 	atlas.span = vec_last(&atlas.places)->end - atlas.start;
 	while (atlas.span >> atlas.shift > MAX_GRANULES)
@@ -164,8 +164,10 @@ static void outdate(struct dump *dump, struct chunk *chunk, const struct changes
 			      sizeof(*moved->items), against_range);
 	vec_for_each(mirror, &chunk->mirrors)
 		due |= classes_at(dump->gc->classes, mirror->type->klass.id)->unloaded;
-	if (due)
+	if (due) {
 		chunk_clear(chunk);
+		return;
+	}
 	for (size_t i = 0; changes->new_era && i < chunk->ties.len; i++) {
 		struct tie *tie = &chunk->ties.items[i];
 		const struct place *place = atlas_find(&dump->atlas, tie->target);

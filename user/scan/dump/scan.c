@@ -233,10 +233,10 @@ hot vaddr_t scan_plain_as(struct copier *c, vaddr_t from, vaddr_t stop, vaddr_t 
 		const uint8_t *object = c->bytes + at;
 		const struct cached_class *cached =
 			class_cache_find(&cache, object_key(&layout, object));
-		uint64_t bytes = cached ? cached_size(cached, &layout, object) : UINT64_MAX;
+		uint64_t bytes = cached ? cached_size(cached, &layout, object) : 0;
 		const struct type *type;
 
-		if (unlikely(bytes > room - at || !(type = types[cached->id])->is_plain))
+		if (unlikely(!cached || bytes > room - at || !(type = types[cached->id])->is_plain))
 			break;
 		for (unsigned i = 0; i < FEW_REFERENCES; i++)
 			slots[count + i] = (uint32_t)at + type->first_references[i];

@@ -100,7 +100,7 @@ static inline uint32_t paths_root(struct paths *paths, enum tier tier, const cha
 }
 
 /* The node beyond one of a site's edges. */
-uint32_t paths_beyond(struct paths *paths, uint32_t site, uint32_t edge);
+uint32_t paths_beyond(struct paths *paths, uint32_t index, uint32_t edge);
 
 /* NO_SITE if the class's fields cannot be read. */
 #define NO_SITE UINT32_MAX
