@@ -105,7 +105,7 @@ struct mock_threads {
 
 struct mock_heap {
 	uint64_t start, words;
-	uint32_t collections, full_collections;
+	uint32_t collections, full_collections, cause, last_cause; /* in HotSpot's order */
 	uint8_t collecting;
 	struct mock_space {
 		uint64_t bottom, top, end;
