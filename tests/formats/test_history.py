@@ -35,7 +35,7 @@ def test_version_1_loads_with_nothing_lost(folder, tmp_path):
 def test_the_text_has_the_end_and_the_suspects(tmp_path):
     text = " ".join(output("report", put(tmp_path)).split())
     assert "it was killed by SIGKILL." in text and "Leak suspects, judged by 9 traces." in text
-    assert "4.1 MiB 706.1 MiB 8 min 34 s path static Growing.leaked > Growing$Leaked" in text
+    assert "4.1 MiB 706.1 MiB 8 min 32 s path static Growing.leaked > Growing$Leaked" in text
 
 
 def test_the_latest_runs_come_first_and_a_damaged_one_is_left_out(tmp_path):

@@ -200,6 +200,15 @@ def test_a_full_heap_counts_only_after_a_collection(clock, tmp_path):
             assert_names_the_leak(Path(watch.wait_for("saved a trace as (.*)")[1]), "nearly full")
 
 
+def test_the_last_collection_counts_though_the_budget_had_no_look_for_it(tmp_path):
+    with growing(pairs.ANY) as jvm, Watch(tmp_path, jvm.pid, *ONLY_TRIGGERS, "--budget", 0.01,
+                                          "--heap-threshold", 40) as watch:
+        watch.reach(1, "captures_total")
+        jvm.ask("keep 60")
+        jvm.ask("gc")
+        watch.wait_for("nearly full after a collection")
+
+
 def test_the_budget_decides_what_is_taken(tmp_path):
     with growing(pairs.ANY) as jvm:
         jvm.ask("churn 100")

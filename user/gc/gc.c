@@ -179,13 +179,19 @@ struct space space_unplaced(const char *name, uint64_t used, uint64_t capacity)
 }
 
 /* A full collection leaves survivors in eden only once the old generation has no room for them. */
+bool gc_has_eden(const struct heap_view *view)
+{
+	return view->generations[0].space_count &&
+	       !strcmp(view->generations[0].spaces[0].name, "eden");
+}
+
 uint64_t gc_newly_allocated(const struct heap_view *view)
 {
 	const struct generation *young = view->generations;
 	const struct space *old = &view->generations[view->generation_count - 1].whole;
 
-	if (!young->space_count || strcmp(young->spaces[0].name, "eden") != 0 ||
-	    young->spaces[0].used > view->used || old->used > (old->end - old->start) / 10 * 9)
+	if (!gc_has_eden(view) || young->spaces[0].used > view->used ||
+	    old->used > (old->end - old->start) / 10 * 9)
 		return 0;
 	return young->spaces[0].used;
 }

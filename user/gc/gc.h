@@ -214,6 +214,7 @@ must_check static inline int gc_decode(struct gc *gc, uint64_t word, bool narrow
 
 /* The bytes of a view that are known to be newer than the last collection. */
 uint64_t gc_newly_allocated(const struct heap_view *view);
+bool gc_has_eden(const struct heap_view *view);
 
 /* For back ends: makes the map a cleared bitmap from `start` to marked_end, and returns its words.
  */

@@ -181,6 +181,14 @@ static uint64_t time_to_fill(const struct history *history, const struct reading
 		       (uint64_t)(MAX(hours, 0) * NS_PER_HOUR);
 }
 
+static void subtract(struct series *whole, const struct series *part, size_t len)
+{
+	for (size_t i = 0; i < len; i++)
+		whole->bytes[i] = whole->bytes[i] == UNKNOWN || part->bytes[i] > whole->bytes[i] ?
+					  UNKNOWN :
+					  whole->bytes[i] - part->bytes[i];
+}
+
 struct verdict history_judge(const struct history *history)
 {
 	struct verdict verdict = { best_track(history) };
@@ -188,22 +196,26 @@ struct verdict history_judge(const struct history *history)
 	const struct series *heap = track_heap(track);
 	struct reading sizes[HISTORY_MAX_POINTS];
 	autovec VEC(struct suspect) found = { 0 };
+	struct series rest;
 	uint64_t heap_rate = 0;
 
 	verdict.evidence = heap ? readings_of(track, verdict.track, heap, sizes) : 0;
 	if (verdict.evidence < SUSPECT_MIN_POINTS)
 		return verdict;
+	rest = *heap;
 	vec_for_each(series, &track->series) {
 		struct suspect suspect = examine(track, verdict.track, series);
 
 		if (!suspect.series || series == heap)
 			continue;
-		if (series->kind == SERIES_CLASS)
-			heap_rate += MIN(suspect.bytes_per_hour, INT64_MAX - heap_rate);
+		if (series->kind == SERIES_CLASS) {
+			heap_rate += MIN(suspect.bytes_per_hour, INT64_MAX / 2 - heap_rate);
+			subtract(&rest, series, track->len);
+		}
 		vec_push(&found, suspect);
 	}
-	/* The whole heap can be too noisy to show what its classes do. */
-	heap_rate = MAX(heap_rate, examine(track, verdict.track, heap).bytes_per_hour);
+	/* The rest of the heap adds to the rate only if its growth stands out of its own noise. */
+	heap_rate += examine(track, verdict.track, &rest).bytes_per_hour;
 	vec_for_each(suspect, &found)
 		if (suspect->series->kind == SERIES_CLASS || suspect->series->kind == SERIES_PATH)
 			suspect->full_in_ns = time_to_fill(history, &sizes[verdict.evidence - 1],

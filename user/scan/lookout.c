@@ -104,9 +104,12 @@ void lookout_listen(struct lookout *lookout)
 
 static struct glance glance_of(const struct heap_view *view)
 {
-	struct glance glance = { view->used, view->capacity, view->max_capacity,
+	struct glance glance = { view->used,
+				 view->capacity,
+				 view->max_capacity,
 				 view->counters.collections,
-				 view->used - gc_newly_allocated(view) };
+				 view->used - gc_newly_allocated(view),
+				 gc_has_eden(view) };
 
 	memcpy(glance.generations, view->generations, sizeof(glance.generations));
 	glance.generation_count = view->generation_count;

@@ -25,6 +25,7 @@ struct manager_tally {
 struct glance {
 	uint64_t used, capacity, max_capacity, collections;
 	uint64_t survived; /* used, without eden where that is new since the last collection */
+	bool has_eden; /* else `survived` holds only just after a collection */
 	uint64_t old_used; /* without humongous objects, which a young collection may free */
 	struct generation generations[MAX_GENERATIONS];
 	size_t generation_count; /* 0 before the first glance */

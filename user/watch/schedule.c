@@ -82,17 +82,19 @@ static bool glance(struct watch *watch, struct ward *ward, uint64_t now_ns)
 	ward->glance_gap_ns = (uint64_t)MIN((double)(cpu_ns * watch->running) /
 						    (GLANCE_SHARE_OF_BUDGET * watch->budget.rate),
 					    IDLE_GLANCE_NS);
-	if (collected) {
+	if (collected || (ward->passed_over && heap->has_eden)) {
 		ward->survived = heap->survived;
 		pull(watch, ward, TRIGGER_HEAP, heap->survived, heap->max_capacity,
 		     watch->settings->heap_threshold);
 	}
+	ward->passed_over = false;
 	return collected;
 }
 
 /*
  * Glances are rationed, but only by passing over collections: a late one would count new garbage as
- * having survived. A heap that is over half way to its threshold gets four times as many.
+ * having survived, unless that lies in an eden. A heap that is over half way to its threshold gets
+ * four times as many.
  */
 static bool look(struct watch *watch, struct ward *ward, uint64_t now_ns)
 {
@@ -103,8 +105,10 @@ static bool look(struct watch *watch, struct ward *ward, uint64_t now_ns)
 
 	if (ward->retry_ns)
 		return now_ns >= ward->retry_at_ns && glance(watch, ward, now_ns);
-	if (!ward->ready_ns && since_ns < ward->glance_gap_ns / (filling ? 4 : 1))
+	if (!ward->ready_ns && since_ns < ward->glance_gap_ns / (filling ? 4 : 1)) {
+		ward->passed_over |= lookout->collected;
 		lookout->collected = false;
+	}
 	return (lookout->collected || since_ns >= IDLE_GLANCE_NS) && glance(watch, ward, now_ns);
 }
 

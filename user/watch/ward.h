@@ -30,6 +30,7 @@ struct ward {
 	struct cgroup_gauge cgroup;
 	struct cgroup_memory cgroup_now;
 	uint64_t cgroup_kills, cgroup_kills_seen;
+	bool passed_over; /* a collection since the last glance got none */
 	uint64_t survived; /* the last collection that was looked after */
 	uint64_t errors_answered, earlier_old_cycles, earlier_errors;
 	struct purse purse;
