@@ -42,12 +42,29 @@ def addresses(jvm):
     return [uncoloured(int(word)) for word in jvm.ask("where").split()]
 
 
-def assert_known(jvm, document, known):
+def assert_known(jvm, document, known, lost_copies=False):
     counted = counts(document)
     # Single-generation ZGC can leave the copy that lost a relocation race among new objects.
-    lossy = jvm.pair.collector == "ZGC" and not jvm.pair.generational
+    lossy = lost_copies or jvm.pair.collector == "ZGC" and not jvm.pair.generational
     assert known <= counted["Moving$Known"].instances <= known + lossy * (known // 10_000)
     assert known // 1024 <= counted["[LMoving$Cell;"].instances <= known // 1024 + lossy
+
+
+def has_lost_copies(jvm, document, known, first_collection):
+    """Generational ZGC leaves the copy that lost a race to promote its object in an old page.
+
+    Unlike a miscount, that is there for the next capture too, until a major cycle.
+    """
+    def excess(of):
+        return (counts(of)["Moving$Known"].instances - known,
+                counts(of)["[LMoving$Cell;"].instances - known // 1024)
+
+    if jvm.pair not in pairs.ZGC or not jvm.pair.generational or not any(excess(document)):
+        return False
+    if all(now >= then for now, then in zip(excess(capture(jvm)), excess(document))):
+        return True
+    jvm.ask("gc")  # follows a major cycle that is under way, which is not in the log yet
+    return sum(each.kind == "cycle" for each in jvm.collections()[first_collection:]) > 1
 
 
 @dataclass
@@ -82,7 +99,7 @@ def play_round(jvm, clock, number):
     took_s, collections, after = time.monotonic() - began, jvm.collections(), addresses(jvm)
 
     assert document["quality"]["clock"] == clock
-    assert_known(jvm, document, known)
+    assert_known(jvm, document, known, has_lost_copies(jvm, document, known, first))
     read_s = slow * counts(document)["Moving$Known"].bytes * SLOW_NS_PER_BYTE / 1e9
     assert took_s >= read_s, "the reader was not slowed down"
     reported = document["quality"]["collections_during"]
