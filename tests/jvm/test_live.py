@@ -211,6 +211,15 @@ def test_half_of_a_native_pointer_is_no_reference():
     assert "Leaks$Garbage" not in counts(document)
 
 
+@pairs.on([pairs.named("G1-8"), pairs.named("G1-25")])
+def test_what_lies_above_the_java_frames_is_no_root(pair):
+    """The C library keeps random words there. This one is in the thread's local storage."""
+    with leaky(pair) as jvm:
+        jvm.ask(f"stashed {COUNT}")
+        assert counts(capture(jvm))["Leaks$Garbage"].instances == COUNT
+        assert "Leaks$Garbage" not in counts(trace(jvm))
+
+
 @pytest.mark.parametrize("options, cure", [
     (["--live", "--sample", "1"], "--live or --sample"), (["--by", "path"], "add --live"),
     (["--live", "--by", "age"], "leave out")])

@@ -10,6 +10,7 @@
 #define MAX_BLOCK_BYTES KIB
 #define MAX_STACK_BYTES (64 * MIB)
 #define STACK_STEP_BYTES (32 * KIB)
+#define ENTRY_ARGUMENTS 16
 #define STRONG_STORAGES 5
 
 #define NEED(member, ...) VM_NEED(struct root_layout, member, __VA_ARGS__)
@@ -177,6 +178,23 @@ static vaddr_t deepest_frame(const struct vm *vm, vaddr_t base, uint64_t size)
 	return at;
 }
 
+/*
+ * Above the first call into Java and its arguments lie the C library's guards and bounds, whose
+ * random halves can look like compressed references.
+ */
+static vaddr_t end_of_java_frames(const struct vm *vm, vaddr_t start, vaddr_t base)
+{
+	vaddr_t entry = follow(vm, vm_find(vm, "StubRoutines::_call_stub_return_address"), 0);
+	uint64_t words[STACK_STEP_BYTES / 8], count = MIN((base - start) / 8, ARRAY_SIZE(words));
+	vaddr_t at = base - 8 * count;
+
+	if (!entry || !count || mem_read(vm->mem, at, words, 8 * count) < 0)
+		return base;
+	while (count && words[count - 1] != entry)
+		count--;
+	return count ? MIN(base, at + 8 * (count + ENTRY_ARGUMENTS)) : base;
+}
+
 int roots_of_thread(const struct vm *vm, const struct root_layout *at, vaddr_t thread,
 		    struct thread_roots *roots)
 {
@@ -199,6 +217,7 @@ int roots_of_thread(const struct vm *vm, const struct root_layout *at, vaddr_t t
 		 vm_find(vm, "_thread_in_Java"))
 		roots->stack_start =
 			deepest_frame(vm, roots->stack_end, MIN(size, MAX_STACK_BYTES));
+	roots->stack_end = end_of_java_frames(vm, roots->stack_start, roots->stack_end);
 	return 0;
 }
 
