@@ -37,9 +37,10 @@ static int check_room(struct dump *dump, const ledgers *all)
 				instances += tally->instances;
 			}
 	dump->checked_room = true;
-	dump->refused =
-		dump->options->has_room(dump->options->context, bytes,
-					bytes + RECORD_BYTES_MORE * instances, dump->err) < 0;
+	dump->refused = dump->options->has_room(
+				dump->options->context, bytes,
+				bytes + MAX(RECORD_BYTES_MORE * instances, bytes / SPOOL_PARTS),
+				dump->err) < 0;
 	return dump->refused ? -ENOSPC : 0;
 }
 

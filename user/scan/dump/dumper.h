@@ -13,6 +13,8 @@
 
 /* Also the size of an extent of the spool. */
 #define CHUNK_BYTES (256 * KIB)
+/* The spool is given back in few parts, since each may have to wait for the disk. */
+#define SPOOL_PARTS 32
 /* The most that a thread needs to encode and compress one. */
 #define WRITER_BYTES (10 * CHUNK_BYTES)
 /* The target of a reference that leads nowhere. */
@@ -171,7 +173,7 @@ void chunk_clear(struct chunk *chunk);
 
 /* spool.c */
 uint32_t spool_claim(struct dump *dump);
-void spool_release(struct dump *dump, const struct chunk *chunk);
+void spool_release(struct dump *dump, const struct chunk *const *chunks, size_t count);
 int spool_write(struct dump *dump, const struct chunk *chunk, const void *bytes) must_check;
 /* With its ties' last values in place. */
 int spool_read(struct dump *dump, const struct chunk *chunk, uint8_t *bytes) must_check;

@@ -19,11 +19,26 @@ uint32_t spool_claim(struct dump *dump)
 	return extent;
 }
 
-/* The dump can then take its place, on the disk and in the page cache. */
-void spool_release(struct dump *dump, const struct chunk *chunk)
+static int by_extent(const void *a, const void *b)
 {
-	fallocate(dump->options->spool, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-		  offset_of(chunk), CHUNK_BYTES);
+	return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+/* The dump can then take their place, on the disk and in the page cache. */
+void spool_release(struct dump *dump, const struct chunk *const *chunks, size_t count)
+{
+	autovec VEC(uint32_t) extents = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		vec_push(&extents, chunks[i]->extent);
+	vec_sort(&extents, by_extent);
+	for (size_t first = 0, end = 1; first < count; first = end++) {
+		while (end < count && extents.items[end] == extents.items[end - 1] + 1)
+			end++;
+		fallocate(dump->options->spool, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+			  (off_t)(extents.items[first] * CHUNK_BYTES),
+			  (off_t)((end - first) * CHUNK_BYTES));
+	}
 }
 
 static int failed(struct dump *dump, ssize_t result)

@@ -93,7 +93,6 @@ static int encode(struct encoder *e, const struct chunk *chunk)
 		memset(e->bytes, 0, CHUNK_BYTES);
 	else
 		TRY(spool_read(e->dump, chunk, e->bytes));
-	spool_release(e->dump, chunk);
 	hprof_objects(e, chunk);
 	return 0;
 }
@@ -102,6 +101,7 @@ static void *work(void *state)
 {
 	struct writer *w = state;
 	struct writing *writing = w->writing;
+	size_t batch = writing->chunks.len / SPOOL_PARTS + 1;
 	int ret = 0;
 
 	for (size_t i; !ret && (i = writing->next++) < writing->chunks.len;) {
@@ -119,6 +119,8 @@ static void *work(void *state)
 		dump_show_progress(writing->dump, "writing", writing->done_bytes);
 		pthread_cond_broadcast(&writing->turned);
 		pthread_mutex_unlock(&writing->lock);
+		if ((i + 1) % batch == 0)
+			spool_release(writing->dump, &writing->chunks.items[i + 1 - batch], batch);
 	}
 	return NULL;
 }
