@@ -352,51 +352,61 @@ static bool step_slowly(struct walker *walker, struct walk *walk)
 	return !walk->broken;
 }
 
+/* One walk's part of step_routinely(). */
+struct stride {
+	const uint8_t *next, *stop;
+	struct count *counts;
+};
+
+static inline __attribute__((always_inline)) bool
+step(const struct object_layout *layout, const struct class_cache *cache, struct stride *stride)
+{
+	const struct cached_class *entry;
+	struct count *of_class;
+	uint64_t bytes;
+
+	if (unlikely(stride->next >= stride->stop))
+		return false;
+	entry = class_cache_find(cache, object_key(layout, stride->next));
+	if (unlikely(!entry))
+		return false;
+	of_class = stride->counts + (size_t)entry->id * LANES;
+	if (unlikely(!of_class->instances))
+		return false;
+	bytes = cached_size(entry, layout, stride->next);
+	stride->next += bytes;
+	of_class->instances++;
+	of_class->bytes += bytes;
+	return true;
+}
+
+/* Written out for each lane, since GCC does not unroll a loop that has another in it. */
+#define STEP(i) step(&layout, &cache, &all[halted = (i)])
+_Static_assert(LANES == 8, "step_routinely() names each lane");
+
 /*
  * The census spends its time here. Returns the index of a walk that has used up its copy, or has
- * come to a class that is new to it. With a constant count the walks' places stay in registers.
+ * come to a class that is new to it.
  */
-static inline __attribute__((always_inline)) size_t
-step_routinely(struct walker *walker, struct walk **walks, size_t walk_count)
+static size_t step_routinely(struct walker *walker, struct walk **walks, size_t walk_count)
 {
 	const struct object_layout layout = walker->layout;
 	const struct class_cache cache = walker->cache;
-	const uint8_t *next[LANES], *stop[LANES];
-	struct count *counts[LANES];
+	struct stride all[LANES] = { 0 };
 	size_t halted;
 
-#pragma GCC unroll 8
-	for (size_t i = 0; i < walk_count; i++) {
-		next[i] = walks[i]->next;
-		stop[i] = walks[i]->stop;
-		counts[i] = &walker->counts[0][walks[i]->lane];
-	}
-	for (;;) {
-#pragma GCC unroll 8
-		for (size_t i = 0; i < walk_count; i++) {
-			const struct cached_class *entry;
-			struct count *of_class;
-			uint64_t bytes;
-
-			halted = i;
-			if (unlikely(next[i] >= stop[i]))
-				goto halt;
-			entry = class_cache_find(&cache, object_key(&layout, next[i]));
-			if (unlikely(!entry))
-				goto halt;
-			of_class = counts[i] + (size_t)entry->id * LANES;
-			if (unlikely(!of_class->instances))
-				goto halt;
-			bytes = cached_size(entry, &layout, next[i]);
-			next[i] += bytes;
-			of_class->instances++;
-			of_class->bytes += bytes;
-		}
-	}
-halt:
-#pragma GCC unroll 8
 	for (size_t i = 0; i < walk_count; i++)
-		walks[i]->next = next[i];
+		all[i] = (struct stride){ walks[i]->next, walks[i]->stop,
+					  &walker->counts[0][walks[i]->lane] };
+	if (walk_count == LANES)
+		while (STEP(0) && STEP(1) && STEP(2) && STEP(3) && STEP(4) && STEP(5) && STEP(6) &&
+		       STEP(7))
+			;
+	else
+		for (size_t i = 0; STEP(i);)
+			i = i + 1 == walk_count ? 0 : i + 1;
+	for (size_t i = 0; i < walk_count; i++)
+		walks[i]->next = all[i].next;
 	return halted;
 }
 
@@ -407,8 +417,7 @@ int walk_in_step(struct walker *walker, struct walk **walks, size_t walk_count, 
 	while (ret > 0) {
 		struct walk *walk;
 
-		*ended = walk_count == LANES ? step_routinely(walker, walks, LANES) :
-					       step_routinely(walker, walks, walk_count);
+		*ended = step_routinely(walker, walks, walk_count);
 		walk = walks[*ended];
 		if (walk->next >= walk->stop || !step_slowly(walker, walk))
 			ret = refill(walker, walk);
