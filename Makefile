@@ -118,7 +118,7 @@ lint:
 	flake8
 	mypy
 	shellcheck .ci/run tools/*.sh tools/*/*.sh deploy/deb/prerm
-	$(MAKE) --keep-going $(TIDY)
+	$(MAKE) --keep-going --no-print-directory $(TIDY)
 
 tidy/bpf/%:
 	clang-tidy --quiet bpf/$* -- $(BPF_FLAGS)

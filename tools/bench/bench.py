@@ -20,7 +20,7 @@ from programs import JavaProgram, running
 
 TOMCAT = Path("/usr/share/tomcat10")
 TOMCAT_BASE = Path(__file__).parents[2] / "tests/jvm/fixtures/tomcat"
-DEBIAN_JDK = Path("/usr/lib/jvm/java-17-openjdk-amd64")  # conda-forge's has no working jhsdb
+DEBIAN_JDK = Path("/usr/lib/jvm/java-17-openjdk-amd64")
 HEAP_BYTES_PER_OBJECT = 80
 SHAPES = ["small", "shuffled", "arrays", "classes", "tomcat"]
 COLLECTORS = ["G1", "Parallel", "Z"]
@@ -95,8 +95,10 @@ def growth(options: argparse.Namespace) -> None:
 
 
 def older_jdks(options: argparse.Namespace) -> None:
-    with workload("small", "G1", options.objects, jdks.find()[21]) as jvm:
-        contest("small, G1, JDK 21", [DUMP, JCMD_DUMP], jvm, options.runs)
+    # The smaller dump may well stay below the size at which the kernel begins to write it out.
+    for objects in options.objects // 3, options.objects:
+        with workload("small", "G1", objects, jdks.find()[21]) as jvm:
+            contest(f"{objects:,} objects, G1, JDK 21", [DUMP, JCMD_DUMP], jvm, options.runs)
     with workload("small", "G1", 500_000, DEBIAN_JDK) as jvm:
         contest("500,000 objects, G1, Debian's JDK 17", [CENSUS, JHSDB], jvm, options.runs)
 
