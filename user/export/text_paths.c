@@ -1,8 +1,7 @@
 /* The heaviest part of the tree of retention paths. */
-#include <ctype.h>
-
 #include "base/text.h"
 #include "export/text.h"
+#include "model/names.h"
 
 /* A step joins the line above it if it keeps this much of that line's first step. */
 #define CHAIN_PERCENT 95
@@ -57,17 +56,6 @@ static void list_chains(const struct row *parent, size_t depth, bool join, chain
 	}
 }
 
-/* "HashMap.table" for "java.util.HashMap.table". */
-static const char *without_package(const char *frame)
-{
-	for (const char *at = frame; islower((unsigned char)*at) && strchr(at, '.');) {
-		at = strchr(at, '.') + 1;
-		if (isupper((unsigned char)*at))
-			return at;
-	}
-	return frame;
-}
-
 static bool is_jdk(const char *frame)
 {
 	return !strncmp(frame, "java.", 5) || !strncmp(frame, "jdk.", 4) ||
@@ -88,7 +76,7 @@ static char *chain_text(const struct chain *chain, enum detail detail)
 		int prefix = strncmp(step->name, STATIC, strlen(STATIC)) ? 0 : strlen(STATIC);
 		const char *name = skips	   ? "..." :
 				   detail == WHOLE ? step->name + prefix :
-						     without_package(step->name + prefix);
+						     frame_without_package(step->name + prefix);
 		char *longer;
 
 		if (!skips || !was_skipped) {

@@ -83,15 +83,22 @@ static void put_largest(struct digest *digest, enum series_kind kind, struct tal
 	map_free(&tally->places);
 }
 
+/* Only the root keeps its package, so that more of a long path fits in a name. */
+static char *spell_step(const struct capture_path *path)
+{
+	return text_printable(path->parent == NO_INDEX ? path->frame :
+							 frame_without_package(path->frame));
+}
+
 static char *spell_path(const struct capture *capture, const struct capture_path *path)
 {
-	char *text = text_printable(path->frame);
+	char *text = spell_step(path);
 
 	while (path->parent != NO_INDEX) {
 		autofree char *rest = text, *frame = NULL;
 
 		path = &capture->paths.items[path->parent];
-		frame = text_printable(path->frame);
+		frame = spell_step(path);
 		text = xasprintf("%s" PATH_STEP "%s", frame, rest);
 	}
 	return text;

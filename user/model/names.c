@@ -117,6 +117,16 @@ size_t class_package_length(const char *display_name)
 	return dot ? dot - display_name : 0;
 }
 
+const char *frame_without_package(const char *frame)
+{
+	for (const char *at = frame; islower((unsigned char)*at) && strchr(at, '.');) {
+		at = strchr(at, '.') + 1;
+		if (isupper((unsigned char)*at))
+			return at;
+	}
+	return frame;
+}
+
 const char *class_simple_name(const char *display_name)
 {
 	size_t length = class_package_length(display_name);

@@ -22,4 +22,7 @@ size_t class_package_length(const char *display_name);
 /* A display name without its package. */
 const char *class_simple_name(const char *display_name);
 
+/* "HashMap.table" for "java.util.HashMap.table". */
+const char *frame_without_package(const char *frame);
+
 bool class_is_primitive_array(const char *jcmd_name);
