@@ -74,5 +74,5 @@ stress:
 old-kernel:
 	tools/setup.sh build java test qemu
 	$(PYTHON) tools/jdks.py
-	$(MAKE) static
-	tools/kernel/boot.sh $(BUILD)/static/lull $(BUILD)/kernel $(KERNEL)
+	$(MAKE) all
+	tools/kernel/boot.sh $(BUILD)/lull $(BUILD)/kernel $(KERNEL)

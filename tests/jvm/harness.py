@@ -90,7 +90,8 @@ class Child:
 
     def wait_for_stop(self):
         state = os.waitid(os.P_PID, self.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
-        assert state.si_code == os.CLD_STOPPED, "exited before it could be stopped"
+        assert state.si_code == os.CLD_STOPPED, (
+            "exited before it could be stopped", self.process.stderr and self.process.stderr.read())
 
     def resume(self):
         self.process.send_signal(signal.SIGCONT)

@@ -194,7 +194,7 @@ static uint32_t add_site(struct paths *paths, uint32_t node, const struct klass 
 				  site.shape->buffer.task;
 	}
 	site.class = cached_class_of(klass, &paths->shapes.vm->layout);
-	site.edges = site.edge_count ? xcalloc(site.edge_count, sizeof(*site.edges)) : NULL;
+	site.edges = xcalloc(MAX(site.edge_count, 1), sizeof(*site.edges));
 	for (uint32_t i = 0; site.shape && i < site.edge_count; i++)
 		site.edges[i].offset = site.shape->fields.items[i]->offset;
 	vec_push(&paths->sites, site);
