@@ -34,7 +34,10 @@ static int read_chunk(struct input *input, struct error *err)
 	if (input->at)
 		memmove(input->buffer, input->buffer + input->at, input->len);
 	input->at = 0;
-	input->buffer = xrealloc(input->buffer, input->len + CHUNK_BYTES + 1, 1);
+	if (input->cap <= input->len + CHUNK_BYTES) {
+		input->cap = 2 * input->len + CHUNK_BYTES + 1;
+		input->buffer = xrealloc(input->buffer, input->cap, 1);
+	}
 	got = gzread(input->file, input->buffer + input->len, CHUNK_BYTES);
 	gzerror(input->file, &problem);
 	if (problem == Z_ERRNO)

@@ -19,7 +19,7 @@ struct input {
 	bool cut_short; /* its gzip stream has no end, or the last line taken had none */
 	struct gzFile_s *file;
 	char *buffer;
-	size_t at, len;
+	size_t at, len, cap;
 	uint64_t unpacked;
 };
 
