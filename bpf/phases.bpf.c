@@ -31,6 +31,14 @@ static __always_inline __u64 tracepoint_subject(struct pt_regs *regs,
 	return !site->indirect || read_user(value, value + site->displacement) ? value : 0;
 }
 
+/* Both are loaded: the verifier of Linux 6.1 allows no choice of an offset either. */
+static __always_inline __u8 is_timed(const volatile struct pt_regs *regs, __u8 kind)
+{
+	__u8 at_end = ARG3(regs), at_begin = ARG4(regs);
+
+	return kind == RECORD_GC_END ? at_end : at_begin;
+}
+
 /* Whether the record is news, and not the same again for another pool. */
 static __always_inline int is_first_pool(const struct lull_record *record)
 {
@@ -70,7 +78,7 @@ int on_phase(struct pt_regs *regs)
 		record.manager = subject;
 		record.cause = ARG6(regs);
 		record.known = record.kind == RECORD_GC_END ? KNOWN_CAUSE : 0;
-		if (!(__u8)(record.kind == RECORD_GC_END ? ARG3(regs) : ARG4(regs)))
+		if (!is_timed(regs, record.kind))
 			record.known |= KNOWN_UNTIMED;
 		break;
 	case SUBJECT_MANAGER_NAME:

@@ -71,6 +71,8 @@ static struct bpf_program *program_of(const struct probes *probes, enum program 
 static int load(struct probes *probes, const struct probe_set *set,
 		const struct placement placements[NR_PROGRAMS], int attach_type)
 {
+	int ret;
+
 	if (!getenv("LULL_DEBUG_BPF"))
 		libbpf_set_print(NULL);
 	lull_bpf__destroy(probes->bpf);
@@ -85,7 +87,9 @@ static int load(struct probes *probes, const struct probe_set *set,
 		TRY(bpf_program__set_autoload(program_of(probes, i), placements[i].count));
 		TRY(bpf_program__set_expected_attach_type(program_of(probes, i), attach_type));
 	}
-	return lull_bpf__load(probes->bpf);
+	ret = lull_bpf__load(probes->bpf);
+	/* Without rights it is EPERM. */
+	return ret == -EACCES ? -ENOEXEC : ret;
 }
 
 static int create_multi_link(const struct bpf_program *program, const char *path,
@@ -187,6 +191,10 @@ static int bpf_failed(int code, struct error *err)
 {
 	if (code == -EPERM || code == -EACCES)
 		return fail(err, EPERM, "no rights to use BPF; run as root, or with CAP_SYS_ADMIN");
+	if (code == -ENOEXEC)
+		return fail(err, ENOEXEC,
+			    "the kernel refused lull's BPF programs; use --clock poll, or set "
+			    "LULL_DEBUG_BPF=1 to see why");
 	if (code == -ENOMEM)
 		return fail(err, ENOMEM,
 			    "the kernel is out of memory for BPF probes; raise the limit of lull's "
