@@ -29,9 +29,11 @@ sanitize:
 	$(MAKE) $(WITH_ASAN) unit sanitized-tests SLICE='$(ASAN_SLICE)'
 	$(MAKE) $(WITH_TSAN) unit sanitized-tests SLICE='$(TSAN_SLICE)'
 
-# Each kind of scan, on a collector of each family.
+# Each kind of scan, on a collector of each family. An instrumented census cannot walk CMS's free
+# chunks between two of the churn's collections, and rightly calls itself approximate.
 FAMILIES = G1-25 or ZGC-25 or Shenandoah-21 or CMS-8
-SCANS = test_exact_while_moving or test_exact_across_collections or test_ages_and_lock_states or \
+SCANS = (test_exact_while_moving and not CMS) or test_exact_when_old_objects_move or \
+	test_exact_across_collections or test_ages_and_lock_states or \
 	test_new_objects_and_then_dead_runs or test_dump_moving
 TSAN_SLICE = ($(SCANS)) and ($(FAMILIES))
 ASAN_SLICE = $(TSAN_SLICE) or test_hostile or test_load or test_diff or test_bad_input or \

@@ -89,7 +89,8 @@ hot void prefetch_outbox(const struct tracer *t, const struct block *holder)
 		__builtin_prefetch(&blocks[i]->marks[place_of(t->outbox[i].target) / 64]);
 	}
 	for (size_t i = 0; i < t->outgoing; i++)
-		__builtin_prefetch(blocks[i]->queue + blocks[i]->queued);
+		if (blocks[i]->queue)
+			__builtin_prefetch(blocks[i]->queue + blocks[i]->queued);
 }
 
 void empty_outbox(struct tracer *t, struct block *holder)
