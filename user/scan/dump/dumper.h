@@ -15,8 +15,10 @@
 #define CHUNK_BYTES (256 * KIB)
 /* The spool is given back in few parts, since each may have to wait for the disk. */
 #define SPOOL_PARTS 32
-/* The most that a thread needs to encode and compress one. */
-#define WRITER_BYTES (10 * CHUNK_BYTES)
+/* How far a thread may encode ahead of the file. */
+#define PIECES_PER_WRITER 3
+/* The most that a thread needs for that, and to compress. */
+#define WRITER_BYTES ((10 + 3 * PIECES_PER_WRITER) * CHUNK_BYTES)
 /* The target of a reference that leads nowhere. */
 #define NOWHERE 1
 #define PROGRESS_EVERY_NS (100 * NS_PER_MS)

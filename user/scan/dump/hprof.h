@@ -6,6 +6,8 @@
 #define TYPE_CACHE_BITS 12
 #define PLAIN_BYTES 256
 
+typedef VEC(uint8_t) byte_list;
+
 struct cached_type {
 	uint64_t key;
 	const struct type *type;
@@ -23,7 +25,7 @@ struct encoder {
 	const struct map *left_out; /* see struct chunk */
 	uint64_t keep; /* the bits of a primitive value that are written */
 	struct dump_totals totals;
-	VEC(uint8_t) out;
+	byte_list out;
 	struct cached_type cache[1 << TYPE_CACHE_BITS];
 	uint8_t bytes[CHUNK_BYTES + PLAIN_BYTES + 8]; /* the chunk in hand */
 	uint32_t offsets[CHUNK_BYTES / 8]; /* of its objects */

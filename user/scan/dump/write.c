@@ -1,4 +1,7 @@
-/* Writes the spool out. Threads encode and compress chunks side by side, and write them in turn. */
+/*
+ * Writes the spool out. Threads encode and compress chunks side by side. One at a time can write,
+ * and that takes longest, so it goes on for as long as the next piece is ready.
+ */
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <zlib.h>
@@ -8,15 +11,23 @@
 #define GZIP_WINDOW_BITS (15 + 16)
 #define ALLOCATE_BYTES (16 * MIB)
 
+/* What a chunk has become, while it waits for its turn. */
+struct piece {
+	byte_list bytes;
+	bool ready;
+};
+
 struct writing {
 	struct dump *dump;
 	int fd;
 	struct map left_out;
 	VEC(const struct chunk *) chunks;
-	atomic_size_t next;
+	struct piece *pieces; /* a ring */
+	size_t piece_count;
 	pthread_mutex_t lock;
 	pthread_cond_t turned;
-	size_t turn;
+	size_t next, turn; /* the chunks to encode and to write next */
+	bool busy; /* a thread is writing */
 	int failure, write_errno;
 	uint64_t done_bytes, written_bytes, allocated_bytes;
 };
@@ -24,28 +35,40 @@ struct writing {
 struct writer {
 	struct writing *writing;
 	pthread_t thread;
-	VEC(uint8_t) packed;
+	byte_list packed;
 	struct encoder encoder;
 };
 
-/* Members of a gzip file can follow one another, so each piece is one. */
-static void pack(struct writer *w)
+static void swap_lists(byte_list *a, byte_list *b)
+{
+	byte_list first = *a;
+
+	*a = *b;
+	*b = first;
+}
+
+/* Leaves what is to be written in `packed`. Gzip members can follow one another, so each is one. */
+static int pack(struct writer *w)
 {
 	struct encoder *e = &w->encoder;
 	z_stream stream = { .next_in = e->out.items, .avail_in = e->out.len };
 
 	w->packed.len = 0;
-	if (!e->dump->options->gzip || !e->out.len)
-		return;
+	if (!e->dump->options->gzip || !e->out.len) {
+		swap_lists(&e->out, &w->packed);
+		return 0;
+	}
+	e->out.len = 0;
 	if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, 8,
 			 Z_DEFAULT_STRATEGY) != Z_OK)
-		return;
-	w->packed.cap = MAX(w->packed.cap, deflateBound(&stream, e->out.len));
+		return -ENOMEM;
+	w->packed.cap = MAX(w->packed.cap, deflateBound(&stream, stream.avail_in));
 	stream.next_out = w->packed.items = xrealloc(w->packed.items, w->packed.cap, 1);
 	stream.avail_out = w->packed.cap;
 	if (deflate(&stream, Z_FINISH) == Z_STREAM_END)
 		w->packed.len = stream.total_out;
 	deflateEnd(&stream);
+	return w->packed.len ? 0 : -ENOMEM;
 }
 
 static int put_out(struct writing *writing, const uint8_t *bytes, size_t len)
@@ -67,23 +90,17 @@ static int put_out(struct writing *writing, const uint8_t *bytes, size_t len)
 	return 0;
 }
 
-static int emit(struct writer *w)
+static int emit(struct writing *writing, const byte_list *bytes)
 {
-	struct encoder *e = &w->encoder;
-	const struct dump_options *options = e->dump->options;
-	size_t len = options->gzip ? w->packed.len : e->out.len;
+	const struct scan_limits *limits = &writing->dump->options->limits;
 
-	if (!len && e->out.len)
-		return -ENOMEM;
-	e->out.len = 0;
-	TRY(put_out(w->writing, options->gzip ? w->packed.items : e->out.items, len));
-	return options->limits.interrupted && *options->limits.interrupted ? -EINTR : 0;
+	TRY(put_out(writing, bytes->items, bytes->len));
+	return limits->interrupted && *limits->interrupted ? -EINTR : 0;
 }
 
 static int flush(struct writer *w)
 {
-	pack(w);
-	return emit(w);
+	return pack(w) ?: emit(w->writing, &w->packed);
 }
 
 static int encode(struct encoder *e, const struct chunk *chunk)
@@ -97,31 +114,73 @@ static int encode(struct encoder *e, const struct chunk *chunk)
 	return 0;
 }
 
+static struct piece *piece_of(const struct writing *writing, size_t chunk)
+{
+	return &writing->pieces[chunk % writing->piece_count];
+}
+
+/* This and the next are called with the lock, and give it up while they work. */
+static int encode_next(struct writer *w)
+{
+	struct writing *writing = w->writing;
+	size_t i = writing->next++, batch = writing->chunks.len / SPOOL_PARTS + 1;
+	/* So many have been written, or this one would have no place in the ring. */
+	size_t behind = i + 1 - MIN(i + 1, writing->piece_count);
+
+	pthread_mutex_unlock(&writing->lock);
+	int ret = encode(&w->encoder, writing->chunks.items[i]) ?: pack(w);
+
+	pthread_mutex_lock(&writing->lock);
+	TRY(ret);
+	swap_lists(&w->packed, &piece_of(writing, i)->bytes);
+	piece_of(writing, i)->ready = true;
+	if (behind && behind % batch == 0) {
+		pthread_cond_broadcast(&writing->turned);
+		pthread_mutex_unlock(&writing->lock);
+		spool_release(writing->dump, &writing->chunks.items[behind - batch], batch);
+		pthread_mutex_lock(&writing->lock);
+	}
+	return 0;
+}
+
+static int write_next(struct writing *writing)
+{
+	const struct chunk *chunk = writing->chunks.items[writing->turn];
+	struct piece *piece = piece_of(writing, writing->turn);
+	int ret;
+
+	writing->busy = true;
+	pthread_mutex_unlock(&writing->lock);
+	ret = emit(writing, &piece->bytes);
+	writing->done_bytes += chunk->end - chunk->from.at;
+	dump_show_progress(writing->dump, "writing", writing->done_bytes);
+	pthread_mutex_lock(&writing->lock);
+	writing->busy = piece->ready = false;
+	writing->turn++;
+	pthread_cond_signal(&writing->turned);
+	return ret;
+}
+
 static void *work(void *state)
 {
 	struct writer *w = state;
 	struct writing *writing = w->writing;
-	size_t batch = writing->chunks.len / SPOOL_PARTS + 1;
-	int ret = 0;
 
-	for (size_t i; !ret && (i = writing->next++) < writing->chunks.len;) {
-		const struct chunk *chunk = writing->chunks.items[i];
+	pthread_mutex_lock(&writing->lock);
+	while (!writing->failure && writing->turn < writing->chunks.len) {
+		int ret = 0;
 
-		ret = encode(&w->encoder, chunk);
-		pack(w);
-		pthread_mutex_lock(&writing->lock);
-		while (writing->turn != i && !writing->failure)
+		if (!writing->busy && piece_of(writing, writing->turn)->ready)
+			ret = write_next(writing);
+		else if (writing->next <
+			 MIN(writing->chunks.len, writing->turn + writing->piece_count))
+			ret = encode_next(w);
+		else
 			pthread_cond_wait(&writing->turned, &writing->lock);
-		ret = writing->failure ?: ret;
-		ret = writing->failure = ret ?: emit(w);
-		writing->turn++;
-		writing->done_bytes += chunk->end - chunk->from.at;
-		dump_show_progress(writing->dump, "writing", writing->done_bytes);
-		pthread_cond_broadcast(&writing->turned);
-		pthread_mutex_unlock(&writing->lock);
-		if ((i + 1) % batch == 0)
-			spool_release(writing->dump, &writing->chunks.items[i + 1 - batch], batch);
+		writing->failure = writing->failure ?: ret;
 	}
+	pthread_cond_broadcast(&writing->turned);
+	pthread_mutex_unlock(&writing->lock);
 	return NULL;
 }
 
@@ -197,9 +256,10 @@ static void break_off(struct writer *w)
 {
 	w->encoder.out.len = 0;
 	hprof_breakage(&w->encoder);
-	pack(w);
-	w->packed.len /= 2;
-	emit(w);
+	if (pack(w) < 0)
+		return;
+	w->packed.len /= w->writing->dump->options->gzip ? 2 : 1;
+	emit(w->writing, &w->packed);
 }
 
 int dump_write(struct dump *dump, int fd, struct dump_totals *totals)
@@ -217,6 +277,8 @@ int dump_write(struct dump *dump, int fd, struct dump_totals *totals)
 	if (objects == MAP_FAILED)
 		return -ENOMEM;
 	seal(&writing, objects);
+	writing.piece_count = (size_t)PIECES_PER_WRITER * options->limits.threads;
+	writing.pieces = xcalloc(writing.piece_count, sizeof(*writing.pieces));
 	for (struct writer *w = writers; w < writers + options->limits.threads; w++) {
 		w->writing = &writing;
 		w->encoder.dump = dump;
@@ -241,6 +303,9 @@ int dump_write(struct dump *dump, int fd, struct dump_totals *totals)
 		vec_free(&w->encoder.out);
 		vec_free(&w->packed);
 	}
+	for (size_t i = 0; i < writing.piece_count; i++)
+		vec_free(&writing.pieces[i].bytes);
+	free(writing.pieces);
 	vec_free(&writing.chunks);
 	map_free(&writing.left_out);
 	munmap(objects, map_bytes);
