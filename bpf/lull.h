@@ -63,8 +63,6 @@ struct lull_site {
 #define LULL_ABSENT (~0ULL)
 
 struct lull_layout {
-	__u64 quiet_begins; /* the begin of a collection wakes no reader, which would lengthen the
-			       pause */
 	__u64 heap_base, granule_shift;
 	struct {
 		__u64 object, seqnum, forwardings;

@@ -15,6 +15,7 @@ typedef __u32 __wsum;
 enum { BPF_MAP_TYPE_HASH = 1, BPF_MAP_TYPE_RINGBUF = 27 };
 enum { BPF_NOEXIST = 1 };
 enum { BPF_RB_NO_WAKEUP = 1, BPF_RB_FORCE_WAKEUP = 2 };
+enum { BPF_RB_AVAIL_DATA = 0 };
 
 /* ARGn is the register of a C++ call's nth argument; `this` is the first. */
 #ifdef __TARGET_ARCH_arm64

@@ -313,5 +313,7 @@ void probes_poll(struct probes *probes, int timeout_ms, record_handler *handle, 
 {
 	probes->handle = handle;
 	probes->context = context;
-	ring_buffer__poll(probes->ring, timeout_ms);
+	/* Few records wake a reader. The rest are taken when the wait is over. */
+	if (ring_buffer__poll(probes->ring, timeout_ms) <= 0)
+		ring_buffer__consume(probes->ring);
 }

@@ -16,7 +16,6 @@ int lookout_start(struct lookout *lookout, struct subject *subject, enum clock_s
 	int ret;
 
 	*lookout = (struct lookout){ subject->gc };
-	set.layout.quiet_begins = true;
 	/* It comes before the heap dump, the command or the exit that flags may ask for. */
 	vec_push(&set.specs, (struct probe_spec){ "report_java_out_of_memory",
 						  { RECORD_OUT_OF_MEMORY },
