@@ -6,6 +6,7 @@ import dataclasses
 import os
 import re
 import shutil
+import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -16,7 +17,7 @@ import jdks
 import probes
 import watch
 from contest import CORES, Contender, contest, measure
-from programs import JavaProgram, running
+from programs import LULL, JavaProgram, running
 
 TOMCAT = Path("/usr/share/tomcat10")
 TOMCAT_BASE = Path(__file__).parents[2] / "tests/jvm/fixtures/tomcat"
@@ -94,11 +95,20 @@ def growth(options: argparse.Namespace) -> None:
             contest(f"{objects:,} objects, G1", [CENSUS, LIVE], jvm, options.runs)
 
 
+def bare_write(jvm: JavaProgram) -> Contender:
+    """The floor of a dump: as many zeroes, written to the same place."""
+    size = int(subprocess.check_output(f"{LULL} dump {jvm.pid} -o - 2>/dev/null | wc -c",
+                                       shell=True))
+    return Contender(f"dd, {size >> 20:,} MB",
+                     f"dd if=/dev/zero of={{file}} bs=256K count={size >> 18}", DUMP, False)
+
+
 def older_jdks(options: argparse.Namespace) -> None:
     # The smaller dump may well stay below the size at which the kernel begins to write it out.
     for objects in options.objects // 3, options.objects:
         with workload("small", "G1", objects, jdks.find()[21]) as jvm:
-            contest(f"{objects:,} objects, G1, JDK 21", [DUMP, JCMD_DUMP], jvm, options.runs)
+            contest(f"{objects:,} objects, G1, JDK 21", [DUMP, JCMD_DUMP, bare_write(jvm)], jvm,
+                    2 * options.runs + 1)
     with workload("small", "G1", 500_000, DEBIAN_JDK) as jvm:
         contest("500,000 objects, G1, Debian's JDK 17", [CENSUS, JHSDB], jvm, options.runs)
 
