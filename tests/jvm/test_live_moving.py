@@ -38,6 +38,8 @@ def test_exact_across_collections(pair):
     flags = ["-Xms256m", "-Xmn6m"] if pair.collector == "G1" else restless_flags(pair)
     if pair.collector == "Shenandoah" and pair.generational:  # no view can be had for half a cycle
         flags.append("-XX:ShenandoahGuaranteedYoungGCInterval=60")
+    if pair.collector == "ZGC" and pair.generational:  # else it adds a major cycle each second
+        flags.append("-XX:+ZCollectionIntervalOnly")
     with Jvm(pair, "Moving", flags=flags) as jvm:
         for command in ("add 600", "gc", "churn" if pair.generational else "churn 64"):
             jvm.ask(command)

@@ -85,6 +85,11 @@ class Round:
                 and max(b - a for a, b in zip(ends, ends[1:])) < self.read_s)
 
 
+def resumed_markings(jvm):
+    """Shenandoah counts each stretch of an old marking as a cycle, though it has no pause."""
+    return jvm.log().count("Trigger (Old): Resume")
+
+
 def play_round(jvm, clock, number):
     """Adds young known objects, loosens some old ones, and captures while they move."""
     slow = number % 4 == 1
@@ -93,6 +98,7 @@ def play_round(jvm, clock, number):
         jvm.ask(f"gc-in {number * 2}")
     known = int(jvm.ask(f"add {NEW_CHUNKS}"))
 
+    resumed = resumed_markings(jvm)
     before, first, began = addresses(jvm), len(jvm.collections()), time.monotonic()
     document = capture(jvm, "--clock", clock, "--threads", 1 if slow else 2,
                        wrapper=hindered(ns_per_byte=SLOW_NS_PER_BYTE) if slow else ())
@@ -104,7 +110,7 @@ def play_round(jvm, clock, number):
     assert took_s >= read_s, "the reader was not slowed down"
     reported = document["quality"]["collections_during"]
     # A young and an old collection may be under way, and so not in the log yet.
-    assert reported <= len(collections[first:]) + 2
+    assert reported <= len(collections[first:]) + resumed_markings(jvm) - resumed + 2
     return Round(collections[first:], reported, read_s,
                  old_moved=before[:OLD_CHUNKS] != after[:OLD_CHUNKS],
                  new_moved=before[-NEW_CHUNKS:] != after[-NEW_CHUNKS:])
