@@ -236,3 +236,15 @@ def test_nothing_is_lost_while_loaders_and_threads_come_and_go(pair):
             return len(seen) == 4
 
         wait_until(has_seen_four, "captures after four collections")
+
+
+@pairs.on([named("G1-8"), named("Serial-8")])
+def test_loaders_keep_their_classes_while_the_heap_is_compacted(pair):
+    """JDK 8 has a loader's class only in its object, which each of these collections moves."""
+    with leaking(pair) as jvm:
+        jvm.ask("redeploy")
+        for _ in range(40):
+            result = lull(jvm.pid, "--by", "loader", "--format", "json")
+            assert result.returncode == 0, result.stderr
+            assert {group["name"] for group in json.loads(result.stdout)["loaders"]} == \
+                {"(bootstrap)", "Outside$PluginLoader", "sun.misc.Launcher$AppClassLoader"}

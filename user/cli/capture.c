@@ -144,7 +144,7 @@ static enum status capture_and_write(struct request *request, struct error *err)
 	request->census.limits.interrupted = session.interrupted;
 	ret = take_capture(request, &session.subject, &capture, err);
 	if (ret == 0 && (capture.paths.len || request->presentation.view == &views[VIEW_LOADER]))
-		loaders_take(session.subject.gc, &capture);
+		loaders_take(session.subject.gc, &request->census.limits, &capture);
 	if (ret == 0 && request->presentation.view == &views[VIEW_LOADER] && !capture.loaders.len)
 		ret = fail(err, EAGAIN,
 			   "the class loaders of pid %d could not be listed; try again, or leave "

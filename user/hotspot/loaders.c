@@ -94,19 +94,22 @@ int loaders_list(const struct vm *vm, loader_list *loaders)
 	return loader.address == bootstrap.address ? 0 : -EAGAIN;
 }
 
-/* JDK 8 moves objects only in pauses, and the word that names a class outlasts a move. */
 static int klass_of_object(const struct vm *vm, vaddr_t slot, vaddr_t *klass)
 {
-	vaddr_t object, again;
+	vaddr_t object;
 	uint8_t head[16];
 
 	TRY(mem_u64(vm->mem, slot, &object));
 	if (!object)
 		return 0;
-	TRY(mem_gather(vm->mem,
-		       (struct mem_span[]){ MEM_SPAN(object, head), MEM_SPAN(slot, again) }, 2));
+	TRY(mem_read(vm->mem, object, head, sizeof(head)));
 	*klass = object_key_klass(&vm->layout, object_key(&vm->layout, head));
-	return again == object && *klass ? 0 : -EAGAIN;
+	return *klass ? 0 : -EAGAIN;
+}
+
+bool loader_class_reads_heap(const struct vm *vm)
+{
+	return vm->jdk == 8;
 }
 
 int loader_class(const struct vm *vm, struct classes *classes, const struct loader_data *loader,
@@ -117,7 +120,7 @@ int loader_class(const struct vm *vm, struct classes *classes, const struct load
 
 	TRY(read_layout(vm, &at));
 	/* From 11 on it follows the link to the next loader, and from 21 on a second link. */
-	if ((vm->jdk == 8 ?
+	if ((loader_class_reads_heap(vm) ?
 		     klass_of_object(vm, loader->address + at.object, words) :
 		     mem_read(vm->mem, loader->address + at.next + 8, words, sizeof(words))) < 0)
 		return -EAGAIN;

@@ -21,6 +21,9 @@ int loaders_list(const struct vm *vm, loader_list *loaders) must_check;
 
 int loader_of_bootstrap(const struct vm *vm, struct loader_data *loader) must_check;
 
+/* If so, believe loader_class() only if no object moved meanwhile. */
+bool loader_class_reads_heap(const struct vm *vm);
+
 /* The class of the loader's object: NULL for the bootstrap loader. */
 int loader_class(const struct vm *vm, struct classes *classes, const struct loader_data *loader,
 		 const struct klass **class) must_check;

@@ -1,10 +1,12 @@
 #include "scan/loaders.h"
 
-#include "gc/gc.h"
+#include "base/time.h"
 #include "hotspot/class_name.h"
 #include "hotspot/metaspace.h"
+#include "scan/vigil.h"
 
 #define TRIES 5
+#define PATIENCE_NS (5 * NS_PER_S)
 #define MAX_CLASSES (4 << 20)
 
 /* One class of one loader. The JVM keeps one Symbol for each name. */
@@ -16,7 +18,9 @@ struct definition {
 
 struct tally {
 	struct gc *gc;
+	struct vigil *vigil;
 	loader_groups *groups;
+	uint64_t era;
 	struct map group_of_name, group_of_klass; /* -> index + 1 */
 	struct metaspace metaspace;
 	bool has_metaspace;
@@ -109,15 +113,44 @@ static int add_repeats(struct tally *tally)
 	return 0;
 }
 
+static int await_lull(struct tally *tally)
+{
+	struct heap_view view = { 0 };
+	struct error unused;
+	int ret = vigil_view_in_era(tally->vigil, &view, &tally->era, &unused);
+
+	vec_free(&view.regions);
+	return ret;
+}
+
+/* A compaction points to a loader's new place while another object still lies there. */
+static int class_of(struct tally *tally, const struct loader_data *loader,
+		    const struct klass **class)
+{
+	struct gc *gc = tally->gc;
+
+	for (;;) {
+		int ret = loader_class(gc->vm, gc->classes, loader, class);
+		uint64_t era = 0;
+
+		if (!loader_class_reads_heap(gc->vm) ||
+		    (gc->backend->era(gc, &era) == 0 && era == tally->era))
+			return ret;
+		TRY(await_lull(tally));
+	}
+}
+
 static int tally_all(struct tally *tally, const struct capture *capture)
 {
 	autovec loader_list loaders = { 0 };
 
+	if (loader_class_reads_heap(tally->gc->vm))
+		TRY(await_lull(tally));
 	TRY(loaders_list(tally->gc->vm, &loaders));
 	vec_for_each(loader, &loaders) {
 		const struct klass *class;
 
-		TRY(loader_class(tally->gc->vm, tally->gc->classes, loader, &class));
+		TRY(class_of(tally, loader, &class));
 		TRY(add_loader(tally, loader, class ? class->name : BOOTSTRAP_LOADER));
 	}
 	for (uint32_t i = 0; i < capture->classes.len; i++) {
@@ -140,12 +173,16 @@ static int most_metaspace_first(const void *left, const void *right)
 							 strcmp(a->name, b->name);
 }
 
-void loaders_take(struct gc *gc, struct capture *capture)
+void loaders_take(struct gc *gc, const struct scan_limits *limits, struct capture *capture)
 {
-	int ret = -EAGAIN;
+	/* Its own, so that a scan which ran out of time or memory has its loaders too. */
+	struct scan_limits own = { limits->clock, PATIENCE_NS, 1, UNKNOWN, limits->interrupted };
+	struct vigil vigil;
+	struct error unused;
+	int ret = vigil_begin(&vigil, gc, &own, &unused) ?: -EAGAIN;
 
 	for (unsigned i = 0; i < TRIES && ret == -EAGAIN; i++) {
-		struct tally tally = { gc, &capture->loaders, .metaspace = { gc->vm } };
+		struct tally tally = { gc, &vigil, &capture->loaders, .metaspace = { gc->vm } };
 
 		tally.has_metaspace = capture->memory.parts[MEMORY_METASPACE].used != UNKNOWN;
 		ret = tally_all(&tally, capture);

@@ -2,8 +2,9 @@
 #pragma once
 
 #include "model/capture.h"
+#include "scan/limits.h"
 
 struct gc;
 
 /* Fills in capture->loaders once a scan has filled in the classes, or notes why it could not. */
-void loaders_take(struct gc *gc, struct capture *capture);
+void loaders_take(struct gc *gc, const struct scan_limits *limits, struct capture *capture);

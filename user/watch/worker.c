@@ -94,7 +94,7 @@ static int scan(const struct watch *watch, struct subject *subject, const struct
 	TRY(check_worth(subject->gc, capture, time_now_ns() - began_ns >= job->timeouts_ns[kind],
 			err));
 	if (!job->trigger || kind != SCAN_SAMPLE)
-		loaders_take(subject->gc, capture);
+		loaders_take(subject->gc, &options.limits, capture);
 	if (job->trigger)
 		capture_note(capture, "Taken because %s.", trigger_reasons[job->trigger]);
 	return 0;
