@@ -59,14 +59,15 @@ def test_still_starting(output, tmp_path):
 
 
 def test_stopped_inside_a_pause(output):
-    def in_pause():
-        return jvm.log().endswith("Phase 1: Mark live objects\n")
+    marking = "Phase 1: Mark live objects\n"
 
     def stop_in_pause():
+        """The whole phase can pass between two looks at the log."""
+        earlier = jvm.log().count(marking)
         jvm.ask("gc-in 0")
-        if wait_until(in_pause, "a full collection"):
-            jvm.stop()
-        return in_pause() or jvm.resume()
+        wait_until(lambda: jvm.log().count(marking) > earlier, "a full collection")
+        jvm.stop()
+        return jvm.log().endswith(marking) or jvm.resume()
 
     with Jvm(pairs.ANY, "Moving", log="gc+phases,gc+phases+start") as jvm:
         jvm.ask("add 1000")

@@ -8,7 +8,7 @@ import pairs
 import pytest
 from containers import (LIBJVM, Container, assert_idle, image, libjvm_of, mounted, objcopy, put,
                         stripped)
-from harness import Events, HalfCapture, Jvm, capture, lull
+from harness import Events, HalfCapture, Jvm, capture, lull, wait_until
 from test_moving import assert_known, restless_flags
 
 NO_BUILD_ID = "--remove-section=.note.gnu.build-id"
@@ -92,7 +92,8 @@ def assert_exact_while_moving(jvm, clock, *options):
 @pairs.on(pairs.PAIRS)
 def test_polling_without_symbols(pair):
     library = stripped(libjvm_of(pair.jdk))
-    with with_library(pair, library, "Moving", flags=restless_flags(pair)) as jvm:
+    options = {"log": "class+unload"} if pair.stripped == "approximate" else {}
+    with with_library(pair, library, "Moving", flags=restless_flags(pair), **options) as jvm:
         if pair not in pairs.COLLECTING:
             known = int(jvm.ask("add 200"))
             assert_known(jvm, capture(jvm), known)
@@ -102,7 +103,8 @@ def test_polling_without_symbols(pair):
             assert_exact_while_moving(jvm, "poll")
         elif pair.stripped == "approximate":
             known = int(jvm.ask("add 200"))
-            jvm.ask("gc")
+            # System.gc() can return at the end of a young cycle, which unloads nothing.
+            wait_until(lambda: jvm.ask("gc") and "unloading class" in jvm.log(), "unloading")
             document = json.loads(lull(jvm.pid, "--format", "json").stdout)
             assert document["quality"]["approximate"]
             assert_known(jvm, document, known)
