@@ -25,6 +25,11 @@ def rough_trace(jvm, *options, wrapper=()):
     return document, notes
 
 
+def no_unasked_cycles(pair):
+    """Generational ZGC adds major cycles, and a trace starts over for only one."""
+    return ["-XX:+ZCollectionIntervalOnly"] if pair.collector == "ZGC" and pair.generational else []
+
+
 def assert_known(document, known):
     counted = counts(document)
     assert counted["Moving$Known"].instances == known
@@ -38,9 +43,7 @@ def test_exact_across_collections(pair):
     flags = ["-Xms256m", "-Xmn6m"] if pair.collector == "G1" else restless_flags(pair)
     if pair.collector == "Shenandoah" and pair.generational:  # no view can be had for half a cycle
         flags.append("-XX:ShenandoahGuaranteedYoungGCInterval=60")
-    if pair.collector == "ZGC" and pair.generational:  # else it adds a major cycle each second
-        flags.append("-XX:+ZCollectionIntervalOnly")
-    with Jvm(pair, "Moving", flags=flags) as jvm:
+    with Jvm(pair, "Moving", flags=flags + no_unasked_cycles(pair)) as jvm:
         for command in ("add 600", "gc", "churn" if pair.generational else "churn 64"):
             jvm.ask(command)
         for clock in pair.clocks:
@@ -64,7 +67,8 @@ def test_exact_across_collections(pair):
 
 @pairs.on(pairs.COLLECTING)
 def test_exact_when_old_objects_move_behind_the_trace(pair):
-    with Jvm(pair, "Moving", flags=["-XX:MarkSweepAlwaysCompactCount=1"]) as jvm:
+    flags = ["-XX:MarkSweepAlwaysCompactCount=1", *no_unasked_cycles(pair)]
+    with Jvm(pair, "Moving", flags=flags) as jvm:
         known = int(jvm.ask("add 600"))
         jvm.ask("gc")
         jvm.ask("thin 300")
