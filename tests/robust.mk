@@ -4,7 +4,9 @@ MOCK := $(BUILD)/tests/mock
 FUZZ := $(BUILD)/tests/fuzz
 PARSERS := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZERS := $(PARSERS:%=$(FUZZ)/fuzz_%)
-MOCK_USERS := $(addprefix $(FUZZ)/fuzz_,fields vmstructs walk) $(BUILD)/tests/unit/test_heaps
+MOCK_OBJECTS := $(patsubst %,$(MOCK)/%.o,collector dumps graph heaps)
+MOCK_USERS := $(addprefix $(FUZZ)/fuzz_,dump fields vmstructs walk) \
+	$(addprefix $(BUILD)/tests/unit/test_,graphs heaps)
 
 # One build serves both the fuzzers and the tests. Unoptimised, it takes a quarter of the time.
 ASAN = -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
@@ -62,13 +64,13 @@ $(MOCK)/libjvm.so: tests/mock/jvm.c tests/mock/jvm.h
 	@mkdir -p $(@D)
 	$(CC) $(INCLUDES) $(WARNINGS) $(CFLAGS) -fPIC -shared -Wl,-soname,libjvm.so -o $@ $<
 
-$(MOCK_USERS): $(MOCK)/heaps.o $(MOCK)/libjvm.so
+$(MOCK_USERS): $(MOCK_OBJECTS) $(MOCK)/libjvm.so
 $(MOCK_USERS): private LDLIBS := $(BUILD)/liblull.a $(LDLIBS) -Wl,-rpath,'$$ORIGIN/../mock'
 
 $(FUZZERS): %: %.o $(BUILD)/liblull.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(LDLIBS)
 
--include $(FUZZERS:=.d) $(MOCK)/heaps.d
+-include $(FUZZERS:=.d) $(MOCK_OBJECTS:.o=.d)
 
 $(FUZZ)/seeds: $(shell find tests/fuzz/seeds -type f)
 	rm -rf $@

@@ -11,7 +11,7 @@ static bool lies_in(const struct mem_span *span, vaddr_t start, uint64_t size)
 	return span->src - start <= size && span->len <= size - (span->src - start);
 }
 
-static long read_mock(struct mem *mem, const struct mem_span *spans, size_t count)
+long mock_read(struct mem *mem, const struct mem_span *spans, size_t count)
 {
 	(void)mem;
 	for (size_t i = 0; i < count; i++) {
@@ -29,7 +29,7 @@ int mock_open(struct subject *subject, struct error *err)
 {
 	*subject = (struct subject){ 0 };
 	TRY(process_open(getpid(), &subject->process, err));
-	subject->process->mem.read = read_mock;
+	subject->process->mem.read = mock_read;
 	TRY(vm_open(subject->process, &subject->vm, err));
 	return gc_open(subject->vm, &subject->gc, err);
 }

@@ -7,6 +7,9 @@
 #include "tests/mock/dice.h"
 #include "tests/mock/jvm.h"
 
+/* A read() of struct mem. */
+long mock_read(struct mem *mem, const struct mem_span *spans, size_t count);
+
 /* As subject_open(), but nothing outside the mock can be read. */
 int mock_open(struct subject *subject, struct error *err) must_check;
 

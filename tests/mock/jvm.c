@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #define COMPACT_KLASS_SHIFT 42
-#define SIZED_BASE_BYTES 32
+#define SIZED_BASE_BYTES MOCK_STATICS_OFFSET
 
 /* A program that named the page itself would get a copy of it. */
 static struct mock_exports exports;
@@ -45,8 +45,8 @@ static const struct mock_entry structs[] = {
 	STATIC("ClassLoaderDataGraph", "_head", loaders),
 	STATIC("CompressedKlassPointers", "_base", klass_base),
 	STATIC("CompressedKlassPointers", "_shift", klass_shift),
-	STATIC("CompressedOops", "_base", zero),
-	STATIC("CompressedOops", "_shift", zero),
+	STATIC("CompressedOops", "_base", oop_base),
+	STATIC("CompressedOops", "_shift", oop_shift),
 	STATIC("JNIHandles", "_global_handles", jni_handles),
 	STATIC("JVMFlag", "flags", flags),
 	STATIC("JVMFlag", "numFlags", flag_count),
@@ -56,9 +56,9 @@ static const struct mock_entry structs[] = {
 	STATIC("Threads", "_thread_list", first_thread),
 	STATIC("ThreadsSMRSupport", "_java_thread_list", threads),
 	STATIC("Universe", "_collectedHeap", heap),
-	STATIC("java_lang_Class", "_klass_offset", size_offset),
+	STATIC("java_lang_Class", "_klass_offset", klass_offset),
 	STATIC("java_lang_Class", "_oop_size_offset", size_offset),
-	STATIC("java_lang_Class", "_static_oop_field_count_offset", size_offset),
+	STATIC("java_lang_Class", "_static_oop_field_count_offset", static_count_offset),
 	STATIC("vmClasses", WELL_KNOWN("Class"), classes[MOCK_MIRROR]),
 	STATIC("vmClasses", WELL_KNOWN("Object"), classes[MOCK_OBJECT]),
 	FIELD("ArrayKlass", "_higher_dimension", klass, array),
@@ -190,7 +190,7 @@ static void add_flags(void)
 {
 	jvm->flags = mock_allocate(8 * sizeof(*jvm->flags));
 	add_flag("UseEpsilonGC", true);
-	add_flag("UseCompressedOops", true);
+	add_flag("UseCompressedOops", jvm->options.references != WIDE_REFERENCES);
 	add_flag("UseCompressedClassPointers", jvm->options.header != WIDE_HEADER);
 	add_flag("UseCompactObjectHeaders", jvm->options.header == COMPACT_HEADER);
 	add_flag("ObjectAlignmentInBytes", jvm->options.alignment);
@@ -209,7 +209,9 @@ static bool is_array(enum mock_class class)
 
 static uint32_t element_shift(enum mock_class class)
 {
-	return class == MOCK_OBJECTS ? 2 : class - MOCK_BYTES;
+	if (class == MOCK_OBJECTS)
+		return jvm->options.references == WIDE_REFERENCES ? 3 : 2;
+	return class - MOCK_BYTES;
 }
 
 static uint32_t base_bytes(enum mock_class class)
@@ -221,23 +223,42 @@ static uint32_t base_bytes(enum mock_class class)
 	return align_up(header_bytes() + (class ? 2 * (class - 8) * (class - 8) : 0), 8);
 }
 
-/* Only a stack chunk has a field: its size. */
-static struct mock_array *add_fields(enum mock_class class)
+/* As UNSIGNED5, for numbers that take one or two bytes. */
+static void append_number(struct mock_array *stream, uint32_t number)
 {
-	const uint16_t table[] = { 0, 0, 1, 0, MOCK_SIZE_OFFSET << 2, 0 };
-	const uint8_t stream[] = {
-		1 + (class == MOCK_STACK_CHUNK), 1, 1, 2, 1 + MOCK_SIZE_OFFSET, 1, 1
-	};
-	struct mock_array *fields = mock_allocate(sizeof(*fields) + sizeof(table));
-
-	if (jvm->options.is_jdk8) {
-		fields->length = class == MOCK_STACK_CHUNK ? ARRAY_SIZE(table) : 0;
-		memcpy(fields->bytes, table, sizeof(table));
-	} else {
-		fields->length = sizeof(stream);
-		memcpy(fields->bytes, stream, sizeof(stream));
+	if (number >= 191) {
+		stream->bytes[stream->length++] = 192 + (number - 191) % 64;
+		number = (number - 191) / 64;
 	}
-	return fields;
+	stream->bytes[stream->length++] = 1 + number;
+}
+
+void mock_declare(enum mock_class class, const struct mock_declared_field *fields, size_t count)
+{
+	enum { ACC_STATIC = 8, ROW_BYTES = 12 };
+	struct mock_pool *pool = mock_allocate(sizeof(*pool) + 2 * count * sizeof(void *));
+	struct mock_array *rows = mock_allocate(sizeof(*rows) + (count + 1) * ROW_BYTES);
+
+	if (!jvm->options.is_jdk8) {
+		append_number(rows, count);
+		append_number(rows, 0);
+	}
+	for (size_t i = 0; i < count; i++) {
+		uint16_t access = fields[i].is_static ? ACC_STATIC : 0, name = pool->length;
+		const uint16_t row[] = { access, name, name + 1, 0, fields[i].offset << 2, 0 };
+		const uint32_t numbers[] = { name, name + 1, fields[i].offset, access, 0 };
+
+		pool->symbols[pool->length++] = mock_symbol(fields[i].name);
+		pool->symbols[pool->length++] = mock_symbol(fields[i].signature);
+		if (jvm->options.is_jdk8) {
+			memcpy(rows->bytes + i * ROW_BYTES, row, ROW_BYTES);
+			rows->length += ARRAY_SIZE(row);
+		}
+		for (size_t j = 0; !jvm->options.is_jdk8 && j < ARRAY_SIZE(numbers); j++)
+			append_number(rows, numbers[j]);
+	}
+	jvm->classes[class]->pool = pool;
+	jvm->classes[class]->fields = rows;
 }
 
 static void add_classes(struct mock_loader *loader)
@@ -250,12 +271,11 @@ static void add_classes(struct mock_loader *loader)
 							 "[I",
 							 "[J",
 							 "[Ljava/lang/Object;" };
-	struct mock_pool *pool = mock_allocate(sizeof(*pool) + sizeof(jvm->vm_symbols));
+	static const struct mock_declared_field size = { "size", "I", MOCK_SIZE_OFFSET };
 	struct mock_klass *all = allocate_aligned(MOCK_CLASSES * sizeof(*all), sizeof(*all));
 
-	pool->length = ARRAY_SIZE(jvm->vm_symbols);
-	pool->symbols[0] = jvm->vm_symbols[0] = mock_symbol("size");
-	pool->symbols[1] = jvm->vm_symbols[1] = mock_symbol("I");
+	jvm->vm_symbols[0] = mock_symbol("size");
+	jvm->vm_symbols[1] = mock_symbol("I");
 	for (enum mock_class i = 0; i < MOCK_CLASSES; i++) {
 		uint32_t tag = i == MOCK_OBJECTS ? 2U << 30 : 3U << 30;
 		char plain[32];
@@ -268,14 +288,13 @@ static void add_classes(struct mock_loader *loader)
 			.super = i ? all : NULL,
 			.first_super = all,
 			.sibling = i > 1 ? &all[i - 1] : NULL,
-			.mirror = NEW(uint64_t, 0),
-			.pool = pool,
-			.fields = add_fields(i),
+			.mirror = jvm->options.is_jdk8 ? NULL : NEW(uint64_t, 0),
 			.next = loader->klasses,
 			.loader = loader,
 		};
 		all->subklass = i ? &all[i] : NULL;
 		loader->klasses = jvm->classes[i] = &all[i];
+		mock_declare(i, &size, i == MOCK_STACK_CHUNK);
 	}
 }
 
@@ -314,7 +333,13 @@ struct mock_jvm *mock_jvm_new(struct mock_options options)
 				  .klass_base = MOCK_START,
 				  .klass_shift = MOCK_KLASS_SHIFT,
 				  .size_offset = MOCK_SIZE_OFFSET,
+				  .static_count_offset = MOCK_STATIC_COUNT_OFFSET,
+				  .klass_offset = MOCK_KLASS_OFFSET,
 				  .tlab_reserve = MOCK_TLAB_RESERVE_WORDS };
+	if (options.references == BASED_REFERENCES) {
+		jvm->oop_base = MOCK_HEAP_START - 4 * KIB;
+		jvm->oop_shift = 3;
+	}
 	jvm->release = mock_text(options.is_jdk8 ? "25.472-b08" : "25.0.1+8");
 	jvm->command = mock_text("Mock --password secret");
 	jvm->heap =
@@ -346,9 +371,10 @@ uint64_t mock_object_size(enum mock_class class, uint32_t length)
 		bytes += (uint64_t)length << element_shift(class);
 	if (class == MOCK_MIRROR || class == MOCK_STACK_CHUNK)
 		bytes += 8ULL * length;
-	/* A bit for each four bytes of its stack. */
+	/* A bit for each place on its stack that can hold a reference. */
 	if (class == MOCK_STACK_CHUNK)
-		bytes += 8ULL * howmany(length, 32);
+		bytes += 8ULL *
+			 howmany(length, jvm->options.references == WIDE_REFERENCES ? 64 : 32);
 	return align_up(bytes, jvm->options.alignment);
 }
 

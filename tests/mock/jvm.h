@@ -12,11 +12,17 @@
 #define MOCK_END (MOCK_HEAP_START + 64 * MIB)
 #define MOCK_KLASS_SHIFT 8
 #define MOCK_SIZE_OFFSET 16 /* of the size in a mirror and in a stack chunk */
+/* In a mirror: how many of its static fields are references, its Klass, and the first of them. */
+#define MOCK_STATIC_COUNT_OFFSET 20
+#define MOCK_KLASS_OFFSET 24
+#define MOCK_STATICS_OFFSET 32
 
 struct mock_options {
 	enum mock_header { NARROW_HEADER, WIDE_HEADER, COMPACT_HEADER } header;
 	uint32_t alignment;
 	bool is_jdk8; /* else 25 */
+	/* Compressed to the address itself; compressed with a base and a shift; not compressed. */
+	enum mock_references { UNSCALED_REFERENCES, BASED_REFERENCES, WIDE_REFERENCES } references;
 };
 
 struct mock_symbol {
@@ -154,7 +160,8 @@ struct mock_jvm {
 	struct mock_threads *threads;
 	struct mock_thread *first_thread;
 	void *jni_handles;
-	uint64_t thread_count, klass_base, klass_shift, size_offset, tlab_reserve, zero;
+	uint64_t thread_count, klass_base, klass_shift, oop_base, oop_shift, tlab_reserve, zero;
+	uint64_t size_offset, static_count_offset, klass_offset;
 	struct mock_symbol *vm_symbols[2];
 };
 
@@ -173,6 +180,15 @@ struct mock_jvm *mock_jvm_new(struct mock_options options);
 void *mock_allocate(size_t bytes);
 const char *mock_text(const char *text);
 struct mock_symbol *mock_symbol(const char *text);
+
+struct mock_declared_field {
+	const char *name, *signature;
+	uint32_t offset;
+	bool is_static;
+};
+
+/* Replaces the fields that the class declares. */
+void mock_declare(enum mock_class class, const struct mock_declared_field *fields, size_t count);
 
 /* The row for "Klass", "_name". */
 struct mock_entry *mock_field(const char *type, const char *field);
