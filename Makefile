@@ -57,7 +57,7 @@ $(UNIT_TESTS): %: %.o $(BUILD)/liblull.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lcmocka $(LDLIBS)
 
 # lull without the fast path of its trace, for a test that the two agree.
-$(BUILD)/lull-plain: user/scan/trace/drain.c $(BUILD)/user/cli/main.o $(BUILD)/liblull.a
+$(BUILD)/lull-plain: user/trace/drain.c $(BUILD)/user/cli/main.o $(BUILD)/liblull.a
 	$(CC) $(INCLUDES) $(WARNINGS) $(CFLAGS) $(LDFLAGS) -DUSE_ROUTINE=false -o $@ $^ $(LDLIBS)
 
 unit: $(UNIT_TESTS)

@@ -1,6 +1,6 @@
 /*
- * Saved captures and traces. Whatever loads is written in every format and view, and must save to
- * a file that loads as the same. After a form feed comes a second capture, to compare it with.
+ * Saved captures and recordings. Whatever loads is written in every format and view, and must save
+ * to a file that loads as the same. After a form feed comes a second capture, to compare it with.
  */
 #include "fuzz.h"
 
@@ -61,22 +61,22 @@ static void write_all(const struct capture *capture, const struct diff *diff)
 	}
 }
 
-/* Returns whether the bytes are a trace. */
-static bool replay(const void *bytes, size_t size, const struct trace_writer *writer)
+/* Returns whether the bytes are a recording. */
+static bool replay(const void *bytes, size_t size, const struct recording_writer *writer)
 {
 	autoinput struct input input = { 0 };
-	struct trace_header header = { 0 };
-	struct trace_summary summary;
+	struct recording_header header = { 0 };
+	struct recording_summary summary;
 	struct error err = { "" };
 	int ret;
 
-	if (input_of(bytes, size, &input, &err) < 0 || input.kind != INPUT_TRACE)
+	if (input_of(bytes, size, &input, &err) < 0 || input.kind != INPUT_RECORDING)
 		return false;
-	ret = load_trace_header(&input, &header, &err);
+	ret = load_recording_header(&input, &header, &err);
 	if (ret == 0) {
 		void *state = writer->begin(&header, nowhere);
 
-		ret = load_trace_events(&input, &header, writer->event, state, &summary, &err);
+		ret = load_recording_events(&input, &header, writer->event, state, &summary, &err);
 		writer->end(state, &summary);
 	}
 	if (ret < 0)
@@ -94,7 +94,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	nowhere = nowhere ?: fopen("/dev/null", "we");
 	for (const struct format *const *format = formats; *format; format++)
-		if ((*format)->trace && !replay(data, size, (*format)->trace))
+		if ((*format)->recording && !replay(data, size, (*format)->recording))
 			break;
 	if (!load(data, second ? (size_t)(second - data) : size, &before))
 		return 0;

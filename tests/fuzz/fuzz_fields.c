@@ -1,12 +1,12 @@
 /* A class's fields, as a stream and as the older table, and the shape that they give it. */
 #include "fuzz.h"
 
-#include "hotspot/shapes.h"
 #include "tests/mock/heaps.h"
+#include "trace/shapes.h"
 
 #define MAX_BYTES (64 * KIB)
 
-static struct subject subject;
+static struct jvm opened;
 static struct mock_klass *klass;
 
 static void set_up(void)
@@ -24,7 +24,7 @@ static void set_up(void)
 		klass->pool->symbols[i] = mock_symbol(texts[i]);
 	/* Empty, in either form. */
 	jvm->classes[MOCK_OBJECT]->fields->length = 2;
-	if (mock_open(&subject, &err) < 0)
+	if (mock_open(&opened, &err) < 0)
 		abort();
 }
 
@@ -37,8 +37,8 @@ static int count_field(const struct field *field, void *count)
 
 static void read_fields(bool as_table, size_t size)
 {
-	const struct klass *class = classes_find(subject.gc->classes, (vaddr_t)klass);
-	struct shapes shapes = { subject.vm, subject.gc->classes };
+	const struct klass *class = classes_find(opened.gc->classes, (vaddr_t)klass);
+	struct shapes shapes = { opened.vm, opened.gc->classes };
 	const struct shape *shape;
 	struct error err;
 	size_t count = 0;
@@ -49,7 +49,7 @@ static void read_fields(bool as_table, size_t size)
 	if (as_table)
 		shapes.at.stream = UNKNOWN;
 	klass->fields->length = as_table ? size / 2 : size;
-	ret = fields_each(subject.vm, &shapes.at, class->address, count_field, &count);
+	ret = fields_each(opened.vm, &shapes.at, class->address, count_field, &count);
 	assert(count <= size / (as_table ? 12 : 5));
 	shape = shapes_find(&shapes, class);
 	assert(!shape || (ret == 0 && shape->fields.len <= count));

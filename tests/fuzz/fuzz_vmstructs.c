@@ -7,8 +7,8 @@
 #include "hotspot/areas.h"
 #include "hotspot/metaspace.h"
 #include "hotspot/roots.h"
-#include "hotspot/shapes.h"
 #include "tests/mock/heaps.h"
+#include "trace/shapes.h"
 
 static void change(uint64_t *words, size_t count, struct dice *dice)
 {
@@ -39,57 +39,57 @@ static void change(uint64_t *words, size_t count, struct dice *dice)
 	}
 }
 
-static void read_loaders(const struct subject *subject)
+static void read_loaders(const struct jvm *opened)
 {
-	struct metaspace metaspace = { subject->vm };
+	struct metaspace metaspace = { opened->vm };
 	autovec defined_classes defined = { 0 };
 	autovec loader_list loaders = { 0 };
 	const struct klass *class;
 
-	if (loaders_list(subject->vm, &loaders) < 0)
+	if (loaders_list(opened->vm, &loaders) < 0)
 		return;
 	vec_for_each(loader, &loaders)
-		if (loader_classes(subject->vm, loader, &defined) < 0 ||
-		    loader_class(subject->vm, subject->gc->classes, loader, &class) < 0 ||
+		if (loader_classes(opened->vm, loader, &defined) < 0 ||
+		    loader_class(opened->vm, opened->gc->classes, loader, &class) < 0 ||
 		    metaspace_add(&metaspace, loader) < 0)
 			break;
 	metaspace_free(&metaspace);
 }
 
-static void read_roots(const struct subject *subject)
+static void read_roots(const struct jvm *opened)
 {
-	struct shapes shapes = { subject->vm, subject->gc->classes };
+	struct shapes shapes = { opened->vm, opened->gc->classes };
 	autovec loaded_classes classes = { 0 };
 	autovec address_list slots = { 0 };
 	struct root_layout at;
 	struct error err;
 
-	if (root_layout_read(subject->vm, &at, &err) < 0 || shapes_open(&shapes, &err) < 0)
+	if (root_layout_read(opened->vm, &at, &err) < 0 || shapes_open(&shapes, &err) < 0)
 		return check_refusal(&err);
-	roots_jni(subject->vm, &at, &slots);
-	roots_vm(subject->vm, &at, &slots);
-	if (roots_classes(subject->vm, &at, &classes) < 0)
+	roots_jni(opened->vm, &at, &slots);
+	roots_vm(opened->vm, &at, &slots);
+	if (roots_classes(opened->vm, &at, &classes) < 0)
 		return;
 	vec_for_each(class, &classes) {
-		roots_of_class(subject->vm, &at, class->klass);
+		roots_of_class(opened->vm, &at, class->klass);
 		shapes_find(&shapes, classes_find(shapes.classes, class->klass));
 	}
 	shapes_close(&shapes);
 }
 
-static int read_heap(const struct subject *subject, struct error *err)
+static int read_heap(const struct jvm *opened, struct error *err)
 {
-	struct heap_view view = { 0 };
+	struct heap_listing listing = { 0 };
 	autovec tlab_holes holes = { 0 };
 	autovec area_list areas = { 0 };
 	struct tlab_layout at;
-	int ret = gc_view(subject->gc, PATIENT, &view, err);
+	int ret = gc_list_heap(opened->gc, PATIENT, &listing, err);
 
-	vec_free(&view.regions);
+	vec_free(&listing.regions);
 	TRY(ret);
-	TRY(tlab_layout_read(subject->vm, &at, err));
-	TRY(tlabs_settle(subject->vm, &at, 0, &(uint64_t){ 0 }, &holes));
-	return areas_of_stacks(subject->vm, &areas);
+	TRY(tlab_layout_read(opened->vm, &at, err));
+	TRY(tlabs_settle(opened->vm, &at, 0, &(uint64_t){ 0 }, &holes));
+	return areas_of_stacks(opened->vm, &areas);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -99,21 +99,21 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	size_t words = jvm->used / 8;
 	struct error err = { "" };
 	bool whole = !dice_left(&dice);
-	struct subject subject;
+	struct jvm opened;
 	int ret;
 
 	while (dice_left(&dice))
 		change((uint64_t *)jvm, words, &dice);
-	ret = mock_open(&subject, &err);
+	ret = mock_open(&opened, &err);
 	if (ret == 0) {
-		free(vm_main(subject.vm));
-		read_loaders(&subject);
-		read_roots(&subject);
-		assert(read_heap(&subject, &err) == 0 || !whole);
+		free(vm_main(opened.vm));
+		read_loaders(&opened);
+		read_roots(&opened);
+		assert(read_heap(&opened, &err) == 0 || !whole);
 	} else {
 		assert(!whole);
 		check_refusal(&err);
 	}
-	subject_close(&subject, false);
+	jvm_close(&opened, false);
 	return 0;
 }

@@ -32,16 +32,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct mock_jvm *jvm = mock_jvm_roll(&harm);
 	struct mock_census known = heap_fill(jvm, &dice, 256 * KIB), careful, other;
 	bool damaged = damage(jvm->heap->space, &harm);
-	struct subject subject;
+	struct jvm opened;
 	struct error err;
 	int ret, other_ret;
 
-	if (mock_open(&subject, &err) < 0)
+	if (mock_open(&opened, &err) < 0)
 		abort();
-	ret = heap_walk(&subject, jvm, WALK_CAREFULLY, &careful);
-	other_ret = heap_walk(&subject, jvm, kind, &other);
+	ret = heap_walk(&opened, jvm, WALK_CAREFULLY, &careful);
+	other_ret = heap_walk(&opened, jvm, kind, &other);
 	assert(damaged || (ret == 0 && !memcmp(&careful, &known, sizeof(known))));
 	assert(other_ret == ret && (ret < 0 || !memcmp(&careful, &other, sizeof(other))));
-	subject_close(&subject, false);
+	jvm_close(&opened, false);
 	return 0;
 }

@@ -165,35 +165,36 @@ static int leave(int result)
 	return result;
 }
 
-static int mock_era(struct gc *gc, uint64_t *era)
+static int mock_move_seq(struct gc *gc, uint64_t *move_seq)
 {
 	int ret = enter();
 
 	(void)gc;
-	*era = running->done;
+	*move_seq = running->done;
 	return leave(ret);
 }
 
 static int mock_counters(struct gc *gc, struct gc_counters *counters)
 {
 	*counters = (struct gc_counters){ 0 };
-	return mock_era(gc, &counters->collections);
+	return mock_move_seq(gc, &counters->collections);
 }
 
-static int mock_view(struct gc *gc, enum urgency urgency, struct heap_view *view, struct error *err)
+static int mock_list_heap(struct gc *gc, enum urgency urgency, struct heap_listing *listing,
+			  struct error *err)
 {
 	static const char *const kinds[] = { "young", "old", "humongous" };
 	int ret = enter();
 
 	(void)gc, (void)urgency, (void)err;
-	view->generations[view->generation_count++].whole.name = "young";
-	view->generations[view->generation_count++].whole.name = "old";
-	view->capacity = view->max_capacity = MOCK_END - MOCK_HEAP_START;
+	listing->generations[listing->generation_count++].whole.name = "young";
+	listing->generations[listing->generation_count++].whole.name = "old";
+	listing->capacity = listing->max_capacity = MOCK_END - MOCK_HEAP_START;
 	vec_for_each(region, &running->regions) {
 		if (region->top <= region->start)
 			continue;
-		view->used += region->top - region->start;
-		vec_push(&view->regions,
+		listing->used += region->top - region->start;
+		vec_push(&listing->regions,
 			 (struct region){ region->start, region->end, region->top, region->stamp,
 					  .kind = kinds[region->kind],
 					  .generation = region->kind != MOCK_YOUNG,
@@ -212,17 +213,17 @@ static int mock_verify(struct gc *gc, const struct region *region, uint64_t guar
 	return leave(ret ?: now->top && now->stamp == region->stamp ? 0 : -ESTALE);
 }
 
-int collector_open(struct collector *collector, struct subject *subject, struct error *err)
+int collector_open(struct collector *collector, struct jvm *opened, struct error *err)
 {
 	static const struct gc_backend backend = { .name = "Mock",
 						   .counters = mock_counters,
-						   .view = mock_view,
+						   .list_heap = mock_list_heap,
 						   .verify = mock_verify,
-						   .era = mock_era };
+						   .move_seq = mock_move_seq };
 
 	running = collector;
-	TRY(mock_open(subject, err));
-	subject->gc->backend = &backend;
-	subject->vm->mem->read = read_and_collect;
+	TRY(mock_open(opened, err));
+	opened->gc->backend = &backend;
+	opened->vm->mem->read = read_and_collect;
 	return 0;
 }

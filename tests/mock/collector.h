@@ -6,7 +6,7 @@
 
 #include <pthread.h>
 
-#include "scan/subject.h"
+#include "heap/jvm.h"
 #include "tests/mock/graph.h"
 
 #define MAX_COLLECTIONS 6
@@ -43,5 +43,4 @@ void collector_roll(struct collector *collector, struct graph *graph, struct dic
 void collector_free(struct collector *collector);
 
 /* As mock_open(), with this collector in the place of Epsilon. */
-int collector_open(struct collector *collector, struct subject *subject,
-		   struct error *err) must_check;
+int collector_open(struct collector *collector, struct jvm *opened, struct error *err) must_check;

@@ -5,7 +5,7 @@
 
 #include "base/map.h"
 #include "base/time.h"
-#include "scan/dump.h"
+#include "snapshot/snapshot.h"
 
 static int has_room(void *context, uint64_t spool_bytes, uint64_t dump_bytes, struct error *err)
 {
@@ -29,11 +29,11 @@ int mock_dump_take(struct collector *collector, unsigned threads, struct mock_du
 	autocapture struct capture capture = { 0 };
 	struct dump_totals totals = { 0 };
 	struct dump *taken = NULL;
-	struct subject subject;
-	int ret = collector_open(collector, &subject, err) ?:
-			  dump_take(&subject, &options, &taken, &capture, err);
+	struct jvm opened;
+	int ret = collector_open(collector, &opened, err) ?:
+			  dump_take(&opened, &options, &taken, &capture, err);
 
-	subject_close(&subject, false);
+	jvm_close(&opened, false);
 	ret = ret ?: dump_write(taken, file, &totals);
 	dump_free(taken);
 	*dump = (struct mock_dump){ xcalloc(totals.bytes_written + 1, 1), totals.bytes_written,

@@ -2,7 +2,7 @@
 
 #include <assert.h>
 
-#include "scan/walk.h"
+#include "census/walk.h"
 
 #define DECOY_EVERY 1000
 
@@ -25,13 +25,13 @@ long mock_read(struct mem *mem, const struct mem_span *spans, size_t count)
 	return (long)count;
 }
 
-int mock_open(struct subject *subject, struct error *err)
+int mock_open(struct jvm *opened, struct error *err)
 {
-	*subject = (struct subject){ 0 };
-	TRY(process_open(getpid(), &subject->process, err));
-	subject->process->mem.read = mock_read;
-	TRY(vm_open(subject->process, &subject->vm, err));
-	return gc_open(subject->vm, &subject->gc, err);
+	*opened = (struct jvm){ 0 };
+	TRY(process_open(getpid(), &opened->process, err));
+	opened->process->mem.read = mock_read;
+	TRY(vm_open(opened->process, &opened->vm, err));
+	return gc_open(opened->vm, &opened->gc, err);
 }
 
 struct mock_jvm *mock_jvm_roll(struct dice *dice)
@@ -102,7 +102,7 @@ enum mock_class mock_class_named(const struct mock_jvm *jvm, const char *name)
 	abort();
 }
 
-struct job {
+struct read_job {
 	const struct mock_jvm *jvm;
 	struct walker walker;
 	struct region region;
@@ -110,91 +110,92 @@ struct job {
 	struct mock_census *census;
 };
 
-static struct walk *begin(struct job *job, unsigned lane, vaddr_t from, vaddr_t to)
+static struct walk *begin(struct read_job *whole, unsigned lane, vaddr_t from, vaddr_t to)
 {
-	struct walk *walk = &job->walker.walks[lane];
+	struct walk *walk = &whole->walker.walks[lane];
 
-	walk_begin(walk, &job->region, (struct address_range){ from, to }, job->region.top,
-		   &job->holes);
+	walk_begin(walk, &whole->region, (struct address_range){ from, to }, whole->region.top,
+		   &whole->holes);
 	return walk;
 }
 
 /* Returns where it landed. */
-static vaddr_t end(struct job *job, struct walk *walk, struct mock_census *census)
+static vaddr_t finish(struct read_job *whole, struct walk *walk, struct mock_census *census)
 {
-	struct part part = walk_end(&job->walker, walk);
+	struct segment segment = walk_end(&whole->walker, walk);
 	uint64_t bytes = 0, in_ranges = 0, in_marks = 0;
-	vaddr_t landing = part.landing;
+	vaddr_t end = segment.end;
 
-	for (size_t i = 0; census && i < part.tallies.len; i++) {
-		const struct tally *tally = &part.tallies.items[i];
+	for (size_t i = 0; census && i < segment.tallies.len; i++) {
+		const struct class_count *tally = &segment.tallies.items[i];
 		enum mock_class class = mock_class_named(
-			job->jvm, classes_at(job->walker.classes, tally->class)->name);
+			whole->jvm, classes_at(whole->walker.classes, tally->class)->name);
 
 		census->instances[class] += tally->instances;
 		census->bytes[class] += tally->bytes;
 		bytes += tally->bytes;
 	}
-	vec_for_each(range, &part.ranges)
+	vec_for_each(range, &segment.ranges)
 		in_ranges += range->end - range->start;
-	vec_for_each(mark, &part.marks)
+	vec_for_each(mark, &segment.marks)
 		in_marks += mark->tally.bytes;
-	assert(!census || (in_ranges == bytes && (!job->walker.marks || in_marks == bytes)));
-	part_free(&part);
-	return landing;
+	assert(!census || (in_ranges == bytes && (!whole->walker.marks || in_marks == bytes)));
+	segment_free(&segment);
+	return end;
 }
 
 /* Where the first object at or after `to` starts, or where the heap breaks. */
-static vaddr_t skip(struct job *job, vaddr_t from, vaddr_t to)
+static vaddr_t skip(struct read_job *whole, vaddr_t from, vaddr_t to)
 {
-	struct walk *walk = begin(job, 0, from, to);
-	int ret = walk_carefully(&job->walker, walk);
-	vaddr_t landing = end(job, walk, NULL);
+	struct walk *walk = begin(whole, 0, from, to);
+	int ret = walk_carefully(&whole->walker, walk);
+	vaddr_t end = finish(whole, walk, NULL);
 
-	return ret < 0 ? job->region.top : landing;
+	return ret < 0 ? whole->region.top : end;
 }
 
-static int walk_lanes(struct job *job, size_t count)
+static int walk_lanes(struct read_job *whole, size_t count)
 {
-	uint64_t share = (job->region.top - job->region.start) / count + 1;
-	vaddr_t starts[LANES + 1] = { job->region.start };
+	uint64_t share = (whole->region.top - whole->region.start) / count + 1;
+	vaddr_t starts[LANES + 1] = { whole->region.start };
 	struct walk *walks[LANES];
 	int result = 0;
 
 	for (size_t i = 1; i <= count; i++)
-		starts[i] = skip(job, starts[i - 1], job->region.start + i * share);
+		starts[i] = skip(whole, starts[i - 1], whole->region.start + i * share);
 	for (size_t i = 0; i < count; i++)
-		walks[i] = begin(job, i, starts[i], job->region.start + (i + 1) * share);
+		walks[i] = begin(whole, i, starts[i], whole->region.start + (i + 1) * share);
 	/* As in a census, a lane whose share is one long object has nothing to do. */
 	for (size_t left = count, ended; left; walks[ended] = walks[--left]) {
-		int ret = walk_in_step(&job->walker, walks, left, &ended);
+		int ret = walk_in_step(&whole->walker, walks, left, &ended);
 		unsigned lane = walks[ended]->lane;
-		vaddr_t landing = end(job, walks[ended], ret ? NULL : job->census);
+		vaddr_t end = finish(whole, walks[ended], ret ? NULL : whole->census);
 
-		assert(ret || landing == starts[lane + 1]);
+		assert(ret || end == starts[lane + 1]);
 		result = result ?: ret;
 	}
 	return result;
 }
 
 /* Marks the objects of the first half. */
-static void mark(struct job *job, struct object_map *map)
+static void mark(struct read_job *whole, struct object_map *map)
 {
-	vaddr_t start = job->region.start, half = start + (job->region.top - start) / 2;
-	uint64_t *bits = object_map_clear(map, start, job->region.top, 3);
-	const struct tlab_hole *hole = job->holes.items;
+	vaddr_t start = whole->region.start, half = start + (whole->region.top - start) / 2;
+	uint64_t *bits = object_map_clear(map, start, whole->region.top, 3);
+	const struct tlab_hole *hole = whole->holes.items;
 	vaddr_t at = start;
 
 	while (at < half) {
 		uint64_t word = (at - start) / 8, size;
 
-		if (job->holes.len && hole <= vec_last(&job->holes) && hole->start == at) {
+		if (whole->holes.len && hole <= vec_last(&whole->holes) && hole->start == at) {
 			at = hole++->end;
 			continue;
 		}
-		size = walker_size_of(&job->walker, (const uint8_t *)at).bytes;
-		if (!size || size > job->region.top - at ||
-		    (job->holes.len && hole <= vec_last(&job->holes) && at + size > hole->start))
+		size = walker_size_of(&whole->walker, (const uint8_t *)at).bytes;
+		if (!size || size > whole->region.top - at ||
+		    (whole->holes.len && hole <= vec_last(&whole->holes) &&
+		     at + size > hole->start))
 			break;
 		bits[word / 64] |= 1ULL << word % 64;
 		at += size;
@@ -202,45 +203,45 @@ static void mark(struct job *job, struct object_map *map)
 	map->marked_end = at;
 }
 
-static int walk_plainly(struct job *job, bool by_bitmap)
+static int walk_plainly(struct read_job *whole, bool by_bitmap)
 {
-	struct walk *walk = begin(job, 0, job->region.start, job->region.top);
-	struct object_map map = { .marked_end = job->region.start };
+	struct walk *walk = begin(whole, 0, whole->region.start, whole->region.top);
+	struct object_map map = { .marked_end = whole->region.start };
 	int ret;
 
 	if (by_bitmap)
-		mark(job, &map);
-	ret = walk_marked(&job->walker, walk, &map) ?: walk_carefully(&job->walker, walk);
-	end(job, walk, ret ? NULL : job->census);
+		mark(whole, &map);
+	ret = walk_marked(&whole->walker, walk, &map) ?: walk_carefully(&whole->walker, walk);
+	finish(whole, walk, ret ? NULL : whole->census);
 	vec_free(&map.bits);
 	return ret;
 }
 
-int heap_walk(const struct subject *subject, const struct mock_jvm *jvm, enum walk_kind kind,
+int heap_walk(const struct jvm *opened, const struct mock_jvm *jvm, enum walk_kind kind,
 	      struct mock_census *census)
 {
 	const struct mock_space *space = jvm->heap->space;
-	struct job job = { jvm, .region = { space->bottom, space->end, space->top },
-			   .census = census };
+	struct read_job whole = { jvm, .region = { space->bottom, space->end, space->top },
+				  .census = census };
 	struct mark_layout marks;
 	struct error err;
 	int ret;
 
 	*census = (struct mock_census){ 0 };
-	TRY(mark_layout_read(subject->vm, &marks, &err));
+	TRY(mark_layout_read(opened->vm, &marks, &err));
 	for (const struct mock_thread *each = jvm->first_thread; each; each = each->next)
 		if (each->tlab.start)
 			vec_push(
-				&job.holes,
+				&whole.holes,
 				(struct tlab_hole){ each->tlab.top,
 						    each->tlab.end + 8 * MOCK_TLAB_RESERVE_WORDS });
-	walker_init(&job.walker, subject->gc, true);
-	job.walker.marks = kind == WALK_DECODING_MARKS ? &marks : NULL;
+	walker_init(&whole.walker, opened->gc, true);
+	whole.walker.marks = kind == WALK_DECODING_MARKS ? &marks : NULL;
 	if (kind == WALK_IN_STEP || kind == WALK_IN_LANES)
-		ret = walk_lanes(&job, kind == WALK_IN_STEP ? 1 : LANES);
+		ret = walk_lanes(&whole, kind == WALK_IN_STEP ? 1 : LANES);
 	else
-		ret = walk_plainly(&job, kind == WALK_MARKED);
-	walker_free(&job.walker);
-	vec_free(&job.holes);
+		ret = walk_plainly(&whole, kind == WALK_MARKED);
+	walker_free(&whole.walker);
+	vec_free(&whole.holes);
 	return ret;
 }

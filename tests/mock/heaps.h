@@ -2,16 +2,16 @@
 #pragma once
 
 #include "gc/gc.h"
+#include "heap/jvm.h"
 #include "hotspot/tlabs.h"
-#include "scan/subject.h"
 #include "tests/mock/dice.h"
 #include "tests/mock/jvm.h"
 
 /* A read() of struct mem. */
 long mock_read(struct mem *mem, const struct mem_span *spans, size_t count);
 
-/* As subject_open(), but nothing outside the mock can be read. */
-int mock_open(struct subject *subject, struct error *err) must_check;
+/* As jvm_open(), but nothing outside the mock can be read. */
+int mock_open(struct jvm *opened, struct error *err) must_check;
 
 struct mock_jvm *mock_jvm_roll(struct dice *dice);
 
@@ -35,5 +35,5 @@ enum walk_kind {
 };
 
 /* The whole heap, around its threads' TLABs. */
-int heap_walk(const struct subject *subject, const struct mock_jvm *jvm, enum walk_kind kind,
+int heap_walk(const struct jvm *opened, const struct mock_jvm *jvm, enum walk_kind kind,
 	      struct mock_census *census) must_check;

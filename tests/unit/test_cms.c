@@ -48,13 +48,13 @@ static void mark(struct fake *fake, uint64_t word)
 	fake->bits[word / 64] |= 1ULL << word % 64;
 }
 
-/* The vacant bytes of the block at that word of the space, or a negative errno. */
-static int64_t vacancy(struct fake *fake, uint64_t word, uint64_t first, uint64_t second)
+/* The free bytes of the block at that word of the space, or a negative errno. */
+static int64_t free_block(struct fake *fake, uint64_t word, uint64_t first, uint64_t second)
 {
 	const struct region region = { BOTTOM, .top = BOTTOM + 8 * WORDS, .min_block = 24 };
 	uint64_t head[] = { first, second }, bytes;
 
-	TRY(cms_vacancy(&fake->cms.serial.spaces.gc, &region, BOTTOM + 8 * word, head, &bytes));
+	TRY(cms_free_block(&fake->cms.serial.spaces.gc, &region, BOTTOM + 8 * word, head, &bytes));
 	return (int64_t)bytes;
 }
 
@@ -62,22 +62,22 @@ TEST(free_chunks)
 {
 	autofree struct fake *narrow = fake_new(true), *wide = fake_new(false);
 
-	assert_int_equal(vacancy(narrow, 0, 5 << 8 | 0x81, 0x1234), 40);
-	assert_int_equal(vacancy(wide, 0, 5, 0x7001), 40);
+	assert_int_equal(free_block(narrow, 0, 5 << 8 | 0x81, 0x1234), 40);
+	assert_int_equal(free_block(wide, 0, 5, 0x7001), 40);
 	/* A mark that points to a stack can have the free bit. */
-	assert_int_equal(vacancy(narrow, 0, 0x7ffc0080, 0x1235), 0);
-	assert_int_equal(vacancy(wide, 0, 5 << 8 | 0x81, 0x7000), 0);
+	assert_int_equal(free_block(narrow, 0, 0x7ffc0080, 0x1235), 0);
+	assert_int_equal(free_block(wide, 0, 5 << 8 | 0x81, 0x7000), 0);
 }
 
 TEST(impossible_sizes)
 {
 	autofree struct fake *wide = fake_new(false);
 
-	assert_int_equal(vacancy(wide, 0, 0, 1), -EBADMSG);
-	assert_int_equal(vacancy(wide, 0, 2, 1), -EBADMSG);
-	assert_int_equal(vacancy(wide, 8, WORDS - 8, 1), 8 * (WORDS - 8));
-	assert_int_equal(vacancy(wide, 8, WORDS - 7, 1), -EBADMSG);
-	assert_int_equal(vacancy(wide, 8, (1ULL << 61) + 3, 1), -EBADMSG);
+	assert_int_equal(free_block(wide, 0, 0, 1), -EBADMSG);
+	assert_int_equal(free_block(wide, 0, 2, 1), -EBADMSG);
+	assert_int_equal(free_block(wide, 8, WORDS - 8, 1), 8 * (WORDS - 8));
+	assert_int_equal(free_block(wide, 8, WORDS - 7, 1), -EBADMSG);
+	assert_int_equal(free_block(wide, 8, (1ULL << 61) + 3, 1), -EBADMSG);
 }
 
 TEST(printezis_bits_size_a_block_without_a_class)
@@ -95,7 +95,7 @@ TEST(printezis_bits_size_a_block_without_a_class)
 		mark(fake, first + 1);
 		mark(fake, next - 1);
 		mark(fake, MIN(next, WORDS - 1));
-		assert_int_equal(vacancy(fake, first, 1, 0), 8 * blocks[i].words);
+		assert_int_equal(free_block(fake, first, 1, 0), 8 * blocks[i].words);
 	}
 }
 
@@ -103,17 +103,17 @@ TEST(a_block_without_its_bits_must_wait)
 {
 	autofree struct fake *fake = fake_new(true);
 
-	assert_int_equal(vacancy(fake, 10, 1, 0), -EAGAIN);
+	assert_int_equal(free_block(fake, 10, 1, 0), -EAGAIN);
 	mark(fake, 10);
 	mark(fake, 11);
-	assert_int_equal(vacancy(fake, 10, 1, 0), -EAGAIN);
+	assert_int_equal(free_block(fake, 10, 1, 0), -EAGAIN);
 	/* Its last bit is cleared as it is read, and the next belongs to another object. */
 	mark(fake, 20);
 	mark(fake, 500);
 	fake->reads_until_clearing = 1;
-	assert_int_equal(vacancy(fake, 10, 1, 0), -EAGAIN);
+	assert_int_equal(free_block(fake, 10, 1, 0), -EAGAIN);
 	mark(fake, 10);
-	assert_int_equal(vacancy(fake, 10, 1, 0), -EAGAIN);
+	assert_int_equal(free_block(fake, 10, 1, 0), -EAGAIN);
 }
 
 int main(void)

@@ -486,7 +486,7 @@ TEST(focus_keeps_shares_of_the_whole_heap_and_shows_in_json)
 	assert_contains(json, "\"instances\": 4000000, \"bytes\": 128000000, \"class\": 0}");
 }
 
-static char *render_trace(const struct format *format)
+static char *render_recording(const struct format *format)
 {
 	const struct event *events[] = {
 		&(struct event){ EVENT_GC_BEGIN, 2000000, "Major" },
@@ -496,22 +496,24 @@ static char *render_trace(const struct format *format)
 				 .size = 2 * MIB, .live_bytes = UNKNOWN },
 		&(struct event){ EVENT_GC_END, 9000000, "Major", "System.gc()" },
 	};
-	struct trace_header header = { 1000000, NOON_NS, { 4242, .start_time_ns = UNKNOWN } };
+	struct recording_header header = { 1000000, NOON_NS, { 4242, .start_time_ns = UNKNOWN } };
 	char *text;
 	size_t size;
 	FILE *out = open_memstream(&text, &size);
-	void *writer = format->trace->begin(&header, out);
+	void *writer = format->recording->begin(&header, out);
 
 	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
-		format->trace->event(writer, events[i]);
-	format->trace->end(writer, &(struct trace_summary){ 11000000, ARRAY_SIZE(events), 2 });
+		format->recording->event(writer, events[i]);
+	format->recording->end(writer,
+			       &(struct recording_summary){ 11000000, ARRAY_SIZE(events), 2 });
 	fclose(out);
 	return text;
 }
 
-TEST(traces_pair_ends_with_beginnings_and_invent_nothing)
+TEST(recordings_pair_ends_with_beginnings_and_invent_nothing)
 {
-	autofree char *text = render_trace(&format_text), *json = render_trace(&format_json);
+	autofree char *text = render_recording(&format_text),
+		      *json = render_recording(&format_json);
 
 	assert_contains(text, "   0.002000  gc_begin        Mi\\u000anor\n"
 			      "   0.003000  mark_end        old\n"
@@ -541,7 +543,7 @@ int main(void)
 		cmocka_unit_test(ranges_that_would_not_load_again_are_left_out_with_a_note),
 		cmocka_unit_test(focus_takes_regular_expressions_and_pasted_names),
 		cmocka_unit_test(focus_keeps_shares_of_the_whole_heap_and_shows_in_json),
-		cmocka_unit_test(traces_pair_ends_with_beginnings_and_invent_nothing),
+		cmocka_unit_test(recordings_pair_ends_with_beginnings_and_invent_nothing),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

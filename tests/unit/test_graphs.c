@@ -3,9 +3,9 @@
 #include "unit.h"
 
 #include "base/time.h"
-#include "scan/trace.h"
 #include "tests/mock/dumps.h"
 #include "tests/mock/heaps.h"
+#include "trace/trace.h"
 
 #define DUMPED_GRAPHS 120
 #define TRACED_GRAPHS 40

@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "base/time.h"
-#include "scan/census.h"
+#include "census/census.h"
 #include "tests/mock/heaps.h"
 
 #define WALKED_HEAPS 150
@@ -29,16 +29,16 @@ TEST(every_kind_of_walk_finds_what_is_there)
 		struct mock_jvm *jvm = mock_jvm_roll(&dice);
 		struct mock_census known = heap_fill(jvm, &dice, roll_scale(&dice, 10) * KIB),
 				   found;
-		struct subject subject;
+		struct jvm opened;
 		struct error err;
 
-		assert_int_equal(mock_open(&subject, &err), 0);
+		assert_int_equal(mock_open(&opened, &err), 0);
 		for (enum walk_kind kind = 0; kind < NR_WALK_KINDS; kind++) {
-			if (heap_walk(&subject, jvm, kind, &found) < 0)
+			if (heap_walk(&opened, jvm, kind, &found) < 0)
 				fail_msg("seed %u: walk %u failed", seed, kind);
 			assert_same(&found, &known, seed, kind);
 		}
-		subject_close(&subject, false);
+		jvm_close(&opened, false);
 		for (enum mock_class i = 0; i < MOCK_CLASSES; i++)
 			met[i] += known.instances[i];
 		with_holes += jvm->first_thread->tlab.start != 0;
@@ -61,13 +61,13 @@ TEST(a_census_with_threads_finds_what_is_there)
 			.marks = seed % 3 == 2,
 		};
 		autocapture struct capture capture = { 0 };
-		struct subject subject;
+		struct jvm opened;
 		struct error err;
 
-		if (mock_open(&subject, &err) < 0 ||
-		    census_take(&subject, &options, &capture, &err) < 0)
+		if (mock_open(&opened, &err) < 0 ||
+		    census_take(&opened, &options, &capture, &err) < 0)
 			fail_msg("seed %u: %s", seed, err.message);
-		subject_close(&subject, false);
+		jvm_close(&opened, false);
 		assert_true(capture.quality.complete && !capture.quality.approximate);
 		assert_true(capture.heap.used >= 16 * MIB);
 		vec_for_each(class, &capture.classes) {

@@ -121,7 +121,7 @@ TEST(what_dead_jvms_owe_does_not_keep_their_successors_out)
 	struct budget budget = budget_new(0.01);
 
 	for (int i = 0; i < 3; i++)
-		budget_inherit(&budget, &(struct purse){ .savings_ns = -1.0 * MINUTE_NS });
+		budget_inherit(&budget, &(struct jvm_budget){ .savings_ns = -1.0 * MINUTE_NS });
 	assert_true(budget.balance_ns < 0 && budget_admits(&budget));
 	budget_settle(&budget, NS_PER_S, 10 * NS_PER_S);
 	assert_false(budget_admits(&budget));
@@ -146,22 +146,23 @@ TEST(a_trigger_fires_as_the_room_halves_and_then_rests)
 static void spend_a_day(uint64_t heap_bytes, enum scan_kind routine)
 {
 	struct budget budget = budget_new(0.01);
-	struct purse purse = { 0 };
+	struct jvm_budget jvm_budget = { 0 };
 	unsigned taken[NR_SCAN_KINDS] = { 0 };
 	double spent_ns = 0;
 
 	for (int second = 0; second < 24 * 3600; second++) {
-		purse_earn(&purse, &budget, budget_settle(&budget, NS_PER_S, NS_PER_MS));
+		jvm_budget_earn(&jvm_budget, &budget, budget_settle(&budget, NS_PER_S, NS_PER_MS));
 		spent_ns += NS_PER_MS;
 		for (int trace = 0; trace <= 1; trace++) {
 			enum scan_kind kind =
-				trace ? SCAN_TRACE : purse_choose(&purse, &budget, 1, heap_bytes);
+				trace ? SCAN_TRACE :
+					jvm_budget_choose(&jvm_budget, &budget, 1, heap_bytes);
 			double cost_ns = 3 * scan_guess_ns(kind, heap_bytes);
 
-			if (!purse_affords(&purse, &budget, kind, heap_bytes))
+			if (!jvm_budget_affords(&jvm_budget, &budget, kind, heap_bytes))
 				continue;
-			*(trace ? &purse.savings_ns : &purse.routine_ns) -= cost_ns;
-			purse_learn(&purse, kind, (uint64_t)cost_ns, heap_bytes);
+			*(trace ? &jvm_budget.savings_ns : &jvm_budget.routine_ns) -= cost_ns;
+			jvm_budget_learn(&jvm_budget, kind, (uint64_t)cost_ns, heap_bytes);
 			spent_ns += cost_ns;
 			taken[kind]++;
 		}

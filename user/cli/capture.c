@@ -1,12 +1,12 @@
 #include "base/time.h"
 #include "base/units.h"
+#include "census/census.h"
 #include "cli/limits.h"
 #include "cli/present.h"
 #include "cli/progress.h"
 #include "cli/session.h"
-#include "scan/census.h"
-#include "scan/loaders.h"
-#include "scan/trace.h"
+#include "process/loaders.h"
+#include "trace/trace.h"
 
 #define DEFAULT_TIMEOUT_NS (60 * NS_PER_S)
 
@@ -119,14 +119,14 @@ static void show_progress(uint64_t reached_bytes, uint64_t used_bytes)
 	progress_show("tracing", reached_bytes, used_bytes);
 }
 
-static int take_capture(const struct request *request, struct subject *subject,
-			struct capture *capture, struct error *err)
+static int take_capture(const struct request *request, struct jvm *jvm, struct capture *capture,
+			struct error *err)
 {
 	int ret;
 
 	if (!request->live)
-		return census_take(subject, &request->census, capture, err);
-	ret = trace_take(subject, &(struct trace_options){ request->census.limits, show_progress },
+		return census_take(jvm, &request->census, capture, err);
+	ret = trace_take(jvm, &(struct trace_options){ request->census.limits, show_progress },
 			 capture, err);
 	progress_end();
 	return ret;
@@ -142,9 +142,9 @@ static enum status capture_and_write(struct request *request, struct error *err)
 	if (status != STATUS_DONE)
 		return status;
 	request->census.limits.interrupted = session.interrupted;
-	ret = take_capture(request, &session.subject, &capture, err);
+	ret = take_capture(request, &session.jvm, &capture, err);
 	if (ret == 0 && (capture.paths.len || request->presentation.view == &views[VIEW_LOADER]))
-		loaders_take(session.subject.gc, &request->census.limits, &capture);
+		loaders_take(session.jvm.gc, &request->census.limits, &capture);
 	if (ret == 0 && request->presentation.view == &views[VIEW_LOADER] && !capture.loaders.len)
 		ret = fail(err, EAGAIN,
 			   "the class loaders of pid %d could not be listed; try again, or leave "

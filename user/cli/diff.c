@@ -32,7 +32,7 @@ static const char help[] =
 	"  lull diff before.lull after.lull --fail-above 10m\n"
 	"  lull diff before.txt after.txt --format collapsed | flamegraph.pl > diff.svg";
 
-struct job {
+struct request {
 	struct options options;
 	struct presentation presentation;
 	uint64_t fail_above; /* or UNKNOWN */
@@ -43,11 +43,11 @@ struct job {
 
 static int take(int key, const char *value, void *own, struct error *err)
 {
-	struct job *job = own;
+	struct request *request = own;
 
 	if (key != OPTION_FAIL_ABOVE)
-		return present_take(key, value, &job->presentation, err);
-	if (!parse_size(value, &job->fail_above))
+		return present_take(key, value, &request->presentation, err);
+	if (!parse_size(value, &request->fail_above))
 		return fail(err, EINVAL,
 			    "--fail-above cannot be '%s'; give a size such as 0, 512k or 10m",
 			    value);
@@ -59,23 +59,23 @@ static bool offers(const struct format *format)
 	return format->write_diff;
 }
 
-static int parse(int argc, char **argv, struct job *job, struct error *err)
+static int parse(int argc, char **argv, struct request *request, struct error *err)
 {
 	static const struct syntax syntax = { "diff", table, "BEFORE AFTER", help,
 					      offers, take,  .files = 2 };
-	const char **files = job->options.files;
+	const char **files = request->options.files;
 
-	TRY(options_parse(&syntax, argc, argv, &job->options, job, err));
+	TRY(options_parse(&syntax, argc, argv, &request->options, request, err));
 	if (!files[1])
 		return fail(err, EINVAL, "diff needs two files; use 'lull diff BEFORE AFTER'");
 	if (!strcmp(files[0], "-") && !strcmp(files[1], "-"))
 		return fail(err, EINVAL,
 			    "standard input is named twice; give a file for one of the two");
-	if (job->presentation.view && !job->presentation.view->build)
+	if (request->presentation.view && !request->presentation.view->build)
 		return fail(err, EINVAL, "diff cannot show --by %s; use --by generation",
-			    job->presentation.view->name);
-	TRY(present_check_files(&job->options, err));
-	return present_check(&job->presentation, job->options.format, err);
+			    request->presentation.view->name);
+	TRY(present_check_files(&request->options, err));
+	return present_check(&request->presentation, request->options.format, err);
 }
 
 static int load(const char *path, struct capture *capture, struct diff_side *side,
@@ -88,31 +88,34 @@ static int load(const char *path, struct capture *capture, struct diff_side *sid
 	return load_capture(&input, capture, err);
 }
 
-static int compare(struct job *job, struct error *err)
+static int compare(struct request *request, struct error *err)
 {
-	const struct format *format = job->options.format;
-	struct report report = { &job->after, job->presentation.view, job->presentation.top };
+	const struct format *format = request->options.format;
+	struct report report = { &request->after, request->presentation.view,
+				 request->presentation.top };
 	const volatile sig_atomic_t *interrupted;
-	struct diff *diff = &job->diff;
+	struct diff *diff = &request->diff;
 
-	TRY(output_open(&job->output, job->options.path, err));
-	TRY(load(job->options.files[0], &job->before, &diff->before, err));
-	TRY(load(job->options.files[1], &job->after, &diff->after, err));
-	report.columns = present_columns(&job->output);
-	report.view = report.view ?:
-				    format_default_view(format, job->before.paths.len ? &job->after :
-											&job->before);
-	TRY(present_check_view(report.view, &job->before, diff->before.name, err));
-	TRY(present_check_view(report.view, &job->after, diff->after.name, err));
-	focus_apply(&job->presentation.focus, &job->before);
-	focus_apply(&job->presentation.focus, &job->after);
+	TRY(output_open(&request->output, request->options.path, err));
+	TRY(load(request->options.files[0], &request->before, &diff->before, err));
+	TRY(load(request->options.files[1], &request->after, &diff->after, err));
+	report.columns = present_columns(&request->output);
+	report.view =
+		report.view ?:
+			format_default_view(format, request->before.paths.len ? &request->after :
+										&request->before);
+	TRY(present_check_view(report.view, &request->before, diff->before.name, err));
+	TRY(present_check_view(report.view, &request->after, diff->after.name, err));
+	focus_apply(&request->presentation.focus, &request->before);
+	focus_apply(&request->presentation.focus, &request->after);
 	diff_assess(diff);
-	interrupted = signals_catch(&job->output);
-	TRY(present_begin(&job->output, &job->options, err));
-	format->write_diff(&report, diff, job->output.file);
-	TRY(present_finish(&job->output, interrupted, err));
-	if (job->presentation.focus.pattern && !job->before.classes.len && !job->after.classes.len)
-		message("warning: no class matches '%s'", job->presentation.focus.pattern);
+	interrupted = signals_catch(&request->output);
+	TRY(present_begin(&request->output, &request->options, err));
+	format->write_diff(&report, diff, request->output.file);
+	TRY(present_finish(&request->output, interrupted, err));
+	if (request->presentation.focus.pattern && !request->before.classes.len &&
+	    !request->after.classes.len)
+		message("warning: no class matches '%s'", request->presentation.focus.pattern);
 	if (format != &format_text || !report.columns)
 		vec_for_each(warning, &diff->warnings)
 			message("warning: %s", *warning);
@@ -120,43 +123,44 @@ static int compare(struct job *job, struct error *err)
 }
 
 /* Of the total that the view shows. */
-static int64_t total_growth(const struct job *job)
+static int64_t total_growth(const struct request *request)
 {
-	const struct view *view = job->presentation.view;
+	const struct view *view = request->presentation.view;
 	autorow struct row root = { 0 };
 
 	if (!view || !view->is_outside_heap)
-		return diff_growth(&job->diff);
-	view_compare(view->build, &job->diff, &root);
+		return diff_growth(&request->diff);
+	view_compare(view->build, &request->diff, &root);
 	return row_growth(&root);
 }
 
-static enum status judge(const struct job *job)
+static enum status judge(const struct request *request)
 {
-	int64_t growth = total_growth(job);
+	int64_t growth = total_growth(request);
 
-	if (growth > 0 && (uint64_t)growth > job->fail_above) {
+	if (growth > 0 && (uint64_t)growth > request->fail_above) {
 		message("the total grew by %s bytes, which is above the %s of --fail-above",
-			show_count(growth).text, show_count(job->fail_above).text);
+			show_count(growth).text, show_count(request->fail_above).text);
 		return STATUS_THRESHOLD;
 	}
-	return job->before.quality.complete && job->after.quality.complete ? STATUS_DONE :
-									     STATUS_INCOMPLETE;
+	return request->before.quality.complete && request->after.quality.complete ?
+		       STATUS_DONE :
+		       STATUS_INCOMPLETE;
 }
 
 static enum status run(int argc, char **argv, struct error *err)
 {
-	struct job job = { .fail_above = UNKNOWN, .output = OUTPUT_INIT };
+	struct request request = { .fail_above = UNKNOWN, .output = OUTPUT_INIT };
 	enum status status = STATUS_USAGE;
 
-	if (parse(argc, argv, &job, err) == 0)
-		status = compare(&job, err) < 0 ? STATUS_FAILED : judge(&job);
-	output_free(&job.output);
+	if (parse(argc, argv, &request, err) == 0)
+		status = compare(&request, err) < 0 ? STATUS_FAILED : judge(&request);
+	output_free(&request.output);
 	signals_forget_output();
-	diff_free(&job.diff);
-	capture_free(&job.before);
-	capture_free(&job.after);
-	focus_free(&job.presentation.focus);
+	diff_free(&request.diff);
+	capture_free(&request.before);
+	capture_free(&request.after);
+	focus_free(&request.presentation.focus);
 	return status;
 }
 

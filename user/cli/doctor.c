@@ -11,8 +11,8 @@
 #include "cli/options.h"
 #include "cli/resources.h"
 #include "cli/version.h"
-#include "scan/subject.h"
-#include "scan/vigil.h"
+#include "heap/jvm.h"
+#include "heap/scan.h"
 
 #define HOST_PID_NAMESPACE 0xeffffffc /* the kernel's PROC_PID_INIT_INO */
 #define QUIET_POINT_TIMEOUT_NS (10 * NS_PER_S)
@@ -86,21 +86,21 @@ static void check_host(FILE *out)
 	say(out, has_bpf, "BPF", "%s", has_bpf ? "the programs load" : problem.message);
 }
 
-static void describe_jvm(const struct subject *subject, FILE *out)
+static void describe_jvm(const struct jvm *jvm, FILE *out)
 {
-	const struct image *libjvm = subject->vm->libjvm;
+	const struct image *libjvm = jvm->vm->libjvm;
 	const struct debug_file *debug = image_debug_file(libjvm);
-	autofree char *untested = subject_caveat(subject->gc, CAVEAT_JDK);
+	autofree char *untested = jvm_caveat(jvm->gc, CAVEAT_JDK);
 	char flags[512] = "";
-	struct jvm_info jvm;
+	struct jvm_info info;
 
-	subject_describe(subject, &jvm);
-	say(out, true, "JVM", "%s (pid %d): JDK %s, %s%s%s", jvm.main ?: "unknown", jvm.pid,
-	    subject->vm->version, jvm.collector, jvm.container ? ", container " : "",
-	    jvm.container ?: "");
+	jvm_describe(jvm, &info);
+	say(out, true, "JVM", "%s (pid %d): JDK %s, %s%s%s", info.main ?: "unknown", info.pid,
+	    jvm->vm->version, info.collector, info.container ? ", container " : "",
+	    info.container ?: "");
 	if (untested)
 		say(out, false, "tested", "%s", untested);
-	vec_for_each(flag, &jvm.flags)
+	vec_for_each(flag, &info.flags)
 		snprintf(flags + strlen(flags), sizeof(flags) - strlen(flags), " %s=%" PRId64,
 			 flag->name, flag->value);
 	say(out, true, "flags", "%s", flags + !!*flags);
@@ -112,7 +112,7 @@ static void describe_jvm(const struct subject *subject, FILE *out)
 		say(out, image_has_symtab(libjvm), "symbols", "%s",
 		    image_has_symtab(libjvm) ? "in the library" :
 					       "stripped, and no debug file matches");
-	jvm_info_free(&jvm);
+	jvm_info_free(&info);
 }
 
 /* Goes as far as a capture does before it reads objects. Each clock has the JVM opened afresh. */
@@ -120,34 +120,34 @@ static bool check_clock(int pid, enum clock_source clock, FILE *out)
 {
 	const struct scan_limits limits = { clock, QUIET_POINT_TIMEOUT_NS, .max_memory = UNKNOWN };
 	autofree char *topic = xasprintf("%s clock", clock_source_name(clock));
-	struct heap_view view = { 0 };
-	struct subject subject;
+	struct heap_listing listing = { 0 };
+	struct jvm jvm;
 	struct error problem;
-	struct vigil vigil;
-	int ret = subject_open(pid, &subject, &problem);
+	struct scan_ctx scan;
+	int ret = jvm_open(pid, &jvm, &problem);
 
-	ret = ret ?: vigil_begin(&vigil, subject.gc, &limits, &problem);
-	if (!ret && (ret = vigil_view(&vigil, &view, &problem)))
-		vigil_failed(&vigil, ret, &problem);
+	ret = ret ?: scan_begin(&scan, jvm.gc, &limits, &problem);
+	if (!ret && (ret = scan_list_heap(&scan, &listing, &problem)))
+		scan_failed(&scan, ret, &problem);
 	if (ret)
 		say(out, false, topic, "%s", problem.message);
 	else
-		say(out, true, topic, "%s in use, in %s regions", show_size(view.used).text,
-		    show_count(view.regions.len).text);
-	vec_free(&view.regions);
-	subject_close(&subject, false);
+		say(out, true, topic, "%s in use, in %s regions", show_size(listing.used).text,
+		    show_count(listing.regions.len).text);
+	vec_free(&listing.regions);
+	jvm_close(&jvm, false);
 	return !ret;
 }
 
 static int check_jvm(int pid, FILE *out, struct error *err)
 {
-	struct subject subject;
-	int ret = subject_open(pid, &subject, err);
+	struct jvm jvm;
+	int ret = jvm_open(pid, &jvm, err);
 	bool works = false;
 
 	if (!ret)
-		describe_jvm(&subject, out);
-	subject_close(&subject, false);
+		describe_jvm(&jvm, out);
+	jvm_close(&jvm, false);
 	TRY(ret);
 	for (enum clock_source clock = CLOCK_SOURCE_UPROBE; clock <= CLOCK_SOURCE_POLL; clock++)
 		works |= check_clock(pid, clock, out);

@@ -1,4 +1,4 @@
-#include "scan/dump.h"
+#include "snapshot/snapshot.h"
 
 #include <fcntl.h>
 #include <libgen.h>
@@ -216,7 +216,7 @@ static enum status dump_and_write(struct request *request, struct session *sessi
 	struct output *output = &session->output;
 	uint64_t began_ns = time_now_ns();
 	struct dump_totals totals = { 0 };
-	int ret = dump_take(&session->subject, &request->dump, dump, &capture, err);
+	int ret = dump_take(&session->jvm, &request->dump, dump, &capture, err);
 
 	session_leave_jvm(session);
 	if (ret < 0 || *session->interrupted || (ret = output_begin(output, false, err)) < 0)

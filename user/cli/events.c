@@ -1,4 +1,4 @@
-#include "scan/events.h"
+#include "process/events.h"
 
 #include "base/time.h"
 #include "base/units.h"
@@ -28,10 +28,10 @@ static const char help[] =
 	"  lull events 4242 -d 5m -o gc.lull\n"
 	"  lull events 4242 --format json | jq 'select(.event == \"gc_end\")'";
 
-struct trace {
-	const struct trace_writer *writer;
+struct recording {
+	const struct recording_writer *writer;
 	void *state;
-	struct trace_summary summary;
+	struct recording_summary summary;
 };
 
 static int take(int key, const char *value, void *duration_ns, struct error *err)
@@ -42,40 +42,40 @@ static int take(int key, const char *value, void *duration_ns, struct error *err
 
 static bool offers(const struct format *format)
 {
-	return format->trace;
+	return format->recording;
 }
 
 static void on_event(const struct event *event, void *context)
 {
-	struct trace *trace = context;
+	struct recording *recording = context;
 
-	trace->writer->event(trace->state, event);
-	trace->summary.events++;
+	recording->writer->event(recording->state, event);
+	recording->summary.events++;
 }
 
 /* The header tells its reader that the probes are in place. */
-static int begin(struct session *session, const struct options *options, struct trace *trace,
-		 struct error *err)
+static int begin(struct session *session, const struct options *options,
+		 struct recording *recording, struct error *err)
 {
-	struct trace_header header = { time_now_ns(), time_read_ns(CLOCK_REALTIME) };
+	struct recording_header header = { time_now_ns(), time_read_ns(CLOCK_REALTIME) };
 
-	TRY(events_start(&session->subject, options->clock, err));
+	TRY(events_start(&session->jvm, options->clock, err));
 	TRY(output_begin(&session->output, options->gzip, err));
-	subject_describe(&session->subject, &header.jvm);
-	header.clock = events_clock(&session->subject);
+	jvm_describe(&session->jvm, &header.jvm);
+	header.clock = events_clock(&session->jvm);
 	for (enum caveat which = 0; which < NR_CAVEATS; which++) {
-		autofree char *caveat = subject_caveat(session->subject.gc, which);
+		autofree char *caveat = jvm_caveat(session->jvm.gc, which);
 
 		if (caveat)
 			message("note: %s", caveat);
 	}
-	trace->writer = options->format->trace;
-	trace->state = trace->writer->begin(&header, session->output.file);
+	recording->writer = options->format->recording;
+	recording->state = recording->writer->begin(&header, session->output.file);
 	jvm_info_free(&header.jvm);
 	return 0;
 }
 
-static int follow(struct session *session, uint64_t duration_ns, struct trace *trace,
+static int follow(struct session *session, uint64_t duration_ns, struct recording *recording,
 		  struct error *err)
 {
 	uint64_t deadline_ns = duration_ns ? time_now_ns() + duration_ns : UNKNOWN;
@@ -91,12 +91,12 @@ static int follow(struct session *session, uint64_t duration_ns, struct trace *t
 		left_ms = *session->interrupted || now_ns >= deadline_ns ?
 				  0 :
 				  1 + (deadline_ns - now_ns) / NS_PER_MS;
-		ret = events_poll(&session->subject, (int)MIN(left_ms, MAX_WAIT_MS), on_event,
-				  trace);
-		trace->summary.jvm_exited = ret == -ESRCH;
+		ret = events_poll(&session->jvm, (int)MIN(left_ms, MAX_WAIT_MS), on_event,
+				  recording);
+		recording->summary.jvm_exited = ret == -ESRCH;
 		if (ret < 0 && ret != -ESRCH && ret != -EINTR)
 			return fail(err, -ret, "cannot read events: %s; try again", strerror(-ret));
-	} while (left_ms && !trace->summary.jvm_exited);
+	} while (left_ms && !recording->summary.jvm_exited);
 	return 0;
 }
 
@@ -105,7 +105,7 @@ static enum status run(int argc, char **argv, struct error *err)
 	static const struct syntax syntax = { "events", table, "[JVM]", help, offers, take };
 	autosession struct session session = SESSION_INIT;
 	struct options options = { 0 };
-	struct trace trace = { 0 };
+	struct recording recording = { 0 };
 	uint64_t duration_ns = 0;
 	enum status status;
 	int ret;
@@ -115,20 +115,20 @@ static enum status run(int argc, char **argv, struct error *err)
 	status = session_open(&session, &options, err);
 	if (status != STATUS_DONE)
 		return status;
-	if (begin(&session, &options, &trace, err) < 0)
+	if (begin(&session, &options, &recording, err) < 0)
 		return STATUS_FAILED;
-	ret = follow(&session, duration_ns, &trace, err);
-	trace.summary.time_ns = time_now_ns();
-	trace.summary.events_lost = events_lost(&session.subject);
+	ret = follow(&session, duration_ns, &recording, err);
+	recording.summary.time_ns = time_now_ns();
+	recording.summary.events_lost = events_lost(&session.jvm);
 	session_leave_jvm(&session);
-	trace.writer->end(trace.state, &trace.summary);
+	recording.writer->end(recording.state, &recording.summary);
 	if (output_finish(&session.output, err) < 0 || ret < 0)
 		return STATUS_FAILED;
-	if (!trace.summary.events_lost)
+	if (!recording.summary.events_lost)
 		return STATUS_DONE;
 	message("warning: %s events came faster than they were written, and are lost; write to a "
 		"file with -o, or to a faster reader",
-		show_count(trace.summary.events_lost).text);
+		show_count(recording.summary.events_lost).text);
 	return STATUS_INCOMPLETE;
 }
 

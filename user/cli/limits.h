@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/options.h"
-#include "scan/limits.h"
+#include "heap/limits.h"
 
 enum { OPTION_TIMEOUT = OPTION_OWN, OPTION_THREADS, OPTION_MAX_MEMORY, OPTION_AFTER_LIMITS };
 

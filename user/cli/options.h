@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "export/format.h"
-#include "scan/discovery.h"
+#include "process/discovery.h"
 
 /* Keys of the options that have no letter. A command's own start at OPTION_OWN. */
 enum {

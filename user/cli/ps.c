@@ -40,12 +40,12 @@ static char *user_name(uint64_t uid)
 	return user ? xstrdup(user->pw_name) : NULL;
 }
 
-static const char *clock_of(const struct sighting *sighting)
+static const char *clock_of(const struct found_jvm *found)
 {
-	return sighting->clock == CLOCK_SOURCE_AUTO ? NULL : clock_source_name(sighting->clock);
+	return found->clock == CLOCK_SOURCE_AUTO ? NULL : clock_source_name(found->clock);
 }
 
-static void write_json(const sightings *all, FILE *out)
+static void write_json(const found_jvms *all, FILE *out)
 {
 	json_t *jvms = json_array();
 
@@ -78,7 +78,7 @@ static struct figure show_id(uint64_t id)
 	return figure;
 }
 
-static void write_text(const sightings *all, FILE *out)
+static void write_text(const found_jvms *all, FILE *out)
 {
 	autotable struct table rows = table_new("rrllllrrll");
 
@@ -104,7 +104,7 @@ static enum status run(int argc, char **argv, struct error *err)
 {
 	static const struct syntax syntax = { "ps", table, "[JVM]", help, offers_text_and_json };
 	autooutput struct output output = OUTPUT_INIT;
-	autosightings sightings all = { 0 };
+	autofound found_jvms all = { 0 };
 	struct options options = { 0 };
 
 	if (options_parse(&syntax, argc, argv, &options, NULL, err) < 0)

@@ -31,7 +31,7 @@ static const char help[] =
 	"  lull report /var/lib/lull -o history.html\n"
 	"  jcmd 4242 GC.class_histogram | lull report --by package";
 
-struct job {
+struct request {
 	struct options options;
 	struct presentation presentation;
 	struct input input;
@@ -41,90 +41,90 @@ struct job {
 
 static bool offers(const struct format *format)
 {
-	return format->write || format->trace;
+	return format->write || format->recording;
 }
 
-static enum status report_capture(struct job *job, struct error *err)
+static enum status report_capture(struct request *request, struct error *err)
 {
 	autocapture struct capture capture = { 0 };
 
-	if (load_capture(&job->input, &capture, err) < 0)
+	if (load_capture(&request->input, &capture, err) < 0)
 		return STATUS_FAILED;
-	if (!job->options.format->write) {
+	if (!request->options.format->write) {
 		error_set(err,
 			  "the %s format is for traces of events, and %s is a capture; see 'lull "
 			  "report --help'",
-			  job->options.format->name, job->input.name);
+			  request->options.format->name, request->input.name);
 		return STATUS_USAGE;
 	}
-	job->interrupted = signals_catch(&job->output);
-	if (present_capture(&job->presentation, &job->options, &capture, &job->output,
-			    job->interrupted, err) < 0)
+	request->interrupted = signals_catch(&request->output);
+	if (present_capture(&request->presentation, &request->options, &capture, &request->output,
+			    request->interrupted, err) < 0)
 		return STATUS_FAILED;
 	return capture.quality.complete ? STATUS_DONE : STATUS_INCOMPLETE;
 }
 
-static int replay(struct job *job, struct trace_header *header, struct trace_summary *summary,
-		  struct error *err)
+static int replay(struct request *request, struct recording_header *header,
+		  struct recording_summary *summary, struct error *err)
 {
-	const struct trace_writer *writer = job->options.format->trace;
+	const struct recording_writer *writer = request->options.format->recording;
 	void *state;
 	int ret;
 
-	TRY(load_trace_header(&job->input, header, err));
-	job->interrupted = signals_catch(&job->output);
-	TRY(present_begin(&job->output, &job->options, err));
-	state = writer->begin(header, job->output.file);
-	ret = load_trace_events(&job->input, header, writer->event, state, summary, err);
+	TRY(load_recording_header(&request->input, header, err));
+	request->interrupted = signals_catch(&request->output);
+	TRY(present_begin(&request->output, &request->options, err));
+	state = writer->begin(header, request->output.file);
+	ret = load_recording_events(&request->input, header, writer->event, state, summary, err);
 	if (ret < 0)
 		summary->events_lost = UNKNOWN;
 	writer->end(state, summary);
-	return ret < 0 ? ret : present_finish(&job->output, job->interrupted, err);
+	return ret < 0 ? ret : present_finish(&request->output, request->interrupted, err);
 }
 
-static enum status report_trace(struct job *job, struct error *err)
+static enum status report_recording(struct request *request, struct error *err)
 {
-	const struct presentation *presentation = &job->presentation;
-	struct trace_header header = { 0 };
-	struct trace_summary summary;
+	const struct presentation *presentation = &request->presentation;
+	struct recording_header header = { 0 };
+	struct recording_summary summary;
 	int ret;
 
-	if (!job->options.format->trace) {
+	if (!request->options.format->recording) {
 		error_set(err,
 			  "the %s format is for captures, and %s is a trace of events; see 'lull "
 			  "report --help'",
-			  job->options.format->name, job->input.name);
+			  request->options.format->name, request->input.name);
 		return STATUS_USAGE;
 	}
 	if (presentation->view || presentation->top || presentation->focus.pattern) {
 		error_set(err,
 			  "--by, --top and --focus are for captures, and %s is a trace of events; "
 			  "leave them out",
-			  job->input.name);
+			  request->input.name);
 		return STATUS_USAGE;
 	}
-	ret = replay(job, &header, &summary, err);
+	ret = replay(request, &header, &summary, err);
 	jvm_info_free(&header.jvm);
 	free((char *)header.clock);
 	if (ret < 0)
 		return STATUS_FAILED;
 	if (summary.events_lost == UNKNOWN)
 		message("warning: %s is cut short: it has no summary, so events may be missing",
-			job->input.name);
+			request->input.name);
 	else if (summary.events_lost)
 		message("warning: %s events were lost when the trace was taken",
 			show_count(summary.events_lost).text);
 	return summary.events_lost ? STATUS_INCOMPLETE : STATUS_DONE;
 }
 
-static enum status report(struct job *job, int argc, char **argv, struct error *err)
+static enum status report(struct request *request, int argc, char **argv, struct error *err)
 {
 	static const struct syntax syntax = { "report", table,	      "FILE",	 help,
 					      offers,	present_take, .files = 1 };
-	struct options *options = &job->options;
+	struct options *options = &request->options;
 	struct stat st;
 
-	if (options_parse(&syntax, argc, argv, options, &job->presentation, err) < 0)
+	if (options_parse(&syntax, argc, argv, options, &request->presentation, err) < 0)
 		return STATUS_USAGE;
 	if (!options->files[0] && isatty(STDIN_FILENO)) {
 		error_set(err, "no file named; " INPUT_KINDS);
@@ -133,27 +133,28 @@ static enum status report(struct job *job, int argc, char **argv, struct error *
 	options->files[0] = options->files[0] ?: "-";
 	if (strcmp(options->files[0], "-") != 0 && stat(options->files[0], &st) == 0 &&
 	    S_ISDIR(st.st_mode))
-		return output_open(&job->output, options->path, err) < 0 ?
+		return output_open(&request->output, options->path, err) < 0 ?
 			       STATUS_FAILED :
-			       report_store(options, &job->presentation, &job->output, err);
-	if (present_check(&job->presentation, options->format, err) < 0 ||
+			       report_store(options, &request->presentation, &request->output, err);
+	if (present_check(&request->presentation, options->format, err) < 0 ||
 	    present_check_files(options, err) < 0)
 		return STATUS_USAGE;
-	if (output_open(&job->output, options->path, err) < 0 ||
-	    input_open(options->files[0], &job->input, err) < 0)
+	if (output_open(&request->output, options->path, err) < 0 ||
+	    input_open(options->files[0], &request->input, err) < 0)
 		return STATUS_FAILED;
-	return job->input.kind == INPUT_TRACE ? report_trace(job, err) : report_capture(job, err);
+	return request->input.kind == INPUT_RECORDING ? report_recording(request, err) :
+							report_capture(request, err);
 }
 
 static enum status run(int argc, char **argv, struct error *err)
 {
-	struct job job = { .output = OUTPUT_INIT };
-	enum status status = report(&job, argc, argv, err);
+	struct request request = { .output = OUTPUT_INIT };
+	enum status status = report(&request, argc, argv, err);
 
-	output_free(&job.output);
+	output_free(&request.output);
 	signals_forget_output();
-	input_close(&job.input);
-	focus_free(&job.presentation.focus);
+	input_close(&request.input);
+	focus_free(&request.presentation.focus);
 	return status;
 }
 

@@ -9,17 +9,17 @@
 
 #define DEFAULT_RUNS 50
 
-struct run {
+struct stored_run {
 	const char *folder;
 	const char *last_capture; /* or NULL */
 	size_t captures;
 };
 
-typedef VEC(struct run) run_list;
+typedef VEC(struct stored_run) run_list;
 typedef VEC(struct run_report) report_list;
 
 /* Both names start with a time. A file's own time does not survive copying. */
-static const char *latest_name(const struct run *run)
+static const char *latest_name(const struct stored_run *run)
 {
 	return run->last_capture ?: basename(run->folder);
 }
@@ -37,7 +37,7 @@ static run_list runs_of(const stored_files *files)
 		if (file->kind == STORED_TEMPORARY)
 			continue;
 		if (!runs.len || strcmp(vec_last(&runs)->folder, file->run) != 0)
-			vec_push(&runs, (struct run){ file->run });
+			vec_push(&runs, (struct stored_run){ file->run });
 		if (file->kind == STORED_CAPTURE) {
 			vec_last(&runs)->last_capture = file->name;
 			vec_last(&runs)->captures++;
@@ -47,7 +47,7 @@ static run_list runs_of(const stored_files *files)
 	return runs;
 }
 
-static bool load_run(const struct store *store, const struct run *run, report_list *reports)
+static bool load_run(const struct store *store, const struct stored_run *run, report_list *reports)
 {
 	struct history *history = xcalloc(1, sizeof(*history));
 	struct error problem;

@@ -13,13 +13,13 @@ enum status session_open(struct session *session, const struct options *options,
 	if (output_open(&session->output, options->path, err) < 0)
 		return STATUS_FAILED;
 	session->interrupted = signals_catch(&session->output);
-	return subject_open(pid, &session->subject, err) < 0 ? STATUS_FAILED : STATUS_DONE;
+	return jvm_open(pid, &session->jvm, err) < 0 ? STATUS_FAILED : STATUS_DONE;
 }
 
 void session_leave_jvm(struct session *session)
 {
-	subject_close(&session->subject, true);
-	session->subject = (struct subject){ 0 };
+	jvm_close(&session->jvm, true);
+	session->jvm = (struct jvm){ 0 };
 }
 
 void session_close(struct session *session)

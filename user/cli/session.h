@@ -6,11 +6,11 @@
 #include "base/output.h"
 #include "cli/command.h"
 #include "cli/options.h"
-#include "scan/subject.h"
+#include "heap/jvm.h"
 
 struct session {
 	struct output output;
-	struct subject subject;
+	struct jvm jvm;
 	const volatile sig_atomic_t *interrupted;
 };
 

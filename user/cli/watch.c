@@ -99,7 +99,7 @@ static int take(int key, const char *value, void *own, struct error *err)
 		return option_size("--max-size", value, &settings->max_bytes, err);
 	case OPTION_LISTEN:
 		settings->listen = strcmp(value, "off") ? value : NULL;
-		return settings->listen ? site_check_address(value, err) : 0;
+		return settings->listen ? http_server_check_address(value, err) : 0;
 	default:
 		vec_push(&settings->filters, (struct jvm_filter){ 0 });
 		return jvm_filter_parse(vec_last(&settings->filters), value, err);

@@ -1,6 +1,6 @@
 /*
  * The Trace Event format, which Perfetto reads. It is the form with a bare list, whose readers do
- * not need its closing bracket: a trace that is killed can still be opened.
+ * not need its closing bracket: a recording that is killed can still be opened.
  */
 #include "base/map.h"
 #include "base/text.h"
@@ -51,7 +51,7 @@ static uint64_t track_named(struct chrome *chrome, const char *name)
 	return *track;
 }
 
-static void *begin(const struct trace_header *header, FILE *out)
+static void *begin(const struct recording_header *header, FILE *out)
 {
 	struct chrome *chrome = xcalloc(1, sizeof(*chrome));
 	autofree char *raw = xasprintf("%s (%s)", header->jvm.main ?: "JVM",
@@ -138,7 +138,7 @@ static void take_event(void *state, const struct event *event)
 		put_end(chrome, event, span);
 }
 
-static void end(void *state, const struct trace_summary *summary)
+static void end(void *state, const struct recording_summary *summary)
 {
 	struct chrome *chrome = state;
 	uint64_t track = track_named(chrome, "lull");
@@ -161,10 +161,10 @@ static void end(void *state, const struct trace_summary *summary)
 	free(chrome);
 }
 
-static const struct trace_writer trace_writer = { begin, take_event, end };
+static const struct recording_writer recording_writer = { begin, take_event, end };
 
 const struct format format_chrome = {
 	.name = "chrome",
 	.suffixes = { ".trace.json", ".chrome.json" },
-	.trace = &trace_writer,
+	.recording = &recording_writer,
 };

@@ -65,5 +65,5 @@ const struct format format_collapsed = {
 	.can_show = flame_can_show,
 	.write = write_collapsed,
 	.write_diff = write_diff,
-	.trace = &collapsed_trace_writer,
+	.recording = &collapsed_recording_writer,
 };

@@ -6,4 +6,4 @@
 /* A frame, and the ";" or the space that follows it. */
 void collapsed_write_frame(const char *name, bool ends_a_line, FILE *out);
 
-extern const struct trace_writer collapsed_trace_writer;
+extern const struct recording_writer collapsed_recording_writer;

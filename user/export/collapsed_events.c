@@ -1,7 +1,7 @@
 /*
  * Wall time by collector, collection and phase, in microseconds. A concurrent cycle contains its
  * phases and pauses, and each moment of it goes to one of them, so that the cycle's weight is its
- * duration. What does not both begin and end within the trace is left out.
+ * duration. What does not both begin and end within the recording is left out.
  */
 #include "base/map.h"
 #include "base/text.h"
@@ -11,13 +11,13 @@
 
 #define NO_CYCLE MAX_OPEN_SPANS
 
-struct part {
+struct timed_frame {
 	char *outer, *inner; /* inner may be NULL */
 	uint64_t ns;
 };
 
 struct parts {
-	VEC(struct part) all;
+	VEC(struct timed_frame) all;
 	struct map index; /* by the hash of the names: the position, plus one */
 };
 
@@ -40,7 +40,7 @@ static void parts_add(struct parts *parts, const char *outer, const char *inner,
 
 	if (!*after) {
 		vec_push(&parts->all,
-			 (struct part){ xstrdup(outer), inner ? xstrdup(inner) : NULL });
+			 (struct timed_frame){ xstrdup(outer), inner ? xstrdup(inner) : NULL });
 		*after = parts->all.len;
 	}
 	parts->all.items[*after - 1].ns += ns;
@@ -112,7 +112,7 @@ static void advance(struct timing *timing, uint64_t now_ns)
 	timing->now_ns = MAX(timing->now_ns, now_ns);
 }
 
-static void *begin(const struct trace_header *header, FILE *out)
+static void *begin(const struct recording_header *header, FILE *out)
 {
 	struct timing *timing = xcalloc(1, sizeof(*timing));
 
@@ -147,7 +147,7 @@ static void take_event(void *state, const struct event *event)
 			timing->of[i].cycle = NO_CYCLE;
 }
 
-static void end(void *state, const struct trace_summary *summary __attribute__((unused)))
+static void end(void *state, const struct recording_summary *summary __attribute__((unused)))
 {
 	struct timing *timing = state;
 
@@ -166,4 +166,4 @@ static void end(void *state, const struct trace_summary *summary __attribute__((
 	free(timing);
 }
 
-const struct trace_writer collapsed_trace_writer = { begin, take_event, end };
+const struct recording_writer collapsed_recording_writer = { begin, take_event, end };

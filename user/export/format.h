@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 #include "export/view.h"
-#include "model/trace.h"
+#include "model/recording.h"
 
 #define TOP_DEFAULT 0
 #define TOP_ALL SIZE_MAX
@@ -21,11 +21,12 @@ struct report {
 	size_t rows; /* of the terminal, or 0 */
 };
 
-/* Writes a trace as it happens. begin() returns the state that the others get, and end() frees. */
-struct trace_writer {
-	void *(*begin)(const struct trace_header *header, FILE *out);
+/* Writes a recording as it happens. begin() returns the state that the others get, and end() frees.
+ */
+struct recording_writer {
+	void *(*begin)(const struct recording_header *header, FILE *out);
 	void (*event)(void *state, const struct event *event);
-	void (*end)(void *state, const struct trace_summary *summary);
+	void (*end)(void *state, const struct recording_summary *summary);
 };
 
 struct format {
@@ -38,7 +39,7 @@ struct format {
 	void (*write)(const struct report *report, FILE *out); /* NULL if it is only for events */
 	void (*write_diff)(const struct report *report, const struct diff *diff,
 			   FILE *out); /* or NULL */
-	const struct trace_writer *trace; /* NULL if it has no form for events */
+	const struct recording_writer *recording; /* NULL if it has no form for events */
 };
 
 extern const struct format format_text, format_json, format_histo, format_collapsed, format_pprof,

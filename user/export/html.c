@@ -1,6 +1,6 @@
 /*
  * One page that needs nothing else. Its data comes last, a JSON value to a line, so that the page
- * of a trace can be opened before the trace has ended. page/main.js reads those lines.
+ * of a recording can be opened before the recording has ended. page/main.js reads those lines.
  */
 #include "base/text.h"
 #include "base/time.h"
@@ -192,7 +192,7 @@ static json_t *json_of_moment(const struct timeline *timeline, uint64_t time_ns)
 	return json_integer((json_int_t)(time_ns - timeline->start_ns));
 }
 
-static void *begin(const struct trace_header *header, FILE *out)
+static void *begin(const struct recording_header *header, FILE *out)
 {
 	struct timeline *timeline = xcalloc(1, sizeof(*timeline));
 
@@ -252,7 +252,7 @@ static void take_event(void *state, const struct event *event)
 	fflush(timeline->data);
 }
 
-static void end(void *state, const struct trace_summary *summary)
+static void end(void *state, const struct recording_summary *summary)
 {
 	struct timeline *timeline = state;
 
@@ -265,12 +265,12 @@ static void end(void *state, const struct trace_summary *summary)
 	free(timeline);
 }
 
-static const struct trace_writer trace_writer = { begin, take_event, end };
+static const struct recording_writer recording_writer = { begin, take_event, end };
 
 const struct format format_html = {
 	.name = "html",
 	.suffixes = { ".html", ".htm" },
 	.default_view = VIEW_PACKAGE,
 	.write = write_html,
-	.trace = &trace_writer,
+	.recording = &recording_writer,
 };

@@ -8,9 +8,9 @@ static void write_capture(const struct report *report, FILE *out)
 	capture_write_json(report->capture, out);
 }
 
-static void *write_header(const struct trace_header *header, FILE *out)
+static void *write_header(const struct recording_header *header, FILE *out)
 {
-	trace_header_write_json(header, out);
+	recording_header_write_json(header, out);
 	return out;
 }
 
@@ -19,17 +19,18 @@ static void write_event(void *out, const struct event *event)
 	event_write_json(event, out);
 }
 
-static void write_summary(void *out, const struct trace_summary *summary)
+static void write_summary(void *out, const struct recording_summary *summary)
 {
-	trace_summary_write_json(summary, out);
+	recording_summary_write_json(summary, out);
 }
 
-static const struct trace_writer trace_writer = { write_header, write_event, write_summary };
+static const struct recording_writer recording_writer = { write_header, write_event,
+							  write_summary };
 
 const struct format format_json = {
 	.name = "json",
 	.suffixes = { ".json", ".jsonl" },
 	.write = write_capture,
 	.write_diff = json_write_diff,
-	.trace = &trace_writer,
+	.recording = &recording_writer,
 };

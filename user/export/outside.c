@@ -212,7 +212,7 @@ void findings_free(findings *all)
 /* Below `least` a part is what any JVM has, however small its heap. */
 static const struct {
 	uint64_t least;
-	const char *subject, *advice;
+	const char *jvm, *advice;
 } pointers[NR_MEMORY_PARTS] = {
 	[MEMORY_DIRECT] = { 16 * MIB, "Direct buffers", "see --live --by direct" },
 	[MEMORY_METASPACE] = { 16 * MIB, "Classes in metaspace", "see --by loader" },
@@ -262,7 +262,7 @@ char *outside_pointer(const struct capture *capture)
 	}
 	if (heaviest == MEMORY_HEAP)
 		return NULL;
-	return xasprintf("%s (%s) outweigh the heap: %s.", pointers[heaviest].subject,
+	return xasprintf("%s (%s) outweigh the heap: %s.", pointers[heaviest].jvm,
 			 show_size(memory_weight(&parts[heaviest])).text,
 			 pointers[heaviest].advice);
 }

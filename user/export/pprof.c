@@ -10,7 +10,7 @@
 #define MAX_BYTES (4 * MIB)
 #define MAX_COMMENTS 16
 
-struct sample {
+struct pprof_sample {
 	Pprof__Sample message;
 	int64_t values[2];
 };
@@ -22,19 +22,19 @@ struct frame {
 	Pprof__Line line, *lines;
 };
 
-struct profile {
+struct pprof_profile {
 	const struct capture *capture;
 	const struct diff *diff; /* or NULL */
 	struct frames frames;
-	VEC(struct sample) samples;
+	VEC(struct pprof_sample) samples;
 	VEC(char *) strings;
 	Pprof__Label base, *labels;
 };
 
-static void add_sample(struct profile *profile, const struct stack *stack, int64_t instances,
+static void add_sample(struct pprof_profile *profile, const struct stack *stack, int64_t instances,
 		       int64_t bytes)
 {
-	struct sample sample = { PPROF__SAMPLE__INIT, { instances, bytes } };
+	struct pprof_sample sample = { PPROF__SAMPLE__INIT, { instances, bytes } };
 
 	sample.message.location_ids = frames_of_stack(&profile->frames, stack);
 	sample.message.n_location_ids = stack->depth;
@@ -57,13 +57,14 @@ static void add_samples(const struct stack *stack, void *profile)
 			   -(int64_t)own->before_bytes);
 }
 
-static int64_t add_string(struct profile *profile, const char *raw)
+static int64_t add_string(struct pprof_profile *profile, const char *raw)
 {
 	vec_push(&profile->strings, text_printable(raw));
 	return (int64_t)profile->strings.len - 1;
 }
 
-static Pprof__ValueType value_type(struct profile *profile, const char *type, const char *unit)
+static Pprof__ValueType value_type(struct pprof_profile *profile, const char *type,
+				   const char *unit)
 {
 	Pprof__ValueType message = PPROF__VALUE_TYPE__INIT;
 
@@ -72,7 +73,7 @@ static Pprof__ValueType value_type(struct profile *profile, const char *type, co
 	return message;
 }
 
-static void add_frame(struct profile *profile, struct frame *frame, const char *name)
+static void add_frame(struct pprof_profile *profile, struct frame *frame, const char *name)
 {
 	*frame = (struct frame){ PPROF__LOCATION__INIT, PPROF__FUNCTION__INIT, PPROF__LINE__INIT,
 				 &frame->line };
@@ -83,7 +84,7 @@ static void add_frame(struct profile *profile, struct frame *frame, const char *
 	frame->location.lines = &frame->lines;
 }
 
-static size_t add_comments(struct profile *profile, int64_t *comments)
+static size_t add_comments(struct pprof_profile *profile, int64_t *comments)
 {
 	const struct capture *capture = profile->capture;
 	const sentences *notes = profile->diff ? &profile->diff->warnings : &capture->quality.notes;
@@ -99,7 +100,7 @@ static size_t add_comments(struct profile *profile, int64_t *comments)
 }
 
 /* Adds what is neither a sample nor a frame. Writes nothing if it comes to more than max_bytes. */
-static bool pack(struct profile *profile, Pprof__Profile message, size_t max_bytes, FILE *out)
+static bool pack(struct pprof_profile *profile, Pprof__Profile message, size_t max_bytes, FILE *out)
 {
 	Pprof__ValueType objects = value_type(profile, "inuse_objects", "count");
 	Pprof__ValueType space = value_type(profile, "inuse_space", "bytes");
@@ -138,7 +139,7 @@ static bool pack(struct profile *profile, Pprof__Profile message, size_t max_byt
 	return true;
 }
 
-static bool write_samples(struct profile *profile, size_t max_bytes, FILE *out)
+static bool write_samples(struct pprof_profile *profile, size_t max_bytes, FILE *out)
 {
 	size_t count = profile->frames.names.len;
 	autofree struct frame *frames = xcalloc(count, sizeof(*frames));
@@ -169,8 +170,8 @@ static bool write_samples(struct profile *profile, size_t max_bytes, FILE *out)
 static bool try_tree(const struct row *root, const struct capture *capture, const struct diff *diff,
 		     bool limited, FILE *out)
 {
-	struct profile profile = { capture, diff, .base = PPROF__LABEL__INIT,
-				   .labels = &profile.base };
+	struct pprof_profile profile = { capture, diff, .base = PPROF__LABEL__INIT,
+					 .labels = &profile.base };
 	bool written;
 
 	flame_walk(root, add_samples, &profile);

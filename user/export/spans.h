@@ -1,7 +1,7 @@
 /* Pairs the ends of collections and phases with their beginnings. */
 #pragma once
 
-#include "model/trace.h"
+#include "model/recording.h"
 
 /* More than any collector has under way at once. Beginnings that never end are dropped. */
 #define MAX_OPEN_SPANS 16

@@ -260,5 +260,5 @@ const struct format format_text = {
 	.has_rows = true,
 	.write = write_text,
 	.write_diff = text_write_diff,
-	.trace = &text_trace_writer,
+	.recording = &text_recording_writer,
 };

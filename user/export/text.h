@@ -40,7 +40,7 @@ void text_list_paths(const struct row *root, size_t lines, size_t columns, path_
 /* How many of `count` rows to show in `lines`, of which one goes to the rest if there is any. */
 size_t text_rows_to_show(const struct report *report, size_t count, size_t lines);
 
-extern const struct trace_writer text_trace_writer;
+extern const struct recording_writer text_recording_writer;
 
 /* "+/-1.5 MiB": the longer of its two sides. */
 struct figure text_show_margin(struct margin margin);

@@ -1,45 +1,46 @@
-/* A trace for a person: seconds since its start, the event, and what is known of it. */
+/* A recording for a person: seconds since its start, the event, and what is known of it. */
 #include "base/text.h"
 #include "base/time.h"
 #include "base/units.h"
 #include "export/spans.h"
 #include "export/text.h"
 
-struct trace {
+struct recording {
 	FILE *out;
 	uint64_t start_ns;
 	struct spans spans;
 };
 
-static void *write_header(const struct trace_header *header, FILE *out)
+static void *write_header(const struct recording_header *header, FILE *out)
 {
-	struct trace *trace = xcalloc(1, sizeof(*trace));
+	struct recording *recording = xcalloc(1, sizeof(*recording));
 
-	trace->out = out;
-	trace->start_ns = header->time_ns;
+	recording->out = out;
+	recording->start_ns = header->time_ns;
 	text_write_jvm(&header->jvm, header->wall_time_ns, 0, out);
 	fprintf(out, "Tracing since %s (%s clock)\n\n%11s  %-14s  Details\n",
 		show_time(header->wall_time_ns).text, header->clock ?: "unknown", "Seconds",
 		"Event");
-	return trace;
+	return recording;
 }
 
-static void write_phase(struct trace *trace, const struct event *event)
+static void write_phase(struct recording *recording, const struct event *event)
 {
 	const char *raw = event_is_collection(event) ? event->name : event->generation;
 	autofree char *name = text_printable(raw ?: "-");
 	autofree char *cause = text_printable(event->cause ?: "");
-	const struct span *span = spans_take(&trace->spans, event);
+	const struct span *span = spans_take(&recording->spans, event);
 
-	fputs(name, trace->out);
+	fputs(name, recording->out);
 	if (*cause)
-		fprintf(trace->out, " (%s)", cause);
+		fprintf(recording->out, " (%s)", cause);
 	if (!event_is_collection(event) && event->seqnum != UNKNOWN)
-		fprintf(trace->out, ", seqnum %" PRIu64, event->seqnum);
+		fprintf(recording->out, ", seqnum %" PRIu64, event->seqnum);
 	if (span && !event_begins(event))
-		fprintf(trace->out, ", %s", show_duration(event->time_ns - span->begin_ns).text);
+		fprintf(recording->out, ", %s",
+			show_duration(event->time_ns - span->begin_ns).text);
 	if (event->has_heap)
-		fprintf(trace->out, ", %s used", show_size(event->heap_used).text);
+		fprintf(recording->out, ", %s used", show_size(event->heap_used).text);
 }
 
 static void write_page(const struct event *event, FILE *out)
@@ -55,32 +56,32 @@ static void write_page(const struct event *event, FILE *out)
 
 static void write_event(void *state, const struct event *event)
 {
-	struct trace *trace = state;
+	struct recording *recording = state;
 
-	fprintf(trace->out, "%11.6f  %-14s  ",
-		(double)(int64_t)(event->time_ns - trace->start_ns) / NS_PER_S,
+	fprintf(recording->out, "%11.6f  %-14s  ",
+		(double)(int64_t)(event->time_ns - recording->start_ns) / NS_PER_S,
 		event_kind_name(event->kind));
 	if (event_is_page(event))
-		write_page(event, trace->out);
+		write_page(event, recording->out);
 	else
-		write_phase(trace, event);
-	fputc('\n', trace->out);
+		write_phase(recording, event);
+	fputc('\n', recording->out);
 }
 
-static void write_summary(void *state, const struct trace_summary *summary)
+static void write_summary(void *state, const struct recording_summary *summary)
 {
-	struct trace *trace = state;
+	struct recording *recording = state;
 
-	fprintf(trace->out, "\n%s event%s in %s", show_count(summary->events).text,
+	fprintf(recording->out, "\n%s event%s in %s", show_count(summary->events).text,
 		summary->events == 1 ? "" : "s",
-		show_duration(summary->time_ns - trace->start_ns).text);
+		show_duration(summary->time_ns - recording->start_ns).text);
 	if (summary->events_lost == UNKNOWN)
-		fputs("; the trace is cut short.\n", trace->out);
+		fputs("; the trace is cut short.\n", recording->out);
 	else
-		fprintf(trace->out, ", %s lost%s.\n", show_count(summary->events_lost).text,
+		fprintf(recording->out, ", %s lost%s.\n", show_count(summary->events_lost).text,
 			summary->jvm_exited ? "; the JVM has exited" : "");
-	spans_free(&trace->spans);
-	free(trace);
+	spans_free(&recording->spans);
+	free(recording);
 }
 
-const struct trace_writer text_trace_writer = { write_header, write_event, write_summary };
+const struct recording_writer text_recording_writer = { write_header, write_event, write_summary };

@@ -2,9 +2,9 @@
 
 #include "gc/managers.h"
 
-/* A scan only needs waking; a trace has bursts of a record for each page. */
+/* A scan only needs waking; a recording has bursts of a record for each page. */
 #define SCAN_RING_BYTES (256 * KIB)
-#define TRACE_RING_BYTES (4 * MIB)
+#define RECORDING_RING_BYTES (4 * MIB)
 #define MAX_HEAP_BYTES (16384 * GIB)
 
 extern const struct gc_backend gc_cms, gc_epsilon, gc_g1, gc_parallel, gc_serial, gc_shenandoah,
@@ -64,23 +64,24 @@ struct probe_set gc_collection_probes(uint32_t ring_bytes)
 	return set;
 }
 
-static struct probe_set list_probes(struct gc *gc, bool tracing)
+static struct probe_set list_probes(struct gc *gc, bool recording)
 {
-	struct probe_set set = gc_collection_probes(tracing ? TRACE_RING_BYTES : SCAN_RING_BYTES);
+	struct probe_set set =
+		gc_collection_probes(recording ? RECORDING_RING_BYTES : SCAN_RING_BYTES);
 
 	if (gc->backend->probes)
-		gc->backend->probes(gc, tracing, &set);
+		gc->backend->probes(gc, recording, &set);
 	return set;
 }
 
-int gc_start_clock(struct gc *gc, enum clock_source wanted, bool tracing, struct error *err)
+int gc_start_clock(struct gc *gc, enum clock_source wanted, bool recording, struct error *err)
 {
 	struct probe_set set;
 	int ret;
 
 	if (gc->clock.source != CLOCK_SOURCE_AUTO)
 		return 0;
-	set = list_probes(gc, tracing);
+	set = list_probes(gc, recording);
 	ret = clock_start(&gc->clock, gc->vm->libjvm, gc->vm->process->pid, wanted, &set, err);
 	vec_free(&set.specs);
 	return ret;
@@ -100,54 +101,56 @@ static int by_start(const void *a, const void *b)
 	return COMPARE(((const struct region *)a)->start, ((const struct region *)b)->start);
 }
 
-static void place(struct space *space, const struct heap_view *view, uint64_t widest_gap)
+static void place(struct space *space, const struct heap_listing *listing, uint64_t widest_gap)
 {
 	if (space->start != UNKNOWN)
 		return;
-	space->start = view->start;
-	space->end = view->end;
+	space->start = listing->start;
+	space->end = listing->end;
 	if (space->largest_free == UNKNOWN)
 		space->largest_free =
 			MIN(widest_gap, space->capacity - MIN(space->used, space->capacity));
 }
 
-static void place_generations(struct heap_view *view)
+static void place_generations(struct heap_listing *listing)
 {
-	vaddr_t previous_end = view->start;
+	vaddr_t previous_end = listing->start;
 	uint64_t widest_gap = 0;
 
-	vec_for_each(region, &view->regions) {
+	vec_for_each(region, &listing->regions) {
 		widest_gap = MAX(widest_gap, region->start - previous_end);
 		previous_end = region->end;
 	}
-	widest_gap = MAX(widest_gap, view->end - previous_end);
-	for (size_t i = 0; i < view->generation_count; i++) {
-		place(&view->generations[i].whole, view, widest_gap);
-		for (size_t space = 0; space < view->generations[i].space_count; space++)
-			place(&view->generations[i].spaces[space], view, widest_gap);
+	widest_gap = MAX(widest_gap, listing->end - previous_end);
+	for (size_t i = 0; i < listing->generation_count; i++) {
+		place(&listing->generations[i].whole, listing, widest_gap);
+		for (size_t space = 0; space < listing->generations[i].space_count; space++)
+			place(&listing->generations[i].spaces[space], listing, widest_gap);
 	}
 }
 
-int gc_view(struct gc *gc, enum urgency urgency, struct heap_view *view, struct error *err)
+int gc_list_heap(struct gc *gc, enum urgency urgency, struct heap_listing *listing,
+		 struct error *err)
 {
 	vaddr_t previous_end = 0;
 	uint64_t bytes = 0;
 
-	*view = (struct heap_view){ .regions = { view->regions.items, 0, view->regions.cap } };
-	TRY(gc->backend->counters(gc, &view->counters));
-	TRY(gc->backend->view(gc, urgency, view, err));
-	vec_sort(&view->regions, by_start);
-	vec_for_each(region, &view->regions) {
+	*listing = (struct heap_listing){ .regions = { listing->regions.items, 0,
+						       listing->regions.cap } };
+	TRY(gc->backend->counters(gc, &listing->counters));
+	TRY(gc->backend->list_heap(gc, urgency, listing, err));
+	vec_sort(&listing->regions, by_start);
+	vec_for_each(region, &listing->regions) {
 		if (region->start < previous_end || region->top < region->start ||
-		    region->end < region->top || region->generation >= view->generation_count)
+		    region->end < region->top || region->generation >= listing->generation_count)
 			return vm_unknown_layout(gc->vm, "the heap's regions overlap", err);
 		previous_end = region->end;
 		bytes += region->end - region->start;
 	}
 	if (bytes > MAX_HEAP_BYTES)
 		return vm_unknown_layout(gc->vm, "a heap above the limit of 16 TiB", err);
-	if (view->end)
-		place_generations(view);
+	if (listing->end)
+		place_generations(listing);
 	return 0;
 }
 
@@ -179,18 +182,18 @@ struct space space_unplaced(const char *name, uint64_t used, uint64_t capacity)
 }
 
 /* A full collection leaves survivors in eden only once the old generation has no room for them. */
-bool gc_has_eden(const struct heap_view *view)
+bool gc_has_eden(const struct heap_listing *listing)
 {
-	return view->generations[0].space_count &&
-	       !strcmp(view->generations[0].spaces[0].name, "eden");
+	return listing->generations[0].space_count &&
+	       !strcmp(listing->generations[0].spaces[0].name, "eden");
 }
 
-uint64_t gc_newly_allocated(const struct heap_view *view)
+uint64_t gc_newly_allocated(const struct heap_listing *listing)
 {
-	const struct generation *young = view->generations;
-	const struct space *old = &view->generations[view->generation_count - 1].whole;
+	const struct generation *young = listing->generations;
+	const struct space *old = &listing->generations[listing->generation_count - 1].whole;
 
-	if (!gc_has_eden(view) || young->spaces[0].used > view->used ||
+	if (!gc_has_eden(listing) || young->spaces[0].used > listing->used ||
 	    old->used > (old->end - old->start) / 10 * 9)
 		return 0;
 	return young->spaces[0].used;

@@ -1,13 +1,13 @@
 /*
  * A collector, as the scans see it. They read the heap like a sequence lock, region by region:
  *
- *   view      list the regions at a moment when every object is in exactly one of them
+ *   listing      list the regions at a moment when every object is in exactly one of them
  *   objects   learn where one region's objects start; then copy and walk it
- *   verify    believe that walk only if the region is still what it was in the view
+ *   verify    believe that walk only if the region is still what it was in the listing
  *
  * Results that every callback may give, beside those of mem.h:
  *   -EBUSY    objects are moving, or a pause is on: ask again
- *   -ESTALE   the region has moved or was freed since the view
+ *   -ESTALE   the region has moved or was freed since the listing
  */
 #pragma once
 
@@ -21,27 +21,28 @@
 /* What a collector manages as a unit: a page, a region, a space; or one humongous object. */
 struct region {
 	vaddr_t start, end, top;
-	/* Where two views agree on start and stamp, what lay below the earlier top has not moved.
+	/* Where two listings agree on start and stamp, what lay below the earlier top has not
+	 * moved.
 	 */
 	uint64_t stamp;
 	uint64_t handle; /* the back end's own */
 	const char *kind;
-	uint8_t generation; /* index into heap_view.generations */
+	uint8_t generation; /* index into heap_listing.generations */
 	uint8_t age; /* collections that its objects have survived, beyond what their marks say */
 	bool short_lived; /* the next young collection may move it, so it is read first */
 	bool allocating; /* threads may have TLABs or half-made objects in it */
 	bool splittable; /* a whole space with no bitmap, to be read in pieces */
 	bool humongous; /* one object, and perhaps a filler after it */
 	/*
-	 * Dead objects may lie, whole, within its fillers or vacant blocks, so only gc.offsets or a
+	 * Dead objects may lie, whole, within its fillers or free blocks, so only gc.offsets or a
 	 * walk tells where real ones start.
 	 */
-	bool overgrown;
+	bool has_hidden_dead;
 	bool immortal; /* all its objects count as reachable */
 	uint32_t alignment; /* of its objects, if above the JVM's; else 0 */
 	/*
-	 * Not 0 where objects lie among vacant blocks, any of which may be filled while the stamp
-	 * stays the same: the least that a block takes. See vacancy().
+	 * Not 0 where objects lie among free blocks, any of which may be filled while the stamp
+	 * stays the same: the least that a block takes. See free_block().
 	 */
 	uint32_t min_block;
 	/* Of ZGC's pages; elsewhere state is NULL. */
@@ -72,14 +73,14 @@ struct gc_counters {
 	uint64_t markings; /* changes when liveness data is replaced by newer */
 };
 
-struct heap_view {
+struct heap_listing {
 	VEC(struct region) regions; /* those in use, by address */
 	struct generation generations[MAX_GENERATIONS]; /* young first */
 	size_t generation_count;
 	uint64_t used, capacity, max_capacity;
 	vaddr_t start, end; /* the heap's reserved range; needed only for space_unplaced() */
 	const char *doubt; /* why a linear walk may miscount, as a sentence for the user; or NULL */
-	struct gc_counters counters; /* from just before; gc_view() fills them in */
+	struct gc_counters counters; /* from just before; gc_list_heap() fills them in */
 };
 
 /* Where the objects of a region start. The caller keeps one from call to call, for its buffer. */
@@ -108,12 +109,14 @@ struct gc {
 	struct clock clock;
 	bool generational; /* for collectors that report phases */
 	bool ageless; /* neither its objects nor its regions have an age */
-	struct offset_table offsets; /* of the overgrown regions; known after a view */
+	struct offset_table
+		offsets; /* of the regions with has_hidden_dead; known after a listing */
 	struct map words; /* see managers.h */
-	/* The JVM's own heap addresses, such as a TLAB's, are (address & mask) | base in a view. */
+	/* The JVM's own heap addresses, such as a TLAB's, are (address & mask) | base in a listing.
+	 */
 	vaddr_t address_mask, address_base;
 	/*
-	 * As of the last view, so is a wide reference once it is shifted right by colour_bits,
+	 * As of the last listing, so is a wide reference once it is shifted right by colour_bits,
 	 * unless it has one of the stale colours: then it takes resolve().
 	 */
 	uint64_t stale_colours;
@@ -136,14 +139,15 @@ struct gc_backend {
 
 	int (*open)(struct gc *gc, struct error *err);
 	void (*close)(struct gc *gc); /* optional; also after a failed open() */
-	/* Optional. Adds its probes; those that only `lull events` needs, only if `tracing`. */
-	void (*probes)(struct gc *gc, bool tracing, struct probe_set *set);
+	/* Optional. Adds its probes; those that only `lull events` needs, only if `recording`. */
+	void (*probes)(struct gc *gc, bool recording, struct probe_set *set);
 	int (*counters)(struct gc *gc, struct gc_counters *counters);
 	/* Optional. Called about every millisecond while regions are being read. */
 	void (*tick)(struct gc *gc);
 
-	/* Fills an empty view. Sets err only with -ENOTSUP. */
-	int (*view)(struct gc *gc, enum urgency urgency, struct heap_view *view, struct error *err);
+	/* Fills an empty listing. Sets err only with -ENOTSUP. */
+	int (*list_heap)(struct gc *gc, enum urgency urgency, struct heap_listing *listing,
+			 struct error *err);
 	/*
 	 * Optional. The map arrives saying that objects follow one another from start to top.
 	 * -EAGAIN: a marking is under way, so read other regions first.
@@ -155,22 +159,22 @@ struct gc_backend {
 
 	/*
 	 * Both only for regions with a min_block. The first sets *bytes to the size of the block at
-	 * `at`, whose first 16 bytes are given, if it is vacant or its object is still being made;
+	 * `at`, whose first 16 bytes are given, if it is free or its object is still being made;
 	 * to 0 if it is an object. -EAGAIN: its size cannot be told yet. -EBADMSG: it is no block.
 	 * While the stamp lasts, blocks are split but not joined, except for the region's last.
 	 */
-	int (*vacancy)(struct gc *gc, const struct region *region, vaddr_t at, const void *head,
-		       uint64_t *bytes);
-	/* After verify(). -ESTALE: the collector may have filled vacant blocks since the view. */
-	int (*verify_vacancies)(struct gc *gc, const struct region *region);
+	int (*free_block)(struct gc *gc, const struct region *region, vaddr_t at, const void *head,
+			  uint64_t *bytes);
+	/* After verify(). -ESTALE: the collector may have filled free blocks since the listing. */
+	int (*verify_free_blocks)(struct gc *gc, const struct region *region);
 
 	/*
-	 * For a trace. While this number stays what it was before a view, no object of that view
-	 * has begun to move.
+	 * For a trace. While this number stays what it was before a listing, no object of that
+	 * listing has begun to move.
 	 */
-	int (*era)(struct gc *gc, uint64_t *era);
+	int (*move_seq)(struct gc *gc, uint64_t *move_seq);
 	/*
-	 * Only where references have colours. Gives the places in the last view that a word may
+	 * Only where references have colours. Gives the places in the last listing that a word may
 	 * point to, and returns how many: none if it is no reference, two only for a word from a
 	 * stack.
 	 */
@@ -182,7 +186,7 @@ int gc_open(const struct vm *vm, struct gc **out, struct error *err) must_check;
 void gc_close(struct gc *gc, bool exiting);
 
 /* Attaches the collector's probes, unless the clock is running already. */
-int gc_start_clock(struct gc *gc, enum clock_source wanted, bool tracing,
+int gc_start_clock(struct gc *gc, enum clock_source wanted, bool recording,
 		   struct error *err) must_check;
 
 /* Only the begin and the end of each collection, whatever the collector. */
@@ -191,9 +195,9 @@ struct probe_set gc_collection_probes(uint32_t ring_bytes);
 /* The clock that it would choose. Attaches nothing. */
 enum clock_source gc_best_clock(struct gc *gc);
 
-/* Replaces what the view held. */
-int gc_view(struct gc *gc, enum urgency urgency, struct heap_view *view,
-	    struct error *err) must_check;
+/* Replaces what the listing held. */
+int gc_list_heap(struct gc *gc, enum urgency urgency, struct heap_listing *listing,
+		 struct error *err) must_check;
 
 int gc_objects(struct gc *gc, const struct region *region, enum urgency urgency,
 	       struct object_map *map) must_check;
@@ -203,7 +207,7 @@ static inline int gc_verify(struct gc *gc, const struct region *region, uint64_t
 	return gc->backend->verify(gc, region, guard);
 }
 
-/* What a word that may be a reference points to in the last view, as resolve() gives it. */
+/* What a word that may be a reference points to in the last listing, as resolve() gives it. */
 must_check static inline int gc_decode(struct gc *gc, uint64_t word, bool narrow, vaddr_t found[2])
 {
 	const struct object_layout *layout = &gc->vm->layout;
@@ -212,9 +216,9 @@ must_check static inline int gc_decode(struct gc *gc, uint64_t word, bool narrow
 	return !narrow && gc->backend->resolve ? gc->backend->resolve(gc, word, found) : word != 0;
 }
 
-/* The bytes of a view that are known to be newer than the last collection. */
-uint64_t gc_newly_allocated(const struct heap_view *view);
-bool gc_has_eden(const struct heap_view *view);
+/* The bytes of a listing that are known to be newer than the last collection. */
+uint64_t gc_newly_allocated(const struct heap_listing *listing);
+bool gc_has_eden(const struct heap_listing *listing);
 
 /* For back ends: makes the map a cleared bitmap from `start` to marked_end, and returns its words.
  */
@@ -222,8 +226,9 @@ uint64_t *object_map_clear(struct object_map *map, vaddr_t start, vaddr_t marked
 			   uint32_t shift);
 
 /*
- * For back ends: a space whose regions may lie anywhere in the heap. gc_view() gives it the heap's
- * range and, as its largest free block, as much of the widest gap between regions as it has free.
+ * For back ends: a space whose regions may lie anywhere in the heap. gc_list_heap() gives it the
+ * heap's range and, as its largest free block, as much of the widest gap between regions as it has
+ * free.
  */
 struct space space_unplaced(const char *name, uint64_t used, uint64_t capacity);
 

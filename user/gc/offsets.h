@@ -1,6 +1,6 @@
 /*
  * The table by which a collector finds the objects on a dirty card of its old generation: a byte
- * for each card that leads to the start of an object, a filler or a vacant block.
+ * for each card that leads to the start of an object, a filler or a free block.
  */
 #pragma once
 

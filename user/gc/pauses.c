@@ -53,11 +53,11 @@ int pauses_confirm(const struct vm *vm, const struct pauses *pauses, struct paus
 	return now.all == count.all ? result : -EBUSY;
 }
 
-int pauses_era(const struct vm *vm, const struct pauses *pauses, uint64_t *era)
+int pauses_move_seq(const struct vm *vm, const struct pauses *pauses, uint64_t *move_seq)
 {
 	struct pause_count count;
 
 	TRY(pauses_quiet(vm, pauses, &count));
-	*era = count.all;
+	*move_seq = count.all;
 	return 0;
 }

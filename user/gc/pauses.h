@@ -24,8 +24,9 @@ int pauses_peek(const struct vm *vm, const struct pauses *pauses,
 int pauses_quiet(const struct vm *vm, const struct pauses *pauses,
 		 struct pause_count *count) must_check;
 
-/* For era(). */
-int pauses_era(const struct vm *vm, const struct pauses *pauses, uint64_t *era) must_check;
+/* For move_seq(). */
+int pauses_move_seq(const struct vm *vm, const struct pauses *pauses,
+		    uint64_t *move_seq) must_check;
 
 /* Ends a read that began with pauses_quiet(): `result` if no collection began since, else -EBUSY.
  */

@@ -5,7 +5,7 @@
 #define MAX_CODE_HEAPS 8
 
 /* For a base that a size follows. */
-struct extent {
+struct reservation {
 	vaddr_t base;
 	uint64_t size;
 };
@@ -13,7 +13,7 @@ struct extent {
 int areas_of_heap(const struct vm *vm, area_list *areas)
 {
 	uint64_t offset = vm_find(vm, "CollectedHeap::_reserved");
-	struct extent words;
+	struct reservation words;
 
 	if (offset == UNKNOWN)
 		return -ENOTSUP;
@@ -93,7 +93,7 @@ int areas_of_stacks(const struct vm *vm, area_list *areas)
 {
 	uint64_t base_at = vm_find(vm, "JavaThread::_stack_base");
 	autovec address_list threads = { 0 }, again = { 0 };
-	autofree struct extent *stacks = NULL;
+	autofree struct reservation *stacks = NULL;
 	automap struct map alive = { 0 };
 
 	if (base_at == UNKNOWN || vm_find(vm, "JavaThread::_stack_size") != base_at + 8)

@@ -11,27 +11,27 @@
 #define JDK8_ANONYMOUS_AT 34
 #define JDK8_KLASSES_AT 40
 
-struct layout {
+struct loader_layout {
 	uint64_t head, next, object, klasses, is_hidden;
 	uint64_t object_klass, klass_loader, klass_next, klass_name, klass_helper;
 };
 
 static const struct vm_need needs[] = {
-	VM_NEED(struct layout, head, "ClassLoaderDataGraph::_head"),
-	VM_NEED(struct layout, next, "ClassLoaderData::_next"),
-	VM_NEED(struct layout, object, "ClassLoaderData::_class_loader"),
-	VM_WANT(struct layout, klasses, "ClassLoaderData::_klasses"),
-	VM_WANT(struct layout, is_hidden, "ClassLoaderData::_has_class_mirror_holder",
+	VM_NEED(struct loader_layout, head, "ClassLoaderDataGraph::_head"),
+	VM_NEED(struct loader_layout, next, "ClassLoaderData::_next"),
+	VM_NEED(struct loader_layout, object, "ClassLoaderData::_class_loader"),
+	VM_WANT(struct loader_layout, klasses, "ClassLoaderData::_klasses"),
+	VM_WANT(struct loader_layout, is_hidden, "ClassLoaderData::_has_class_mirror_holder",
 		"ClassLoaderData::_is_anonymous", "ClassLoaderData::_is_unsafe_anonymous"),
-	VM_NEED(struct layout, object_klass, WELL_KNOWN_KLASS("Object")),
-	VM_NEED(struct layout, klass_loader, "Klass::_class_loader_data",
+	VM_NEED(struct loader_layout, object_klass, WELL_KNOWN_KLASS("Object")),
+	VM_NEED(struct loader_layout, klass_loader, "Klass::_class_loader_data",
 		"InstanceKlass::_class_loader_data"),
-	VM_WANT(struct layout, klass_next, "Klass::_next_link"),
-	VM_NEED(struct layout, klass_name, "Klass::_name"),
-	VM_NEED(struct layout, klass_helper, "Klass::_layout_helper"),
+	VM_WANT(struct loader_layout, klass_next, "Klass::_next_link"),
+	VM_NEED(struct loader_layout, klass_name, "Klass::_name"),
+	VM_NEED(struct loader_layout, klass_helper, "Klass::_layout_helper"),
 };
 
-static int read_layout(const struct vm *vm, struct layout *at)
+static int read_layout(const struct vm *vm, struct loader_layout *at)
 {
 	struct error unused;
 
@@ -49,7 +49,7 @@ static int read_layout(const struct vm *vm, struct layout *at)
 	return 0;
 }
 
-static int read_loader(const struct vm *vm, const struct layout *at, vaddr_t address,
+static int read_loader(const struct vm *vm, const struct loader_layout *at, vaddr_t address,
 		       struct loader_data *loader, vaddr_t *next)
 {
 	uint8_t head[MAX_HEAD];
@@ -63,7 +63,7 @@ static int read_loader(const struct vm *vm, const struct layout *at, vaddr_t add
 
 int loader_of_bootstrap(const struct vm *vm, struct loader_data *loader)
 {
-	struct layout at;
+	struct loader_layout at;
 	vaddr_t address;
 
 	TRY(read_layout(vm, &at));
@@ -76,7 +76,7 @@ int loaders_list(const struct vm *vm, loader_list *loaders)
 {
 	struct loader_data loader = { 0 }, bootstrap;
 	struct loop_guard guard = { 0 };
-	struct layout at;
+	struct loader_layout at;
 	vaddr_t address;
 
 	loaders->len = 0;
@@ -116,7 +116,7 @@ int loader_class(const struct vm *vm, struct classes *classes, const struct load
 		 const struct klass **class)
 {
 	vaddr_t words[2] = { 0 };
-	struct layout at;
+	struct loader_layout at;
 
 	TRY(read_layout(vm, &at));
 	/* From 11 on it follows the link to the next loader, and from 21 on a second link. */
@@ -132,7 +132,7 @@ int loader_classes(const struct vm *vm, const struct loader_data *loader, define
 {
 	struct loop_guard guard = { 0 };
 	uint8_t head[MAX_HEAD];
-	struct layout at;
+	struct loader_layout at;
 
 	defined->len = 0;
 	TRY(read_layout(vm, &at));

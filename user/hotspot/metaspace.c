@@ -12,7 +12,7 @@
  * A loader has two arenas, for classes and for the rest. An arena has lists of chunks, and a chunk
  * lies in a node, which is one reservation. Places are in words.
  */
-struct layout {
+struct metaspace_layout {
 	unsigned first_jdk;
 	uint8_t arenas, lists, list_count;
 	uint8_t chunk_next, chunk_node, node_base;
@@ -24,7 +24,7 @@ struct layout {
 	uint8_t chunk_top, uncounted_words;
 };
 
-static const struct layout layouts[] = {
+static const struct metaspace_layout layouts[] = {
 	{ 16, .arenas = 2, .lists = 3, .list_count = 1, .chunk_next = 6, .chunk_node = 4,
 	  .node_base = 1 },
 	{ 11, .arenas = 2, .lists = 2, .list_count = 1, .chunk_next = 1, .chunk_node = 3,
@@ -41,7 +41,7 @@ static int read_words(const struct metaspace *metaspace, vaddr_t at, uint64_t *w
 }
 
 /* Also those after it in its list, which may hold only free chunks. */
-static int add_nodes(struct metaspace *metaspace, const struct layout *at, vaddr_t node,
+static int add_nodes(struct metaspace *metaspace, const struct metaspace_layout *at, vaddr_t node,
 		     enum area_kind kind)
 {
 	uint64_t words[NODE_WORDS];
@@ -61,7 +61,7 @@ static int add_nodes(struct metaspace *metaspace, const struct layout *at, vaddr
 	return 0;
 }
 
-static int add_chunks(struct metaspace *metaspace, const struct layout *at, vaddr_t chunk,
+static int add_chunks(struct metaspace *metaspace, const struct metaspace_layout *at, vaddr_t chunk,
 		      enum area_kind kind)
 {
 	struct loop_guard guard = { 0 };
@@ -94,7 +94,7 @@ static int add_chunks(struct metaspace *metaspace, const struct layout *at, vadd
 
 int metaspace_add(struct metaspace *metaspace, const struct loader_data *loader)
 {
-	const struct layout *at = layouts;
+	const struct metaspace_layout *at = layouts;
 	vaddr_t arenas[2], lists[MAX_LISTS];
 
 	while (metaspace->vm->jdk < at->first_jdk)

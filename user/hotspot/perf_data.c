@@ -6,7 +6,7 @@
 
 /* The format of the hsperfdata file, version 2. */
 #define PROLOGUE_FIRST_ENTRY 24
-struct entry {
+struct perf_entry {
 	uint32_t length, name_offset, vector_length, type_and_units, data_offset;
 };
 
@@ -14,7 +14,7 @@ vaddr_t perf_data_find(const struct vm *vm, const char *name)
 {
 	size_t name_size = strlen(name) + 1;
 	autofree uint8_t *copy = NULL;
-	struct entry entry;
+	struct perf_entry entry;
 	vaddr_t start, top;
 
 	if (mem_u64(vm->mem, vm_find(vm, "PerfMemory::_start"), &start) < 0 ||

@@ -50,24 +50,24 @@ int tlab_layout_read(const struct vm *vm, struct tlab_layout *at, struct error *
 	return 0;
 }
 
-struct sample {
+struct thread_sample {
 	uint32_t state_before, state_after;
 	uint8_t tlab[40];
 	uint64_t allocated_bytes;
 };
 
-struct watched {
+struct sampled_thread {
 	vaddr_t thread;
-	struct sample now;
+	struct thread_sample now;
 	struct tlab_hole hole;
 	uint64_t progress; /* changes with each allocation */
 	int changes_left; /* before it has surely finished what it was in; -1 at first */
 };
 
-typedef VEC(struct watched) watch_list;
+typedef VEC(struct sampled_thread) sampled_threads;
 
 /* A thread that cannot be read has ended, and retired its TLAB before that. */
-static int sample_all(const struct vm *vm, const struct tlab_layout *at, watch_list *list)
+static int sample_all(const struct vm *vm, const struct tlab_layout *at, sampled_threads *list)
 {
 	enum { SPANS = 4 };
 	autofree struct mem_span *spans = xcalloc(list->len, SPANS * sizeof(*spans));
@@ -90,7 +90,7 @@ static int sample_all(const struct vm *vm, const struct tlab_layout *at, watch_l
 			return (int)filled;
 		done += filled / SPANS;
 		if (done < list->len)
-			list->items[done++].now = (struct sample){ 0 };
+			list->items[done++].now = (struct thread_sample){ 0 };
 	}
 	/*
 	 * A collection ends by allocating for the thread that asked for it. That thread shows as
@@ -102,7 +102,7 @@ static int sample_all(const struct vm *vm, const struct tlab_layout *at, watch_l
 	return 0;
 }
 
-static struct tlab_hole hole_of(const struct tlab_layout *at, const struct sample *sample)
+static struct tlab_hole hole_of(const struct tlab_layout *at, const struct thread_sample *sample)
 {
 	vaddr_t start = load_u64(sample->tlab, at->start), top = load_u64(sample->tlab, at->top);
 	vaddr_t end = load_u64(sample->tlab, at->end);
@@ -112,7 +112,7 @@ static struct tlab_hole hole_of(const struct tlab_layout *at, const struct sampl
 	return (struct tlab_hole){ top, end + at->reserve_bytes };
 }
 
-static bool is_in(const struct sample *sample, uint64_t state)
+static bool is_in(const struct thread_sample *sample, uint64_t state)
 {
 	return sample->state_before == state || sample->state_after == state;
 }
@@ -123,9 +123,9 @@ static bool is_in(const struct sample *sample, uint64_t state)
  * shows that the last is done. In the VM a thread may also be between claiming a TLAB and noting
  * it, or may have counted an object that it has yet to write: that takes one step more.
  */
-static bool settled(const struct tlab_layout *at, struct watched *each)
+static bool settled(const struct tlab_layout *at, struct sampled_thread *each)
 {
-	const struct sample *now = &each->now;
+	const struct thread_sample *now = &each->now;
 	bool in_vm = is_in(now, at->in_vm), in_java = is_in(now, at->in_java);
 	uint64_t progress = load_u64(now->tlab, at->top) + hash_word(now->allocated_bytes);
 	struct tlab_hole hole = hole_of(at, now);
@@ -153,11 +153,11 @@ int tlabs_settle(const struct vm *vm, const struct tlab_layout *at, uint64_t pat
 	uint64_t deadline = time_now_ns() + patience_ns, overdue_ns = 0;
 	bool unsure = false;
 	autovec address_list threads = { 0 };
-	autovec watch_list list = { 0 };
+	autovec sampled_threads list = { 0 };
 
 	TRY(threads_list(vm, &threads));
 	vec_for_each(thread, &threads)
-		vec_push(&list, (struct watched){ *thread, .changes_left = -1 });
+		vec_push(&list, (struct sampled_thread){ *thread, .changes_left = -1 });
 	holes->len = 0;
 	for (int pass = 0; list.len; pass++) {
 		uint64_t now_ns = time_now_ns();

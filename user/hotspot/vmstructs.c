@@ -7,7 +7,7 @@
 #define MAX_STRIDE 256
 
 /* Each table is an array that ends in a null name. Exported variables give its layout. */
-struct table {
+struct vm_table {
 	const char *entry; /* "Struct" for gHotSpotVMStructs */
 	const char *columns[5];
 	int (*add)(struct mem *mem, const char *name, vaddr_t entry, const uint64_t *columns,
@@ -60,7 +60,7 @@ static int add_long(struct mem *mem, const char *name, vaddr_t entry, const uint
 	return mem_u64(mem, entry + columns[1], map_at(names, hash_text(name)));
 }
 
-static const struct table tables[] = {
+static const struct vm_table tables[] = {
 	{ "Struct", { "TypeName", "FieldName", "IsStatic", "Offset", "Address" }, add_field },
 	{ "Type", { "TypeName", "Size" }, add_type },
 	{ "IntConstant", { "Name", "Value" }, add_int },
@@ -78,7 +78,7 @@ static int read_exported(struct mem *mem, const struct image *image, const char 
 	return address == UNKNOWN ? -ENOENT : mem_u64(mem, address, value);
 }
 
-static int read_table(struct mem *mem, const struct image *image, const struct table *table,
+static int read_table(struct mem *mem, const struct image *image, const struct vm_table *table,
 		      struct map *names)
 {
 	uint64_t columns[ARRAY_SIZE(table->columns)] = { 0 }, stride;

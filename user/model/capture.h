@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "model/jvm.h"
+#include "model/jvm_info.h"
 #include "model/memory.h"
 
 struct interval {

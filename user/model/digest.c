@@ -22,26 +22,26 @@ struct entry {
 };
 
 /* Adds up what has one name. */
-struct tally {
+struct named_totals {
 	VEC(struct entry) entries;
 	struct map places;
 };
 
 /* Takes the name. */
-static void count(struct tally *tally, char *name, uint64_t bytes, uint64_t instances)
+static void count(struct named_totals *totals, char *name, uint64_t bytes, uint64_t instances)
 {
 	uint64_t *place;
 
 	name_drop_serials(name);
-	place = map_at(&tally->places, hash_text(name));
+	place = map_at(&totals->places, hash_text(name));
 	if (*place) {
 		free(name);
 	} else {
-		vec_push(&tally->entries, (struct entry){ name });
-		*place = tally->entries.len;
+		vec_push(&totals->entries, (struct entry){ name });
+		*place = totals->entries.len;
 	}
-	tally->entries.items[*place - 1].bytes += bytes;
-	tally->entries.items[*place - 1].instances += instances;
+	totals->entries.items[*place - 1].bytes += bytes;
+	totals->entries.items[*place - 1].instances += instances;
 }
 
 static int by_bytes(const void *a, const void *b)
@@ -70,17 +70,17 @@ static void put(struct digest *digest, enum series_kind kind, const struct entry
 }
 
 /* Empties the tally. */
-static void put_largest(struct digest *digest, enum series_kind kind, struct tally *tally,
+static void put_largest(struct digest *digest, enum series_kind kind, struct named_totals *totals,
 			size_t most)
 {
-	vec_sort(&tally->entries, by_bytes);
-	for (size_t i = 0; i < tally->entries.len; i++) {
+	vec_sort(&totals->entries, by_bytes);
+	for (size_t i = 0; i < totals->entries.len; i++) {
 		if (i < most)
-			put(digest, kind, &tally->entries.items[i]);
-		free(tally->entries.items[i].name);
+			put(digest, kind, &totals->entries.items[i]);
+		free(totals->entries.items[i].name);
 	}
-	vec_free(&tally->entries);
-	map_free(&tally->places);
+	vec_free(&totals->entries);
+	map_free(&totals->places);
 }
 
 /* Only the root keeps its package, so that more of a long path fits in a name. */
@@ -128,7 +128,7 @@ static uint64_t direct_bytes(const struct capture_memory *memory)
 void digest_of(const struct capture *capture, uint64_t old_cycle, struct digest *digest)
 {
 	struct entry heap = { "all objects" };
-	struct tally tally = { 0 };
+	struct named_totals totals = { 0 };
 
 	*digest = (struct digest){ capture_has_scope(capture, "reachable") ? TRACK_REACHABLE :
 									     TRACK_PRESENT,
@@ -137,21 +137,21 @@ void digest_of(const struct capture *capture, uint64_t old_cycle, struct digest 
 				   capture->heap.max_capacity,
 				   capture->memory };
 	vec_for_each(class, &capture->classes) {
-		count(&tally, class_display_name(class->name), class->bytes, class->instances);
+		count(&totals, class_display_name(class->name), class->bytes, class->instances);
 		heap.bytes += class->bytes;
 		heap.instances += class->instances;
 	}
 	put(digest, SERIES_HEAP, &heap);
-	put_largest(digest, SERIES_CLASS, &tally, MAX_CLASSES);
+	put_largest(digest, SERIES_CLASS, &totals, MAX_CLASSES);
 	vec_for_each(path, &capture->paths)
 		if (path->bytes >= LEAST_PATH_BYTES)
-			count(&tally, spell_path(capture, path), path->bytes, path->instances);
-	put_largest(digest, SERIES_PATH, &tally, MAX_PATHS);
+			count(&totals, spell_path(capture, path), path->bytes, path->instances);
+	put_largest(digest, SERIES_PATH, &totals, MAX_PATHS);
 	vec_for_each(group, &capture->loaders)
 		if (group->metaspace != UNKNOWN)
-			count(&tally, class_display_name(group->name), loader_bytes(capture, group),
-			      group->loaders);
-	put_largest(digest, SERIES_LOADER, &tally, MAX_LOADERS);
+			count(&totals, class_display_name(group->name),
+			      loader_bytes(capture, group), group->loaders);
+	put_largest(digest, SERIES_LOADER, &totals, MAX_LOADERS);
 	put(digest, SERIES_DIRECT,
 	    &(struct entry){ "direct buffers", direct_bytes(&capture->memory), UNKNOWN });
 }

@@ -1,4 +1,4 @@
-/* One entry in a trace of a collector's work. */
+/* One entry in a recording of a collector's work. */
 #pragma once
 
 #include "base/base.h"

@@ -91,7 +91,7 @@ static enum input_kind kind_of(const char *text)
 	if (!event || event > text + first_object)
 		return INPUT_CAPTURE;
 	event += strlen("\"event\"");
-	return event[strspn(event, BLANKS)] == ':' ? INPUT_TRACE : INPUT_CAPTURE;
+	return event[strspn(event, BLANKS)] == ':' ? INPUT_RECORDING : INPUT_CAPTURE;
 }
 
 int input_open(const char *path, struct input *input, struct error *err)

@@ -4,12 +4,12 @@
 #include "base/alloc.h"
 #include "base/error.h"
 
-/* Of a capture or a histogram, unpacked, and of any one line. A trace is read line by line. */
+/* Of a capture or a histogram, unpacked, and of any one line. A recording is read line by line. */
 #define INPUT_MAX_BYTES (512 * MIB)
 /* lull's own files pack by about 10 to 1. */
 #define INPUT_MAX_PACKING 200
 
-enum input_kind { INPUT_CAPTURE, INPUT_TRACE, INPUT_HISTOGRAM };
+enum input_kind { INPUT_CAPTURE, INPUT_RECORDING, INPUT_HISTOGRAM };
 
 struct input {
 	const char *name; /* the path, or "standard input" */

@@ -6,7 +6,7 @@
 #include "model/json_memory.h"
 #include "model/json_value.h"
 
-struct writer {
+struct json_writer {
 	FILE *out;
 	const struct capture *capture;
 	int depth;
@@ -14,14 +14,14 @@ struct writer {
 };
 
 /* A list is never an object's first member. */
-static void list_open(struct writer *writer, const char *key)
+static void list_open(struct json_writer *writer, const char *key)
 {
 	writer->depth++;
 	fprintf(writer->out, ",\n%*s\"%s\": [", 2 * writer->depth++, "", key);
 	writer->list_is_empty = true;
 }
 
-static void list_close(struct writer *writer)
+static void list_close(struct json_writer *writer)
 {
 	fputc(']', writer->out);
 	writer->depth -= 2;
@@ -29,25 +29,25 @@ static void list_close(struct writer *writer)
 }
 
 /* Starts a list's next object, and leaves it open for lists of its own. */
-static void element_open(struct writer *writer, json_t *members)
+static void element_open(struct json_writer *writer, json_t *members)
 {
 	fprintf(writer->out, "%s\n%*s{", writer->list_is_empty ? "" : ",", 2 * writer->depth, "");
 	json_put_members(members, writer->out);
 	writer->list_is_empty = false;
 }
 
-static void element_close(struct writer *writer)
+static void element_close(struct json_writer *writer)
 {
 	fputc('}', writer->out);
 }
 
-static void element(struct writer *writer, json_t *members)
+static void element(struct json_writer *writer, json_t *members)
 {
 	element_open(writer, members);
 	element_close(writer);
 }
 
-static void top_member(struct writer *writer, const char *key, json_t *value)
+static void top_member(struct json_writer *writer, const char *key, json_t *value)
 {
 	fprintf(writer->out, ",\n  \"%s\": ", key);
 	json_put(value, writer->out);
@@ -95,7 +95,7 @@ static json_t *json_of_region(const struct capture *capture, const struct captur
 	return object;
 }
 
-static void write_shares(struct writer *writer, const char *key, const class_shares *shares)
+static void write_shares(struct json_writer *writer, const char *key, const class_shares *shares)
 {
 	list_open(writer, key);
 	vec_for_each(share, shares) {
@@ -108,7 +108,7 @@ static void write_shares(struct writer *writer, const char *key, const class_sha
 	list_close(writer);
 }
 
-static void write_generations(struct writer *writer)
+static void write_generations(struct json_writer *writer)
 {
 	list_open(writer, "generations");
 	vec_for_each(generation, &writer->capture->generations) {
@@ -135,7 +135,7 @@ static void write_ranges(const address_ranges *ranges, FILE *out)
 	fputc(']', out);
 }
 
-static void write_regions(struct writer *writer)
+static void write_regions(struct json_writer *writer)
 {
 	list_open(writer, "regions");
 	vec_for_each(region, &writer->capture->regions) {
@@ -158,7 +158,7 @@ static json_t *json_of_class(const struct capture *capture, const struct capture
 	return object;
 }
 
-static void write_classes(struct writer *writer)
+static void write_classes(struct json_writer *writer)
 {
 	list_open(writer, "classes");
 	vec_for_each(class, &writer->capture->classes)
@@ -166,7 +166,7 @@ static void write_classes(struct writer *writer)
 	list_close(writer);
 }
 
-static void write_paths(struct writer *writer)
+static void write_paths(struct json_writer *writer)
 {
 	list_open(writer, "paths");
 	vec_for_each(path, &writer->capture->paths) {
@@ -188,7 +188,7 @@ static void write_paths(struct writer *writer)
 	list_close(writer);
 }
 
-static void write_groups(struct writer *writer, const char *key, const capture_groups *groups)
+static void write_groups(struct json_writer *writer, const char *key, const capture_groups *groups)
 {
 	list_open(writer, key);
 	vec_for_each(group, groups) {
@@ -199,7 +199,7 @@ static void write_groups(struct writer *writer, const char *key, const capture_g
 	list_close(writer);
 }
 
-static void write_loaders(struct writer *writer)
+static void write_loaders(struct json_writer *writer)
 {
 	list_open(writer, "loaders");
 	vec_for_each(group, &writer->capture->loaders) {
@@ -224,7 +224,7 @@ static void write_loaders(struct writer *writer)
 
 void capture_write_json(const struct capture *capture, FILE *out)
 {
-	struct writer writer = { .out = out, .capture = capture };
+	struct json_writer writer = { .out = out, .capture = capture };
 
 	fprintf(out, "{\n  \"format\": \"lull-capture\", \"version\": %d", CAPTURE_FORMAT_VERSION);
 	top_member(&writer, "time", json_of_time(capture->time_ns));

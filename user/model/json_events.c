@@ -12,7 +12,7 @@ static void put_line(json_t *line, FILE *out)
 	fputc('\n', out);
 }
 
-void trace_header_write_json(const struct trace_header *header, FILE *out)
+void recording_header_write_json(const struct recording_header *header, FILE *out)
 {
 	json_t *line = new_line("header", header->time_ns);
 
@@ -53,7 +53,7 @@ void event_write_json(const struct event *event, FILE *out)
 	put_line(line, out);
 }
 
-void trace_summary_write_json(const struct trace_summary *summary, FILE *out)
+void recording_summary_write_json(const struct recording_summary *summary, FILE *out)
 {
 	json_t *line;
 

@@ -50,7 +50,7 @@ json_t *json_of_history(const struct history *history)
 }
 
 /* `count` if it is none of the names, as one that a later lull has added. */
-static size_t read_choice(struct reader *reader, const json_t *object, const char *key,
+static size_t read_choice(struct json_reader *reader, const json_t *object, const char *key,
 			  const char *const *names, size_t count)
 {
 	autofree char *name = read_name(reader, object, key);
@@ -61,7 +61,7 @@ static size_t read_choice(struct reader *reader, const json_t *object, const cha
 	return i;
 }
 
-static void read_series(struct reader *reader, const json_t *object, struct track *track)
+static void read_series(struct json_reader *reader, const json_t *object, struct track *track)
 {
 	struct series series = { read_choice(reader, object, "kind", series_kind_names,
 					     NR_SERIES_KINDS) };
@@ -82,7 +82,7 @@ static void read_series(struct reader *reader, const json_t *object, struct trac
 	vec_push(&track->series, series);
 }
 
-static void read_track(struct reader *reader, const json_t *object, struct track *track)
+static void read_track(struct json_reader *reader, const json_t *object, struct track *track)
 {
 	const json_t *points = read_member(reader, object, "points", JSON_ARRAY);
 	const json_t *all = read_member(reader, object, "series", JSON_ARRAY);
@@ -106,7 +106,7 @@ static void read_track(struct reader *reader, const json_t *object, struct track
 	reader->list = NULL;
 }
 
-static void read_ending(struct reader *reader, const json_t *object, struct ending *ending)
+static void read_ending(struct json_reader *reader, const json_t *object, struct ending *ending)
 {
 	size_t cause = read_choice(reader, object, "cause", ending_names, NR_ENDINGS);
 
@@ -118,7 +118,7 @@ static void read_ending(struct reader *reader, const json_t *object, struct endi
 
 int history_load(int fd, const char *name, struct history *history, struct error *err)
 {
-	struct reader reader = { &(struct input){ name }, err };
+	struct json_reader reader = { &(struct input){ name }, err };
 	json_auto_t *document = NULL;
 	autofree char *text = NULL;
 	const json_t *ending;

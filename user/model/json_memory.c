@@ -5,7 +5,7 @@
 
 /* One walk over the keys serves both ways. */
 struct transfer {
-	struct reader *reader; /* NULL to write */
+	struct json_reader *reader; /* NULL to write */
 	json_t *top, *committed, *resident;
 };
 
@@ -59,7 +59,7 @@ json_t *json_of_memory(const struct capture_memory *memory)
 	return transfer.top;
 }
 
-void read_memory(struct reader *reader, const json_t *document, struct capture_memory *memory)
+void read_memory(struct json_reader *reader, const json_t *document, struct capture_memory *memory)
 {
 	json_t *top = read_member(reader, document, "memory", JSON_OBJECT);
 

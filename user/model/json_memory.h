@@ -8,4 +8,4 @@
 json_t *json_of_memory(const struct capture_memory *memory);
 
 /* From the document's "memory", if it has that. */
-void read_memory(struct reader *reader, const json_t *document, struct capture_memory *memory);
+void read_memory(struct json_reader *reader, const json_t *document, struct capture_memory *memory);

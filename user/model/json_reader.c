@@ -10,7 +10,7 @@
 #define CURE "copy it again, or save it anew"
 
 /* Parsed JSON takes many times the room of its text, so the text is measured first. */
-static int check_shape(const struct reader *reader, const char *text)
+static int check_shape(const struct json_reader *reader, const char *text)
 {
 	size_t values = 0;
 	int depth = 0;
@@ -37,7 +37,7 @@ static int check_shape(const struct reader *reader, const char *text)
 	return 0;
 }
 
-json_t *read_json(struct reader *reader, const char *text)
+json_t *read_json(struct json_reader *reader, const char *text)
 {
 	const struct input *input = reader->input;
 	json_error_t problem;
@@ -56,7 +56,7 @@ json_t *read_json(struct reader *reader, const char *text)
 	return value;
 }
 
-int read_format(struct reader *reader, const json_t *object, const char *format, int newest)
+int read_format(struct json_reader *reader, const json_t *object, const char *format, int newest)
 {
 	const char *found = json_string_value(json_object_get(object, "format")) ?: "";
 	uint64_t version;
@@ -80,7 +80,7 @@ int read_format(struct reader *reader, const json_t *object, const char *format,
 	return reader->ret;
 }
 
-void read_fault(struct reader *reader, const char *key, const char *what)
+void read_fault(struct json_reader *reader, const char *key, const char *what)
 {
 	char place[64] = "";
 
@@ -100,7 +100,8 @@ static json_t *known(const json_t *object, const char *key)
 	return json_is_null(value) ? NULL : value;
 }
 
-json_t *read_member(struct reader *reader, const json_t *object, const char *key, json_type type)
+json_t *read_member(struct json_reader *reader, const json_t *object, const char *key,
+		    json_type type)
 {
 	json_t *value = known(object, key);
 
@@ -110,7 +111,7 @@ json_t *read_member(struct reader *reader, const json_t *object, const char *key
 	return NULL;
 }
 
-char *text_of_json(struct reader *reader, const json_t *value, const char *key)
+char *text_of_json(struct json_reader *reader, const json_t *value, const char *key)
 {
 	const char *from = json_string_value(value);
 	size_t length = json_string_length(value), nuls = 0;
@@ -133,19 +134,19 @@ char *text_of_json(struct reader *reader, const json_t *value, const char *key)
 	return text;
 }
 
-char *read_text(struct reader *reader, const json_t *object, const char *key)
+char *read_text(struct json_reader *reader, const json_t *object, const char *key)
 {
 	return known(object, key) ? text_of_json(reader, known(object, key), key) : NULL;
 }
 
-char *read_name(struct reader *reader, const json_t *object, const char *key)
+char *read_name(struct json_reader *reader, const json_t *object, const char *key)
 {
 	if (!known(object, key))
 		read_fault(reader, key, "is missing");
 	return read_text(reader, object, key) ?: xstrdup("");
 }
 
-bool read_signed(struct reader *reader, const json_t *object, const char *key, int64_t *out)
+bool read_signed(struct json_reader *reader, const json_t *object, const char *key, int64_t *out)
 {
 	json_t *value = known(object, key);
 	double real = json_real_value(value);
@@ -161,7 +162,7 @@ bool read_signed(struct reader *reader, const json_t *object, const char *key, i
 	return value;
 }
 
-uint64_t read_figure(struct reader *reader, const json_t *object, const char *key)
+uint64_t read_figure(struct json_reader *reader, const json_t *object, const char *key)
 {
 	int64_t value;
 
@@ -173,7 +174,7 @@ uint64_t read_figure(struct reader *reader, const json_t *object, const char *ke
 	return UNKNOWN;
 }
 
-uint64_t read_count(struct reader *reader, const json_t *object, const char *key)
+uint64_t read_count(struct json_reader *reader, const json_t *object, const char *key)
 {
 	uint64_t count = read_figure(reader, object, key);
 
@@ -183,7 +184,7 @@ uint64_t read_count(struct reader *reader, const json_t *object, const char *key
 	return 0;
 }
 
-vaddr_t address_of_json(struct reader *reader, const json_t *value, const char *key)
+vaddr_t address_of_json(struct json_reader *reader, const json_t *value, const char *key)
 {
 	const char *text = json_string_value(value) ?: "";
 	size_t digits = strncmp(text, "0x", 2) ? 0 : strspn(text + 2, "0123456789abcdefABCDEF");
@@ -194,12 +195,12 @@ vaddr_t address_of_json(struct reader *reader, const json_t *value, const char *
 	return UNKNOWN;
 }
 
-vaddr_t read_address(struct reader *reader, const json_t *object, const char *key)
+vaddr_t read_address(struct json_reader *reader, const json_t *object, const char *key)
 {
 	return known(object, key) ? address_of_json(reader, known(object, key), key) : UNKNOWN;
 }
 
-uint64_t read_time(struct reader *reader, const json_t *object, const char *key)
+uint64_t read_time(struct json_reader *reader, const json_t *object, const char *key)
 {
 	autofree char *text = read_text(reader, object, key);
 	struct tm parts = { 0 };
@@ -218,7 +219,7 @@ uint64_t read_time(struct reader *reader, const json_t *object, const char *key)
 	return UNKNOWN;
 }
 
-bool read_flag(struct reader *reader, const json_t *object, const char *key, bool fallback)
+bool read_flag(struct json_reader *reader, const json_t *object, const char *key, bool fallback)
 {
 	json_t *value = known(object, key);
 
@@ -227,7 +228,7 @@ bool read_flag(struct reader *reader, const json_t *object, const char *key, boo
 	return value ? json_is_true(value) : fallback;
 }
 
-void read_jvm(struct reader *reader, const json_t *parent, struct jvm_info *jvm)
+void read_jvm(struct json_reader *reader, const json_t *parent, struct jvm_info *jvm)
 {
 	json_t *object = read_member(reader, parent, "jvm", JSON_OBJECT), *value;
 	uint64_t pid = read_figure(reader, object, "pid");

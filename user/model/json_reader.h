@@ -5,43 +5,44 @@
 #include <jansson.h>
 
 #include "model/input.h"
-#include "model/jvm.h"
+#include "model/jvm_info.h"
 
 #define JSON_MAX_DEPTH 32
 #define JSON_MAX_VALUES 40000000
 
-struct reader {
+struct json_reader {
 	const struct input *input;
 	struct error *err;
 	int ret;
-	/* Where it is, for the message. A trace goes by its input's line instead. */
+	/* Where it is, for the message. A recording goes by its input's line instead. */
 	const char *list;
 	size_t index;
 };
 
 /* A new reference, or NULL with reader->ret set: -ENODATA if the text ends too soon. */
-json_t *read_json(struct reader *reader, const char *text);
+json_t *read_json(struct json_reader *reader, const char *text);
 
 /* Refuses another format, or a version above `newest`. */
-int read_format(struct reader *reader, const json_t *object, const char *format, int newest);
+int read_format(struct json_reader *reader, const json_t *object, const char *format, int newest);
 
 /* Records that `key` is not as it should be: "is missing". */
-void read_fault(struct reader *reader, const char *key, const char *what);
+void read_fault(struct json_reader *reader, const char *key, const char *what);
 
 /* What is absent or null is NULL, UNKNOWN or `fallback`. */
-json_t *read_member(struct reader *reader, const json_t *object, const char *key, json_type type);
-char *read_text(struct reader *reader, const json_t *object, const char *key);
-uint64_t read_figure(struct reader *reader, const json_t *object, const char *key);
-vaddr_t read_address(struct reader *reader, const json_t *object, const char *key);
-uint64_t read_time(struct reader *reader, const json_t *object, const char *key);
-bool read_flag(struct reader *reader, const json_t *object, const char *key, bool fallback);
-bool read_signed(struct reader *reader, const json_t *object, const char *key, int64_t *value);
-void read_jvm(struct reader *reader, const json_t *parent, struct jvm_info *jvm);
+json_t *read_member(struct json_reader *reader, const json_t *object, const char *key,
+		    json_type type);
+char *read_text(struct json_reader *reader, const json_t *object, const char *key);
+uint64_t read_figure(struct json_reader *reader, const json_t *object, const char *key);
+vaddr_t read_address(struct json_reader *reader, const json_t *object, const char *key);
+uint64_t read_time(struct json_reader *reader, const json_t *object, const char *key);
+bool read_flag(struct json_reader *reader, const json_t *object, const char *key, bool fallback);
+bool read_signed(struct json_reader *reader, const json_t *object, const char *key, int64_t *value);
+void read_jvm(struct json_reader *reader, const json_t *parent, struct jvm_info *jvm);
 
 /* These must be there. After a fault they are "" and 0. */
-char *read_name(struct reader *reader, const json_t *object, const char *key) never_null;
-uint64_t read_count(struct reader *reader, const json_t *object, const char *key);
+char *read_name(struct json_reader *reader, const json_t *object, const char *key) never_null;
+uint64_t read_count(struct json_reader *reader, const json_t *object, const char *key);
 
 /* For values that are no members. `key` names them in a fault. */
-char *text_of_json(struct reader *reader, const json_t *value, const char *key);
-vaddr_t address_of_json(struct reader *reader, const json_t *value, const char *key);
+char *text_of_json(struct json_reader *reader, const json_t *value, const char *key);
+vaddr_t address_of_json(struct json_reader *reader, const json_t *value, const char *key);

@@ -3,7 +3,7 @@
 
 #include "model/capture.h"
 #include "model/input.h"
-#include "model/trace.h"
+#include "model/recording.h"
 
 /* Trees are walked by recursion. */
 #define LOAD_MAX_PATH_DEPTH 256
@@ -16,14 +16,14 @@
 int load_capture(struct input *input, struct capture *capture, struct error *err) must_check;
 int load_histogram(struct input *input, struct capture *capture, struct error *err) must_check;
 
-/* The first line of a trace. The caller frees its jvm and its clock, also on failure. */
-int load_trace_header(struct input *input, struct trace_header *header,
-		      struct error *err) must_check;
+/* The first line of a recording. The caller frees its jvm and its clock, also on failure. */
+int load_recording_header(struct input *input, struct recording_header *header,
+			  struct error *err) must_check;
 
 /*
- * Hands over the events that follow, skipping kinds that a later lull has added. If the trace was
- * cut short, the summary has the time of its last event, and events_lost is UNKNOWN.
+ * Hands over the events that follow, skipping kinds that a later lull has added. If the recording
+ * was cut short, the summary has the time of its last event, and events_lost is UNKNOWN.
  */
-int load_trace_events(struct input *input, const struct trace_header *header,
-		      void (*handle)(void *context, const struct event *event), void *context,
-		      struct trace_summary *summary, struct error *err) must_check;
+int load_recording_events(struct input *input, const struct recording_header *header,
+			  void (*handle)(void *context, const struct event *event), void *context,
+			  struct recording_summary *summary, struct error *err) must_check;

@@ -5,7 +5,7 @@
 #include "model/load.h"
 
 struct loader {
-	struct reader reader;
+	struct json_reader reader;
 	struct capture *capture;
 	uint64_t instances, bytes; /* of all classes */
 };
@@ -16,7 +16,8 @@ struct loader {
 	     list = NULL)                                                                        \
 		for (size_t i = 0; (element = next_element(reader, list, key, i)); i++)
 
-static json_t *next_element(struct reader *reader, const json_t *list, const char *key, size_t i)
+static json_t *next_element(struct json_reader *reader, const json_t *list, const char *key,
+			    size_t i)
 {
 	json_t *element = reader->ret ? NULL : json_array_get(list, i);
 
@@ -26,7 +27,7 @@ static json_t *next_element(struct reader *reader, const json_t *list, const cha
 }
 
 /* Takes an object's figures out of what is left, so that no sum can pass its whole or overflow. */
-static struct class_share take_tally(struct reader *reader, const json_t *object,
+static struct class_share take_tally(struct json_reader *reader, const json_t *object,
 				     struct class_share *left)
 {
 	struct class_share tally = { NO_INDEX, read_count(reader, object, "instances"),
@@ -45,7 +46,7 @@ static struct class_share all_classes(const struct loader *loader)
 	return (struct class_share){ NO_INDEX, loader->instances, loader->bytes };
 }
 
-static uint32_t read_index(struct reader *reader, const json_t *object, const char *key,
+static uint32_t read_index(struct json_reader *reader, const json_t *object, const char *key,
 			   size_t count)
 {
 	uint64_t index = read_figure(reader, object, key);
@@ -55,7 +56,7 @@ static uint32_t read_index(struct reader *reader, const json_t *object, const ch
 	return index < count ? index : NO_INDEX;
 }
 
-static void load_quality(struct reader *reader, const json_t *document,
+static void load_quality(struct json_reader *reader, const json_t *document,
 			 struct capture_quality *quality)
 {
 	json_t *object = read_member(reader, document, "quality", JSON_OBJECT);
@@ -79,7 +80,7 @@ static void load_quality(struct reader *reader, const json_t *document,
 		read_fault(reader, "sample_percent", "is not above 0 and at most 100");
 }
 
-static void load_heap(struct reader *reader, const json_t *document, struct capture *capture)
+static void load_heap(struct json_reader *reader, const json_t *document, struct capture *capture)
 {
 	json_t *heap = read_member(reader, document, "heap", JSON_OBJECT);
 	json_t *focus = read_member(reader, document, "focus", JSON_OBJECT);
@@ -96,8 +97,8 @@ static void load_heap(struct reader *reader, const json_t *document, struct capt
 	capture->focus.excluded_bytes = read_count(reader, focus, "excluded_bytes");
 }
 
-static struct interval read_interval(struct reader *reader, const json_t *object, const char *key,
-				     uint64_t estimate)
+static struct interval read_interval(struct json_reader *reader, const json_t *object,
+				     const char *key, uint64_t estimate)
 {
 	json_int_t low = -1, high = -1;
 
@@ -109,7 +110,7 @@ static struct interval read_interval(struct reader *reader, const json_t *object
 
 static void load_classes(struct loader *loader, const json_t *document)
 {
-	struct reader *reader = &loader->reader;
+	struct json_reader *reader = &loader->reader;
 	struct class_share left = { NO_INDEX, LOAD_MAX_TOTAL, LOAD_MAX_TOTAL };
 
 	if (!read_member(reader, document, "classes", JSON_ARRAY))
@@ -144,7 +145,7 @@ static struct class_share *whole_classes(const struct capture *capture)
 static void load_shares(struct loader *loader, const json_t *parent, const char *key,
 			struct class_share *left, class_shares *shares)
 {
-	struct reader *reader = &loader->reader;
+	struct json_reader *reader = &loader->reader;
 
 	for_each_element(reader, object, parent, key) {
 		uint32_t class = read_index(reader, object, "class", loader->capture->classes.len);
@@ -156,7 +157,7 @@ static void load_shares(struct loader *loader, const json_t *parent, const char 
 	}
 }
 
-static struct capture_space read_space(struct reader *reader, const json_t *object)
+static struct capture_space read_space(struct json_reader *reader, const json_t *object)
 {
 	return (struct capture_space){
 		read_name(reader, object, "name"),	     read_address(reader, object, "start"),
@@ -166,7 +167,7 @@ static struct capture_space read_space(struct reader *reader, const json_t *obje
 	};
 }
 
-static void load_spaces(struct reader *reader, const json_t *parent,
+static void load_spaces(struct json_reader *reader, const json_t *parent,
 			struct capture_generation *generation)
 {
 	for_each_element(reader, object, parent, "spaces")
@@ -175,7 +176,7 @@ static void load_spaces(struct reader *reader, const json_t *parent,
 
 static void load_generations(struct loader *loader, const json_t *document)
 {
-	struct reader *reader = &loader->reader;
+	struct json_reader *reader = &loader->reader;
 	struct capture *capture = loader->capture;
 	autofree struct class_share *left = whole_classes(capture);
 
@@ -194,7 +195,7 @@ static void load_generations(struct loader *loader, const json_t *document)
 static void load_groups(struct loader *loader, const json_t *document, const char *key,
 			capture_groups *groups)
 {
-	struct reader *reader = &loader->reader;
+	struct json_reader *reader = &loader->reader;
 	autofree struct class_share *left = whole_classes(loader->capture);
 
 	for_each_element(reader, object, document, key) {
@@ -207,7 +208,7 @@ static void load_groups(struct loader *loader, const json_t *document, const cha
 	}
 }
 
-static void load_ranges(struct reader *reader, const json_t *region, address_ranges *ranges)
+static void load_ranges(struct json_reader *reader, const json_t *region, address_ranges *ranges)
 {
 	for_each_element(reader, pair, region, "ranges")
 		vec_push(ranges, (struct address_range){
@@ -217,7 +218,7 @@ static void load_ranges(struct reader *reader, const json_t *region, address_ran
 
 static struct capture_region read_region(struct loader *loader, const json_t *object)
 {
-	struct reader *reader = &loader->reader;
+	struct json_reader *reader = &loader->reader;
 	autofree char *generation = read_text(reader, object, "generation");
 	struct capture_region region = {
 		.start = address_of_json(reader, json_object_get(object, "start"), "start"),
@@ -254,7 +255,7 @@ static void load_regions(struct loader *loader, const json_t *document)
 }
 
 /* Takes it out of what is left, so that no sum can overflow. */
-static uint64_t take_size(struct reader *reader, const json_t *object, const char *key,
+static uint64_t take_size(struct json_reader *reader, const json_t *object, const char *key,
 			  uint64_t absent, uint64_t *left)
 {
 	uint64_t size = read_figure(reader, object, key);
@@ -267,7 +268,8 @@ static uint64_t take_size(struct reader *reader, const json_t *object, const cha
 	return size;
 }
 
-static void load_repeated(struct reader *reader, const json_t *parent, struct loader_group *group)
+static void load_repeated(struct json_reader *reader, const json_t *parent,
+			  struct loader_group *group)
 {
 	for_each_element(reader, object, parent, "repeated")
 		vec_push(&group->repeated,
@@ -277,7 +279,7 @@ static void load_repeated(struct reader *reader, const json_t *parent, struct lo
 
 static void load_loaders(struct loader *loader, const json_t *document)
 {
-	struct reader *reader = &loader->reader;
+	struct json_reader *reader = &loader->reader;
 	loader_groups *groups = &loader->capture->loaders;
 	autofree struct class_share *left = whole_classes(loader->capture);
 	uint64_t room = LOAD_MAX_TOTAL;
@@ -297,7 +299,7 @@ static void load_loaders(struct loader *loader, const json_t *document)
 
 static void load_paths(struct loader *loader, const json_t *document)
 {
-	struct reader *reader = &loader->reader;
+	struct json_reader *reader = &loader->reader;
 	struct class_share left = all_classes(loader);
 	autovec VEC(uint32_t) depths = { 0 };
 	uint64_t room = LOAD_MAX_TOTAL;
@@ -324,7 +326,7 @@ static void load_paths(struct loader *loader, const json_t *document)
 
 static int load_document(struct loader *loader, const json_t *document)
 {
-	struct reader *reader = &loader->reader;
+	struct json_reader *reader = &loader->reader;
 	struct capture *capture = loader->capture;
 	autofree struct class_share *left = NULL;
 
@@ -352,7 +354,7 @@ int load_capture(struct input *input, struct capture *capture, struct error *err
 	json_auto_t *document = NULL;
 	char *text;
 
-	if (input->kind == INPUT_TRACE)
+	if (input->kind == INPUT_RECORDING)
 		return fail(err, EINVAL, "%s is a trace of events; give a capture or a histogram",
 			    input->name);
 	if (input->kind == INPUT_HISTOGRAM)

@@ -1,8 +1,8 @@
 /* The GC clock: tells when objects may have moved, and wakes a reader at the next quiet point. */
 #pragma once
 
+#include "probe/clock_source.h"
 #include "probe/probes.h"
-#include "probe/source.h"
 
 /* All zeroes is a clock that has not been started. */
 struct clock {

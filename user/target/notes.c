@@ -46,14 +46,14 @@ const char *elf_string(const Elf_Data *table, size_t offset)
 }
 
 /* Walks the notes of all sections. */
-struct cursor {
+struct note_reader {
 	Elf *elf;
 	Elf_Scn *section;
 	Elf_Data *data;
 	size_t offset, bytes_loaded;
 };
 
-static bool next_section(struct cursor *at)
+static bool next_section(struct note_reader *at)
 {
 	GElf_Shdr header;
 
@@ -70,7 +70,7 @@ static bool next_section(struct cursor *at)
 }
 
 /* The body of the next note of that owner and type, or NULL. */
-static const char *next_note(struct cursor *at, const char *owner, uint32_t type, size_t *size)
+static const char *next_note(struct note_reader *at, const char *owner, uint32_t type, size_t *size)
 {
 	size_t name, body;
 	GElf_Nhdr note;
@@ -92,7 +92,7 @@ static const char *next_note(struct cursor *at, const char *owner, uint32_t type
 char *notes_build_id(Elf *elf)
 {
 	size_t size = 0;
-	const char *id = next_note(&(struct cursor){ elf }, "GNU", NT_GNU_BUILD_ID, &size);
+	const char *id = next_note(&(struct note_reader){ elf }, "GNU", NT_GNU_BUILD_ID, &size);
 	char *text;
 
 	if (!id || size < 2 || size > MAX_BUILD_ID_BYTES)
@@ -133,7 +133,7 @@ bool notes_tracepoints(Elf *elf, const char *name, tracepoints *found)
 	/* Three addresses (the nop, a base, a semaphore), then provider, name and arguments. */
 	const size_t strings = 3 * sizeof(uint64_t), name_size = strlen(name) + 1;
 	autofree char *wanted = xstrdup(name);
-	struct cursor at = { elf };
+	struct note_reader at = { elf };
 	const char *note;
 	size_t size;
 

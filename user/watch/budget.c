@@ -41,60 +41,67 @@ bool budget_admits(const struct budget *budget)
 	return budget->balance_ns > -budget->rate * DEBT_NS;
 }
 
-void budget_inherit(struct budget *budget, const struct purse *purse)
+void budget_inherit(struct budget *budget, const struct jvm_budget *jvm_budget)
 {
 	double room_ns = MAX(budget->balance_ns + budget->rate * DEBT_NS / 2, 0);
 
-	budget->balance_ns -= MIN(MAX(-purse->routine_ns - purse->savings_ns, 0), room_ns);
+	budget->balance_ns -=
+		MIN(MAX(-jvm_budget->routine_ns - jvm_budget->savings_ns, 0), room_ns);
 }
 
-static double routine_cap_ns(const struct purse *purse, const struct budget *budget)
+static double routine_cap_ns(const struct jvm_budget *jvm_budget, const struct budget *budget)
 {
-	return MAX(budget->rate * ROUTINE_NS, purse->last[SCAN_SAMPLE].cpu_ns);
+	return MAX(budget->rate * ROUTINE_NS, jvm_budget->last[SCAN_SAMPLE].cpu_ns);
 }
 
-void purse_earn(struct purse *purse, const struct budget *budget, double ns)
+void jvm_budget_earn(struct jvm_budget *jvm_budget, const struct budget *budget, double ns)
 {
-	double routine_ns = MIN(ns / 2, MAX(routine_cap_ns(purse, budget) - purse->routine_ns, 0));
+	double routine_ns =
+		MIN(ns / 2, MAX(routine_cap_ns(jvm_budget, budget) - jvm_budget->routine_ns, 0));
 
-	purse->routine_ns += routine_ns;
-	purse->savings_ns = MIN(purse->savings_ns + ns - routine_ns, budget->rate * SAVINGS_NS);
+	jvm_budget->routine_ns += routine_ns;
+	jvm_budget->savings_ns =
+		MIN(jvm_budget->savings_ns + ns - routine_ns, budget->rate * SAVINGS_NS);
 }
 
-void purse_learn(struct purse *purse, enum scan_kind kind, uint64_t cpu_ns, uint64_t heap_bytes)
+void jvm_budget_learn(struct jvm_budget *jvm_budget, enum scan_kind kind, uint64_t cpu_ns,
+		      uint64_t heap_bytes)
 {
-	purse->last[kind].cpu_ns = (double)cpu_ns;
-	purse->last[kind].heap_bytes = (double)heap_bytes;
+	jvm_budget->last[kind].cpu_ns = (double)cpu_ns;
+	jvm_budget->last[kind].heap_bytes = (double)heap_bytes;
 }
 
-double purse_predict(const struct purse *purse, enum scan_kind kind, uint64_t heap_bytes)
+double jvm_budget_predict(const struct jvm_budget *jvm_budget, enum scan_kind kind,
+			  uint64_t heap_bytes)
 {
-	double last_ns = purse->last[kind].cpu_ns ?: guesses[kind].fixed_ns;
-	double growth = (double)heap_bytes - purse->last[kind].heap_bytes;
+	double last_ns = jvm_budget->last[kind].cpu_ns ?: guesses[kind].fixed_ns;
+	double growth = (double)heap_bytes - jvm_budget->last[kind].heap_bytes;
 
 	return MAX(last_ns + growth * guesses[kind].ns_per_byte, last_ns / 4);
 }
 
-enum scan_kind purse_choose(const struct purse *purse, const struct budget *budget, size_t jvms,
-			    uint64_t heap_bytes)
+enum scan_kind jvm_budget_choose(const struct jvm_budget *jvm_budget, const struct budget *budget,
+				 size_t jvms, uint64_t heap_bytes)
 {
-	double census_ns = purse_predict(purse, SCAN_CENSUS, heap_bytes);
+	double census_ns = jvm_budget_predict(jvm_budget, SCAN_CENSUS, heap_bytes);
 	double earned_ns = budget->rate / 2 / (double)jvms * LONGEST_PERIOD_NS;
 
-	return census_ns <= MAX(earned_ns, 1.5 * purse_predict(purse, SCAN_SAMPLE, heap_bytes)) ?
+	return census_ns <= MAX(earned_ns,
+				1.5 * jvm_budget_predict(jvm_budget, SCAN_SAMPLE, heap_bytes)) ?
 		       SCAN_CENSUS :
 		       SCAN_SAMPLE;
 }
 
-bool purse_affords(const struct purse *purse, const struct budget *budget, enum scan_kind kind,
-		   uint64_t heap_bytes)
+bool jvm_budget_affords(const struct jvm_budget *jvm_budget, const struct budget *budget,
+			enum scan_kind kind, uint64_t heap_bytes)
 {
-	double cost_ns = purse_predict(purse, kind, heap_bytes);
+	double cost_ns = jvm_budget_predict(jvm_budget, kind, heap_bytes);
 
-	/* What costs more than a full purse holds runs up a debt, and so is taken more seldom. */
+	/* What costs more than a full JVM's budget holds runs up a debt, and so is taken more
+	 * seldom. */
 	if (kind == SCAN_TRACE)
-		return purse->savings_ns >= MIN(cost_ns, budget->rate * SAVINGS_NS);
-	return purse->routine_ns >= MIN(cost_ns, 0.99 * routine_cap_ns(purse, budget));
+		return jvm_budget->savings_ns >= MIN(cost_ns, budget->rate * SAVINGS_NS);
+	return jvm_budget->routine_ns >= MIN(cost_ns, 0.99 * routine_cap_ns(jvm_budget, budget));
 }
 
 uint64_t budget_period_ns(uint64_t watched_ns)

@@ -17,7 +17,7 @@ struct budget {
 };
 
 /* One JVM's. Half of its share is for samples and censuses, and half is saved up for traces. */
-struct purse {
+struct jvm_budget {
 	double routine_ns, savings_ns;
 	struct {
 		double cpu_ns, heap_bytes;
@@ -33,20 +33,22 @@ double budget_settle(struct budget *budget, uint64_t elapsed_ns, uint64_t upkeep
 bool budget_admits(const struct budget *budget);
 
 /* Takes on a dead JVM's debts, but never so many that its successor would not be admitted. */
-void budget_inherit(struct budget *budget, const struct purse *purse);
+void budget_inherit(struct budget *budget, const struct jvm_budget *jvm_budget);
 
-void purse_earn(struct purse *purse, const struct budget *budget, double ns);
+void jvm_budget_earn(struct jvm_budget *jvm_budget, const struct budget *budget, double ns);
 
 /* Remembers what a scan cost, for the next of its kind. */
-void purse_learn(struct purse *purse, enum scan_kind kind, uint64_t cpu_ns, uint64_t heap_bytes);
-double purse_predict(const struct purse *purse, enum scan_kind kind, uint64_t heap_bytes);
+void jvm_budget_learn(struct jvm_budget *jvm_budget, enum scan_kind kind, uint64_t cpu_ns,
+		      uint64_t heap_bytes);
+double jvm_budget_predict(const struct jvm_budget *jvm_budget, enum scan_kind kind,
+			  uint64_t heap_bytes);
 
 /* A census if a share among `jvms` pays for one often enough, else a sample. */
-enum scan_kind purse_choose(const struct purse *purse, const struct budget *budget, size_t jvms,
-			    uint64_t heap_bytes);
+enum scan_kind jvm_budget_choose(const struct jvm_budget *jvm_budget, const struct budget *budget,
+				 size_t jvms, uint64_t heap_bytes);
 
-bool purse_affords(const struct purse *purse, const struct budget *budget, enum scan_kind kind,
-		   uint64_t heap_bytes);
+bool jvm_budget_affords(const struct jvm_budget *jvm_budget, const struct budget *budget,
+			enum scan_kind kind, uint64_t heap_bytes);
 
 /* The least time between routine captures of a JVM that has been watched for so long. */
 uint64_t budget_period_ns(uint64_t watched_ns);

@@ -31,7 +31,7 @@ pid_list finder_round(struct finder *finder)
 
 		if (pid <= 0 || !has_threads(proc, pid))
 			continue;
-		known = map_find(&finder->sightings, key);
+		known = map_find(&finder->found_jvms, key);
 		rounds = *map_at(&fresh, key) = known ? *known + 1 : 1;
 		if (!finder->has_begun || rounds % LONGEST_WAIT_ROUNDS == 0 ||
 		    (rounds > 1 && powerof2(rounds)))
@@ -39,7 +39,7 @@ pid_list finder_round(struct finder *finder)
 	}
 	if (proc)
 		closedir(proc);
-	map_free(&finder->sightings);
+	map_free(&finder->found_jvms);
 	*finder = (struct finder){ fresh, true };
 	return pids;
 }

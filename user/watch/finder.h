@@ -6,7 +6,7 @@
 
 /* All zeroes is a new one. */
 struct finder {
-	struct map sightings; /* of each process with several threads: in how many rounds */
+	struct map found_jvms; /* of each process with several threads: in how many rounds */
 	bool has_begun;
 };
 

@@ -11,7 +11,7 @@
 #include "base/alloc.h"
 #include "base/time.h"
 #include "base/units.h"
-#include "watch/site.h"
+#include "watch/http_server.h"
 
 #define MAX_CONNECTIONS 64
 #define MAX_REQUEST_BYTES (8 * KIB)
@@ -82,9 +82,9 @@ static void add_page(struct server *server, const char *key, int fd)
 static bool take_message(struct server *server)
 {
 	_Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))];
-	char key[SITE_MAX_KEY + 1] = "";
+	char key[HTTP_MAX_KEY + 1] = "";
 	struct msghdr message = {
-		.msg_iov = &(struct iovec){ key, SITE_MAX_KEY }, 1, control, sizeof(control)
+		.msg_iov = &(struct iovec){ key, HTTP_MAX_KEY }, 1, control, sizeof(control)
 	};
 	ssize_t length = recvmsg(server->inbox, &message, MSG_DONTWAIT);
 	int fd;

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "base/time.h"
 #include "model/suspects.h"
-#include "watch/ward.h"
+#include "watch/watched_jvm.h"
 
 #define TOP_CLASSES 20
 #define MAX_LABEL_COLUMNS 400
@@ -16,14 +16,14 @@ struct family {
 	size_t size;
 };
 
-struct sheet {
+struct metrics_page {
 	struct family families[64];
 	size_t count;
 	struct family *family; /* that samples go to */
 	char *jvm; /* the labels of the JVM at hand, or NULL */
 };
 
-static void family(struct sheet *sheet, const char *type, const char *name, const char *help)
+static void family(struct metrics_page *sheet, const char *type, const char *name, const char *help)
 {
 	struct family *at = sheet->families;
 
@@ -55,8 +55,8 @@ static void put_label(FILE *out, const char *key, const char *value)
 }
 
 /* `labels` are keys and values by turns, up to a NULL. */
-static void put_sample(struct sheet *sheet, const char *suffix, uint64_t value, uint64_t unit,
-		       const char *const *labels)
+static void put_sample(struct metrics_page *sheet, const char *suffix, uint64_t value,
+		       uint64_t unit, const char *const *labels)
 {
 	FILE *out = sheet->family->samples;
 
@@ -82,14 +82,14 @@ static void put_sample(struct sheet *sheet, const char *suffix, uint64_t value, 
 #define COUNTER(...) SAMPLE("counter", 1, __VA_ARGS__)
 #define SECONDS(type, ...) SAMPLE(type, NS_PER_S, __VA_ARGS__)
 
-static void put_heap(struct sheet *sheet, const struct ward *ward)
+static void put_heap(struct metrics_page *sheet, const struct watched_jvm *watched)
 {
-	const struct glance *heap = &ward->lookout.heap;
+	const struct heap_usage *heap = &watched->monitor.heap;
 
 	if (!heap->generation_count)
 		return;
 	GAUGE("heap_used_bytes", "Heap in use at the last look.", heap->used);
-	GAUGE("heap_after_gc_bytes", "Heap in use after a recent collection.", ward->survived);
+	GAUGE("heap_after_gc_bytes", "Heap in use after a recent collection.", watched->survived);
 	GAUGE("heap_committed_bytes", "Heap that is committed.", heap->capacity);
 	GAUGE("heap_max_bytes", "The most that the heap can take.", heap->max_capacity);
 	for (size_t i = 0; i < heap->generation_count; i++) {
@@ -103,7 +103,7 @@ static void put_heap(struct sheet *sheet, const struct ward *ward)
 	COUNTER("gc_collections_total", "Collections, by the JVM's own count.", heap->collections);
 }
 
-static void put_manager(struct sheet *sheet, const struct manager_tally *tally)
+static void put_manager(struct metrics_page *sheet, const struct manager_tally *tally)
 {
 	uint64_t within = 0;
 
@@ -123,7 +123,7 @@ static void put_manager(struct sheet *sheet, const struct manager_tally *tally)
 	put_sample(sheet, "_count", tally->count, 1, LABELS("gc", tally->name));
 }
 
-static void put_memory(struct sheet *sheet, const struct capture_memory *memory)
+static void put_memory(struct metrics_page *sheet, const struct capture_memory *memory)
 {
 	GAUGE("process_resident_bytes", "The JVM's resident memory.", memory->rss);
 	for (size_t i = 0; i < NR_MEMORY_PARTS; i++) {
@@ -134,7 +134,7 @@ static void put_memory(struct sheet *sheet, const struct capture_memory *memory)
 	}
 }
 
-static void put_digest(struct sheet *sheet, const struct digest *digest)
+static void put_digest(struct metrics_page *sheet, const struct digest *digest)
 {
 	bool live = digest->track == TRACK_REACHABLE;
 	size_t classes = 0;
@@ -159,7 +159,7 @@ static void put_digest(struct sheet *sheet, const struct digest *digest)
 	}
 }
 
-static void put_suspects(struct sheet *sheet, const struct verdict *verdict)
+static void put_suspects(struct metrics_page *sheet, const struct verdict *verdict)
 {
 	GAUGE("suspects", "Leak suspects; absent while there are too few captures to tell.",
 	      verdict->evidence < SUSPECT_MIN_POINTS ? UNKNOWN : verdict->count);
@@ -177,48 +177,48 @@ static void put_suspects(struct sheet *sheet, const struct verdict *verdict)
 	}
 }
 
-static void put_work(struct sheet *sheet, const struct ward *ward)
+static void put_work(struct metrics_page *sheet, const struct watched_jvm *watched)
 {
 	for (size_t i = 0; i < NR_SCAN_KINDS; i++)
-		COUNTER("captures_total", "Captures taken.", ward->scans[i], "kind",
+		COUNTER("captures_total", "Captures taken.", watched->scans[i], "kind",
 			scan_kind_names[i]);
 	for (size_t i = TRIGGER_HEAP; i < NR_TRIGGER_KINDS; i++)
-		COUNTER("triggers_total", "Triggers that fired.", ward->triggers[i].count,
+		COUNTER("triggers_total", "Triggers that fired.", watched->triggers[i].count,
 			"trigger", trigger_names[i]);
-	COUNTER("captures_failed_total", "Captures that gave nothing.", ward->failures);
+	COUNTER("captures_failed_total", "Captures that gave nothing.", watched->failures);
 	COUNTER("captures_incomplete_total", "Captures that missed part of the heap.",
-		ward->incomplete);
-	COUNTER("skipped_bytes_total", "Heap that captures left unread.", ward->bytes_skipped);
+		watched->incomplete);
+	COUNTER("skipped_bytes_total", "Heap that captures left unread.", watched->bytes_skipped);
 	COUNTER("out_of_memory_errors_total", "OutOfMemoryErrors while watched.",
-		ward->history.out_of_memory_errors);
+		watched->history.out_of_memory_errors);
 }
 
-static void put_running(struct sheet *sheet, const struct ward *ward)
+static void put_running(struct metrics_page *sheet, const struct watched_jvm *watched)
 {
-	const struct digest *present = ward->latest[TRACK_PRESENT];
-	const struct jvm_info *jvm = &ward->history.jvm;
+	const struct digest *present = watched->latest[TRACK_PRESENT];
+	const struct jvm_info *jvm = &watched->history.jvm;
 
 	GAUGE("jvm_info", "A JVM that is watched.", 1, "version", jvm->version ?: "", "collector",
-	      jvm->collector, "clock", clock_source_name(ward->lookout.clock.source));
-	put_heap(sheet, ward);
-	for (size_t i = 0; i < ward->lookout.manager_count; i++)
-		put_manager(sheet, &ward->lookout.managers[i]);
+	      jvm->collector, "clock", clock_source_name(watched->monitor.clock.source));
+	put_heap(sheet, watched);
+	for (size_t i = 0; i < watched->monitor.manager_count; i++)
+		put_manager(sheet, &watched->monitor.managers[i]);
 	GAUGE("cgroup_working_set_bytes", "Its cgroup's memory, without idle page cache.",
-	      ward->cgroup_now.usage);
-	GAUGE("cgroup_limit_bytes", "Its cgroup's memory limit.", ward->cgroup_now.limit);
+	      watched->cgroup_now.usage);
+	GAUGE("cgroup_limit_bytes", "Its cgroup's memory limit.", watched->cgroup_now.limit);
 	if (present && present->memory.present)
 		put_memory(sheet, &present->memory);
 	for (size_t i = 0; i < NR_TRACKS; i++)
-		if (ward->latest[i])
-			put_digest(sheet, ward->latest[i]);
-	put_suspects(sheet, &ward->verdict);
+		if (watched->latest[i])
+			put_digest(sheet, watched->latest[i]);
+	put_suspects(sheet, &watched->verdict);
 	COUNTER("events_lost_total", "Events that did not fit in the ring buffer.",
-		clock_events_lost(&ward->lookout.clock));
+		clock_events_lost(&watched->monitor.clock));
 }
 
-static void put_ward(struct sheet *sheet, const struct ward *ward)
+static void put_jvm(struct metrics_page *sheet, const struct watched_jvm *watched)
 {
-	const struct jvm_info *jvm = &ward->history.jvm;
+	const struct jvm_info *jvm = &watched->history.jvm;
 	size_t size;
 	FILE *labels = open_memstream(&sheet->jvm, &size);
 
@@ -228,20 +228,20 @@ static void put_ward(struct sheet *sheet, const struct ward *ward)
 	put_label(labels, "main", jvm->main ?: "");
 	put_label(labels, "container", jvm->container ?: "");
 	fclose(labels);
-	if (ward->running)
-		put_running(sheet, ward);
+	if (watched->running)
+		put_running(sheet, watched);
 	else
 		SECONDS("gauge", "jvm_end_timestamp_seconds", "When and how a JVM ended.",
-			ward->history.ending.time_ns, "cause",
-			ending_names[ward->history.ending.cause]);
-	put_work(sheet, ward);
+			watched->history.ending.time_ns, "cause",
+			ending_names[watched->history.ending.cause]);
+	put_work(sheet, watched);
 	free(sheet->jvm);
 	sheet->jvm = NULL;
 }
 
 void metrics_write(const struct watch *watch, FILE *out)
 {
-	struct sheet *sheet = &(struct sheet){ 0 };
+	struct metrics_page *sheet = &(struct metrics_page){ 0 };
 
 	GAUGE("watch_jvms", "JVMs that are watched.", watch->running);
 	SECONDS("counter", "watch_cpu_seconds_total", "CPU time of all of lull's processes.",
@@ -249,9 +249,9 @@ void metrics_write(const struct watch *watch, FILE *out)
 	GAUGE("watch_resident_bytes", "lull's memory between captures.", watch->resident_bytes);
 	GAUGE("store_bytes", "The size of the store.", watch->store.bytes);
 	COUNTER("store_failures_total", "Files that could not be stored.", watch->store_failures);
-	vec_for_each(ward, &watch->wards)
-		if (!ward_is_superseded(watch, *ward))
-			put_ward(sheet, *ward);
+	vec_for_each(watched, &watch->jvms)
+		if (!watched_jvm_is_superseded(watch, *watched))
+			put_jvm(sheet, *watched);
 	for (struct family *each = sheet->families; each < sheet->families + sheet->count; each++) {
 		if (each->samples && !fclose(each->samples) && each->size)
 			fprintf(out, "# HELP lull_%1$s %2$s\n# TYPE lull_%1$s %3$s\n%4$s",

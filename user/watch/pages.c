@@ -9,32 +9,32 @@
 #include "model/json_value.h"
 #include "watch/http.h"
 #include "watch/metrics.h"
-#include "watch/ward.h"
+#include "watch/watched_jvm.h"
 
 static const char *const page_names[NR_TRACKS] = { "last", "live" };
 
-static void write_links(const struct ward *ward, FILE *out)
+static void write_links(const struct watched_jvm *watched, FILE *out)
 {
 	static const char *const titles[NR_TRACKS] = { "classes", "paths" };
 
 	/* Relative, for a proxy that serves lull below a path. A run's name needs no escapes. */
-	if (ward->latest[TRACK_PRESENT] || ward->latest[TRACK_REACHABLE])
-		fprintf(out, "<a href=\"." KEY_REPORTS "%s/history\">history</a> ", ward->run);
+	if (watched->latest[TRACK_PRESENT] || watched->latest[TRACK_REACHABLE])
+		fprintf(out, "<a href=\"." KEY_REPORTS "%s/history\">history</a> ", watched->run);
 	for (size_t i = 0; i < NR_TRACKS; i++)
-		if (ward->latest[i])
-			fprintf(out, "<a href=\"." KEY_REPORTS "%s/%s\">%s</a> ", ward->run,
+		if (watched->latest[i])
+			fprintf(out, "<a href=\"." KEY_REPORTS "%s/%s\">%s</a> ", watched->run,
 				page_names[i], titles[i]);
-	if (ward->running && ward->latest[TRACK_PRESENT])
+	if (watched->running && watched->latest[TRACK_PRESENT])
 		fprintf(out, "<a href=\"debug/pprof/heap?pid=%d\">pprof</a>",
-			ward->history.jvm.pid);
+			watched->history.jvm.pid);
 }
 
-static void write_row(const struct ward *ward, FILE *out)
+static void write_row(const struct watched_jvm *watched, FILE *out)
 {
-	const struct jvm_info *jvm = &ward->history.jvm;
-	const struct verdict *verdict = &ward->verdict;
+	const struct jvm_info *jvm = &watched->history.jvm;
+	const struct verdict *verdict = &watched->verdict;
 	autofree char *state =
-		ward->running ? xstrdup("running") : ending_describe(&ward->history.ending);
+		watched->running ? xstrdup("running") : ending_describe(&watched->history.ending);
 	autofree char *suspect = verdict->count ? suspect_describe(verdict->suspects) : NULL;
 
 	fputs("<tr><td>", out);
@@ -45,9 +45,9 @@ static void write_row(const struct ward *ward, FILE *out)
 	markup_text(out, "%.12s", jvm->container ?: "-");
 	fputs("<td>", out);
 	markup_text(out, "%s %s", jvm->version ?: "", jvm->collector);
-	fprintf(out, "<td>%s of %s<td>%s<td>", show_size(ward->survived).text,
-		show_size(ward->history.max_heap).text, state);
-	write_links(ward, out);
+	fprintf(out, "<td>%s of %s<td>%s<td>", show_size(watched->survived).text,
+		show_size(watched->history.max_heap).text, state);
+	write_links(watched, out);
 	fputc('\n', out);
 }
 
@@ -58,13 +58,13 @@ static void write_index(const struct watch *watch, FILE *out)
 	      "<th>Heap after a collection<th>State<th>Reports<tbody>\n",
 	      out);
 	for (int running = 1; running >= 0; running--)
-		vec_for_each(ward, &watch->wards)
-			if ((*ward)->running == running)
-				write_row(*ward, out);
+		vec_for_each(watched, &watch->jvms)
+			if ((*watched)->running == running)
+				write_row(*watched, out);
 	fprintf(out,
 		"</table><p class=\"small quiet\">%s<a href=\"metrics\">metrics</a> "
 		"<a href=\"targets\">targets</a></p></section>\n",
-		watch->wards.len ? "" : "No JVM is in sight yet. ");
+		watch->jvms.len ? "" : "No JVM is in sight yet. ");
 	markup_end(out);
 }
 
@@ -79,11 +79,11 @@ static void write_targets(const struct watch *watch, FILE *out)
 {
 	json_t *groups = json_array();
 
-	vec_for_each(ward, &watch->wards) {
-		const struct jvm_info *jvm = &(*ward)->history.jvm;
+	vec_for_each(watched, &watch->jvms) {
+		const struct jvm_info *jvm = &(*watched)->history.jvm;
 		autofree char *pid = xasprintf("%d", jvm->pid);
 
-		if ((*ward)->running)
+		if ((*watched)->running)
 			json_array_append_new(
 				groups, json_pack("{s{ss ss so so}}", "labels", "__param_pid", pid,
 						  "pid", pid, "main", json_of_label(jvm->main),
@@ -102,29 +102,29 @@ void pages_publish_status(const struct watch *watch)
 		      { KEY_METRICS, metrics_write } };
 
 	for (size_t i = 0; i < ARRAY_SIZE(pages); i++) {
-		FILE *draft = site_draft(&watch->site);
+		FILE *draft = http_server_draft(&watch->server);
 
 		if (!draft)
 			return;
 		pages[i].write(watch, draft);
-		site_publish(&watch->site, draft, "%s", pages[i].key);
+		http_server_publish(&watch->server, draft, "%s", pages[i].key);
 	}
 }
 
-static void publish_history(const struct watch *watch, const struct ward *ward)
+static void publish_history(const struct watch *watch, const struct watched_jvm *watched)
 {
-	FILE *draft = site_draft(&watch->site);
+	FILE *draft = http_server_draft(&watch->server);
 
 	if (!draft)
 		return;
-	history_write_html(&(struct run_report){ &ward->history }, 1, draft);
-	site_publish(&watch->site, draft, KEY_REPORTS "%s/history", ward->run);
+	history_write_html(&(struct run_report){ &watched->history }, 1, draft);
+	http_server_publish(&watch->server, draft, KEY_REPORTS "%s/history", watched->run);
 }
 
 static void publish_as(const struct watch *watch, const struct format *format,
 		       const struct capture *capture, const char *key)
 {
-	FILE *draft = site_draft(&watch->site);
+	FILE *draft = http_server_draft(&watch->server);
 	autooutput struct output output = { .name = key, .in_place = true, .fd = -1 };
 	struct error ignored;
 	int ret;
@@ -137,30 +137,30 @@ static void publish_as(const struct watch *watch, const struct format *format,
 		format->write(&(struct report){ capture, format_default_view(format, capture) },
 			      output.file);
 	if (ret == 0 && output_finish(&output, &ignored) == 0)
-		site_publish(&watch->site, draft, "%s", key);
+		http_server_publish(&watch->server, draft, "%s", key);
 	else
 		fclose(draft);
 }
 
-void pages_publish_capture(const struct watch *watch, const struct ward *ward,
+void pages_publish_capture(const struct watch *watch, const struct watched_jvm *watched,
 			   const struct capture *capture)
 {
 	const char *name = page_names[capture_has_scope(capture, "reachable")];
-	autofree char *profile = xasprintf(KEY_PROFILES "%d/%s", ward->history.jvm.pid, name);
-	autofree char *page = xasprintf(KEY_REPORTS "%s/%s", ward->run, name);
+	autofree char *profile = xasprintf(KEY_PROFILES "%d/%s", watched->history.jvm.pid, name);
+	autofree char *page = xasprintf(KEY_REPORTS "%s/%s", watched->run, name);
 
 	publish_as(watch, &format_pprof, capture, profile);
 	publish_as(watch, &format_html, capture, page);
-	publish_history(watch, ward);
+	publish_history(watch, watched);
 }
 
-void pages_publish_ending(const struct watch *watch, const struct ward *ward)
+void pages_publish_ending(const struct watch *watch, const struct watched_jvm *watched)
 {
-	site_withdraw(&watch->site, KEY_PROFILES "%d/", ward->history.jvm.pid);
-	publish_history(watch, ward);
+	http_server_withdraw(&watch->server, KEY_PROFILES "%d/", watched->history.jvm.pid);
+	publish_history(watch, watched);
 }
 
-void pages_withdraw(const struct watch *watch, const struct ward *ward)
+void pages_withdraw(const struct watch *watch, const struct watched_jvm *watched)
 {
-	site_withdraw(&watch->site, KEY_REPORTS "%s/", ward->run);
+	http_server_withdraw(&watch->server, KEY_REPORTS "%s/", watched->run);
 }

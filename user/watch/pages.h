@@ -7,10 +7,10 @@
 void pages_publish_status(const struct watch *watch);
 
 /* The capture's profile and page, and the history that it is in. */
-void pages_publish_capture(const struct watch *watch, const struct ward *ward,
+void pages_publish_capture(const struct watch *watch, const struct watched_jvm *watched,
 			   const struct capture *capture);
 
 /* Its reports stay. Its profiles go, since a scraper would take them for new. */
-void pages_publish_ending(const struct watch *watch, const struct ward *ward);
+void pages_publish_ending(const struct watch *watch, const struct watched_jvm *watched);
 
-void pages_withdraw(const struct watch *watch, const struct ward *ward);
+void pages_withdraw(const struct watch *watch, const struct watched_jvm *watched);

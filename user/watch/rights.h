@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "probe/source.h"
+#include "probe/clock_source.h"
 
 /* Keeps what it takes to read any JVM on that clock, and to write in that directory. */
 int rights_keep_needed(enum clock_source clock, int store_fd, struct error *err) must_check;

@@ -1,7 +1,7 @@
 /* When a JVM is looked at, and when it is captured. */
 #pragma once
 
-#include "watch/ward.h"
+#include "watch/watched_jvm.h"
 
 /* Does what is due for each running JVM, and sets its due_ns. */
-void schedule_tend(struct watch *watch);
+void schedule_run(struct watch *watch);

@@ -1,7 +1,7 @@
 /* What the user asked of `lull watch`. */
 #pragma once
 
-#include "scan/discovery.h"
+#include "process/discovery.h"
 
 struct watch_settings {
 	/* A JVM is watched if it passes any. There is at least one. */

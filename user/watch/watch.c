@@ -6,7 +6,7 @@
 #include <sys/resource.h>
 
 #include "base/time.h"
-#include "scan/vigil.h"
+#include "heap/scan.h"
 #include "watch/finder.h"
 #include "watch/log.h"
 #include "watch/pages.h"
@@ -23,8 +23,8 @@
 #define CHORE_SHARE 0.1
 #define LONGEST_CHORE_GAP_NS (20 * NS_PER_S)
 
-/* A ward's places in the array that is polled. */
-enum { SLOT_LOOKOUT, SLOT_EXIT, SLOT_WORKERS, NR_SLOTS = SLOT_WORKERS + WARD_WORKERS };
+/* A JVM's places in the array that is polled. */
+enum { SLOT_MONITOR, SLOT_EXIT, SLOT_WORKERS, NR_SLOTS = SLOT_WORKERS + NR_WORKERS };
 
 struct loop {
 	struct watch watch;
@@ -39,20 +39,21 @@ struct loop {
  * one's. */
 static bool is_watched(const struct watch *watch, int pid)
 {
-	vec_for_each(ward, &watch->wards)
-		if (((*ward)->running || ward_is_busy(*ward)) && (*ward)->history.jvm.pid == pid)
+	vec_for_each(watched, &watch->jvms)
+		if (((*watched)->running || watched_jvm_is_busy(*watched)) &&
+		    (*watched)->history.jvm.pid == pid)
 			return true;
 	return false;
 }
 
 static int adopt(struct watch *watch, int pid, struct error *err)
 {
-	struct ward *ward;
+	struct watched_jvm *watched;
 
 	if (is_watched(watch, pid))
 		return 0;
-	TRY(ward_open(watch, pid, &ward, err));
-	vec_push(&watch->wards, ward);
+	TRY(watched_jvm_open(watch, pid, &watched, err));
+	vec_push(&watch->jvms, watched);
 	watch->running++;
 	watch->has_news = true;
 	return 0;
@@ -99,31 +100,32 @@ static void find(struct loop *loop)
 
 static void forget_ended(struct watch *watch)
 {
-	for (size_t i = 0;
-	     i < watch->wards.len && watch->wards.len > watch->running + ENDED_KEPT;) {
-		struct ward **ward = &watch->wards.items[i];
+	for (size_t i = 0; i < watch->jvms.len && watch->jvms.len > watch->running + ENDED_KEPT;) {
+		struct watched_jvm **watched = &watch->jvms.items[i];
 
-		if ((*ward)->running || ward_is_busy(*ward)) {
+		if ((*watched)->running || watched_jvm_is_busy(*watched)) {
 			i++;
 			continue;
 		}
-		pages_withdraw(watch, *ward);
-		ward_close(*ward);
-		memmove(ward, ward + 1, (--watch->wards.len - i) * sizeof(struct ward *));
+		pages_withdraw(watch, *watched);
+		watched_jvm_close(*watched);
+		memmove(watched, watched + 1,
+			(--watch->jvms.len - i) * sizeof(struct watched_jvm *));
 	}
 }
 
 static void settle(struct loop *loop, uint64_t now_ns)
 {
 	struct watch *watch = &loop->watch;
-	uint64_t own_cpu_ns = time_read_ns(CLOCK_PROCESS_CPUTIME_ID) + site_cpu_ns(&watch->site);
+	uint64_t own_cpu_ns =
+		time_read_ns(CLOCK_PROCESS_CPUTIME_ID) + http_server_cpu_ns(&watch->server);
 	uint64_t upkeep_ns = own_cpu_ns - MIN(own_cpu_ns, loop->own_cpu_ns);
 	double surplus_ns = budget_settle(&watch->budget, now_ns - loop->settled_ns, upkeep_ns);
 
-	vec_for_each(ward, &watch->wards)
-		if ((*ward)->running)
-			purse_earn(&(*ward)->purse, &watch->budget,
-				   surplus_ns / (double)watch->running);
+	vec_for_each(watched, &watch->jvms)
+		if ((*watched)->running)
+			jvm_budget_earn(&(*watched)->budget, &watch->budget,
+					surplus_ns / (double)watch->running);
 	watch->cpu_ns += upkeep_ns;
 	watch->resident_bytes = own_resident_bytes();
 	loop->own_cpu_ns += upkeep_ns;
@@ -147,13 +149,13 @@ static void do_chores(struct loop *loop, uint64_t now_ns)
 	if (now_ns >= loop->settled_ns + CHORES_NS)
 		settle(loop, now_ns);
 	if (loop->searches && now_ns >= loop->find_ns) {
-		size_t before = watch->wards.len;
+		size_t before = watch->jvms.len;
 
 		cpu_ns = time_read_ns(CLOCK_PROCESS_CPUTIME_ID);
 		find(loop);
 		/* Taking a JVM on is no cost of searching. */
-		loop->find_ns = watch->wards.len > before ? now_ns + CHORES_NS :
-							    next_time(watch, cpu_ns, CHORES_NS);
+		loop->find_ns = watch->jvms.len > before ? now_ns + CHORES_NS :
+							   next_time(watch, cpu_ns, CHORES_NS);
 	}
 	if (now_ns >= loop->prune_ns || watch->store.bytes > watch->store.max_bytes) {
 		store_prune(&watch->store, false);
@@ -173,53 +175,55 @@ static void do_chores(struct loop *loop, uint64_t now_ns)
 	}
 }
 
-static void fill_slots(const struct ward *ward, struct pollfd *slots)
+static void fill_slots(const struct watched_jvm *watched, struct pollfd *slots)
 {
-	slots[SLOT_LOOKOUT] = (struct pollfd){ lookout_fd(&ward->lookout), POLLIN };
-	slots[SLOT_EXIT] = (struct pollfd){ ward->exit_fd, POLLIN };
-	for (size_t i = 0; i < WARD_WORKERS; i++)
+	slots[SLOT_MONITOR] = (struct pollfd){ gc_monitor_fd(&watched->monitor), POLLIN };
+	slots[SLOT_EXIT] = (struct pollfd){ watched->exit_fd, POLLIN };
+	for (size_t i = 0; i < NR_WORKERS; i++)
 		slots[SLOT_WORKERS + i] =
-			(struct pollfd){ ward->workers[i].pid ? ward->workers[i].fd : -1, POLLIN };
+			(struct pollfd){ watched->workers[i].pid ? watched->workers[i].fd : -1,
+					 POLLIN };
 }
 
-static void serve_slots(struct watch *watch, struct ward *ward, const struct pollfd *slots)
+static void serve_slots(struct watch *watch, struct watched_jvm *watched,
+			const struct pollfd *slots)
 {
 	if (slots[SLOT_EXIT].revents)
-		ward_bury(watch, ward);
-	else if (slots[SLOT_LOOKOUT].revents)
-		ward_listen(ward);
-	for (size_t i = 0; i < WARD_WORKERS; i++)
+		watched_jvm_on_exit(watch, watched);
+	else if (slots[SLOT_MONITOR].revents)
+		watched_jvm_poll(watched);
+	for (size_t i = 0; i < NR_WORKERS; i++)
 		if (slots[SLOT_WORKERS + i].revents)
-			ward_hear_worker(watch, ward, &ward->workers[i]);
+			watched_jvm_on_worker(watch, watched, &watched->workers[i]);
 }
 
 /* Sleeps until something happens or is due. False if the HTTP process has ended. */
 static bool take_turn(struct watch *watch, uint64_t due_ns)
 {
-	size_t count = watch->wards.len * NR_SLOTS;
+	size_t count = watch->jvms.len * NR_SLOTS;
 	autofree struct pollfd *slots = xcalloc(count + 1, sizeof(*slots));
 	uint64_t wait_ns, now_ns = time_now_ns();
 
-	for (size_t i = 0; i < watch->wards.len; i++) {
-		const struct ward *ward = watch->wards.items[i];
+	for (size_t i = 0; i < watch->jvms.len; i++) {
+		const struct watched_jvm *watched = watch->jvms.items[i];
 
-		fill_slots(ward, &slots[i * NR_SLOTS]);
-		due_ns = ward->running ? MIN(due_ns, ward->due_ns) : due_ns;
+		fill_slots(watched, &slots[i * NR_SLOTS]);
+		due_ns = watched->running ? MIN(due_ns, watched->due_ns) : due_ns;
 	}
-	slots[count].fd = watch->site.fd;
+	slots[count].fd = watch->server.fd;
 	wait_ns = due_ns - MIN(due_ns, now_ns);
 	ppoll(slots, count + 1,
 	      &(struct timespec){ (time_t)(wait_ns / NS_PER_S), (long)(wait_ns % NS_PER_S) }, NULL);
-	for (size_t i = 0; i < watch->wards.len; i++)
-		serve_slots(watch, watch->wards.items[i], &slots[i * NR_SLOTS]);
-	schedule_tend(watch);
+	for (size_t i = 0; i < watch->jvms.len; i++)
+		serve_slots(watch, watch->jvms.items[i], &slots[i * NR_SLOTS]);
+	schedule_run(watch);
 	return !slots[count].revents;
 }
 
 static bool has_work(const struct loop *loop)
 {
-	vec_for_each(ward, &loop->watch.wards)
-		if ((*ward)->running || ward_is_busy(*ward))
+	vec_for_each(watched, &loop->watch.jvms)
+		if ((*watched)->running || watched_jvm_is_busy(*watched))
 			return true;
 	return loop->searches;
 }
@@ -232,14 +236,14 @@ static int run(struct loop *loop, const volatile sig_atomic_t *stop, struct erro
 
 	/* First, so that the HTTP process starts with nothing of a JVM's in its memory. */
 	if (settings->listen)
-		TRY(site_open(&watch->site, settings->listen, err));
+		TRY(http_server_open(&watch->server, settings->listen, err));
 	TRY(store_open(&watch->store, err));
 	TRY(rights_keep_needed(settings->clock, watch->store.fd, err));
 	TRY(adopt_named(loop, stop, err));
 	settle(loop, loop->settled_ns);
 	pages_publish_status(watch);
 	if (settings->listen)
-		watch_log(NULL, "serving http://%s/", watch->site.address);
+		watch_log(NULL, "serving http://%s/", watch->server.address);
 	if (loop->searches)
 		watch_log(NULL, "looking for JVMs");
 	for (uint64_t now_ns; !*stop && (now_ns = time_now_ns()) < end_ns && has_work(loop);) {
@@ -273,14 +277,14 @@ int watch_run(const struct watch_settings *settings, const volatile sig_atomic_t
 	ret = run(&loop, stop, err);
 	/* Removing the probes of many JVMs can outlast the grace that a signal gives. */
 	alarm(0);
-	vec_for_each(ward, &loop.watch.wards)
-		ward_close(*ward);
+	vec_for_each(watched, &loop.watch.jvms)
+		watched_jvm_close(*watched);
 	if (ret == 0)
 		store_prune(&loop.watch.store, true);
-	vec_free(&loop.watch.wards);
-	map_free(&loop.finder.sightings);
+	vec_free(&loop.watch.jvms);
+	map_free(&loop.finder.found_jvms);
 	map_free(&loop.refused);
-	site_close(&loop.watch.site);
+	http_server_close(&loop.watch.server);
 	store_close(&loop.watch.store);
 	return ret;
 }

@@ -1,26 +1,26 @@
 /*
- * `lull watch` is one process that waits: on each JVM's lookout and exit, and on its workers. Each
- * capture runs in a worker, a child that takes its probes and its memory with it when it ends. HTTP
- * is served by another child, which has no rights and only gets finished pages.
+ * `lull watch` is one process that waits: on each JVM's GC monitor and exit, and on its workers.
+ * Each capture runs in a worker, a child that takes its probes and its memory with it when it ends.
+ * HTTP is served by another child, which has no rights and only gets finished pages.
  */
 #pragma once
 
 #include <signal.h>
 
 #include "watch/budget.h"
+#include "watch/http_server.h"
 #include "watch/settings.h"
-#include "watch/site.h"
 #include "watch/store.h"
 
-struct ward;
+struct watched_jvm;
 
 struct watch {
 	const struct watch_settings *settings;
 	struct store store;
-	struct site site;
+	struct http_server server;
 	struct budget budget;
-	VEC(struct ward *) wards; /* oldest first, with the last few that have ended */
-	size_t running; /* of the wards */
+	VEC(struct watched_jvm *) jvms; /* oldest first, with the last few that have ended */
+	size_t running; /* of the JVMs */
 	uint64_t cpu_ns; /* of all of lull's processes */
 	uint64_t resident_bytes; /* of this one */
 	uint64_t store_failures;

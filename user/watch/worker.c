@@ -7,11 +7,11 @@
 #include <sys/wait.h>
 
 #include "base/time.h"
-#include "scan/census.h"
-#include "scan/loaders.h"
-#include "scan/trace.h"
+#include "census/census.h"
+#include "process/loaders.h"
+#include "trace/trace.h"
 #include "watch/pages.h"
-#include "watch/ward.h"
+#include "watch/watched_jvm.h"
 
 /* What a sample reads. In haste it is the least that gives an estimate. */
 #define SAMPLE_BYTES (16 * MIB)
@@ -51,7 +51,7 @@ static int check_worth(const struct gc *gc, const struct capture *capture, bool 
 	if (capture->quality.complete)
 		return 0;
 	for (enum caveat which = 0; which < NR_CAVEATS; which++) {
-		autofree char *caveat = subject_caveat(gc, which);
+		autofree char *caveat = jvm_caveat(gc, which);
 
 		reason += caveat != NULL;
 	}
@@ -66,7 +66,7 @@ static int check_worth(const struct gc *gc, const struct capture *capture, bool 
 	return counted > capture->heap.used / 2 ? 0 : -ENODATA;
 }
 
-static int scan(const struct watch *watch, struct subject *subject, const struct job *job,
+static int scan(const struct watch *watch, struct jvm *jvm, const struct capture_job *job,
 		enum scan_kind kind, struct capture *capture, struct error *err)
 {
 	const struct watch_settings *settings = watch->settings;
@@ -85,16 +85,15 @@ static int scan(const struct watch *watch, struct subject *subject, const struct
 	if (kind == SCAN_SAMPLE)
 		options.percent = 100.0 * (double)wanted / (double)MAX(job->heap_bytes, 4 * wanted);
 	/* Afresh: a collector's state belongs to one clock. */
-	subject->gc = NULL;
-	TRY(gc_open(subject->vm, &subject->gc, err));
+	jvm->gc = NULL;
+	TRY(gc_open(jvm->vm, &jvm->gc, err));
 	if (kind == SCAN_TRACE)
-		TRY(trace_take(subject, &(struct trace_options){ options.limits }, capture, err));
+		TRY(trace_take(jvm, &(struct trace_options){ options.limits }, capture, err));
 	else
-		TRY(census_take(subject, &options, capture, err));
-	TRY(check_worth(subject->gc, capture, time_now_ns() - began_ns >= job->timeouts_ns[kind],
-			err));
+		TRY(census_take(jvm, &options, capture, err));
+	TRY(check_worth(jvm->gc, capture, time_now_ns() - began_ns >= job->timeouts_ns[kind], err));
 	if (!job->trigger || kind != SCAN_SAMPLE)
-		loaders_take(subject->gc, &options.limits, capture);
+		loaders_take(jvm->gc, &options.limits, capture);
 	if (job->trigger)
 		capture_note(capture, "Taken because %s.", trigger_reasons[job->trigger]);
 	return 0;
@@ -106,12 +105,12 @@ uint64_t worker_horizon_ns(const struct watch *watch, const struct digest *diges
 }
 
 /* The history that it adds to is this process's copy. The parent does the same to its own. */
-static void keep(struct watch *watch, struct ward *ward, const struct job *job,
+static void keep(struct watch *watch, struct watched_jvm *watched, const struct capture_job *job,
 		 const struct capture *capture, struct outcome *outcome)
 {
 	autofree char *path = NULL;
 	uint64_t before = watch->store.bytes;
-	int ret = store_put_capture(&watch->store, ward->run, capture, &path,
+	int ret = store_put_capture(&watch->store, watched->run, capture, &path,
 				    &outcome->store_problem);
 
 	snprintf(outcome->path, sizeof(outcome->path), "%s", path);
@@ -119,25 +118,26 @@ static void keep(struct watch *watch, struct ward *ward, const struct job *job,
 	outcome->bytes_skipped = capture->quality.bytes_skipped;
 	if (outcome->complete) {
 		digest_of(capture, job->old_cycle, &outcome->digest);
-		history_add(&ward->history, &outcome->digest,
+		history_add(&watched->history, &outcome->digest,
 			    worker_horizon_ns(watch, &outcome->digest));
-		pages_publish_capture(watch, ward, capture);
+		pages_publish_capture(watch, watched, capture);
 	}
 	if (ret == 0)
-		ret = store_put_history(&watch->store, ward->run, &ward->history,
+		ret = store_put_history(&watch->store, watched->run, &watched->history,
 					&outcome->store_problem);
 	outcome->store_growth = (int64_t)(watch->store.bytes - before);
 	outcome->store_status = ret;
 }
 
-static void work(struct watch *watch, struct ward *ward, const struct job *job, int fd)
+static void work(struct watch *watch, struct watched_jvm *watched, const struct capture_job *job,
+		 int fd)
 {
-	struct subject *subject = &ward->subject;
+	struct jvm *jvm = &watched->jvm;
 	struct outcome *outcome = xcalloc(1, sizeof(*outcome));
 	uint64_t spent_ns = 0;
 
-	plain_read = subject->process->mem.read;
-	subject->process->mem.read = read_politely;
+	plain_read = jvm->process->mem.read;
+	jvm->process->mem.read = read_politely;
 	for (enum scan_kind kind = 0; kind < NR_SCAN_KINDS && outcome->status != -ESRCH; kind++) {
 		autocapture struct capture capture = { 0 };
 
@@ -146,12 +146,12 @@ static void work(struct watch *watch, struct ward *ward, const struct job *job, 
 		alarm(job->timeouts_ns[kind] / NS_PER_S + WRITING_S);
 		memset(outcome, 0, sizeof(*outcome));
 		outcome->kind = kind;
-		outcome->status = scan(watch, subject, job, kind, &capture, &outcome->problem);
-		if (outcome->status < 0 && process_state(subject->process) == PROCESS_GONE)
+		outcome->status = scan(watch, jvm, job, kind, &capture, &outcome->problem);
+		if (outcome->status < 0 && process_state(jvm->process) == PROCESS_GONE)
 			outcome->status = -ESRCH;
-		gc_close(subject->gc, false);
+		gc_close(jvm->gc, false);
 		if (outcome->status == 0)
-			keep(watch, ward, job, &capture, outcome);
+			keep(watch, watched, job, &capture, outcome);
 		outcome->cpu_ns = time_read_ns(CLOCK_PROCESS_CPUTIME_ID) - spent_ns;
 		spent_ns += outcome->cpu_ns;
 		send(fd, outcome, sizeof(*outcome), 0);
@@ -159,7 +159,7 @@ static void work(struct watch *watch, struct ward *ward, const struct job *job, 
 	free(outcome);
 }
 
-int worker_start(struct watch *watch, struct ward *ward, const struct job *job,
+int worker_start(struct watch *watch, struct watched_jvm *watched, const struct capture_job *job,
 		 struct worker *worker)
 {
 	int ends[2], parent = getpid(), pid;
@@ -174,7 +174,7 @@ int worker_start(struct watch *watch, struct ward *ward, const struct job *job,
 		if (job->trigger)
 			sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 });
 		if (getppid() == parent)
-			work(watch, ward, job, ends[1]);
+			work(watch, watched, job, ends[1]);
 		_exit(0);
 	}
 	pid = pid < 0 ? -errno : pid;
@@ -194,10 +194,10 @@ bool worker_receive(struct worker *worker, struct outcome *outcome)
 	return true;
 }
 
-void worker_dismiss(struct worker *worker)
+void worker_cancel(struct worker *worker)
 {
 	if (worker->pid)
-		worker->dismissed = kill(worker->pid, SIGKILL) == 0;
+		worker->cancelled = kill(worker->pid, SIGKILL) == 0;
 }
 
 static uint64_t ns_of(struct timeval time)

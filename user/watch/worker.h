@@ -4,7 +4,7 @@
 #include "watch/trigger.h"
 #include "watch/watch.h"
 
-struct job {
+struct capture_job {
 	bool scans[NR_SCAN_KINDS]; /* taken in that order, so the quickest is safe first */
 	uint64_t timeouts_ns[NR_SCAN_KINDS];
 	enum trigger_kind trigger;
@@ -27,18 +27,18 @@ struct outcome {
 /* All zeroes is none. */
 struct worker {
 	int pid, fd;
-	struct job job;
-	bool dismissed;
+	struct capture_job job;
+	bool cancelled;
 	uint64_t reported_ns; /* the CPU time that its outcomes account for */
 };
 
-int worker_start(struct watch *watch, struct ward *ward, const struct job *job,
+int worker_start(struct watch *watch, struct watched_jvm *watched, const struct capture_job *job,
 		 struct worker *worker) must_check;
 
 /* False once it has ended. */
 bool worker_receive(struct worker *worker, struct outcome *outcome) must_check;
 
-void worker_dismiss(struct worker *worker);
+void worker_cancel(struct worker *worker);
 
 /* Waits for it. Returns the CPU time that no outcome accounts for, and sets its wait status. */
 uint64_t worker_reap(struct worker *worker, int *status);

@@ -31,11 +31,11 @@ static const char *first_present(const struct vm *vm, const char *name, const ch
 	return vm_find(vm, name) != UNKNOWN ? name : other;
 }
 
-static void g1_probes(struct gc *gc, bool tracing, struct probe_set *set)
+static void g1_probes(struct gc *gc, bool recording, struct probe_set *set)
 {
 	const struct g1 *g1 = g1_of(gc);
 	const struct vm *vm = gc->vm;
-	bool unbracketed = tracing && vm->jdk < FIRST_JDK_WITH_CONCURRENT_MANAGER;
+	bool unbracketed = recording && vm->jdk < FIRST_JDK_WITH_CONCURRENT_MANAGER;
 	struct lull_site marking = { unbracketed ? RECORD_GC_BEGIN : RECORD_NONE, SUBJECT_PAUSE,
 				     .epoch = EPOCH_METADATA };
 
@@ -45,7 +45,7 @@ static void g1_probes(struct gc *gc, bool tracing, struct probe_set *set)
 					    .region_tag = g1->at.tag };
 	probe_set_add(
 		set, first_present(vm, "HeapRegion::hr_clear", "G1HeapRegion::hr_clear"),
-		(struct lull_site){ tracing ? RECORD_PAGE_FREE : RECORD_NONE, SUBJECT_REGION });
+		(struct lull_site){ recording ? RECORD_PAGE_FREE : RECORD_NONE, SUBJECT_REGION });
 	/* A region whose evacuation failed loses objects without being freed. */
 	probe_set_add(set,
 		      first_present(vm, "HeapRegion::note_self_forwarding_removal_start",
@@ -109,7 +109,7 @@ static struct region describe_region(const struct g1 *g1, size_t index, enum g1_
 		.immortal = kind == G1_ARCHIVE,
 		.allocating = kind == G1_EDEN || kind == G1_HUMONGOUS,
 		.humongous = kind == G1_HUMONGOUS,
-		.overgrown = kind == G1_OLD,
+		.has_hidden_dead = kind == G1_OLD,
 	};
 }
 
@@ -133,7 +133,7 @@ static size_t join_humongous(const struct g1 *g1, size_t first, struct region *r
 	return next - first - 1;
 }
 
-static int list_regions(struct g1 *g1, struct heap_view *view, uint64_t used[G1_BAD],
+static int list_regions(struct g1 *g1, struct heap_listing *listing, uint64_t used[G1_BAD],
 			struct error *err)
 {
 	for (size_t i = 0; i < g1->region_count; i++) {
@@ -150,13 +150,13 @@ static int list_regions(struct g1 *g1, struct heap_view *view, uint64_t used[G1_
 		if (kind == G1_HUMONGOUS)
 			i += join_humongous(g1, i, &region);
 		used[kind] += region.top - region.start;
-		vec_push(&view->regions, region);
+		vec_push(&listing->regions, region);
 	}
 	return 0;
 }
 
 static int describe_generations(const struct g1 *g1, const uint64_t used[G1_BAD],
-				struct heap_view *view)
+				struct heap_listing *listing)
 {
 	const struct vm *vm = g1->gc.vm;
 	uint64_t eden, survivor, old,
@@ -172,25 +172,26 @@ static int describe_generations(const struct g1 *g1, const uint64_t used[G1_BAD]
 		       3));
 	if (g1->young_count)
 		TRY(mem_u64(vm->mem, g1->young_count, &young_count));
-	view->generations[YOUNG] = (struct generation){
+	listing->generations[YOUNG] = (struct generation){
 		space_unplaced("young", used[G1_EDEN] + used[G1_SURVIVOR], eden + survivor),
 		young_count,
 		{ space_unplaced("eden", used[G1_EDEN], eden),
 		  space_unplaced("survivor", used[G1_SURVIVOR], survivor) },
 		2,
 	};
-	view->generations[OLD] =
+	listing->generations[OLD] =
 		(struct generation){ space_unplaced("old", old_used, old), g1->table.pauses.full };
-	view->generation_count = 2;
-	view->used = view->generations[YOUNG].whole.used + old_used;
-	view->capacity = eden + survivor + old;
-	view->start = g1->pauses.heap_start;
-	view->end = g1->pauses.heap_end;
-	view->max_capacity = view->end - view->start;
+	listing->generation_count = 2;
+	listing->used = listing->generations[YOUNG].whole.used + old_used;
+	listing->capacity = eden + survivor + old;
+	listing->start = g1->pauses.heap_start;
+	listing->end = g1->pauses.heap_end;
+	listing->max_capacity = listing->end - listing->start;
 	return 0;
 }
 
-static int g1_view(struct gc *gc, enum urgency urgency, struct heap_view *view, struct error *err)
+static int g1_list_heap(struct gc *gc, enum urgency urgency, struct heap_listing *listing,
+			struct error *err)
 {
 	struct g1 *g1 = g1_of(gc);
 	uint64_t marking = clock_epoch(&gc->clock, EPOCH_METADATA), used[G1_BAD] = { 0 };
@@ -202,8 +203,8 @@ static int g1_view(struct gc *gc, enum urgency urgency, struct heap_view *view, 
 	if (ret == -ENOTSUP)
 		ret = vm_unknown_layout(gc->vm, "G1's mark bitmap", err);
 	if (!ret) {
-		ret = list_regions(g1, view, used, err);
-		ret = ret ?: describe_generations(g1, used, view);
+		ret = list_regions(g1, listing, used, err);
+		ret = ret ?: describe_generations(g1, used, listing);
 		/* The stamps hold counts of frees, which must be as old as the table. */
 		ret = pauses_confirm(gc->vm, &g1->pauses, g1->table.pauses, ret);
 	}
@@ -259,10 +260,10 @@ static int g1_verify(struct gc *gc, const struct region *region, uint64_t guard)
 	return guard == guard_of(g1_of(gc), record) ? 0 : -EAGAIN;
 }
 
-static int g1_era(struct gc *gc, uint64_t *era)
+static int g1_move_seq(struct gc *gc, uint64_t *move_seq)
 {
-	TRY(pauses_era(gc->vm, &g1_of(gc)->pauses, era));
-	*era += clock_epoch(&gc->clock, EPOCH_METADATA) << 32;
+	TRY(pauses_move_seq(gc->vm, &g1_of(gc)->pauses, move_seq));
+	*move_seq += clock_epoch(&gc->clock, EPOCH_METADATA) << 32;
 	return 0;
 }
 
@@ -277,8 +278,8 @@ const struct gc_backend gc_g1 = {
 	.probes = g1_probes,
 	.counters = g1_counters,
 	.tick = g1_tick,
-	.view = g1_view,
+	.list_heap = g1_list_heap,
 	.objects = g1_objects,
 	.verify = g1_verify,
-	.era = g1_era,
+	.move_seq = g1_move_seq,
 };

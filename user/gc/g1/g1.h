@@ -91,7 +91,7 @@ int g1_observe(struct g1 *g1) must_check;
 bool g1_counts_frees(const struct g1 *g1);
 uint64_t g1_stamp(const struct g1 *g1, size_t index, const uint8_t *record,
 		  struct pause_count pauses);
-/* Copies the region's object at a quiet point, if it is still the region of the view. */
+/* Copies the region's object at a quiet point, if it is still the region of the listing. */
 int g1_reread(struct g1 *g1, const struct region *region, uint8_t record[G1_MAX_RECORD],
 	      struct pause_count *pauses) must_check;
 

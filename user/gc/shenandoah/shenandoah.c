@@ -1,5 +1,5 @@
 /*
- * The Shenandoah back end. A view is taken while there is no collection set, so never while an
+ * The Shenandoah back end. A listing is taken while there is no collection set, so never while an
  * object has two copies or a GC thread has an open allocation buffer.
  */
 #include "gc/shenandoah/shenandoah.h"
@@ -18,9 +18,9 @@ static void shen_close(struct gc *gc)
 	free(shen_of(gc)->table);
 }
 
-static void shen_probes(struct gc *gc, bool tracing, struct probe_set *set)
+static void shen_probes(struct gc *gc, bool recording, struct probe_set *set)
 {
-	static const struct probe_spec traced[] = {
+	static const struct probe_spec recorded[] = {
 		{ "ShenandoahConcurrentGC::entry_init_mark", { RECORD_MARK_START } },
 		{ "ShenandoahConcurrentGC::entry_final_mark", { RECORD_MARK_END } },
 		{ "ShenandoahConcurrentGC::entry_evacuate", { RECORD_RELOCATE_START } },
@@ -39,8 +39,8 @@ static void shen_probes(struct gc *gc, bool tracing, struct probe_set *set)
 					    .region_bottom = shen->at.bottom,
 					    .region_tag = LULL_ABSENT };
 	probe_set_add(set, "ShenandoahFullGC::do_it", (struct lull_site){ .epoch = EPOCH_OLD });
-	for (size_t i = 0; tracing && i < ARRAY_SIZE(traced); i++)
-		vec_push(&set->specs, traced[i]);
+	for (size_t i = 0; recording && i < ARRAY_SIZE(recorded); i++)
+		vec_push(&set->specs, recorded[i]);
 }
 
 static int shen_counters(struct gc *gc, struct gc_counters *counters)
@@ -98,11 +98,11 @@ static int copy_table(struct shenandoah *shen, struct shen_record *table, struct
 }
 
 static void list_regions(const struct shenandoah *shen, const struct shen_record *table,
-			 uint64_t compactions, uint64_t markings, struct heap_view *view)
+			 uint64_t compactions, uint64_t markings, struct heap_listing *listing)
 {
 	for (size_t i = 0; i < shen->objects.len; i++) {
 		const struct shen_record *record = &table[i];
-		struct region *last = view->regions.len ? vec_last(&view->regions) : NULL;
+		struct region *last = listing->regions.len ? vec_last(&listing->regions) : NULL;
 		vaddr_t bottom = shen_bottom(shen, i);
 
 		/* A continuation alone is of an object that was being set up as the copy passed. */
@@ -113,7 +113,7 @@ static void list_regions(const struct shenandoah *shen, const struct shen_record
 		}
 		if (record->kind == SHEN_FREE || record->kind == SHEN_CONTINUED)
 			continue;
-		vec_push(&view->regions,
+		vec_push(&listing->regions,
 			 (struct region){
 				 .start = bottom,
 				 .end = bottom + shen->region_bytes,
@@ -128,32 +128,33 @@ static void list_regions(const struct shenandoah *shen, const struct shen_record
 				 .short_lived = !record->old && record->top > record->tams,
 				 .allocating = !record->old,
 				 .humongous = record->kind == SHEN_HUMONGOUS,
-				 .overgrown = record->old,
+				 .has_hidden_dead = record->old,
 			 });
 	}
 }
 
-static int describe_generations(const struct shenandoah *shen, struct heap_view *view)
+static int describe_generations(const struct shenandoah *shen, struct heap_listing *listing)
 {
 	uint64_t used[MAX_GENERATIONS] = { 0 }, old_capacity = 0;
 	bool both = shen->gc.generational;
 
-	TRY(mem_u64(shen->gc.vm->mem, shen->gc.vm->heap + shen->at.committed, &view->capacity));
-	vec_for_each(region, &view->regions) {
+	TRY(mem_u64(shen->gc.vm->mem, shen->gc.vm->heap + shen->at.committed, &listing->capacity));
+	vec_for_each(region, &listing->regions) {
 		used[region->generation] += region->top - region->start;
 		old_capacity += region->generation ? region->end - region->start : 0;
 	}
-	view->used = used[0] + used[1];
-	view->start = shen->heap.heap_start;
-	view->end = shen->heap.heap_end;
-	view->max_capacity = view->end - view->start;
+	listing->used = used[0] + used[1];
+	listing->start = shen->heap.heap_start;
+	listing->end = shen->heap.heap_end;
+	listing->max_capacity = listing->end - listing->start;
 	/* Either generation may take a free region; here they all count as young. */
-	view->generations[0] = (struct generation){ space_unplaced(both ? "young" : "heap", used[0],
-								   view->capacity - old_capacity),
-						    both ? UNKNOWN : view->counters.collections };
-	view->generations[1] =
+	listing->generations[0] =
+		(struct generation){ space_unplaced(both ? "young" : "heap", used[0],
+						    listing->capacity - old_capacity),
+				     both ? UNKNOWN : listing->counters.collections };
+	listing->generations[1] =
 		(struct generation){ space_unplaced("old", used[1], old_capacity), UNKNOWN };
-	view->generation_count = both ? 2 : 1;
+	listing->generation_count = both ? 2 : 1;
 	return 0;
 }
 
@@ -169,7 +170,8 @@ static bool may_hold_orphans(const struct shenandoah *shen, const struct shen_re
 	return false;
 }
 
-static int shen_view(struct gc *gc, enum urgency urgency, struct heap_view *view, struct error *err)
+static int shen_list_heap(struct gc *gc, enum urgency urgency, struct heap_listing *listing,
+			  struct error *err)
 {
 	struct shenandoah *shen = shen_of(gc);
 	autofree struct shen_record *table = NULL;
@@ -180,18 +182,18 @@ static int shen_view(struct gc *gc, enum urgency urgency, struct heap_view *view
 	TRY(shen_phase_quiet(shen, &phase, &compactions));
 	table = xcalloc(2 * shen->objects.len, sizeof(*table));
 	TRY(shen_phase_confirm(shen, &phase, copy_table(shen, table, err)));
-	list_regions(shen, table, compactions, shen_markings(shen, &phase), view);
+	list_regions(shen, table, compactions, shen_markings(shen, &phase), listing);
 	if (unloading_left_no_objects(gc->vm, phase.unloaded_classes))
 		shen->harmless_unloadings = phase.unloaded_classes;
 	else if (!shen->at.bitmap_complete && may_hold_orphans(shen, table))
-		view->doubt =
+		listing->doubt =
 			"This JVM may have unloaded classes, and its Shenandoah keeps no record of "
 			"which objects are dead, so dead ones may be counted under the wrong "
 			"class or hide their neighbours; --live is not affected.";
-	return describe_generations(shen, view);
+	return describe_generations(shen, listing);
 }
 
-/* Copies the region's record outside any pause, if it is still the region of the view. */
+/* Copies the region's record outside any pause, if it is still the region of the listing. */
 static int reread(struct shenandoah *shen, const struct region *region, struct shen_record *record,
 		  struct shen_phase *phase)
 {
@@ -270,13 +272,13 @@ static int shen_verify(struct gc *gc, const struct region *region, uint64_t guar
 	return guard == guard_of(shen_of(gc), &record, &phase) ? 0 : -EAGAIN;
 }
 
-static int shen_era(struct gc *gc, uint64_t *era)
+static int shen_move_seq(struct gc *gc, uint64_t *move_seq)
 {
 	struct shen_phase phase;
 
-	/* Evacuation begins in a pause, and there is no view until it is over. */
+	/* Evacuation begins in a pause, and there is no listing until it is over. */
 	TRY(shen_phase_peek(shen_of(gc), &phase));
-	*era = phase.pauses.began_at;
+	*move_seq = phase.pauses.began_at;
 	return phase.pauses.active ? -EBUSY : 0;
 }
 
@@ -289,8 +291,8 @@ const struct gc_backend gc_shenandoah = {
 	.probes = shen_probes,
 	.counters = shen_counters,
 	.tick = shen_tick,
-	.view = shen_view,
+	.list_heap = shen_list_heap,
 	.objects = shen_objects,
 	.verify = shen_verify,
-	.era = shen_era,
+	.move_seq = shen_move_seq,
 };

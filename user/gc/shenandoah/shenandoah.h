@@ -54,7 +54,7 @@ struct shenandoah {
 	struct pauses heap;
 	uint64_t region_bytes;
 	address_list objects; /* each ShenandoahHeapRegion */
-	size_t last_moving; /* the region that kept the last view from being taken */
+	size_t last_moving; /* the region that kept the last listing from being taken */
 	uint64_t harmless_unloadings; /* a count of unloaded classes of which none had an object */
 
 	pthread_mutex_t lock; /* for what follows */

@@ -103,15 +103,15 @@ static int read_end(const struct cms *cms, vaddr_t *end)
 	return mem_u64(spaces->gc.vm->mem, cms->space + spaces->at.end, end);
 }
 
-static int list(struct spaces *spaces, struct pause_count count, struct heap_view *view)
+static int list(struct spaces *spaces, struct pause_count count, struct heap_listing *listing)
 {
 	const struct cms *cms = cms_of(&spaces->gc);
-	struct generation *old = &view->generations[OLD];
+	struct generation *old = &listing->generations[OLD];
 	struct region region = { .start = cms->marks_start,
 				 .handle = count.all,
 				 .kind = "old",
 				 .generation = OLD,
-				 .overgrown = true,
+				 .has_hidden_dead = true,
 				 .min_block = cms->min_block };
 
 	TRY(read_stamp(cms, count, &region.stamp));
@@ -120,20 +120,21 @@ static int list(struct spaces *spaces, struct pause_count count, struct heap_vie
 	    region.end > spaces->pauses.heap_end)
 		return -EBADMSG;
 	region.top = region.end;
-	vec_push(&view->regions, region);
+	vec_push(&listing->regions, region);
 	*old = (struct generation){ { "old", region.start, region.end,
 				      .capacity = region.end - region.start },
 				    count.full };
 	TRY(cms_measure(cms, &old->whole));
-	return serial_list_young(spaces, count, view);
+	return serial_list_young(spaces, count, listing);
 }
 
-static int cms_view(struct gc *gc, enum urgency urgency, struct heap_view *view, struct error *err)
+static int cms_list_heap(struct gc *gc, enum urgency urgency, struct heap_listing *listing,
+			 struct error *err)
 {
 	uint64_t unused;
 	int sweeping;
 
-	TRY(spaces_view(gc, list, view, err));
+	TRY(spaces_list_heap(gc, list, listing, err));
 	/* Between any two steps of a sweep the space is whole, so a stopped JVM can be read. */
 	sweeping = read_stamp(cms_of(gc), (struct pause_count){ 0 }, &unused);
 	TRY(sweeping);
@@ -159,7 +160,7 @@ static int cms_objects(struct gc *gc, const struct region *region, enum urgency 
 	return cms_verify(gc, region, map->guard);
 }
 
-static int cms_verify_vacancies(struct gc *gc, const struct region *region)
+static int cms_verify_free_blocks(struct gc *gc, const struct region *region)
 {
 	struct pause_count count;
 	vaddr_t end;
@@ -177,10 +178,10 @@ const struct gc_backend gc_cms = {
 	.untimed_name = "CMS Concurrent Sweep",
 	.open = cms_open,
 	.counters = spaces_counters,
-	.view = cms_view,
+	.list_heap = cms_list_heap,
 	.objects = cms_objects,
 	.verify = cms_verify,
-	.vacancy = cms_vacancy,
-	.verify_vacancies = cms_verify_vacancies,
-	.era = spaces_era,
+	.free_block = cms_free_block,
+	.verify_free_blocks = cms_verify_free_blocks,
+	.move_seq = spaces_move_seq,
 };

@@ -22,7 +22,7 @@ static inline struct cms *cms_of(struct gc *gc)
 }
 
 /* cms_chunks.c */
-int cms_vacancy(struct gc *gc, const struct region *region, vaddr_t at, const void *head,
-		uint64_t *bytes) must_check;
+int cms_free_block(struct gc *gc, const struct region *region, vaddr_t at, const void *head,
+		   uint64_t *bytes) must_check;
 /* Fills in `used` and `largest_free` of the old space, from its free lists. */
 int cms_measure(const struct cms *cms, struct space *space) must_check;

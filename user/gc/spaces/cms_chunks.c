@@ -52,8 +52,8 @@ static int size_by_marks(const struct cms *cms, vaddr_t at, vaddr_t top, uint64_
 	return 0;
 }
 
-int cms_vacancy(struct gc *gc, const struct region *region, vaddr_t at, const void *head,
-		uint64_t *bytes)
+int cms_free_block(struct gc *gc, const struct region *region, vaddr_t at, const void *head,
+		   uint64_t *bytes)
 {
 	uint64_t words;
 

@@ -14,21 +14,21 @@ static int epsilon_open(struct gc *gc, struct error *err)
 	return vm_resolve(gc->vm, space_needs, &spaces_of(gc)->at, err);
 }
 
-static int list(struct spaces *spaces, struct pause_count count, struct heap_view *view)
+static int list(struct spaces *spaces, struct pause_count count, struct heap_listing *listing)
 {
 	struct extent extent;
 
 	TRY(spaces_follow(spaces, spaces->gc.vm->heap + spaces->at.old_space, &extent));
-	view->generations[0].whole = spaces_add(view, "heap", 0, extent, count);
-	view->generations[0].whole.end = spaces->pauses.heap_end;
+	listing->generations[0].whole = spaces_add(listing, "heap", 0, extent, count);
+	listing->generations[0].whole.end = spaces->pauses.heap_end;
 	return 0;
 }
 
-static int epsilon_view(struct gc *gc, enum urgency urgency, struct heap_view *view,
-			struct error *err)
+static int epsilon_list_heap(struct gc *gc, enum urgency urgency, struct heap_listing *listing,
+			     struct error *err)
 {
 	(void)urgency;
-	return spaces_view(gc, list, view, err);
+	return spaces_list_heap(gc, list, listing, err);
 }
 
 const struct gc_backend gc_epsilon = {
@@ -37,7 +37,7 @@ const struct gc_backend gc_epsilon = {
 	.size = sizeof(struct spaces),
 	.open = epsilon_open,
 	.counters = spaces_counters,
-	.view = epsilon_view,
+	.list_heap = epsilon_list_heap,
 	.verify = spaces_verify,
-	.era = spaces_era,
+	.move_seq = spaces_move_seq,
 };

@@ -95,9 +95,10 @@ static int read_chunks(struct spaces *spaces, vaddr_t eden, struct extent chunks
 }
 
 /* Each node has a chunk with its own top, and what lies above that top is left from before. */
-static int add_numa_eden(struct spaces *spaces, struct pause_count count, struct heap_view *view)
+static int add_numa_eden(struct spaces *spaces, struct pause_count count,
+			 struct heap_listing *listing)
 {
-	struct space *total = &view->generations[YOUNG].spaces[EDEN];
+	struct space *total = &listing->generations[YOUNG].spaces[EDEN];
 	struct extent whole, chunks[MAX_NUMA_NODES];
 	vaddr_t eden, start, reached;
 	int chunk_count;
@@ -119,7 +120,7 @@ static int add_numa_eden(struct spaces *spaces, struct pause_count count, struct
 		/* A full collection packs objects across the chunks' borders. */
 		if (chunks[i].top == reached && i + 1 < chunk_count)
 			continue;
-		chunk = spaces_add(view, "eden", YOUNG,
+		chunk = spaces_add(listing, "eden", YOUNG,
 				   (struct extent){ start, chunks[i].top, reached }, count);
 		total->used += chunk.used;
 		total->largest_free = MAX(total->largest_free, chunk.largest_free);
@@ -128,32 +129,32 @@ static int add_numa_eden(struct spaces *spaces, struct pause_count count, struct
 	return reached == whole.end ? 0 : -EBADMSG;
 }
 
-static int list(struct spaces *spaces, struct pause_count count, struct heap_view *view)
+static int list(struct spaces *spaces, struct pause_count count, struct heap_listing *listing)
 {
 	const struct parallel *parallel = parallel_of(spaces);
 	struct mem *mem = spaces->gc.vm->mem;
 
-	TRY(spaces_add_old(spaces, count, view));
+	TRY(spaces_add_old(spaces, count, listing));
 	for (int i = 0; i < NR_YOUNG_SPACES; i++)
-		TRY(i == EDEN && parallel->numa ? add_numa_eden(spaces, count, view) :
-						  spaces_add_young(spaces, i, count, view));
-	spaces_total_young(view);
-	view->generations[YOUNG].collections = count.all - count.full;
+		TRY(i == EDEN && parallel->numa ? add_numa_eden(spaces, count, listing) :
+						  spaces_add_young(spaces, i, count, listing));
+	spaces_total_young(listing);
+	listing->generations[YOUNG].collections = count.all - count.full;
 	for (int i = YOUNG; i <= OLD; i++) {
 		vaddr_t memory;
 
 		TRY(mem_u64(mem, spaces->generations[i] + parallel->memory[i], &memory));
-		TRY(mem_u64(mem, memory + parallel->low, &view->generations[i].whole.start));
-		TRY(mem_u64(mem, memory + parallel->high, &view->generations[i].whole.end));
+		TRY(mem_u64(mem, memory + parallel->low, &listing->generations[i].whole.start));
+		TRY(mem_u64(mem, memory + parallel->high, &listing->generations[i].whole.end));
 	}
 	return 0;
 }
 
-static int parallel_view(struct gc *gc, enum urgency urgency, struct heap_view *view,
-			 struct error *err)
+static int parallel_list_heap(struct gc *gc, enum urgency urgency, struct heap_listing *listing,
+			      struct error *err)
 {
 	(void)urgency;
-	return spaces_view(gc, list, view, err);
+	return spaces_list_heap(gc, list, listing, err);
 }
 
 const struct gc_backend gc_parallel = {
@@ -163,8 +164,8 @@ const struct gc_backend gc_parallel = {
 	.jdk8_managers = { "PS Scavenge", "PS MarkSweep" },
 	.open = parallel_open,
 	.counters = spaces_counters,
-	.view = parallel_view,
+	.list_heap = parallel_list_heap,
 	.objects = spaces_objects,
 	.verify = spaces_verify,
-	.era = spaces_era,
+	.move_seq = spaces_move_seq,
 };

@@ -61,24 +61,24 @@ int serial_open(struct gc *gc, struct error *err)
 	return ret ? process_read_failed(vm->process, ret, "the generations", err) : 0;
 }
 
-int serial_list_young(struct spaces *spaces, struct pause_count count, struct heap_view *view)
+int serial_list_young(struct spaces *spaces, struct pause_count count, struct heap_listing *listing)
 {
 	const struct serial *serial = container_of(spaces, struct serial, spaces);
 	struct mem *mem = spaces->gc.vm->mem;
 	uint32_t collections = count.all - count.full;
 
 	for (int i = 0; i < NR_YOUNG_SPACES; i++)
-		TRY(spaces_add_young(spaces, i, count, view));
-	spaces_total_young(view);
+		TRY(spaces_add_young(spaces, i, count, listing));
+	spaces_total_young(listing);
 	/* The releases that keep this count take a young and a full collection in one pause as one.
 	 */
 	if (serial->statistics != UNKNOWN)
 		TRY(mem_u32(mem,
 			    spaces->generations[YOUNG] + serial->statistics + serial->invocations,
 			    &collections));
-	view->generations[YOUNG].collections = collections;
+	listing->generations[YOUNG].collections = collections;
 	for (int i = YOUNG; i <= OLD; i++) {
-		struct space *whole = &view->generations[i].whole;
+		struct space *whole = &listing->generations[i].whole;
 		uint64_t start_and_words[2];
 
 		TRY(mem_read(mem, spaces->generations[i] + serial->reserved, start_and_words,
@@ -89,17 +89,17 @@ int serial_list_young(struct spaces *spaces, struct pause_count count, struct he
 	return 0;
 }
 
-static int list(struct spaces *spaces, struct pause_count count, struct heap_view *view)
+static int list(struct spaces *spaces, struct pause_count count, struct heap_listing *listing)
 {
-	TRY(spaces_add_old(spaces, count, view));
-	return serial_list_young(spaces, count, view);
+	TRY(spaces_add_old(spaces, count, listing));
+	return serial_list_young(spaces, count, listing);
 }
 
-static int serial_view(struct gc *gc, enum urgency urgency, struct heap_view *view,
-		       struct error *err)
+static int serial_list_heap(struct gc *gc, enum urgency urgency, struct heap_listing *listing,
+			    struct error *err)
 {
 	(void)urgency;
-	return spaces_view(gc, list, view, err);
+	return spaces_list_heap(gc, list, listing, err);
 }
 
 const struct gc_backend gc_serial = {
@@ -109,8 +109,8 @@ const struct gc_backend gc_serial = {
 	.jdk8_managers = { "Copy", "MarkSweepCompact" },
 	.open = serial_open,
 	.counters = spaces_counters,
-	.view = serial_view,
+	.list_heap = serial_list_heap,
 	.objects = spaces_objects,
 	.verify = spaces_verify,
-	.era = spaces_era,
+	.move_seq = spaces_move_seq,
 };

@@ -40,23 +40,24 @@ static uint64_t stamp_of(bool young, struct pause_count count)
 	return (young ? (uint64_t)count.all << 32 : 0) | count.full;
 }
 
-struct space spaces_add(struct heap_view *view, const char *name, uint8_t generation,
+struct space spaces_add(struct heap_listing *listing, const char *name, uint8_t generation,
 			struct extent extent, struct pause_count count)
 {
-	bool young = generation + 1U < view->generation_count;
+	bool young = generation + 1U < listing->generation_count;
 
 	/* Threads allocate in the old space and the survivors too, what eden has no room for. */
 	if (extent.top > extent.bottom)
-		vec_push(&view->regions, (struct region){ .start = extent.bottom,
-							  .end = extent.end,
-							  .top = extent.top,
-							  .stamp = stamp_of(young, count),
-							  .kind = name,
-							  .generation = generation,
-							  .short_lived = young,
-							  .allocating = true,
-							  .splittable = true,
-							  .overgrown = generation == OLD });
+		vec_push(&listing->regions,
+			 (struct region){ .start = extent.bottom,
+					  .end = extent.end,
+					  .top = extent.top,
+					  .stamp = stamp_of(young, count),
+					  .kind = name,
+					  .generation = generation,
+					  .short_lived = young,
+					  .allocating = true,
+					  .splittable = true,
+					  .has_hidden_dead = generation == OLD });
 	return (struct space){ name,
 			       extent.bottom,
 			       extent.end,
@@ -66,21 +67,21 @@ struct space spaces_add(struct heap_view *view, const char *name, uint8_t genera
 }
 
 int spaces_add_young(const struct spaces *spaces, int which, struct pause_count count,
-		     struct heap_view *view)
+		     struct heap_listing *listing)
 {
 	static const char *const names[] = { "eden", "from", "to" };
 	struct extent extent;
 
 	TRY(spaces_follow(spaces, spaces->generations[YOUNG] + spaces->at.young_spaces[which],
 			  &extent));
-	view->generations[YOUNG].spaces[which] =
-		spaces_add(view, names[which], YOUNG, extent, count);
+	listing->generations[YOUNG].spaces[which] =
+		spaces_add(listing, names[which], YOUNG, extent, count);
 	return 0;
 }
 
-void spaces_total_young(struct heap_view *view)
+void spaces_total_young(struct heap_listing *listing)
 {
-	struct generation *young = &view->generations[YOUNG];
+	struct generation *young = &listing->generations[YOUNG];
 
 	young->whole = (struct space){ "young" };
 	young->space_count = NR_YOUNG_SPACES;
@@ -93,13 +94,14 @@ void spaces_total_young(struct heap_view *view)
 	}
 }
 
-int spaces_add_old(const struct spaces *spaces, struct pause_count count, struct heap_view *view)
+int spaces_add_old(const struct spaces *spaces, struct pause_count count,
+		   struct heap_listing *listing)
 {
 	struct extent extent;
 
 	TRY(spaces_follow(spaces, spaces->generations[OLD] + spaces->at.old_space, &extent));
-	view->generations[OLD] =
-		(struct generation){ spaces_add(view, "old", OLD, extent, count), count.full };
+	listing->generations[OLD] =
+		(struct generation){ spaces_add(listing, "old", OLD, extent, count), count.full };
 	return 0;
 }
 
@@ -134,7 +136,8 @@ static int outside_collection(const struct spaces *spaces)
 	return !cause[0] || !memcmp(cause, "No GC", sizeof(cause)) ? 0 : -EBUSY;
 }
 
-int spaces_view(struct gc *gc, spaces_lister *list, struct heap_view *view, struct error *err)
+int spaces_list_heap(struct gc *gc, spaces_lister *list, struct heap_listing *listing,
+		     struct error *err)
 {
 	struct spaces *spaces = spaces_of(gc);
 	struct pause_count count;
@@ -142,13 +145,13 @@ int spaces_view(struct gc *gc, spaces_lister *list, struct heap_view *view, stru
 
 	TRY(pauses_quiet(gc->vm, &spaces->pauses, &count));
 	TRY(outside_collection(spaces));
-	view->generation_count = spaces->generations[OLD] ? 2 : 1;
-	ret = pauses_confirm(gc->vm, &spaces->pauses, count, list(spaces, count, view));
-	for (size_t i = 0; i < view->generation_count; i++) {
-		view->used += view->generations[i].whole.used;
-		view->capacity += view->generations[i].whole.capacity;
+	listing->generation_count = spaces->generations[OLD] ? 2 : 1;
+	ret = pauses_confirm(gc->vm, &spaces->pauses, count, list(spaces, count, listing));
+	for (size_t i = 0; i < listing->generation_count; i++) {
+		listing->used += listing->generations[i].whole.used;
+		listing->capacity += listing->generations[i].whole.capacity;
 	}
-	view->max_capacity = spaces->pauses.heap_end - spaces->pauses.heap_start;
+	listing->max_capacity = spaces->pauses.heap_end - spaces->pauses.heap_start;
 	return ret == -EBADMSG ? vm_unknown_layout(gc->vm, "the heap's spaces", err) : ret;
 }
 
@@ -178,7 +181,7 @@ int spaces_objects(struct gc *gc, const struct region *region, enum urgency urge
 	return spaces_verify(gc, region, map->guard);
 }
 
-int spaces_era(struct gc *gc, uint64_t *era)
+int spaces_move_seq(struct gc *gc, uint64_t *move_seq)
 {
-	return pauses_era(gc->vm, &spaces_of(gc)->pauses, era);
+	return pauses_move_seq(gc->vm, &spaces_of(gc)->pauses, move_seq);
 }

@@ -41,30 +41,31 @@ int spaces_extent(const struct spaces *spaces, vaddr_t space, struct extent *ext
 int spaces_follow(const struct spaces *spaces, vaddr_t pointer, struct extent *extent) must_check;
 
 /* Adds a region for the extent unless it is empty, and returns its figures. */
-struct space spaces_add(struct heap_view *view, const char *name, uint8_t generation,
+struct space spaces_add(struct heap_listing *listing, const char *name, uint8_t generation,
 			struct extent extent, struct pause_count count);
 
 /* Adds one young space. Once all are there, the second adds up their generation. */
 int spaces_add_young(const struct spaces *spaces, int which, struct pause_count count,
-		     struct heap_view *view) must_check;
-void spaces_total_young(struct heap_view *view);
+		     struct heap_listing *listing) must_check;
+void spaces_total_young(struct heap_listing *listing);
 
 /* Adds an old generation that is filled from bottom to top. */
 int spaces_add_old(const struct spaces *spaces, struct pause_count count,
-		   struct heap_view *view) must_check;
+		   struct heap_listing *listing) must_check;
 
 /* Lists the generations as of `count`. -EBADMSG if they make no sense. */
-typedef int spaces_lister(struct spaces *spaces, struct pause_count count, struct heap_view *view);
+typedef int spaces_lister(struct spaces *spaces, struct pause_count count,
+			  struct heap_listing *listing);
 
 /* Runs list() at a quiet point, and adds up the heap's figures. */
-int spaces_view(struct gc *gc, spaces_lister *list, struct heap_view *view,
-		struct error *err) must_check;
+int spaces_list_heap(struct gc *gc, spaces_lister *list, struct heap_listing *listing,
+		     struct error *err) must_check;
 
 /* Callbacks. */
 int spaces_counters(struct gc *gc, struct gc_counters *counters);
 int spaces_objects(struct gc *gc, const struct region *region, enum urgency urgency,
 		   struct object_map *map);
-int spaces_era(struct gc *gc, uint64_t *era);
+int spaces_move_seq(struct gc *gc, uint64_t *move_seq);
 int spaces_verify(struct gc *gc, const struct region *region, uint64_t guard);
 
 /* serial.c: the framework of generations that CMS has in common with Serial. */
@@ -77,4 +78,4 @@ struct serial {
 int serial_open(struct gc *gc, struct error *err) must_check;
 /* Adds the young generation, and places both. Call it once the old one is listed. */
 int serial_list_young(struct spaces *spaces, struct pause_count count,
-		      struct heap_view *view) must_check;
+		      struct heap_listing *listing) must_check;

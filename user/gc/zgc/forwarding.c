@@ -240,18 +240,20 @@ static int load_copies(struct zgc *z, unsigned generation, struct z_cycle cycle,
 		       enum urgency urgency, vaddr_t start, vaddr_t end)
 {
 	struct z_copies *copies = &z->copies[generation];
-	/* A finished relocation's tables stay as they are; an unfinished one's, only for a view. */
-	uint64_t key = z_last_marked(cycle) + 1ULL, key_in_view = key + (z->views << 32);
+	/* A finished relocation's tables stay as they are; an unfinished one's, only for a listing.
+	 */
+	uint64_t key = z_last_marked(cycle) + 1ULL, key_in_listing = key + (z->listings << 32);
 
-	if (copies->key != key && copies->key != key_in_view) {
+	if (copies->key != key && copies->key != key_in_listing) {
 		z_copies_free(copies);
 		TRY(z->variant == Z_11 ? list_on_11(z, cycle, &copies->forwardings) :
 					 z_forwardings_list(z, generation, &copies->forwardings));
 		copies->key = key;
 		vec_for_each(each, &copies->forwardings)
 			if (each->refcount)
-				copies->key = key_in_view;
-		/* In a running JVM it began after the view, so none of its copies is in the view.
+				copies->key = key_in_listing;
+		/* In a running JVM it began after the listing, so none of its copies is in the
+		 * listing.
 		 */
 		if (copies->key != key && urgency != FROZEN)
 			copies->forwardings.len = 0;

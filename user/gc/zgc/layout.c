@@ -126,7 +126,8 @@ static int read_addresses(struct zgc *z)
 	}
 	if (mask < GIB || mask >= 1ULL << 45)
 		return -ERANGE;
-	/* One generation maps its heap thrice. Outside marking the JVM uses the remapped view. */
+	/* One generation maps its heap thrice. Outside marking the JVM uses the remapped mapping.
+	 */
 	z->base = z->gc.address_base = (mask + 1) << (z->variant == Z_GENERATIONAL ? 0 : 2);
 	z->gc.address_mask = mask;
 	/* The tables cover terabytes, of which the heap reserved a little at its start. */

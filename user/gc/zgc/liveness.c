@@ -95,7 +95,7 @@ static int of_marked_page(const struct lookup *at)
 		at->map->approximate = true;
 		return at->urgency == PATIENT || page->pinned ? -EAGAIN : one_after_another(at);
 	}
-	/* A relocation that began after the view leaves the old copies whole until the page is
+	/* A relocation that began after the listing leaves the old copies whole until the page is
 	 * freed. */
 	if (at->urgency != FROZEN && !page->pinned)
 		return z_live_map_use(at->z, page, at->map);

@@ -72,7 +72,7 @@ static struct lull_layout describe_layout(const struct zgc *z)
 	return layout;
 }
 
-void z_probes(struct gc *gc, bool tracing, struct probe_set *set)
+void z_probes(struct gc *gc, bool recording, struct probe_set *set)
 {
 	const struct zgc *z = zgc_of(gc);
 
@@ -84,7 +84,7 @@ void z_probes(struct gc *gc, bool tracing, struct probe_set *set)
 
 		/* A page's seqnum shows that it was freed, so a scan needs no probe for each. */
 		if (!(probe->variants & 1 << z->variant) ||
-		    (site.subject >= SUBJECT_REGION && !tracing))
+		    (site.subject >= SUBJECT_REGION && !recording))
 			continue;
 		/* Newer releases pass the generation before the pages. */
 		if (site.subject == SUBJECT_PAGE_ARRAY &&

@@ -28,12 +28,12 @@ void z_resolve_from(struct zgc *z, const struct z_state *state, bool unfinished)
 	bool generational = z->variant == Z_GENERATIONAL;
 
 	for (size_t i = 0; i < z->generation_count; i++)
-		if (z_last_marked(state->of[i]) != z_last_marked(z->viewed.of[i]) ||
-		    z_relocations(state->of[i]) != z_relocations(z->viewed.of[i]) ||
-		    z->viewed_unfinished)
+		if (z_last_marked(state->of[i]) != z_last_marked(z->listed.of[i]) ||
+		    z_relocations(state->of[i]) != z_relocations(z->listed.of[i]) ||
+		    z->listed_unfinished)
 			z_tables_free(&z->tables[i]);
-	z->viewed = *state;
-	z->viewed_unfinished = unfinished;
+	z->listed = *state;
+	z->listed_unfinished = unfinished;
 	z->gc.stale_colours = (generational ? REMAPPED_BITS : marked) & ~state->good;
 	z->gc.colour_bits = generational ? 13 + z_colour_number(state->good) : 0;
 }
@@ -78,10 +78,10 @@ static int table_at(struct zgc *z, unsigned generation, vaddr_t address, struct 
 
 	*table = NULL;
 	/* By mark end all references are up to date, and the tables are being replaced. */
-	if (z->viewed.of[generation].phase == Z_MARK_COMPLETE || granule >= z->granule_count)
+	if (z->listed.of[generation].phase == Z_MARK_COMPLETE || granule >= z->granule_count)
 		return 0;
 	if (!index) {
-		TRY(z_state_confirm(z, &z->viewed, read_table(z, generation, granule, &read)));
+		TRY(z_state_confirm(z, &z->listed, read_table(z, generation, granule, &read)));
 		if (read.count > MAX_ENTRIES || !powerof2(read.count) ||
 		    read.shift > Z_GRANULE_SHIFT)
 			return -EBADMSG;
@@ -110,7 +110,7 @@ static int copy_if_worthwhile(struct zgc *z, struct z_tables *tables, struct z_t
 		evicted->copy = NULL;
 	}
 	copy = xrealloc(NULL, table->count, 8);
-	ret = z_state_confirm(z, &z->viewed,
+	ret = z_state_confirm(z, &z->listed,
 			      mem_read(z->gc.vm->mem, table->entries, copy, 8 * table->count));
 	table->reads = 0;
 	table->copy = ret ? NULL : copy;
@@ -150,7 +150,7 @@ static int forward(struct zgc *z, unsigned generation, vaddr_t *address)
 		group = table->entries + 8 * (slot - slot % ENTRIES_PER_READ);
 		if (!table->copy && group != fetched)
 			TRY(z_state_confirm(
-				z, &z->viewed,
+				z, &z->listed,
 				mem_read(z->gc.vm->mem, fetched = group, words, sizeof(words))));
 		if (!z_entry_decode(
 			    z, table->copy ? table->copy[slot] : words[slot % ENTRIES_PER_READ],
@@ -177,7 +177,7 @@ static int resolve_plain(struct zgc *z, vaddr_t address, vaddr_t found[2])
 /* Which generations have relocated since the pointer was coloured. */
 static int resolve_generational(struct zgc *z, uint64_t word, vaddr_t found[2])
 {
-	unsigned colour = z_colour_number(word), missed = colour ^ z_colour_number(z->viewed.good);
+	unsigned colour = z_colour_number(word), missed = colour ^ z_colour_number(z->listed.good);
 	int moved = 0;
 
 	if (word - z->base <= z->gc.address_mask)

@@ -115,8 +115,8 @@ static void mark_relocating(const struct zgc *z, const struct z_forwarding *forw
 	region->page.state = "relocating";
 	region->page.has_refcount = true;
 	region->page.refcount = forwarding->refcount;
-	/* What is left in it holds for this view alone. */
-	region->stamp = hash_mix(region->stamp, z->views);
+	/* What is left in it holds for this listing alone. */
+	region->stamp = hash_mix(region->stamp, z->listings);
 	if (forwarding->refcount == 0)
 		region->top = region->start;
 	if (forwarding->refcount < 0)
@@ -124,7 +124,7 @@ static void mark_relocating(const struct zgc *z, const struct z_forwarding *forw
 }
 
 static int list_pages(struct zgc *z, const struct z_state *state, enum urgency urgency,
-		      struct heap_view *view)
+		      struct heap_listing *listing)
 {
 	__attribute__((cleanup(relocations_free))) struct relocations relocations = { 0 };
 	autovec z_pages pages = { 0 };
@@ -145,42 +145,44 @@ static int list_pages(struct zgc *z, const struct z_state *state, enum urgency u
 		}
 		if (forwarding)
 			mark_relocating(z, forwarding, &region);
-		view->generations[page->generation].whole.used += page->end - page->start;
-		vec_push(&view->regions, region);
+		listing->generations[page->generation].whole.used += page->end - page->start;
+		vec_push(&listing->regions, region);
 	}
 	return 0;
 }
 
 static int describe_generations(const struct zgc *z, const struct z_state *state,
-				struct heap_view *view)
+				struct heap_listing *listing)
 {
-	struct generation *young = &view->generations[Z_YOUNG], *old = &view->generations[Z_OLD];
+	struct generation *young = &listing->generations[Z_YOUNG],
+			  *old = &listing->generations[Z_OLD];
 
-	TRY(z_capacity_read(z, &view->capacity, &view->max_capacity));
-	view->start = z->base;
-	view->end = z->base + z->granule_count * Z_GRANULE;
-	view->generation_count = z->generation_count;
-	view->used = young->whole.used + old->whole.used;
-	view->capacity = MAX(view->capacity, view->used);
+	TRY(z_capacity_read(z, &listing->capacity, &listing->max_capacity));
+	listing->start = z->base;
+	listing->end = z->base + z->granule_count * Z_GRANULE;
+	listing->generation_count = z->generation_count;
+	listing->used = young->whole.used + old->whole.used;
+	listing->capacity = MAX(listing->capacity, listing->used);
 	/* As the JVM's memory pools do, give the young generation all the room that is left. */
 	young->whole = space_unplaced(z->generation_count == 1 ? "heap" : "young",
-				      young->whole.used, view->capacity - old->whole.used);
+				      young->whole.used, listing->capacity - old->whole.used);
 	old->whole = space_unplaced("old", old->whole.used, old->whole.used);
 	for (size_t i = 0; i < z->generation_count; i++)
-		view->generations[i].collections = state->of[i].seqnum - 1;
+		listing->generations[i].collections = state->of[i].seqnum - 1;
 	return 0;
 }
 
-static int z_view(struct gc *gc, enum urgency urgency, struct heap_view *view, struct error *err)
+static int z_list_heap(struct gc *gc, enum urgency urgency, struct heap_listing *listing,
+		       struct error *err)
 {
 	struct zgc *z = zgc_of(gc);
 	struct z_state state;
 	int ret;
 
-	z->views++;
+	z->listings++;
 	TRY(z_state_read(z, &state));
-	ret = list_pages(z, &state, urgency, view);
-	ret = z_state_confirm(z, &state, ret ?: describe_generations(z, &state, view));
+	ret = list_pages(z, &state, urgency, listing);
+	ret = z_state_confirm(z, &state, ret ?: describe_generations(z, &state, listing));
 	if (!ret)
 		z_resolve_from(z, &state, urgency == FROZEN);
 	return ret == -EBADMSG ? vm_unknown_layout(gc->vm, "a ZGC page", err) : ret;
@@ -194,12 +196,12 @@ static int z_verify(struct gc *gc, const struct region *region, uint64_t guard)
 	return z_page_reread(zgc_of(gc), region, &page);
 }
 
-static int z_era(struct gc *gc, uint64_t *era)
+static int z_move_seq(struct gc *gc, uint64_t *move_seq)
 {
 	struct z_state state;
 
 	TRY(z_state_read(zgc_of(gc), &state));
-	*era = hash_bytes(HASH_SEED, &state, sizeof(state));
+	*move_seq = hash_bytes(HASH_SEED, &state, sizeof(state));
 	return 0;
 }
 
@@ -212,9 +214,9 @@ const struct gc_backend gc_zgc = {
 	.probes = z_probes,
 	.counters = z_counters,
 	.tick = z_live_maps_save,
-	.view = z_view,
+	.list_heap = z_list_heap,
 	.objects = z_objects,
 	.verify = z_verify,
-	.era = z_era,
+	.move_seq = z_move_seq,
 	.resolve = z_resolve,
 };

@@ -64,7 +64,7 @@ static inline uint32_t z_last_marked(struct z_cycle cycle)
 	return cycle.seqnum - (cycle.phase == Z_MARK);
 }
 
-/* A copy of a ZPage. Addresses are in the one view of the heap that lull reads. */
+/* A copy of a ZPage. Addresses are in the one mapping of the heap that lull reads. */
 struct z_page {
 	vaddr_t object, start, end, top;
 	uint8_t type, generation, age;
@@ -145,9 +145,9 @@ struct zgc {
 	uint32_t medium_shift;
 	struct z_generation generations[MAX_GENERATIONS];
 	size_t generation_count;
-	uint64_t views; /* how many were taken */
-	struct z_state viewed; /* at the last */
-	bool viewed_unfinished; /* a relocation may have been under way */
+	uint64_t listings; /* how many were taken */
+	struct z_state listed; /* at the last */
+	bool listed_unfinished; /* a relocation may have been under way */
 	struct z_tables tables[MAX_GENERATIONS];
 
 	pthread_mutex_t lock;
@@ -238,4 +238,4 @@ int z_resolve(struct gc *gc, uint64_t word, vaddr_t found[2]);
 void z_tables_free(struct z_tables *tables);
 
 /* probes.c */
-void z_probes(struct gc *gc, bool tracing, struct probe_set *set);
+void z_probes(struct gc *gc, bool recording, struct probe_set *set);

@@ -1,0 +1,49 @@
+/*
+ * What a sample reads. The address space is cut into cells, and of each cell one block is drawn, so
+ * that every byte of every generation has the same chance. The draw depends on the address alone,
+ * which lets a sample keep what it read of a region from one listing to the next.
+ */
+#pragma once
+
+#include "census/walk.h"
+
+struct sample_plan {
+	uint64_t block_bytes;
+	uint64_t slots; /* blocks in a cell. With fewer than two, everything is read. */
+	uint64_t seed;
+};
+
+/* One that reads at least `percent` of a heap of which so much is used. */
+struct sample_plan sample_plan_draw(double percent, uint64_t used_bytes);
+
+static inline uint64_t sample_plan_cell_bytes(const struct sample_plan *plan)
+{
+	return plan->slots * plan->block_bytes;
+}
+
+/* Regions of few and large objects are counted instead. */
+static inline bool sample_plan_covers(const struct sample_plan *plan, const struct region *region)
+{
+	return plan->slots > 1 && !region->humongous && !region->alignment;
+}
+
+/* The part within `stretch` of the first block that reaches into it; empty if there is none. */
+struct address_range sample_plan_next_block(const struct sample_plan *plan,
+					    struct address_range stretch);
+
+/* The reading of the blocks of one stretch. */
+struct sample_walk {
+	const struct sample_plan *plan;
+	struct gc *gc;
+	struct walker *walker;
+	struct walk *walk; /* just begun; its part takes the results */
+	const struct object_map *map;
+	const tlab_holes *holes; /* sorted; may be NULL */
+	const _Atomic int *stop;
+	bool last_try; /* a block that does not parse is skipped */
+
+	bool met_free_block; /* on return: a block was partly free, and may be filled later */
+};
+
+/* Fails as the walks of walk.h do, or with -ECANCELED. */
+int sample_walk(struct sample_walk *task) must_check;

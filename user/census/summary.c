@@ -1,0 +1,222 @@
+#include "census/summary.h"
+
+#include "base/time.h"
+#include "base/units.h"
+#include "census/marks.h"
+#include "heap/jvm.h"
+#include "process/memory.h"
+
+static struct capture_space copy_space(const struct space *space)
+{
+	bool known = space->used != UNKNOWN && space->capacity != UNKNOWN;
+
+	return (struct capture_space){
+		xstrdup(space->name),
+		space->start,
+		space->end,
+		space->used,
+		space->capacity,
+		known ? space->capacity - MIN(space->used, space->capacity) : UNKNOWN,
+		space->largest_free
+	};
+}
+
+static void copy_listing(const struct heap_listing *listing, struct capture *capture)
+{
+	capture->heap.used = listing->used;
+	capture->heap.capacity = listing->capacity;
+	capture->heap.max_capacity = listing->max_capacity;
+	capture->heap.filler_bytes = capture->heap.unreached_bytes = UNKNOWN;
+	for (size_t i = 0; i < listing->generation_count; i++) {
+		const struct generation *from = &listing->generations[i];
+
+		vec_push(
+			&capture->generations,
+			(struct capture_generation){ copy_space(&from->whole), from->collections });
+		for (size_t space = 0; space < from->space_count; space++)
+			vec_push(&vec_last(&capture->generations)->spaces,
+				 copy_space(&from->spaces[space]));
+	}
+	vec_for_each(region, &listing->regions)
+		vec_push(&capture->regions,
+			 (struct capture_region){
+				 .start = region->start,
+				 .end = region->end,
+				 .top = region->top,
+				 .kind = xstrdup(region->kind),
+				 .generation = region->generation,
+				 .state = region->page.state ? xstrdup(region->page.state) : NULL,
+				 .seqnum = region->page.seqnum,
+				 .has_refcount = region->page.has_refcount,
+				 .refcount = region->page.refcount });
+}
+
+void summary_of_heap(const struct summary *summary, const char *scope, struct capture *capture)
+{
+	const struct scan_ctx *scan = summary->scan;
+	const struct clock *clock = &scan->gc->clock;
+
+	capture->time_ns = time_read_ns(CLOCK_REALTIME);
+	capture->quality = (struct capture_quality){
+		.clock = xstrdup(clock_source_name(clock->source)),
+		.scope = xstrdup(scope),
+		.complete = !summary->cut_short,
+		.bytes_read = summary->bytes_read,
+		.collections_during = summary->collections,
+		.events_lost = clock_events_lost(clock),
+		.duration_ns = time_now_ns() - scan->began_ns,
+	};
+	copy_listing(summary->listing, capture);
+	memory_take(summary->scan, capture);
+	for (enum caveat which = 0; which < NR_CAVEATS; which++) {
+		char *caveat = jvm_caveat(scan->gc, which);
+
+		if (caveat)
+			vec_push(&capture->quality.notes, caveat);
+	}
+	if (summary->cut_short == -ETIMEDOUT)
+		capture_note(capture, "The time ran out; raise --timeout.");
+	if (summary->cut_short == -ENOMEM)
+		capture_note(capture, "lull reached its cap of %s of memory; raise --max-memory.",
+			     show_size(scan->limits->max_memory).text);
+}
+
+void class_totals_add(class_totals *totals, uint32_t id, uint64_t instances, uint64_t bytes)
+{
+	while (totals->len <= id)
+		vec_push(totals, (struct class_share){ totals->len });
+	totals->items[id].instances += instances;
+	totals->items[id].bytes += bytes;
+}
+
+static int by_share(const void *left, const void *right)
+{
+	const struct class_share *a = left, *b = right;
+
+	return COMPARE(b->bytes, a->bytes) ?: COMPARE(a->class, b->class);
+}
+
+class_shares summary_shares(const class_totals *totals, const uint32_t *indexes)
+{
+	class_shares shares = { 0 };
+
+	vec_for_each(total, totals)
+		if (total->instances && indexes[total->class] != NO_INDEX)
+			vec_push(&shares, (struct class_share){ indexes[total->class],
+								total->instances, total->bytes });
+	vec_sort(&shares, by_share);
+	return shares;
+}
+
+/* Ids come in the order in which threads happened to meet classes, so they must not break ties. */
+static int by_size_then_name(const void *left, const void *right, void *classes)
+{
+	const struct class_share *a = left, *b = right;
+
+	if (a->bytes != b->bytes)
+		return COMPARE(b->bytes, a->bytes);
+	return strcmp(classes_at(classes, a->class)->name, classes_at(classes, b->class)->name) ?:
+		       COMPARE(classes_at(classes, a->class)->address,
+			       classes_at(classes, b->class)->address);
+}
+
+uint32_t *summary_of_classes(struct classes *classes,
+			     const class_totals by_generation[MAX_GENERATIONS],
+			     struct capture *capture)
+{
+	uint32_t *indexes = xcalloc(classes_count(classes), sizeof(*indexes));
+	autovec class_totals all = { 0 };
+
+	class_totals_add(&all, classes_count(classes) - 1, 0, 0);
+	for (size_t i = 0; i < capture->generations.len; i++)
+		vec_for_each(total, &by_generation[i])
+			class_totals_add(&all, total->class, total->instances, total->bytes);
+	qsort_r(all.items, all.len, sizeof(*all.items), by_size_then_name, classes);
+	vec_for_each(total, &all) {
+		const struct klass *klass = classes_at(classes, total->class);
+
+		indexes[klass->id] =
+			total->instances && !klass->is_filler ? capture->classes.len : NO_INDEX;
+		if (indexes[klass->id] != NO_INDEX)
+			vec_push(&capture->classes,
+				 (struct capture_class){ xstrdup(klass->name), total->instances,
+							 total->bytes, .address = klass->address });
+		else if (capture->heap.filler_bytes != UNKNOWN)
+			capture->heap.filler_bytes += total->bytes;
+	}
+	for (size_t i = 0; i < capture->generations.len; i++)
+		capture->generations.items[i].classes = summary_shares(&by_generation[i], indexes);
+	return indexes;
+}
+
+static void add_segment(struct segment *segment, struct capture_region *region,
+			class_totals *totals)
+{
+	vec_for_each(tally, &segment->tallies) {
+		class_totals_add(totals, tally->class, tally->instances, tally->bytes);
+		region->live_bytes += tally->bytes;
+	}
+	vec_for_each(range, &segment->ranges) {
+		if (region->ranges.len && vec_last(&region->ranges)->end == range->start)
+			vec_last(&region->ranges)->end = range->end;
+		else
+			vec_push(&region->ranges, *range);
+	}
+	segment_free(segment);
+}
+
+void summary_of_coverage(const struct summary *summary, heap_counts *all, struct capture *capture)
+{
+	struct capture_quality *quality = &capture->quality;
+	uint64_t unparsed_bytes = 0;
+
+	if (summary->scan->gc->vm->jdk >= FIRST_JDK_WITH_FILLER_CLASSES)
+		capture->heap.filler_bytes = 0;
+	for (size_t i = 0; i < all->len; i++) {
+		vaddr_t top = capture->regions.items[i].top;
+
+		quality->bytes_skipped += top - region_counts_settle(&all->items[i], top);
+		vec_for_each(segment, &all->items[i].segments) {
+			unparsed_bytes += segment->skipped_bytes;
+			quality->approximate |= segment->approximate;
+		}
+	}
+	quality->bytes_skipped += unparsed_bytes;
+	quality->complete &= !quality->bytes_skipped;
+	if (unparsed_bytes)
+		capture_note(
+			capture,
+			"%s of the heap could not be told apart into objects, and is not counted.",
+			show_size(unparsed_bytes).text);
+	if (quality->approximate)
+		capture_note(capture, "Some regions were read while the collector was at work on "
+				      "them, so dead objects and spare copies may be counted.");
+	if (summary->listing->doubt) {
+		quality->approximate = true;
+		capture_note(capture, "%s", summary->listing->doubt);
+	}
+}
+
+void summary_of_census(const struct summary *summary, heap_counts *all,
+		       const struct census_options *options, struct capture *capture)
+{
+	class_totals totals[MAX_GENERATIONS] = { 0 };
+	autofree uint32_t *indexes = NULL;
+	struct mark_totals marks = { 0 };
+
+	capture->has_ranges = options->ranges;
+	summary_of_coverage(summary, all, capture);
+	for (size_t i = 0; i < all->len; i++) {
+		struct capture_region *region = &capture->regions.items[i];
+
+		vec_for_each(segment, &all->items[i].segments) {
+			mark_totals_add(&marks, segment, &summary->listing->regions.items[i]);
+			add_segment(segment, region, &totals[region->generation]);
+		}
+	}
+	indexes = summary_of_classes(summary->scan->gc->classes, totals, capture);
+	if (options->marks)
+		mark_totals_finish(&marks, summary->scan->gc, indexes, capture);
+	for (size_t i = 0; i < MAX_GENERATIONS; i++)
+		vec_free(&totals[i]);
+}

@@ -1,0 +1,30 @@
+/* A JVM under study: its process, its layouts and its collector, opened together. */
+#pragma once
+
+#include "base/error.h"
+#include "model/jvm_info.h"
+#include "probe/clock_source.h"
+
+struct jvm {
+	struct process *process;
+	struct vm *vm;
+	struct gc *gc;
+};
+
+/* Reads the JVM's tables. Attaches nothing. */
+int jvm_open(int pid, struct jvm *jvm, struct error *err) must_check;
+
+/* After a failed open too, as long as it has a `vm`. */
+void jvm_describe(const struct jvm *jvm, struct jvm_info *info);
+
+/* What the user should know of any result, once the clock runs. */
+enum caveat { CAVEAT_JDK, CAVEAT_ARCH, CAVEAT_CLOCK, NR_CAVEATS };
+
+/* A sentence for the caller to free, or NULL if it does not apply. */
+char *jvm_caveat(const struct gc *gc, enum caveat which);
+
+/*
+ * Takes a zeroed or half-opened JVM too. Removing probes takes the kernel tens of milliseconds;
+ * with `exiting` a child process waits for that instead of the user.
+ */
+void jvm_close(struct jvm *jvm, bool exiting);

@@ -1,0 +1,105 @@
+#include "process/events.h"
+
+#include "base/time.h"
+#include "gc/managers.h"
+
+/* A look at the heap that ends later than this says little about the collection before it. */
+#define HEAP_FRESH_NS (20 * NS_PER_MS)
+/* A collection's end is reported from inside its pause, which the look has to wait out. */
+#define HEAP_TRIES 5
+#define HEAP_RETRY_NS (200 * NS_PER_US)
+
+struct delivery {
+	struct gc *gc;
+	event_handler *handle;
+	void *context;
+};
+
+int events_start(struct jvm *jvm, enum clock_source clock, struct error *err)
+{
+	const struct clock *running = &jvm->gc->clock;
+
+	if (clock == CLOCK_SOURCE_POLL)
+		return fail(err, ENOTSUP, "polling gives no events; use --clock uprobe or usdt");
+	TRY(gc_start_clock(jvm->gc, clock, true, err));
+	return running->probes ? 0 : fail(err, ENOTSUP, "%s", running->why_not_uprobes.message);
+}
+
+/* A backlog of events is too old to be looked after, so the looks cannot cause a longer one. */
+static void look_at_heap(struct gc *gc, struct event *event)
+{
+	struct heap_listing listing = { 0 };
+	struct error ignored;
+	int ret = -EBUSY;
+
+	for (int i = 0;
+	     i < HEAP_TRIES && ret == -EBUSY && time_now_ns() - event->time_ns < HEAP_FRESH_NS;
+	     i++) {
+		if (i)
+			time_sleep_ns(HEAP_RETRY_NS);
+		ret = gc_list_heap(gc, HURRIED, &listing, &ignored);
+	}
+	event->has_heap =
+		!ret && listing.used != UNKNOWN && time_now_ns() - event->time_ns < HEAP_FRESH_NS;
+	event->heap_used = listing.used;
+	event->heap_capacity = listing.capacity;
+	vec_free(&listing.regions);
+}
+
+static void deliver(const struct lull_record *record, void *context)
+{
+	static const enum event_kind kinds[] = {
+		[RECORD_GC_BEGIN] = EVENT_GC_BEGIN,
+		[RECORD_GC_END] = EVENT_GC_END,
+		[RECORD_MARK_START] = EVENT_MARK_START,
+		[RECORD_MARK_END] = EVENT_MARK_END,
+		[RECORD_RELOCATE_START] = EVENT_RELOCATE_START,
+		[RECORD_RELOCATE_END] = EVENT_RELOCATE_END,
+		[RECORD_PAGE_RELOCATE] = EVENT_PAGE_RELOCATE,
+		[RECORD_PAGE_FREE] = EVENT_PAGE_FREE,
+	};
+	const struct delivery *to = context;
+	struct event event = {
+		.kind = kinds[record->kind],
+		.time_ns = record->time_ns,
+		.seqnum = record->known & KNOWN_SEQNUM ? record->seqnum : UNKNOWN,
+		.start = record->known & KNOWN_RANGE ? record->start : UNKNOWN,
+		.size = record->known & KNOWN_RANGE ? record->size : UNKNOWN,
+		.live_bytes = record->known & KNOWN_LIVE_BYTES ? record->live_bytes : UNKNOWN,
+		.has_refcount = record->known & KNOWN_REFCOUNT,
+		.refcount = record->refcount,
+	};
+
+	if (record->kind <= RECORD_GC_END)
+		event.name = gc_manager_name(to->gc, record);
+	else if (record->kind <= RECORD_RELOCATE_END)
+		event.generation = !to->gc->generational ? "heap" :
+				   record->generation	 ? "old" :
+							   "young";
+	if (record->known & KNOWN_CAUSE)
+		event.cause = gc_cause_name(to->gc, record->cause);
+	if (event.kind == EVENT_GC_END && gc_manager_frees(event.name))
+		look_at_heap(to->gc, &event);
+	to->handle(&event, to->context);
+}
+
+int events_poll(struct jvm *jvm, int timeout_ms, event_handler *handle, void *context)
+{
+	/* Asked first, so that what the JVM did last is in the ring by the time that it is drained.
+	 */
+	bool gone = process_state(jvm->process) == PROCESS_GONE;
+
+	probes_poll(jvm->gc->clock.probes, gone ? 0 : timeout_ms, deliver,
+		    &(struct delivery){ jvm->gc, handle, context });
+	return gone ? -ESRCH : 0;
+}
+
+const char *events_clock(const struct jvm *jvm)
+{
+	return clock_source_name(jvm->gc->clock.source);
+}
+
+uint64_t events_lost(const struct jvm *jvm)
+{
+	return clock_events_lost(&jvm->gc->clock);
+}
