@@ -47,7 +47,7 @@ $(PPROF).o: $(PPROF).c
 
 $(BUILD)/user/export/pprof.o tidy/user/export/pprof.c: $(PPROF).c
 
-$(BUILD)/user/export/html.o: $(wildcard user/export/page/*)
+$(BUILD)/user/export/html_page.o: $(wildcard user/export/page/*)
 
 $(BUILD)/liblull.a: $(filter-out %/cli/main.o,$(OBJECTS))
 	rm -f $@
@@ -115,6 +115,7 @@ format:
 lint:
 	tools/setup.sh build test lint
 	clang-format --dry-run --Werror $(C_FILES)
+	$(PYTHON) -B tools/structure.py user
 	flake8
 	mypy
 	shellcheck .ci/run tools/*.sh tools/*/*.sh deploy/deb/prerm

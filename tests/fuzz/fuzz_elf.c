@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include "target/image.h"
+#include "target/process.h"
 
 static char folder[] = "/tmp/lull-fuzz-XXXXXX", *path;
 static struct process *self;
@@ -52,7 +53,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		set_up();
 	if (pwrite(fd, data, size, 0) != (ssize_t)size || ftruncate(fd, (off_t)size) < 0)
 		abort();
-	if (image_open(self, "libjvm.so", &image, &err) == 0)
+	if (image_open(&self->source, "libjvm.so", &image, &err) == 0)
 		look_up(image);
 	else
 		check_refusal(&err);

@@ -1,8 +1,8 @@
-/* A class's fields, as a stream and as the older table, and the shape that they give it. */
+/* A class's fields, as a stream and as the older table, and the layout that they give it. */
 #include "fuzz.h"
 
+#include "heap/references.h"
 #include "tests/mock/heaps.h"
-#include "trace/shapes.h"
 
 #define MAX_BYTES (64 * KIB)
 
@@ -22,8 +22,6 @@ static void set_up(void)
 	klass->pool->length = ARRAY_SIZE(texts) + 1;
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
 		klass->pool->symbols[i] = mock_symbol(texts[i]);
-	/* Empty, in either form. */
-	jvm->classes[MOCK_OBJECT]->fields->length = 2;
 	if (mock_open(&opened, &err) < 0)
 		abort();
 }
@@ -37,27 +35,29 @@ static int count_field(const struct field *field, void *count)
 
 static void read_fields(bool as_table, size_t size)
 {
-	const struct klass *class = classes_find(opened.gc->classes, (vaddr_t)klass);
-	struct shapes shapes = { opened.vm, opened.gc->classes };
-	const struct shape *shape;
+	const struct class_layout *class;
+	struct class_layouts layouts;
+	struct reference_iter iter;
 	struct error err;
 	size_t count = 0;
 	int ret;
 
-	if (shapes_open(&shapes, &err) < 0)
+	if (layouts_open(&layouts, opened.vm, opened.gc->classes, &err) < 0)
 		abort();
 	if (as_table)
-		shapes.at.stream = UNKNOWN;
+		layouts.fields.stream = UNKNOWN;
 	klass->fields->length = as_table ? size / 2 : size;
-	ret = fields_each(opened.vm, &shapes.at, class->address, count_field, &count);
+	ret = fields_each(opened.vm, &layouts.fields, (vaddr_t)klass, count_field, &count);
 	assert(count <= size / (as_table ? 12 : 5));
-	shape = shapes_find(&shapes, class);
-	assert(!shape || (ret == 0 && shape->fields.len <= count));
-	/* A trace reads at these offsets, from a copy of just the object. */
-	for (size_t i = 0; shape && i < shape->fields.len; i++)
-		assert(shape->fields.items[i]->offset + 4ULL <= class->base_bytes);
-	free(shapes_static_name(&shapes, class->address, MOCK_SIZE_OFFSET));
-	shapes_close(&shapes);
+	class = layouts_read(&layouts, (vaddr_t)klass);
+	if (class) {
+		assert(ret == 0 && class->fields.len + class->statics.len == count);
+		/* Scans read at these offsets, from a copy of just the object. */
+		iter = references_of(&layouts, class, NULL, class->klass.base_bytes);
+		for (struct reference reference; references_next(&iter, &reference);)
+			assert(reference.offset + 4 <= class->klass.base_bytes);
+	}
+	layouts_close(&layouts);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

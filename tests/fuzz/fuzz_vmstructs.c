@@ -4,11 +4,11 @@
  */
 #include "fuzz.h"
 
+#include "heap/roots.h"
 #include "hotspot/areas.h"
 #include "hotspot/metaspace.h"
 #include "hotspot/roots.h"
 #include "tests/mock/heaps.h"
-#include "trace/shapes.h"
 
 static void change(uint64_t *words, size_t count, struct dice *dice)
 {
@@ -58,29 +58,24 @@ static void read_loaders(const struct jvm *opened)
 
 static void read_roots(const struct jvm *opened)
 {
-	struct shapes shapes = { opened->vm, opened->gc->classes };
 	autovec loaded_classes classes = { 0 };
-	autovec address_list slots = { 0 };
-	struct root_layout at;
+	autoheap struct heap heap = { 0 };
+	struct root_list list = { 0 };
 	struct error err;
 
-	if (root_layout_read(opened->vm, &at, &err) < 0 || shapes_open(&shapes, &err) < 0)
+	if (heap_open(&heap, opened->gc, &err) < 0)
 		return check_refusal(&err);
-	roots_jni(opened->vm, &at, &slots);
-	roots_vm(opened->vm, &at, &slots);
-	if (roots_classes(opened->vm, &at, &classes) < 0)
-		return;
-	vec_for_each(class, &classes) {
-		roots_of_class(opened->vm, &at, class->klass);
-		shapes_find(&shapes, classes_find(shapes.classes, class->klass));
-	}
-	shapes_close(&shapes);
+	if (roots_list(&heap, &(struct heap_listing){ 0 }, &list) == 0 &&
+	    roots_classes(opened->vm, &heap.layouts.roots, &classes) == 0)
+		vec_for_each(class, &classes)
+			layouts_read(&heap.layouts, class->klass);
+	vec_free(&list.roots);
 }
 
 static int read_heap(const struct jvm *opened, struct error *err)
 {
 	struct heap_listing listing = { 0 };
-	autovec tlab_holes holes = { 0 };
+	autovec address_ranges holes = { 0 };
 	autovec area_list areas = { 0 };
 	struct tlab_layout at;
 	int ret = gc_list_heap(opened->gc, PATIENT, &listing, err);

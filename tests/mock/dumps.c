@@ -5,37 +5,23 @@
 
 #include "base/map.h"
 #include "base/time.h"
-#include "snapshot/snapshot.h"
-
-static int has_room(void *context, uint64_t spool_bytes, uint64_t dump_bytes, struct error *err)
-{
-	(void)context, (void)spool_bytes, (void)dump_bytes, (void)err;
-	return 0;
-}
-
-static void ignore_progress(const char *doing, uint64_t done_bytes, uint64_t total_bytes)
-{
-	(void)doing, (void)done_bytes, (void)total_bytes;
-}
+#include "hprof/hprof.h"
 
 int mock_dump_take(struct collector *collector, unsigned threads, struct mock_dump *dump,
 		   struct error *err)
 {
 	autoclose int spool = memfd_create("spool", 0), file = memfd_create("dump", 0);
-	struct dump_options options = { { CLOCK_SOURCE_POLL, 60 * NS_PER_S, threads, UNKNOWN },
-					spool,
-					.has_room = has_room,
-					.progress = ignore_progress };
+	struct snapshot_options options = { { CLOCK_SOURCE_POLL, 60 * NS_PER_S, threads, UNKNOWN },
+					    spool };
+	autosnapshot struct snapshot snapshot = { 0 };
 	autocapture struct capture capture = { 0 };
-	struct dump_totals totals = { 0 };
-	struct dump *taken = NULL;
+	struct hprof_totals totals = { 0 };
 	struct jvm opened;
 	int ret = collector_open(collector, &opened, err) ?:
-			  dump_take(&opened, &options, &taken, &capture, err);
+			  snapshot_take(opened.gc, &options, &snapshot, &capture, err);
 
 	jvm_close(&opened, false);
-	ret = ret ?: dump_write(taken, file, &totals);
-	dump_free(taken);
+	ret = ret ?: hprof_write(&snapshot, &(struct hprof_options){ threads }, file, &totals);
 	*dump = (struct mock_dump){ xcalloc(totals.bytes_written + 1, 1), totals.bytes_written,
 				    capture.quality.complete && !capture.quality.approximate &&
 					    !totals.unresolved,

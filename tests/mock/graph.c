@@ -4,7 +4,7 @@
 
 #define ID_OFFSET 16
 #define FIRST_REFERENCE_OFFSET 24
-#define STACK_WORDS (2 * MOCK_LOCALS)
+#define STACK_WORDS (2 * MOCK_LOCALS + 1)
 
 static uint32_t reference_bytes(const struct graph *graph)
 {
@@ -156,6 +156,7 @@ static void write_stack(const struct graph *graph, size_t index)
 	struct mock_thread *thread = graph->jvm->threads->items[index];
 	uint64_t *words = (uint64_t *)thread->sp;
 
+	words[STACK_WORDS - 1] = MOCK_NATIVE_ADDRESS;
 	thread->object = address_of(graph, graph->threads[index].object);
 	for (size_t i = 0; i < MOCK_LOCALS; i++) {
 		uint32_t local = graph->threads[index].locals[i];

@@ -2,7 +2,7 @@
 
 #include <assert.h>
 
-#include "census/walk.h"
+#include "census/walk_steps.h"
 
 #define DECOY_EVERY 1000
 
@@ -25,13 +25,67 @@ long mock_read(struct mem *mem, const struct mem_span *spans, size_t count)
 	return (long)count;
 }
 
+/* A source that is no process. It has this one only to find the mock's libjvm.so. */
+struct mock_source {
+	struct source source;
+	struct process *self;
+};
+
+static const struct source *self_of(const struct source *source)
+{
+	return &container_of(source, struct mock_source, source)->self->source;
+}
+
+static enum source_state mock_state(const struct source *source)
+{
+	return source_state(self_of(source));
+}
+
+static uint64_t mock_cpu_ns(const struct source *source)
+{
+	return source_cpu_ns(self_of(source));
+}
+
+static int mock_mappings(const struct source *source, mapping_visitor *visit, void *context)
+{
+	return source_mappings(self_of(source), visit, context);
+}
+
+static int mock_open_path(const struct source *source, const char *path)
+{
+	return source_open_path(self_of(source), path);
+}
+
+static int mock_open_mapped(const struct source *source, const struct mapping *mapping)
+{
+	return source_open_mapped(self_of(source), mapping);
+}
+
+static bool mock_is_resident(struct source *source, vaddr_t address)
+{
+	(void)source;
+	return address / MEM_PAGE == MOCK_NATIVE_ADDRESS / MEM_PAGE;
+}
+
+static void mock_close(struct source *source)
+{
+	struct mock_source *mock = container_of(source, struct mock_source, source);
+
+	process_close(mock->self);
+	free(mock);
+}
+
 int mock_open(struct jvm *opened, struct error *err)
 {
-	*opened = (struct jvm){ 0 };
-	TRY(process_open(getpid(), &opened->process, err));
-	opened->process->mem.read = mock_read;
-	TRY(vm_open(opened->process, &opened->vm, err));
-	return gc_open(opened->vm, &opened->gc, err);
+	static const struct source_ops ops = { mock_state,     mock_cpu_ns,	 mock_mappings,
+					       mock_open_path, mock_open_mapped, mock_is_resident,
+					       mock_close };
+	struct mock_source *mock = xcalloc(1, sizeof(*mock));
+
+	mock->source = (struct source){ { mock_read }, &ops, getpid() };
+	*opened = (struct jvm){ &mock->source };
+	TRY(process_open(getpid(), &mock->self, err));
+	return jvm_open_source(&mock->source, opened, err);
 }
 
 struct mock_jvm *mock_jvm_roll(struct dice *dice)
@@ -106,7 +160,7 @@ struct read_job {
 	const struct mock_jvm *jvm;
 	struct walker walker;
 	struct region region;
-	tlab_holes holes;
+	address_ranges holes;
 	struct mock_census *census;
 };
 
@@ -182,7 +236,7 @@ static void mark(struct read_job *whole, struct object_map *map)
 {
 	vaddr_t start = whole->region.start, half = start + (whole->region.top - start) / 2;
 	uint64_t *bits = object_map_clear(map, start, whole->region.top, 3);
-	const struct tlab_hole *hole = whole->holes.items;
+	const struct address_range *hole = whole->holes.items;
 	vaddr_t at = start;
 
 	while (at < half) {
@@ -231,10 +285,10 @@ int heap_walk(const struct jvm *opened, const struct mock_jvm *jvm, enum walk_ki
 	TRY(mark_layout_read(opened->vm, &marks, &err));
 	for (const struct mock_thread *each = jvm->first_thread; each; each = each->next)
 		if (each->tlab.start)
-			vec_push(
-				&whole.holes,
-				(struct tlab_hole){ each->tlab.top,
-						    each->tlab.end + 8 * MOCK_TLAB_RESERVE_WORDS });
+			vec_push(&whole.holes,
+				 (struct address_range){ each->tlab.top,
+							 each->tlab.end +
+								 8 * MOCK_TLAB_RESERVE_WORDS });
 	walker_init(&whole.walker, opened->gc, true);
 	whole.walker.marks = kind == WALK_DECODING_MARKS ? &marks : NULL;
 	if (kind == WALK_IN_STEP || kind == WALK_IN_LANES)

@@ -10,6 +10,8 @@
 #define MOCK_START 0x40000000UL
 #define MOCK_HEAP_START (MOCK_START + MIB)
 #define MOCK_END (MOCK_HEAP_START + 64 * MIB)
+/* The one place outside it that counts as resident. Its lower half lies in the heap. */
+#define MOCK_NATIVE_ADDRESS (0x7f0000000000UL + MOCK_HEAP_START)
 #define MOCK_KLASS_SHIFT 8
 #define MOCK_SIZE_OFFSET 16 /* of the size in a mirror and in a stack chunk */
 /* In a mirror: how many of its static fields are references, its Klass, and the first of them. */

@@ -103,17 +103,17 @@ TEST(a_block_without_its_bits_must_wait)
 {
 	autofree struct fake *fake = fake_new(true);
 
-	assert_int_equal(free_block(fake, 10, 1, 0), -EAGAIN);
+	assert_int_equal(free_block(fake, 10, 1, 0), -E_DEFERRED);
 	mark(fake, 10);
 	mark(fake, 11);
-	assert_int_equal(free_block(fake, 10, 1, 0), -EAGAIN);
+	assert_int_equal(free_block(fake, 10, 1, 0), -E_DEFERRED);
 	/* Its last bit is cleared as it is read, and the next belongs to another object. */
 	mark(fake, 20);
 	mark(fake, 500);
 	fake->reads_until_clearing = 1;
-	assert_int_equal(free_block(fake, 10, 1, 0), -EAGAIN);
+	assert_int_equal(free_block(fake, 10, 1, 0), -E_DEFERRED);
 	mark(fake, 10);
-	assert_int_equal(free_block(fake, 10, 1, 0), -EAGAIN);
+	assert_int_equal(free_block(fake, 10, 1, 0), -E_DEFERRED);
 }
 
 int main(void)

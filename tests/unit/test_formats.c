@@ -237,7 +237,7 @@ TEST(text_says_when_a_capture_is_incomplete)
 	capture.quality.complete = false;
 	capture.quality.approximate = true;
 	capture.quality.bytes_skipped = 3 * MIB;
-	vec_push(&capture.quality.notes, xstrdup("The time ran out."));
+	capture_note(&capture, NOTE_TIMED_OUT, "The time ran out.");
 	text = render(&format_text, (struct report){ &capture });
 	assert_contains(text, "\nINCOMPLETE, approximate census, 3.0 MiB not read");
 	assert_contains(text, "\nNote: The time ran out.\n");
@@ -358,7 +358,7 @@ TEST(no_format_passes_on_what_the_target_wrote)
 		free(*texts[i]);
 		*texts[i] = xstrdup(hostile);
 	}
-	vec_push(&capture.quality.notes, xstrdup(hostile));
+	capture_note(&capture, NOTE_CAVEAT, "%s", hostile);
 	for (const struct format *const *format = formats; *format; format++) {
 		for (const struct view *view = views; view->name; view++) {
 			autofree char *text = NULL;
@@ -440,7 +440,7 @@ TEST(ranges_that_would_not_load_again_are_left_out_with_a_note)
 	ranges->len++;
 	capture_bound_ranges(&capture);
 	assert_false(capture.has_ranges || ranges->len);
-	assert_contains(*vec_last(&capture.quality.notes), "10,000,001 ranges are left out");
+	assert_contains(vec_last(&capture.quality.notes)->text, "10,000,001 ranges are left out");
 }
 
 static size_t count_matches(const char *pattern)

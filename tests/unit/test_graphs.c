@@ -3,9 +3,9 @@
 #include "unit.h"
 
 #include "base/time.h"
+#include "capture/take.h"
 #include "tests/mock/dumps.h"
 #include "tests/mock/heaps.h"
-#include "trace/trace.h"
 
 #define DUMPED_GRAPHS 120
 #define TRACED_GRAPHS 40
@@ -47,10 +47,53 @@ TEST(a_dump_has_each_object_once_and_every_reference_right)
 	assert_true(across_old_moves > DUMPED_GRAPHS / 4);
 }
 
+static void assert_reaches(const struct capture *capture, const struct graph *graph, unsigned seed)
+{
+	autofree bool *reachable = graph_reachable(graph);
+	uint64_t known[MOCK_CLASSES] = { 0 }, found[MOCK_CLASSES] = { 0 };
+
+	for (size_t i = 0; i < graph->nodes.len; i++)
+		known[graph->nodes.items[i].class] += reachable[i];
+	vec_for_each(class, &capture->classes)
+		found[mock_class_named(graph->jvm, class->name)] += class->instances;
+	for (enum mock_class i = 0; i < MOCK_CLASSES; i++)
+		if (found[i] != known[i])
+			fail_msg("seed %u, class %u: %" PRIu64 " objects, not %" PRIu64, seed, i,
+				 found[i], known[i]);
+}
+
+TEST(a_trace_counts_what_the_roots_lead_to)
+{
+	size_t across_collections = 0;
+
+	for (unsigned seed = 0; seed < TRACED_GRAPHS; seed++) {
+		struct capture_options options = { { CLOCK_SOURCE_POLL, 60 * NS_PER_S, 1, UNKNOWN },
+						   .live = true };
+		autocapture struct capture capture = { 0 };
+		struct collector collector;
+		struct jvm opened;
+		struct graph graph;
+		struct error err;
+
+		roll_heap(seed, &graph, &collector);
+		if (collector_open(&collector, &opened, &err) < 0 ||
+		    capture_take(&opened, &options, &capture, &err) < 0)
+			fail_msg("seed %u: %s", seed, err.message);
+		jvm_close(&opened, false);
+		assert_true(capture.quality.complete);
+		assert_reaches(&capture, &graph, seed);
+		across_collections += capture.quality.collections_during > 0;
+		collector_free(&collector);
+		graph_free(&graph);
+	}
+	assert_true(across_collections > TRACED_GRAPHS / 2);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_dump_has_each_object_once_and_every_reference_right),
+		cmocka_unit_test(a_trace_counts_what_the_roots_lead_to),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "base/time.h"
-#include "census/census.h"
+#include "capture/take.h"
 #include "tests/mock/heaps.h"
 
 #define WALKED_HEAPS 150
@@ -55,7 +55,7 @@ TEST(a_census_with_threads_finds_what_is_there)
 		struct dice dice = dice_from_seed(seed);
 		struct mock_jvm *jvm = mock_jvm_roll(&dice);
 		struct mock_census known = heap_fill(jvm, &dice, 16 * MIB), found = { 0 };
-		struct census_options options = {
+		struct capture_options options = {
 			{ CLOCK_SOURCE_POLL, 60 * NS_PER_S, 1 + seed % 4, UNKNOWN },
 			.ranges = seed % 3 == 1,
 			.marks = seed % 3 == 2,
@@ -65,7 +65,7 @@ TEST(a_census_with_threads_finds_what_is_there)
 		struct error err;
 
 		if (mock_open(&opened, &err) < 0 ||
-		    census_take(&opened, &options, &capture, &err) < 0)
+		    capture_take(&opened, &options, &capture, &err) < 0)
 			fail_msg("seed %u: %s", seed, err.message);
 		jvm_close(&opened, false);
 		assert_true(capture.quality.complete && !capture.quality.approximate);

@@ -27,7 +27,7 @@ static int set_up(void **state)
 	put("both", "outside");
 	put("secret", "outside");
 	put("root/both", "inside");
-	target.dir_fd = open(".", O_PATH | O_CLOEXEC);
+	target = process_in(open(".", O_PATH | O_CLOEXEC), 0);
 	return 0;
 }
 
@@ -51,7 +51,7 @@ static void assert_gives(const struct process *process, const char *path, const 
 
 	assert_int_equal(symlink(path, link), 0);
 	for (size_t i = 0; i < ARRAY_SIZE(ways); i++) {
-		autoclose int fd = process_open_path(process, ways[i]);
+		autoclose int fd = source_open_path(&process->source, ways[i]);
 		char text[16] = "";
 
 		assert_true(fd < 0 || read(fd, text, sizeof(text) - 1) >= 0);

@@ -102,7 +102,7 @@ static void make_quality(struct capture_quality *quality)
 	SET(quality->complete, roll(&dice, 2));
 	SET(quality->approximate, roll(&dice, 2));
 	FILL(note, &quality->notes, some())
-		SET_TEXT(*note, text(0));
+		SET_TEXT(note->text, text(0));
 	SET(quality->bytes_read, figure());
 	SET(quality->bytes_skipped, figure());
 	SET(quality->collections_during, figure());

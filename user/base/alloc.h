@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <stdarg.h>
+
 #include "base/base.h"
 
 #define never_null __attribute__((returns_nonnull, warn_unused_result))
@@ -12,6 +14,7 @@ void *xcalloc(size_t count, size_t size) never_null;
 void *xrealloc(void *old, size_t count, size_t size) never_null;
 char *xstrdup(const char *text) never_null;
 char *xasprintf(const char *format, ...) printf_like(1) never_null;
+char *xvasprintf(const char *format, va_list arguments) never_null;
 
 /* A growing array. All zeroes is an empty one. */
 #define VEC(type)                \

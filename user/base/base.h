@@ -24,6 +24,9 @@ typedef uint64_t vaddr_t;
 #define container_of(ptr, type, member) ((type *)((char *)(ptr)-offsetof(type, member)))
 #define likely(x) __builtin_expect(!!(x), 1)
 #define unlikely(x) __builtin_expect(!!(x), 0)
+/* For the loops in which lull spends its time, and for what they seldom need. */
+#define hot static inline __attribute__((always_inline))
+#define cold static __attribute__((noinline))
 #define must_check __attribute__((warn_unused_result))
 #define printf_like(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 

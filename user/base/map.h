@@ -38,7 +38,7 @@ static inline uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t len)
 	return hash;
 }
 
-/* A name as a map key. 64 bits stand for the name: no table here nears a collision. */
+/* Never 0. The target can choose names that collide, so a map by name is a struct text_map. */
 static inline uint64_t hash_text(const char *text)
 {
 	return hash_bytes(HASH_SEED, text, strlen(text)) ?: 1;

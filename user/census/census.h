@@ -1,14 +1,12 @@
 /* Counts and bytes of every object present, as of one moment, while collections go on. */
 #pragma once
 
-#include "heap/jvm.h"
-#include "heap/limits.h"
+#include "heap/scan.h"
 #include "model/capture.h"
 
 struct census_hooks;
 
 struct census_options {
-	struct scan_limits limits;
 	bool ranges; /* keep each region's live ranges */
 	bool marks; /* decode mark words: ages, lock states, hashes */
 	double percent; /* of the used heap to sample, with neither of the two above; else 0 */
@@ -16,8 +14,9 @@ struct census_options {
 };
 
 /*
- * Fills a zeroed capture, which the caller frees whatever the outcome. Running out of time is no
- * error if anything was read: the capture is then marked incomplete, and its notes say why.
+ * Fills a zeroed capture, which the caller frees whatever the outcome, but for its JVM, its loaders
+ * and its memory outside the heap. Running out of time is no error if anything was read: the
+ * capture is then marked incomplete, and its notes say why.
  */
-int census_take(struct jvm *jvm, const struct census_options *options, struct capture *capture,
-		struct error *err) must_check;
+int census_take(struct scan_ctx *scan, const struct census_options *options,
+		struct capture *capture, struct error *err) must_check;

@@ -1,51 +1,15 @@
 #include "census/counts.h"
 
+#include "gc/region_index.h"
+
 void segment_free(struct segment *segment)
 {
 	vec_free(&segment->tallies);
 	vec_free(&segment->marks);
 	vec_free(&segment->hits);
 	vec_free(&segment->ranges);
-	vec_free(&segment->free_blocks);
-	vec_free(&segment->spooled);
-}
-
-static int by_start(const void *a, const void *b)
-{
-	return COMPARE(((const struct address_range *)a)->start,
-		       ((const struct address_range *)b)->start);
-}
-
-void segment_absorb(struct segment *segment, struct segment *found)
-{
-	address_ranges before = segment->free_blocks;
-
-	vec_for_each(tally, &found->tallies)
-		vec_push(&segment->tallies, *tally);
-	vec_for_each(mark, &found->marks)
-		vec_push(&segment->marks, *mark);
-	vec_for_each(range, &found->ranges)
-		vec_push(&segment->ranges, *range);
-	vec_sort(&segment->ranges, by_start);
-	vec_for_each(lot, &found->spooled)
-		vec_push(&segment->spooled, *lot);
-	segment->free_blocks = found->free_blocks;
-	segment->outdated = false;
-	segment->approximate |= found->approximate;
-	found->free_blocks = before;
-	segment_free(found);
-}
-
-/* A region's last block grows with the region, so a segment gives it up if it is free. */
-static void reopen(struct segment *segment, vaddr_t old_top)
-{
-	if (segment->end == old_top && segment->free_blocks.len &&
-	    vec_last(&segment->free_blocks)->end == segment->end) {
-		segment->end = segment->free_blocks.items[--segment->free_blocks.len].start;
-		if (segment->end == segment->start)
-			segment->end = 0;
-	}
-	segment->outdated = segment->free_blocks.len;
+	vec_free(&segment->free_blocks.ranges);
+	vec_free(&segment->attachments);
 }
 
 /* Drops the segments that were emptied by setting their end to 0. */
@@ -73,33 +37,38 @@ void heap_counts_free(heap_counts *all)
 	vec_free(all);
 }
 
+static void keep_what_holds(struct region_counts *counts, vaddr_t old_top)
+{
+	vec_for_each(segment, &counts->segments) {
+		bool holds = !segment->this_round_only && segment->end <= counts->top;
+
+		segment->end = free_blocks_outdate(&segment->free_blocks, segment->end, old_top);
+		if (!holds || segment->end == segment->start)
+			segment->end = 0;
+	}
+	sweep(counts);
+}
+
 void heap_counts_carry_over(heap_counts *all, const struct heap_listing *listing)
 {
+	struct region_index index =
+		all->len ? region_index_of(listing) : (struct region_index){ 0 };
 	heap_counts before = *all;
-	size_t at = 0;
 
 	*all = (heap_counts){ 0 };
-	vec_for_each(region, &listing->regions) {
-		struct region_counts counts = { region->start, region->stamp, region->top };
-		vaddr_t old_top = 0;
+	vec_for_each(region, &listing->regions)
+		vec_push(all, (struct region_counts){ region->start, region->stamp, region->top });
+	vec_for_each(old, &before) {
+		size_t at = region_index_find_unmoved(&index, old->start, old->stamp);
 
-		while (at < before.len && before.items[at].start < region->start)
-			at++;
-		if (at < before.len && before.items[at].start == region->start &&
-		    before.items[at].stamp == region->stamp) {
-			counts.segments = before.items[at].segments;
-			old_top = before.items[at].top;
-			before.items[at] = (struct region_counts){ 0 };
-		}
-		vec_for_each(segment, &counts.segments) {
-			if (segment->this_round_only || segment->end > region->top)
-				segment->end = 0;
-			reopen(segment, old_top);
-		}
-		sweep(&counts);
-		vec_push(all, counts);
+		if (at >= all->len)
+			continue;
+		all->items[at].segments = old->segments;
+		keep_what_holds(&all->items[at], old->top);
+		*old = (struct region_counts){ 0 };
 	}
 	heap_counts_free(&before);
+	region_index_free(&index);
 }
 
 bool heap_counts_drop_unloaded(heap_counts *all, struct classes *classes)

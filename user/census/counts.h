@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "gc/gc.h"
+#include "gc/free_blocks.h"
 #include "hotspot/mark.h"
 #include "model/capture.h"
 
@@ -36,18 +36,14 @@ struct segment {
 	VEC(struct mark_count) marks; /* only if the census decodes them */
 	VEC(struct hit) hits; /* only in a sample, whose segments need not start at an object */
 	address_ranges ranges;
-	address_ranges free_blocks; /* see region.min_block */
-	VEC(struct spooled_segment *) spooled; /* what hooks made of its ranges; not owned */
-	bool outdated; /* its free blocks have not been walked since the listing */
+	struct free_blocks free_blocks;
+	VEC(void *) attachments; /* what hooks made of its ranges; not owned */
 	uint64_t skipped_bytes;
 	bool this_round_only; /* it holds for one listing only, as when a TLAB in it was open */
 	bool approximate;
 };
 
 void segment_free(struct segment *segment);
-
-/* Takes in, and frees, what a walk of the segment's free blocks found. */
-void segment_absorb(struct segment *segment, struct segment *found);
 
 struct region_counts {
 	vaddr_t start;

@@ -102,12 +102,6 @@ static struct interval interval_of(struct cell_sums *sums, const struct sample_p
 	};
 }
 
-static bool may_be_filler(const struct gc *gc, const struct klass *klass)
-{
-	return klass->is_filler ||
-	       (gc->vm->jdk < FIRST_JDK_WITH_FILLER_CLASSES && !strcmp(klass->name, "[I"));
-}
-
 /*
  * The unused tail of a retired allocation buffer is a filler over old objects, which a guessed
  * chain takes for real ones. But a block that holds the filler's header shows its whole length. So
@@ -120,7 +114,7 @@ static double stale_share(const struct gc *gc, const struct estimate *all, doubl
 	*guessed_bytes = 0;
 	for (uint32_t id = 0; id < classes_count(gc->classes); id++) {
 		*guessed_bytes += all[id].bytes.guessed;
-		if (may_be_filler(gc, classes_at(gc->classes, id))) {
+		if (classes_may_be_filler(gc->classes, classes_at(gc->classes, id))) {
 			hidden += all[id].overhang;
 			squares += all[id].overhang_squares;
 		}
@@ -137,7 +131,7 @@ static void set_intervals(const struct gc *gc, const struct sample_plan *plan, s
 	double stale_bytes = (double)plan->slots * stale * guessed_bytes;
 
 	if (stale_bytes > NOTABLE_STALE_SHARE * (double)capture->heap.used)
-		capture_note(capture,
+		capture_note(capture, NOTE_WIDE_INTERVALS,
 			     "Up to %s of the new objects may be leftovers in buffers that threads "
 			     "gave up. The intervals allow for that.",
 			     show_size((uint64_t)stale_bytes).text);
@@ -153,7 +147,7 @@ static void set_intervals(const struct gc *gc, const struct sample_plan *plan, s
 		class->instances_ci95 =
 			interval_of(&all[id].instances, plan, block / klass->base_bytes, stale,
 				    class->instances);
-		if (may_be_filler(gc, klass))
+		if (classes_may_be_filler(gc->classes, klass))
 			class->bytes_ci95.high += (uint64_t)stale_bytes;
 	}
 }

@@ -55,6 +55,7 @@ void mark_totals_finish(struct mark_totals *totals, const struct gc *gc, const u
 	capture->hashed = summary_shares(&totals->hashed, indexes);
 	vec_free(&totals->hashed);
 	if (gc->ageless)
-		capture_note(capture, "%s keeps the ages of objects only in its generational mode.",
-			     gc->backend->name);
+		capture_note(capture, NOTE_NO_AGES,
+			     "%s keeps the ages of objects only in its generational mode.",
+			     gc_name(gc));
 }

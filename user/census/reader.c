@@ -1,5 +1,8 @@
 #include "census/reader.h"
 
+#include "census/free_blocks.h"
+#include "heap/scan_wait.h"
+
 struct lane {
 	struct read_job *job;
 	uint64_t guard;
@@ -14,9 +17,8 @@ static int verify(const struct region_reader *reader, const struct lane *lane, b
 	do
 		ret = gc_verify(gc, region, lane->guard);
 	while (scan_retry(reader->scan, ret));
-	if (ret || !region->min_block)
-		return ret;
-	ret = gc->backend->verify_free_blocks(gc, region);
+	TRY(ret);
+	ret = gc_verify_free_blocks(gc, region);
 	/* There are too many to walk between two collections: what those promote may count twice.
 	 */
 	if (ret == -ESTALE && parsed && reader->queue->urgency == HURRIED) {
@@ -34,7 +36,7 @@ static void finish(struct region_reader *reader, struct lane *lane, struct walk 
 	job->segment = walk_end(&reader->walker, walk);
 	/* Memory that is not there was given back, or lies behind a broken pointer. */
 	if (ret == -EFAULT || (ret == -EBUSY && reader->queue->urgency == FROZEN) ||
-	    (ret == -EAGAIN && reader->queue->urgency == FROZEN))
+	    (ret == -E_DEFERRED && reader->queue->urgency == FROZEN))
 		ret = -EBADMSG;
 	if (ret == -EBADMSG && job->last_try) {
 		job->segment.skipped_bytes = region->top - MIN(job->segment.end, region->top);
@@ -96,9 +98,9 @@ static int begin(struct region_reader *reader, struct lane *lane, struct walk *w
 	walk->segment.approximate = walk->segment.this_round_only = map->approximate;
 	if (sample_plan_covers(&reader->queue->sample, region))
 		return sample_blocks(reader, job, walk);
-	if (region->min_block)
-		return walk_blocks(&reader->walker, walk, reader->scan->gc,
-				   job->revisited ? &job->revisited->free_blocks : NULL);
+	if (region_has_free_blocks(region))
+		return walk_among_free_blocks(&reader->walker, walk, reader->scan->gc,
+					      job->revisited ? &job->revisited->free_blocks : NULL);
 	if (job->guess)
 		TRY(walk_guess_start(&reader->walker, walk));
 	TRY(walk_marked(&reader->walker, walk, map));

@@ -6,6 +6,7 @@
 #include "census/sample.h"
 
 #include "base/time.h"
+#include "census/walk_steps.h"
 
 #define LEAST_BLOCK_BYTES (2 * KIB)
 #define WANTED_BLOCKS 4096
@@ -88,9 +89,9 @@ static int head_at(struct sampler *sampler, vaddr_t at, const uint8_t **head)
 }
 
 /* The first hole that ends after `at`, or NULL. */
-static const struct tlab_hole *hole_from(struct sampler *sampler, vaddr_t at)
+static const struct address_range *hole_from(struct sampler *sampler, vaddr_t at)
 {
-	const tlab_holes *holes = sampler->task->holes;
+	const address_ranges *holes = sampler->task->holes;
 
 	/* The bitmap knows better than any TLAB. */
 	if (!holes || at < sampler->task->map->marked_end)
@@ -104,11 +105,11 @@ static const struct tlab_hole *hole_from(struct sampler *sampler, vaddr_t at)
 
 static int item_at(struct sampler *sampler, vaddr_t at, struct item *item)
 {
-	const struct tlab_hole *hole = hole_from(sampler, at);
+	const struct address_range *hole = hole_from(sampler, at);
 	const struct region *region = sampler->walk->region;
 	struct sample_walk *task = sampler->task;
 	vaddr_t top = sampler->walk->top;
-	uint64_t free_bytes = 0;
+	uint64_t free_bytes;
 	const uint8_t *head;
 
 	if (hole && hole->start <= at) {
@@ -116,13 +117,12 @@ static int item_at(struct sampler *sampler, vaddr_t at, struct item *item)
 		return 0;
 	}
 	TRY(head_at(sampler, at, &head));
-	if (region->min_block)
-		TRY(task->gc->backend->free_block(task->gc, region, at, head, &free_bytes));
+	TRY(gc_free_block(task->gc, region, at, head, &free_bytes));
 	*item = (struct item){ at, at + free_bytes };
 	if (free_bytes)
 		return 0;
 	item->object = walker_size_of(task->walker, head);
-	item->end = at + MAX(item->object.bytes, region->min_block);
+	item->end = at + region_block_bytes(region, item->object.bytes);
 	item->unlocked = object_looks_unlocked(&task->walker->layout, head);
 	return item->object.bytes &&
 			       item->object.bytes <= (hole ? MIN(hole->start, top) : top) - at ?
@@ -195,7 +195,7 @@ static int guess_start(struct sampler *sampler, vaddr_t at, uint64_t lead, vaddr
 /* With a lead of 0 it trusts nothing but the region's layout, however far that leaves to walk. */
 static int find_start(struct sampler *sampler, vaddr_t at, uint64_t lead, vaddr_t *start)
 {
-	const struct tlab_hole *hole = hole_from(sampler, at);
+	const struct address_range *hole = hole_from(sampler, at);
 	struct sample_walk *task = sampler->task;
 
 	*start = task->map->marked_end;
@@ -247,7 +247,7 @@ static void credit(struct sampler *sampler, const struct item *item)
 	struct hit *hit;
 
 	sampler->task->met_free_block |=
-		!bytes && item->end > from && sampler->walk->region->min_block;
+		!bytes && item->end > from && region_has_free_blocks(sampler->walk->region);
 	if (from >= to)
 		return;
 	hit = hit_of(sampler, item->object.id);

@@ -38,7 +38,7 @@ struct sample_walk {
 	struct walker *walker;
 	struct walk *walk; /* just begun; its part takes the results */
 	const struct object_map *map;
-	const tlab_holes *holes; /* sorted; may be NULL */
+	const address_ranges *holes; /* sorted; may be NULL */
 	const _Atomic int *stop;
 	bool last_try; /* a block that does not parse is skipped */
 

@@ -4,7 +4,6 @@
 #include "base/units.h"
 #include "census/marks.h"
 #include "heap/jvm.h"
-#include "process/memory.h"
 
 static struct capture_space copy_space(const struct space *space)
 {
@@ -67,17 +66,18 @@ void summary_of_heap(const struct summary *summary, const char *scope, struct ca
 		.duration_ns = time_now_ns() - scan->began_ns,
 	};
 	copy_listing(summary->listing, capture);
-	memory_take(summary->scan, capture);
+	capture->memory = memory_unknown();
 	for (enum caveat which = 0; which < NR_CAVEATS; which++) {
-		char *caveat = jvm_caveat(scan->gc, which);
+		autofree char *caveat = jvm_caveat(scan->gc, which);
 
 		if (caveat)
-			vec_push(&capture->quality.notes, caveat);
+			capture_note(capture, NOTE_CAVEAT, "%s", caveat);
 	}
 	if (summary->cut_short == -ETIMEDOUT)
-		capture_note(capture, "The time ran out; raise --timeout.");
+		capture_note(capture, NOTE_TIMED_OUT, "The time ran out; raise --timeout.");
 	if (summary->cut_short == -ENOMEM)
-		capture_note(capture, "lull reached its cap of %s of memory; raise --max-memory.",
+		capture_note(capture, NOTE_OUT_OF_MEMORY,
+			     "lull reached its cap of %s of memory; raise --max-memory.",
 			     show_size(scan->limits->max_memory).text);
 }
 
@@ -169,8 +169,9 @@ void summary_of_coverage(const struct summary *summary, heap_counts *all, struct
 {
 	struct capture_quality *quality = &capture->quality;
 	uint64_t unparsed_bytes = 0;
+	bool at_work = false;
 
-	if (summary->scan->gc->vm->jdk >= FIRST_JDK_WITH_FILLER_CLASSES)
+	if (classes_tell_fillers(summary->scan->gc->classes))
 		capture->heap.filler_bytes = 0;
 	for (size_t i = 0; i < all->len; i++) {
 		vaddr_t top = capture->regions.items[i].top;
@@ -178,23 +179,22 @@ void summary_of_coverage(const struct summary *summary, heap_counts *all, struct
 		quality->bytes_skipped += top - region_counts_settle(&all->items[i], top);
 		vec_for_each(segment, &all->items[i].segments) {
 			unparsed_bytes += segment->skipped_bytes;
-			quality->approximate |= segment->approximate;
+			at_work |= segment->approximate;
 		}
 	}
 	quality->bytes_skipped += unparsed_bytes;
 	quality->complete &= !quality->bytes_skipped;
 	if (unparsed_bytes)
 		capture_note(
-			capture,
+			capture, NOTE_UNPARSED,
 			"%s of the heap could not be told apart into objects, and is not counted.",
 			show_size(unparsed_bytes).text);
-	if (quality->approximate)
-		capture_note(capture, "Some regions were read while the collector was at work on "
-				      "them, so dead objects and spare copies may be counted.");
-	if (summary->listing->doubt) {
-		quality->approximate = true;
-		capture_note(capture, "%s", summary->listing->doubt);
-	}
+	if (at_work)
+		capture_note(capture, NOTE_COLLECTOR_AT_WORK,
+			     "Some regions were read while the collector was at work on "
+			     "them, so dead objects and spare copies may be counted.");
+	if (summary->listing->doubt)
+		capture_note(capture, NOTE_COLLECTOR_DOUBT, "%s", summary->listing->doubt);
 }
 
 void summary_of_census(const struct summary *summary, heap_counts *all,

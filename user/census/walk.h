@@ -23,7 +23,7 @@ struct walk {
 	const struct region *region;
 	vaddr_t at, to, top;
 	vaddr_t run_start; /* of the objects that lie back to back before `at` */
-	const struct tlab_hole *hole, *holes_end; /* those that end after `at` */
+	const struct address_range *hole, *holes_end; /* those that end after `at` */
 	struct segment segment;
 	VEC(uint32_t) met; /* the classes that have a count */
 
@@ -54,7 +54,7 @@ void walker_free(struct walker *walker);
 
 /* `top` is where the region's objects end. The holes are sorted, and may be NULL. */
 void walk_begin(struct walk *walk, const struct region *region, struct address_range stretch,
-		vaddr_t top, const tlab_holes *holes);
+		vaddr_t top, const address_ranges *holes);
 
 /* Moves the walk's start to the first place that looks like an object. -ENOENT if none is near. */
 int walk_guess_start(struct walker *walker, struct walk *walk) must_check;
@@ -65,13 +65,6 @@ int walk_marked(struct walker *walker, struct walk *walk, const struct object_ma
 /* Walks the rest, checking each object before it counts it. On failure, all before `at` is right.
  */
 int walk_carefully(struct walker *walker, struct walk *walk) must_check;
-
-/*
- * Walks a region with a min_block, as carefully, and notes its free blocks. With `within`, it walks
- * only those ranges, which are sorted.
- */
-int walk_blocks(struct walker *walker, struct walk *walk, struct gc *gc,
-		const address_ranges *within) must_check;
 
 /*
  * Walks the rest of several, until one of them ends, and sets *ended to its index. A walk that
@@ -85,10 +78,6 @@ struct sized {
 	uint32_t id;
 	uint64_t bytes;
 };
-
-/* For a caller that finds the objects itself. `head` has OBJECT_HEAD_BYTES. */
-struct sized walker_size_of(struct walker *walker, const uint8_t *head);
-void walker_count(const struct walker *walker, struct walk *walk, struct sized object);
 
 /* Hands over what was counted, and makes the walk ready for walk_begin(). */
 struct segment walk_end(struct walker *walker, struct walk *walk);

@@ -1,12 +1,10 @@
 #include "base/time.h"
 #include "base/units.h"
-#include "census/census.h"
+#include "capture/take.h"
 #include "cli/limits.h"
 #include "cli/present.h"
 #include "cli/progress.h"
 #include "cli/session.h"
-#include "process/loaders.h"
-#include "trace/trace.h"
 
 #define DEFAULT_TIMEOUT_NS (60 * NS_PER_S)
 
@@ -47,8 +45,7 @@ static const char help[] =
 
 struct request {
 	struct options options;
-	struct census_options census;
-	bool live;
+	struct capture_options take;
 	struct presentation presentation;
 };
 
@@ -62,10 +59,10 @@ static int take(int key, const char *value, void *own, struct error *err)
 	case OPTION_FOCUS:
 		return present_take(key, value, &request->presentation, err);
 	case OPTION_LIVE:
-		request->live = true;
+		request->take.live = true;
 		return 0;
 	case OPTION_SAMPLE:
-		if (!parse_percent(value, &request->census.percent))
+		if (!parse_percent(value, &request->take.sample_percent))
 			return fail(
 				err, EINVAL,
 				"--sample cannot be '%s'; give a percentage above 0 and up to 100, "
@@ -73,7 +70,7 @@ static int take(int key, const char *value, void *own, struct error *err)
 				value);
 		return 0;
 	default:
-		return limits_take(key, value, &request->census.limits, err);
+		return limits_take(key, value, &request->take.limits, err);
 	}
 }
 
@@ -85,24 +82,25 @@ static bool offers(const struct format *format)
 static int parse(int argc, char **argv, struct request *request, struct error *err)
 {
 	static const struct syntax syntax = { "capture", table, "[JVM]", help, offers, take };
-	struct census_options *census = &request->census;
+	struct capture_options *wanted = &request->take;
 	const struct view *view;
 
 	TRY(options_parse(&syntax, argc, argv, &request->options, request, err));
 	view = request->presentation.view;
-	limits_settle(&census->limits, &request->options, DEFAULT_TIMEOUT_NS);
-	census->ranges = view && view->needs_ranges;
-	census->marks = view && view->needs_marks;
-	if (census->percent > 0 && (census->ranges || census->marks))
+	limits_settle(&wanted->limits, &request->options, DEFAULT_TIMEOUT_NS);
+	wanted->ranges = view && view->needs_ranges;
+	wanted->marks = view && view->needs_marks;
+	wanted->loaders = wanted->live || view == &views[VIEW_LOADER];
+	if (wanted->sample_percent > 0 && (wanted->ranges || wanted->marks))
 		return fail(err, EINVAL, "a sample cannot show --by %s; leave out --sample",
 			    view->name);
-	if (request->live && census->percent > 0)
+	if (wanted->live && wanted->sample_percent > 0)
 		return fail(err, EINVAL,
 			    "a sample cannot tell what is reachable; use --live or --sample");
-	if (request->live && (census->ranges || census->marks))
+	if (wanted->live && (wanted->ranges || wanted->marks))
 		return fail(err, EINVAL, "--live cannot show --by %s; leave out one of the two",
 			    view->name);
-	if (!request->live && view && view->needs_paths)
+	if (!wanted->live && view && view->needs_paths)
 		return fail(err, EINVAL, "--by %s needs retention paths; add --live", view->name);
 	return present_check(&request->presentation, request->options.format, err);
 }
@@ -114,24 +112,6 @@ static int check_interrupt(const struct session *session, struct error *err)
 	return 0;
 }
 
-static void show_progress(uint64_t reached_bytes, uint64_t used_bytes)
-{
-	progress_show("tracing", reached_bytes, used_bytes);
-}
-
-static int take_capture(const struct request *request, struct jvm *jvm, struct capture *capture,
-			struct error *err)
-{
-	int ret;
-
-	if (!request->live)
-		return census_take(jvm, &request->census, capture, err);
-	ret = trace_take(jvm, &(struct trace_options){ request->census.limits, show_progress },
-			 capture, err);
-	progress_end();
-	return ret;
-}
-
 static enum status capture_and_write(struct request *request, struct error *err)
 {
 	autosession struct session session = SESSION_INIT;
@@ -141,12 +121,11 @@ static enum status capture_and_write(struct request *request, struct error *err)
 
 	if (status != STATUS_DONE)
 		return status;
-	request->census.limits.interrupted = session.interrupted;
-	ret = take_capture(request, &session.jvm, &capture, err);
-	if (ret == 0 && (capture.paths.len || request->presentation.view == &views[VIEW_LOADER]))
-		loaders_take(session.jvm.gc, &request->census.limits, &capture);
+	request->take.limits.interrupted = session.interrupted;
+	ret = capture_take(&session.jvm, &request->take, &capture, err);
+	progress_end();
 	if (ret == 0 && request->presentation.view == &views[VIEW_LOADER] && !capture.loaders.len)
-		ret = fail(err, EAGAIN,
+		ret = fail(err, E_CHANGED,
 			   "the class loaders of pid %d could not be listed; try again, or leave "
 			   "out --by loader",
 			   capture.jvm.pid);
@@ -161,7 +140,7 @@ static enum status capture_and_write(struct request *request, struct error *err)
 
 static enum status run(int argc, char **argv, struct error *err)
 {
-	struct request request = { 0 };
+	struct request request = { .take.progress = progress_show };
 	enum status status = STATUS_USAGE;
 
 	if (parse(argc, argv, &request, err) == 0)

@@ -118,7 +118,7 @@ static int compare(struct request *request, struct error *err)
 		message("warning: no class matches '%s'", request->presentation.focus.pattern);
 	if (format != &format_text || !report.columns)
 		vec_for_each(warning, &diff->warnings)
-			message("warning: %s", *warning);
+			message("warning: %s", warning->text);
 	return 0;
 }
 

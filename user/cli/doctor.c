@@ -13,6 +13,7 @@
 #include "cli/version.h"
 #include "heap/jvm.h"
 #include "heap/scan.h"
+#include "heap/scan_listing.h"
 
 #define HOST_PID_NAMESPACE 0xeffffffc /* the kernel's PROC_PID_INIT_INO */
 #define QUIET_POINT_TIMEOUT_NS (10 * NS_PER_S)

@@ -1,21 +1,15 @@
-#include "snapshot/snapshot.h"
-
-#include <fcntl.h>
 #include <libgen.h>
-#include <linux/magic.h>
-#include <sys/stat.h>
-#include <sys/vfs.h>
 
 #include "base/time.h"
 #include "base/units.h"
+#include "cli/dump_room.h"
 #include "cli/limits.h"
 #include "cli/message.h"
 #include "cli/progress.h"
-#include "cli/resources.h"
 #include "cli/session.h"
+#include "hprof/hprof.h"
 
 #define DEFAULT_TIMEOUT_NS (600 * NS_PER_S)
-#define SPOOL_CURE "name a directory on a disk with --spool"
 
 enum { OPTION_REDACT = OPTION_AFTER_LIMITS, OPTION_GZIP, OPTION_SPOOL };
 
@@ -43,10 +37,9 @@ static const char help[] =
 
 struct request {
 	struct options options;
-	struct dump_options dump;
+	struct scan_limits limits;
+	struct hprof_options hprof;
 	const char *spool_directory;
-	char *directory; /* of the dump, unless it is written in place */
-	const struct output *output;
 };
 
 static int take(int key, const char *value, void *own, struct error *err)
@@ -54,13 +47,13 @@ static int take(int key, const char *value, void *own, struct error *err)
 	struct request *request = own;
 
 	if (key == OPTION_REDACT)
-		request->dump.redact = true;
+		request->hprof.redact = true;
 	else if (key == OPTION_GZIP)
-		request->dump.gzip = true;
+		request->hprof.gzip = true;
 	else if (key == OPTION_SPOOL)
 		request->spool_directory = value;
 	else
-		return limits_take(key, value, &request->dump.limits, err);
+		return limits_take(key, value, &request->limits, err);
 	return 0;
 }
 
@@ -70,8 +63,8 @@ static int parse(int argc, char **argv, struct request *request, struct error *e
 	const char *path;
 
 	TRY(options_parse(&syntax, argc, argv, &request->options, request, err));
-	limits_settle(&request->dump.limits, &request->options, DEFAULT_TIMEOUT_NS);
-	request->dump.gzip |= request->options.gzip;
+	limits_settle(&request->limits, &request->options, DEFAULT_TIMEOUT_NS);
+	request->hprof.gzip |= request->options.gzip;
 	path = request->options.path;
 	if (!path)
 		return fail(err, EINVAL,
@@ -88,113 +81,32 @@ static int parse(int argc, char **argv, struct request *request, struct error *e
 	return 0;
 }
 
-static bool takes_memory(const struct statfs *system)
+/* Words the failures that the snapshot and its writer leave to their caller. */
+static enum status failed(const struct session *session, const struct dump_places *places,
+			  const struct snapshot *snapshot, int code, struct error *err)
 {
-	return system->f_type == TMPFS_MAGIC || system->f_type == RAMFS_MAGIC;
-}
-
-static bool is_in_memory(const char *directory)
-{
-	struct statfs system;
-
-	return !statfs(directory, &system) && takes_memory(&system);
-}
-
-/* It has no name by the time that it holds anything, so nothing is left however lull ends. */
-static int create_spool(const char *directory)
-{
-	autofree char *name = xasprintf("%s/.lull-XXXXXX", directory);
-	int fd = mkostemp(name, O_CLOEXEC);
-
-	if (fd >= 0)
-		unlink(name);
-	return fd;
-}
-
-static int open_spool(struct request *request, struct error *err)
-{
-	const char *defaults[] = { request->directory, "/var/tmp", "/tmp" };
-	int fd = -1;
-
-	if (request->spool_directory) {
-		fd = *request->spool_directory ? create_spool(request->spool_directory) :
-						 (errno = ENOENT, -1);
-		return fd >= 0 ? fd :
-				 fail(err, errno, "cannot spool to '%s': %m; " SPOOL_CURE,
-				      request->spool_directory);
-	}
-	for (size_t i = 0; fd < 0 && i < ARRAY_SIZE(defaults); i++)
-		if (defaults[i] && !is_in_memory(defaults[i]))
-			fd = create_spool(request->spool_directory = defaults[i]);
-	return fd >= 0 ? fd :
-			 fail(err, ENOENT,
-			      "found no disk to spool to, and a tmpfs would take memory from the "
-			      "JVM; " SPOOL_CURE);
-}
-
-static uint64_t free_bytes(const struct statfs *system)
-{
-	return system->f_blocks ? system->f_bavail * system->f_bsize : UNKNOWN;
-}
-
-/* The spool shrinks as the dump grows, so on one disk there need be room only for the larger. */
-static int has_room(void *context, uint64_t spool_bytes, uint64_t dump_bytes, struct error *err)
-{
-	const struct request *request = context;
-	struct statfs system;
-	struct stat file;
-	int ret = -1;
-
-	if (request->directory)
-		ret = statfs(request->directory, &system);
-	else if (!fstat(request->output->fd, &file) && S_ISREG(file.st_mode))
-		ret = fstatfs(request->output->fd, &system);
-	if (!ret && !request->dump.gzip && free_bytes(&system) < dump_bytes)
-		return fail(err, ENOSPC,
-			    "the dump needs about %s, and %s has room for %s; free some space, add "
-			    "--gzip, or choose another place with -o",
-			    show_size(dump_bytes).text, request->output->name,
-			    show_size(free_bytes(&system)).text);
-	if (!ret && takes_memory(&system) && dump_bytes > resources_default_memory())
-		return fail(err, ENOSPC,
-			    "%s is on a tmpfs, and lull's cgroup cannot spare %s of memory for it; "
-			    "write to a disk, or to standard output",
-			    request->output->name, show_size(dump_bytes).text);
-	if (!fstatfs(request->dump.spool, &system) && free_bytes(&system) < spool_bytes)
-		return fail(err, ENOSPC,
-			    "the spool needs %s, and %s has room for %s; free some space, "
-			    "or " SPOOL_CURE,
-			    show_size(spool_bytes).text, request->spool_directory,
-			    show_size(free_bytes(&system)).text);
-	return 0;
-}
-
-/* Words the failures that the dump leaves to its caller. */
-static enum status failed(const struct request *request, const struct dump *dump, int code,
-			  struct error *err)
-{
-	const struct output *output = request->output;
+	const struct output *output = &session->output;
 
 	progress_end();
-	if (*request->dump.limits.interrupted)
+	if (*session->interrupted)
 		error_set(err, "interrupted; %s",
 			  output->file && output->in_place ? "the dump is cut short" :
 							     "nothing was written");
-	else if (dump_spool_errno(dump))
-		error_set(err, "cannot spool to '%s': %s; " SPOOL_CURE, request->spool_directory,
-			  strerror(dump_spool_errno(dump)));
+	else if (snapshot->spool.error)
+		spool_file_failed(&places->spool, snapshot->spool.error, err);
 	else if (output->file && code == -ENOMEM)
 		error_set(err, "out of memory");
 	return STATUS_FAILED;
 }
 
-static void summarize(const struct request *request, const struct capture *capture,
-		      const struct dump_totals *totals, uint64_t began_ns)
+static void summarize(const struct request *request, const char *name,
+		      const struct capture *capture, const struct hprof_totals *totals,
+		      uint64_t began_ns)
 {
 	message("wrote %s%s dump of %s to %s in %s: %s objects, %s classes, %s roots",
 		capture->quality.complete ? "a" : "an INCOMPLETE",
-		request->dump.redact ? " redacted" : "", show_size(totals->bytes_written).text,
-		request->output->name, show_duration(time_now_ns() - began_ns).text,
+		request->hprof.redact ? " redacted" : "", show_size(totals->bytes_written).text,
+		name, show_duration(time_now_ns() - began_ns).text,
 		show_count(totals->objects).text, show_count(totals->classes).text,
 		show_count(totals->roots).text);
 	message("the JVM ran on, so field values are not of one instant; collections meanwhile: "
@@ -202,34 +114,41 @@ static void summarize(const struct request *request, const struct capture *captu
 		"references that could not be resolved and are null: %s",
 		show_count(capture->quality.collections_during).text,
 		show_count(totals->unresolved).text);
+	if (capture->quality.approximate)
+		message("warning: the dump is approximate");
 	if (totals->cut_arrays)
 		message("note: %s arrays are cut to the 4 GB that HPROF allows.",
 			show_count(totals->cut_arrays).text);
 	vec_for_each(note, &capture->quality.notes)
-		message("note: %s", *note);
+		message("note: %s", note->text);
 }
 
-static enum status dump_and_write(struct request *request, struct session *session,
-				  struct dump **dump, struct error *err)
+static enum status dump_and_write(const struct request *request, struct session *session,
+				  struct dump_places *places, struct error *err)
 {
+	const struct snapshot_options options = {
+		request->limits, places->spool.fd, hprof_memory_bytes(request->hprof.threads),
+		dump_check_room, places,	   progress_show
+	};
+	autosnapshot struct snapshot snapshot = { 0 };
 	autocapture struct capture capture = { 0 };
 	struct output *output = &session->output;
 	uint64_t began_ns = time_now_ns();
-	struct dump_totals totals = { 0 };
-	int ret = dump_take(&session->jvm, &request->dump, dump, &capture, err);
+	struct hprof_totals totals = { 0 };
+	int ret = snapshot_take(session->jvm.gc, &options, &snapshot, &capture, err);
 
 	session_leave_jvm(session);
 	if (ret < 0 || *session->interrupted || (ret = output_begin(output, false, err)) < 0)
-		return failed(request, *dump, ret, err);
-	ret = dump_write(*dump, output->fd, &totals);
+		return failed(session, places, &snapshot, ret, err);
+	ret = hprof_write(&snapshot, &request->hprof, output->fd, &totals);
 	output->write_errno = totals.write_errno;
 	progress_end();
 	/* After a failed write this only words the failure. */
 	if (ret < 0 && !output->write_errno)
-		return failed(request, *dump, ret, err);
+		return failed(session, places, &snapshot, ret, err);
 	if (output_finish(output, err) < 0)
 		return STATUS_FAILED;
-	summarize(request, &capture, &totals, began_ns);
+	summarize(request, output->name, &capture, &totals, began_ns);
 	return capture.quality.complete ? STATUS_DONE : STATUS_INCOMPLETE;
 }
 
@@ -238,28 +157,26 @@ static enum status open_and_dump(struct request *request, struct error *err)
 	autosession struct session session = SESSION_INIT;
 	autofree char *path = xstrdup(request->options.path);
 	enum status status = session_open(&session, &request->options, err);
-	struct dump *dump = NULL;
-	autoclose int spool = -1;
+	struct dump_places places = { &session.output,
+				      session.output.in_place ? NULL : dirname(path),
+				      request->hprof.gzip };
 
 	if (status != STATUS_DONE)
 		return status;
 	signal(SIGPIPE, SIG_IGN);
-	request->output = &session.output;
-	request->directory = session.output.in_place ? NULL : dirname(path);
-	request->dump.own_file = session.output.unsynced = !session.output.in_place;
-	request->dump.limits.interrupted = session.interrupted;
-	request->dump.spool = spool = open_spool(request, err);
-	status = spool < 0 ? STATUS_FAILED : dump_and_write(request, &session, &dump, err);
-	dump_free(dump);
-	request->output = NULL;
+	request->hprof.own_file = session.output.unsynced = !session.output.in_place;
+	request->hprof.interrupted = request->limits.interrupted = session.interrupted;
+	request->hprof.threads = request->limits.threads;
+	if (spool_file_open(&places.spool, request->spool_directory, places.directory, err) < 0)
+		return STATUS_FAILED;
+	status = dump_and_write(request, &session, &places, err);
+	close(places.spool.fd);
 	return status;
 }
 
 static enum status run(int argc, char **argv, struct error *err)
 {
-	struct request request = {
-		.dump = { .has_room = has_room, .context = &request, .progress = progress_show }
-	};
+	struct request request = { .hprof.progress = progress_show };
 
 	return parse(argc, argv, &request, err) < 0 ? STATUS_USAGE : open_and_dump(&request, err);
 }

@@ -29,6 +29,7 @@ static const char help[] =
 	"  lull events 4242 --format json | jq 'select(.event == \"gc_end\")'";
 
 struct recording {
+	struct events events;
 	const struct recording_writer *writer;
 	void *state;
 	struct recording_summary summary;
@@ -59,10 +60,11 @@ static int begin(struct session *session, const struct options *options,
 {
 	struct recording_header header = { time_now_ns(), time_read_ns(CLOCK_REALTIME) };
 
-	TRY(events_start(&session->jvm, options->clock, err));
+	recording->events = (struct events){ session->jvm.gc, on_event, recording };
+	TRY(events_start(&recording->events, options->clock, err));
 	TRY(output_begin(&session->output, options->gzip, err));
 	jvm_describe(&session->jvm, &header.jvm);
-	header.clock = events_clock(&session->jvm);
+	header.clock = events_clock(&recording->events);
 	for (enum caveat which = 0; which < NR_CAVEATS; which++) {
 		autofree char *caveat = jvm_caveat(session->jvm.gc, which);
 
@@ -84,18 +86,14 @@ static int follow(struct session *session, uint64_t duration_ns, struct recordin
 	/* The last round does not wait: it takes what is still queued. */
 	do {
 		uint64_t now_ns;
-		int ret;
 
 		TRY(output_publish(&session->output, err));
 		now_ns = time_now_ns();
 		left_ms = *session->interrupted || now_ns >= deadline_ns ?
 				  0 :
 				  1 + (deadline_ns - now_ns) / NS_PER_MS;
-		ret = events_poll(&session->jvm, (int)MIN(left_ms, MAX_WAIT_MS), on_event,
-				  recording);
-		recording->summary.jvm_exited = ret == -ESRCH;
-		if (ret < 0 && ret != -ESRCH && ret != -EINTR)
-			return fail(err, -ret, "cannot read events: %s; try again", strerror(-ret));
+		recording->summary.jvm_exited =
+			!events_poll(&recording->events, (int)MIN(left_ms, MAX_WAIT_MS));
 	} while (left_ms && !recording->summary.jvm_exited);
 	return 0;
 }
@@ -119,7 +117,7 @@ static enum status run(int argc, char **argv, struct error *err)
 		return STATUS_FAILED;
 	ret = follow(&session, duration_ns, &recording, err);
 	recording.summary.time_ns = time_now_ns();
-	recording.summary.events_lost = events_lost(&session.jvm);
+	recording.summary.events_lost = events_lost(&recording.events);
 	session_leave_jvm(&session);
 	recording.writer->end(recording.state, &recording.summary);
 	if (output_finish(&session.output, err) < 0 || ret < 0)

@@ -132,7 +132,7 @@ static void warn_about(const struct report *report, const struct format *format)
 	if (format == &format_text)
 		return;
 	vec_for_each(note, &capture->quality.notes)
-		message("note: %s", *note);
+		message("note: %s", note->text);
 }
 
 int present_capture(struct presentation *presentation, const struct options *options,

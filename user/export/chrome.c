@@ -2,8 +2,8 @@
  * The Trace Event format, which Perfetto reads. It is the form with a bare list, whose readers do
  * not need its closing bracket: a recording that is killed can still be opened.
  */
-#include "base/map.h"
 #include "base/text.h"
+#include "base/text_map.h"
 #include "base/time.h"
 #include "export/format.h"
 #include "export/spans.h"
@@ -13,7 +13,7 @@ struct chrome {
 	FILE *out;
 	int pid;
 	struct spans spans;
-	struct map tracks; /* by the hash of the name */
+	struct text_map tracks; /* by name */
 	uint64_t freed_bytes, relocated_bytes;
 };
 
@@ -41,10 +41,10 @@ static void put_entry(const struct chrome *chrome, const char *type, const char 
 
 static uint64_t track_named(struct chrome *chrome, const char *name)
 {
-	uint64_t *track = map_at(&chrome->tracks, hash_text(name));
+	uint64_t *track = text_map_at(&chrome->tracks, name);
 
 	if (!*track) {
-		*track = chrome->tracks.len;
+		*track = chrome->tracks.entries.len;
 		put_entry(chrome, "M", "thread_name", *track, UNKNOWN, UNKNOWN,
 			  json_pack("{so}", "name", json_of_text(name)));
 	}
@@ -157,7 +157,7 @@ static void end(void *state, const struct recording_summary *summary)
 		  json_pack("{so}", "events_lost", json_of_figure(summary->events_lost)));
 	fputs("]\n", chrome->out);
 	spans_free(&chrome->spans);
-	map_free(&chrome->tracks);
+	text_map_free(&chrome->tracks);
 	free(chrome);
 }
 

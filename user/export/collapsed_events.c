@@ -3,8 +3,8 @@
  * phases and pauses, and each moment of it goes to one of them, so that the cycle's weight is its
  * duration. What does not both begin and end within the recording is left out.
  */
-#include "base/map.h"
 #include "base/text.h"
+#include "base/text_map.h"
 #include "base/time.h"
 #include "export/collapsed.h"
 #include "export/spans.h"
@@ -16,9 +16,9 @@ struct timed_frame {
 	uint64_t ns;
 };
 
-struct parts {
+struct timed_frames {
 	VEC(struct timed_frame) all;
-	struct map index; /* by the hash of the names: the position, plus one */
+	struct text_map index; /* by both names: the position, plus one */
 };
 
 struct timing {
@@ -28,32 +28,33 @@ struct timing {
 	struct spans spans;
 	struct {
 		size_t cycle; /* the slot of the one that contains it */
-		struct parts so_far;
+		struct timed_frames so_far;
 	} of[MAX_OPEN_SPANS];
-	struct parts total;
+	struct timed_frames total;
 };
 
-static void parts_add(struct parts *parts, const char *outer, const char *inner, uint64_t ns)
+static void timed_frames_add(struct timed_frames *frames, const char *outer, const char *inner,
+			     uint64_t ns)
 {
-	uint64_t *after =
-		map_at(&parts->index, hash_mix(hash_text(outer), hash_text(inner ?: "")) ?: 1);
+	autofree char *key = xasprintf("%zu %s%s", strlen(outer), outer, inner ?: "");
+	uint64_t *after = text_map_at(&frames->index, key);
 
 	if (!*after) {
-		vec_push(&parts->all,
+		vec_push(&frames->all,
 			 (struct timed_frame){ xstrdup(outer), inner ? xstrdup(inner) : NULL });
-		*after = parts->all.len;
+		*after = frames->all.len;
 	}
-	parts->all.items[*after - 1].ns += ns;
+	frames->all.items[*after - 1].ns += ns;
 }
 
-static void parts_free(struct parts *parts)
+static void timed_frames_free(struct timed_frames *frames)
 {
-	vec_for_each(part, &parts->all) {
-		free(part->outer);
-		free(part->inner);
+	vec_for_each(frame, &frames->all) {
+		free(frame->outer);
+		free(frame->inner);
 	}
-	vec_free(&parts->all);
-	map_free(&parts->index);
+	vec_free(&frames->all);
+	text_map_free(&frames->index);
 }
 
 /* The JVM names its concurrent managers in pairs: "ZGC Minor Cycles" and "ZGC Minor Pauses". */
@@ -107,8 +108,8 @@ static void advance(struct timing *timing, uint64_t now_ns)
 {
 	for (size_t i = 0; i < MAX_OPEN_SPANS && now_ns > timing->now_ns; i++)
 		if (timing->spans.open[i].name && timing->of[i].cycle == NO_CYCLE)
-			parts_add(&timing->of[i].so_far, timing->spans.open[i].name,
-				  innermost(timing, i), now_ns - timing->now_ns);
+			timed_frames_add(&timing->of[i].so_far, timing->spans.open[i].name,
+					 innermost(timing, i), now_ns - timing->now_ns);
 	timing->now_ns = MAX(timing->now_ns, now_ns);
 }
 
@@ -138,10 +139,10 @@ static void take_event(void *state, const struct event *event)
 		timing->of[slot].cycle =
 			find_cycle(&timing->spans, span, !strcmp(event->generation ?: "", "old"));
 	} else {
-		vec_for_each(part, &timing->of[slot].so_far.all)
-			parts_add(&timing->total, part->outer, part->inner, part->ns);
+		vec_for_each(frame, &timing->of[slot].so_far.all)
+			timed_frames_add(&timing->total, frame->outer, frame->inner, frame->ns);
 	}
-	parts_free(&timing->of[slot].so_far);
+	timed_frames_free(&timing->of[slot].so_far);
 	for (size_t i = 0; i < MAX_OPEN_SPANS; i++)
 		if (timing->of[i].cycle == slot)
 			timing->of[i].cycle = NO_CYCLE;
@@ -151,16 +152,16 @@ static void end(void *state, const struct recording_summary *summary __attribute
 {
 	struct timing *timing = state;
 
-	vec_for_each(part, &timing->total.all) {
+	vec_for_each(frame, &timing->total.all) {
 		collapsed_write_frame(timing->collector, false, timing->out);
-		collapsed_write_frame(part->outer, !part->inner, timing->out);
-		if (part->inner)
-			collapsed_write_frame(part->inner, true, timing->out);
-		fprintf(timing->out, "%llu\n", (part->ns + NS_PER_US / 2) / NS_PER_US);
+		collapsed_write_frame(frame->outer, !frame->inner, timing->out);
+		if (frame->inner)
+			collapsed_write_frame(frame->inner, true, timing->out);
+		fprintf(timing->out, "%llu\n", (frame->ns + NS_PER_US / 2) / NS_PER_US);
 	}
 	for (size_t i = 0; i < MAX_OPEN_SPANS; i++)
-		parts_free(&timing->of[i].so_far);
-	parts_free(&timing->total);
+		timed_frames_free(&timing->of[i].so_far);
+	timed_frames_free(&timing->total);
 	spans_free(&timing->spans);
 	free(timing->collector);
 	free(timing);

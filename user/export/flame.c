@@ -23,7 +23,7 @@ void flame_walk(const struct row *root, stack_visitor *visit, void *context)
 
 size_t frames_number(struct frames *frames, const char *name)
 {
-	uint64_t *after = map_at(&frames->numbers, hash_text(name));
+	uint64_t *after = text_map_at(&frames->numbers, name);
 
 	if (!*after) {
 		vec_push(&frames->names, name);
@@ -34,7 +34,7 @@ size_t frames_number(struct frames *frames, const char *name)
 
 void frames_free(struct frames *frames)
 {
-	map_free(&frames->numbers);
+	text_map_free(&frames->numbers);
 	vec_free(&frames->names);
 }
 

@@ -1,7 +1,7 @@
 /* What the flame formats share: a tree as stacks, and frames as numbers. */
 #pragma once
 
-#include "base/map.h"
+#include "base/text_map.h"
 #include "export/view.h"
 
 /* A row under its ancestors. */
@@ -19,7 +19,7 @@ void flame_walk(const struct row *root, stack_visitor *visit, void *context);
 
 /* Numbers names from 0, in the order in which they come. They are borrowed. All zeroes is empty. */
 struct frames {
-	struct map numbers;
+	struct text_map numbers;
 	VEC(const char *) names;
 };
 

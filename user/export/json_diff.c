@@ -92,7 +92,7 @@ void json_write_diff(const struct report *report, const struct diff *diff, FILE 
 		"growth",
 		json_of_growth(diff->after.instances - diff->before.instances, diff_growth(diff)),
 		out);
-	write_member("warnings", json_of_sentences(&diff->warnings), out);
+	write_member("warnings", json_of_notes(&diff->warnings), out);
 	write_list("classes", &views[VIEW_CLASS], diff, out);
 	if (report->view->id == VIEW_PATH ||
 	    (diff->before.capture->paths.len && diff->after.capture->paths.len))

@@ -1,7 +1,7 @@
 #include "export/outside.h"
 
-#include "base/map.h"
 #include "base/text.h"
+#include "base/text_map.h"
 #include "base/units.h"
 #include "model/names.h"
 
@@ -67,7 +67,7 @@ static struct holding holding_of(const struct capture *capture, const struct loa
 {
 	const struct capture_path *paths = capture->paths.items;
 	struct holding holding = { .unreached = group->loaders };
-	automap struct map held = { 0 };
+	autotextmap struct text_map held = { 0 };
 
 	vec_for_each(path, &capture->paths) {
 		const struct capture_path *root = path;
@@ -78,7 +78,7 @@ static struct holding holding_of(const struct capture *capture, const struct loa
 			continue;
 		while (root->parent != NO_INDEX)
 			root = &paths[root->parent];
-		count = map_at(&held, hash_text(root->frame));
+		count = text_map_at(&held, root->frame);
 		*count += path->instances;
 		holding.unreached -= MIN(holding.unreached, path->instances);
 		if (*count > holding.held) {

@@ -87,7 +87,7 @@ static void add_frame(struct pprof_profile *profile, struct frame *frame, const 
 static size_t add_comments(struct pprof_profile *profile, int64_t *comments)
 {
 	const struct capture *capture = profile->capture;
-	const sentences *notes = profile->diff ? &profile->diff->warnings : &capture->quality.notes;
+	const note_list *notes = profile->diff ? &profile->diff->warnings : &capture->quality.notes;
 	autofree char *quality = xasprintf("scope: %s%s%s", capture->quality.scope ?: "unknown",
 					   capture->quality.complete ? "" : ", incomplete",
 					   capture->quality.approximate ? ", approximate" : "");
@@ -95,7 +95,7 @@ static size_t add_comments(struct pprof_profile *profile, int64_t *comments)
 
 	comments[count++] = add_string(profile, quality);
 	for (size_t i = 0; i < notes->len && count < MAX_COMMENTS; i++)
-		comments[count++] = add_string(profile, notes->items[i]);
+		comments[count++] = add_string(profile, notes->items[i].text);
 	return count;
 }
 

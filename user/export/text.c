@@ -206,7 +206,7 @@ static void write_foot(const struct report *report, FILE *out)
 	}
 	text_write_paragraph(line, report->columns, out);
 	vec_for_each(note, &quality->notes) {
-		autofree char *paragraph = xasprintf("Note: %s", *note);
+		autofree char *paragraph = xasprintf("Note: %s", note->text);
 
 		text_write_paragraph(paragraph, report->columns, out);
 	}

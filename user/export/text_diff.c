@@ -140,7 +140,7 @@ void text_write_diff(const struct report *report, const struct diff *diff, FILE 
 	if (diff->warnings.len)
 		fputc('\n', out);
 	vec_for_each(warning, &diff->warnings) {
-		autofree char *paragraph = xasprintf("Warning: %s", *warning);
+		autofree char *paragraph = xasprintf("Warning: %s", warning->text);
 
 		text_write_paragraph(paragraph, report->columns, out);
 	}

@@ -1,37 +1,7 @@
 /* A view arranges a capture's bytes as a tree of named rows. Formats print trees. */
 #pragma once
 
-#include "model/diff.h"
-
-/* How far the 95% interval of an estimate reaches either way. */
-struct margin {
-	uint64_t below, above;
-};
-
-struct row {
-	char *name; /* printable text; NULL at the root */
-	bool is_class;
-	uint64_t instances, bytes; /* with those of the children */
-	uint64_t before_instances, before_bytes; /* the same in the earlier capture of a diff */
-	struct margin margin, before_margin; /* of the bytes, in the class view of a sample */
-	uint64_t weight; /* its bytes; in a diff, how many came or went under it */
-	VEC(struct row) children; /* no two of one name; heaviest first unless they have an order */
-};
-
-/* Only figures: what is left without the children's. */
-struct row row_own(const struct row *row);
-
-static inline int64_t row_growth(const struct row *row)
-{
-	return (int64_t)(row->bytes - row->before_bytes);
-}
-
-/* The margin of a class's growth. One that a sample did not meet may still have been there. */
-struct margin row_growth_margin(const struct row *row, const struct diff *diff);
-
-void row_free(struct row *row);
-
-#define autorow __attribute__((cleanup(row_free)))
+#include "export/row.h"
 
 enum view_id {
 	VIEW_CLASS,

@@ -24,14 +24,15 @@ int gc_open(const struct vm *vm, struct gc **out, struct error *err)
 		    !(backends[i] == &gc_serial && vm->jdk == 8))
 			continue;
 		gc = *out = xcalloc(1, backends[i]->size);
-		*gc = (struct gc){ backends[i], vm, .address_mask = UINT64_MAX };
+		*gc = (struct gc){ backends[i], vm, .address_mask = UINT64_MAX,
+				   .resolve_lock = PTHREAD_MUTEX_INITIALIZER };
 		TRY(classes_open(vm, &gc->classes, err));
 		return backends[i]->open(gc, err);
 	}
 	return fail(err, ENOTSUP,
 		    "pid %d runs a collector that lull does not know; use Serial, Parallel, CMS, "
 		    "G1, Shenandoah, ZGC or Epsilon",
-		    vm->process->pid);
+		    vm->source->pid);
 }
 
 void gc_close(struct gc *gc, bool exiting)
@@ -82,7 +83,7 @@ int gc_start_clock(struct gc *gc, enum clock_source wanted, bool recording, stru
 	if (gc->clock.source != CLOCK_SOURCE_AUTO)
 		return 0;
 	set = list_probes(gc, recording);
-	ret = clock_start(&gc->clock, gc->vm->libjvm, gc->vm->process->pid, wanted, &set, err);
+	ret = clock_start(&gc->clock, gc->vm->libjvm, gc->vm->source->pid, wanted, &set, err);
 	vec_free(&set.specs);
 	return ret;
 }
@@ -161,6 +162,14 @@ int gc_objects(struct gc *gc, const struct region *region, enum urgency urgency,
 				    .bits = map->bits,
 				    .top = region->top };
 	return gc->backend->objects ? gc->backend->objects(gc, region, urgency, map) : 0;
+}
+
+int gc_confirm(struct gc *gc, uint64_t move_seq, int result)
+{
+	uint64_t now;
+
+	TRY(gc_move_seq(gc, &now));
+	return now == move_seq ? result : -EBUSY;
 }
 
 uint64_t *object_map_clear(struct object_map *map, vaddr_t start, vaddr_t marked_end,

@@ -1,7 +1,7 @@
 /*
  * A collector, as the scans see it. They read the heap like a sequence lock, region by region:
  *
- *   listing      list the regions at a moment when every object is in exactly one of them
+ *   list      list the regions at a moment when every object is in exactly one of them
  *   objects   learn where one region's objects start; then copy and walk it
  *   verify    believe that walk only if the region is still what it was in the listing
  *
@@ -10,6 +10,8 @@
  *   -ESTALE   the region has moved or was freed since the listing
  */
 #pragma once
+
+#include <pthread.h>
 
 #include "gc/offsets.h"
 #include "hotspot/classes.h"
@@ -42,7 +44,7 @@ struct region {
 	uint32_t alignment; /* of its objects, if above the JVM's; else 0 */
 	/*
 	 * Not 0 where objects lie among free blocks, any of which may be filled while the stamp
-	 * stays the same: the least that a block takes. See free_block().
+	 * stays the same: the least that a block takes. See free_blocks.h.
 	 */
 	uint32_t min_block;
 	/* Of ZGC's pages; elsewhere state is NULL. */
@@ -112,20 +114,25 @@ struct gc {
 	struct offset_table
 		offsets; /* of the regions with has_hidden_dead; known after a listing */
 	struct map words; /* see managers.h */
-	/* The JVM's own heap addresses, such as a TLAB's, are (address & mask) | base in a listing.
+	/*
+	 * The rest is for references.h alone. The JVM's own heap addresses, such as a TLAB's, are
+	 * (address & mask) | base in a listing. As of the last listing, so is a wide reference once
+	 * it is shifted right by colour_bits, unless it has one of the stale colours.
 	 */
 	vaddr_t address_mask, address_base;
-	/*
-	 * As of the last listing, so is a wide reference once it is shifted right by colour_bits,
-	 * unless it has one of the stale colours: then it takes resolve().
-	 */
 	uint64_t stale_colours;
 	uint32_t colour_bits;
+	pthread_mutex_t resolve_lock;
 };
 
 /*
  * To add a collector: fill in one of these in a file or folder of its own, and list it in gc.c.
- * objects() and verify() are called from several threads at once, and beside tick().
+ * Only gc/ calls these directly.
+ *
+ * objects(), verify(), free_block(), verify_free_blocks() and move_seq() are called from several
+ * threads at once, and beside tick() and resolve(). resolve() is called by one thread at a time,
+ * under resolve_lock. None of those runs beside list_heap(), which only the scan's first thread
+ * calls.
  */
 struct gc_backend {
 	const char *name;
@@ -150,27 +157,24 @@ struct gc_backend {
 			 struct error *err);
 	/*
 	 * Optional. The map arrives saying that objects follow one another from start to top.
-	 * -EAGAIN: a marking is under way, so read other regions first.
+	 * -E_DEFERRED: a marking is under way, so read other regions first.
 	 */
 	int (*objects)(struct gc *gc, const struct region *region, enum urgency urgency,
 		       struct object_map *map);
-	/* -EAGAIN: the region is in place, but the map that gave `guard` is out of date. */
+	/* -E_DEFERRED: the region is in place, but the map that gave `guard` is out of date. */
 	int (*verify)(struct gc *gc, const struct region *region, uint64_t guard);
 
 	/*
-	 * Both only for regions with a min_block. The first sets *bytes to the size of the block at
-	 * `at`, whose first 16 bytes are given, if it is free or its object is still being made;
-	 * to 0 if it is an object. -EAGAIN: its size cannot be told yet. -EBADMSG: it is no block.
-	 * While the stamp lasts, blocks are split but not joined, except for the region's last.
+	 * Both only for regions with a min_block; free_blocks.h has their contracts. While the
+	 * stamp lasts, blocks must be split but not joined, except for the region's last.
 	 */
 	int (*free_block)(struct gc *gc, const struct region *region, vaddr_t at, const void *head,
 			  uint64_t *bytes);
-	/* After verify(). -ESTALE: the collector may have filled free blocks since the listing. */
 	int (*verify_free_blocks)(struct gc *gc, const struct region *region);
 
 	/*
-	 * For a trace. While this number stays what it was before a listing, no object of that
-	 * listing has begun to move.
+	 * A number that changes before any object moves. While it is what it was just before a
+	 * listing, every object of that listing is still in its place.
 	 */
 	int (*move_seq)(struct gc *gc, uint64_t *move_seq);
 	/*
@@ -207,13 +211,28 @@ static inline int gc_verify(struct gc *gc, const struct region *region, uint64_t
 	return gc->backend->verify(gc, region, guard);
 }
 
-/* What a word that may be a reference points to in the last listing, as resolve() gives it. */
-must_check static inline int gc_decode(struct gc *gc, uint64_t word, bool narrow, vaddr_t found[2])
+static inline int gc_counters(struct gc *gc, struct gc_counters *counters)
 {
-	const struct object_layout *layout = &gc->vm->layout;
+	return gc->backend->counters(gc, counters);
+}
 
-	found[0] = narrow ? layout->oop_base + (word << layout->oop_shift) : word;
-	return !narrow && gc->backend->resolve ? gc->backend->resolve(gc, word, found) : word != 0;
+must_check static inline int gc_move_seq(struct gc *gc, uint64_t *move_seq)
+{
+	return gc->backend->move_seq(gc, move_seq);
+}
+
+/* Ends a read that began at `move_seq`: `result` if no object has moved since, else -EBUSY. */
+int gc_confirm(struct gc *gc, uint64_t move_seq, int result) must_check;
+
+static inline void gc_tick(struct gc *gc)
+{
+	if (gc->backend->tick)
+		gc->backend->tick(gc);
+}
+
+static inline const char *gc_name(const struct gc *gc)
+{
+	return gc->backend->name;
 }
 
 /* The bytes of a listing that are known to be newer than the last collection. */

@@ -18,7 +18,7 @@ int pauses_open(const struct vm *vm, struct pauses *pauses, struct error *err)
 	TRY(vm_resolve(vm, pause_needs, pauses, err));
 	ret = mem_read(vm->mem, vm->heap + pauses->reserved, &reserved, sizeof(reserved));
 	if (ret < 0)
-		return process_read_failed(vm->process, ret, "the heap's bounds", err);
+		return vm_read_failed(vm, ret, "the heap's bounds", err);
 	pauses->heap_start = reserved.start;
 	pauses->heap_end = reserved.start + 8 * reserved.words;
 	return 0;

@@ -4,17 +4,30 @@
 #include "target/arch.h"
 #include "target/identity.h"
 
-#define NEWEST_TESTED_JDK 25
+int jvm_open_source(struct source *source, struct jvm *jvm, struct error *err)
+{
+	*jvm = (struct jvm){ source };
+	TRY(vm_open(source, &jvm->vm, err));
+	return gc_open(jvm->vm, &jvm->gc, err);
+}
 
 int jvm_open(int pid, struct jvm *jvm, struct error *err)
 {
+	struct process *process = NULL;
+	int ret;
+
 	*jvm = (struct jvm){ 0 };
 	if (getpagesize() != MEM_PAGE)
 		return fail(err, ENOTSUP, "this kernel has pages of %d KiB; lull needs 4 KiB",
 			    getpagesize() / 1024);
-	TRY(process_open(pid, &jvm->process, err));
-	TRY(vm_open(jvm->process, &jvm->vm, err));
-	return gc_open(jvm->vm, &jvm->gc, err);
+	ret = process_open(pid, &process, err);
+	if (ret < 0) {
+		process_close(process);
+		return ret;
+	}
+	ret = jvm_open_source(&process->source, jvm, err);
+	jvm->process = process;
+	return ret;
 }
 
 void jvm_describe(const struct jvm *jvm, struct jvm_info *info)
@@ -36,12 +49,12 @@ void jvm_describe(const struct jvm *jvm, struct jvm_info *info)
 	};
 
 	*info = (struct jvm_info){
-		.pid = jvm->process->pid,
+		.pid = jvm->source->pid,
 		.version = *jvm->vm->version ? xstrdup(jvm->vm->version) : NULL,
-		.collector = jvm->gc ? xstrdup(jvm->gc->backend->name) : NULL,
+		.collector = jvm->gc ? xstrdup(gc_name(jvm->gc)) : NULL,
 		.main = vm_main(jvm->vm),
-		.container = process_container(jvm->process),
-		.start_time_ns = process_start_time_ns(jvm->process),
+		.container = jvm->process ? process_container(jvm->process) : NULL,
+		.start_time_ns = jvm->process ? process_start_time_ns(jvm->process) : UNKNOWN,
 	};
 	for (size_t i = 0; i < ARRAY_SIZE(flags); i++) {
 		uint64_t value = vm_flag(jvm->vm, flags[i].name, flags[i].type);
@@ -61,7 +74,7 @@ char *jvm_caveat(const struct gc *gc, enum caveat which)
 	if (which == CAVEAT_CLOCK && *clock->why_not_uprobes.message)
 		return xasprintf("Fell back to the %s clock: %s.", clock_source_name(clock->source),
 				 clock->why_not_uprobes.message);
-	if (which == CAVEAT_JDK && vm->jdk > NEWEST_TESTED_JDK)
+	if (which == CAVEAT_JDK && vm_is_newer_than_tested(vm))
 		return xasprintf(
 			"JDK %s is newer than any that lull is tested on, though its layout "
 			"passes the self-checks; look for a newer lull.",
@@ -76,5 +89,5 @@ void jvm_close(struct jvm *jvm, bool exiting)
 {
 	gc_close(jvm->gc, exiting);
 	vm_close(jvm->vm);
-	process_close(jvm->process);
+	source_close(jvm->source);
 }

@@ -1,18 +1,23 @@
-/* A JVM under study: its process, its layouts and its collector, opened together. */
+/* An opened JVM: its source, its layouts and its collector. */
 #pragma once
 
 #include "base/error.h"
 #include "model/jvm_info.h"
 #include "probe/clock_source.h"
+#include "target/process.h"
 
 struct jvm {
-	struct process *process;
+	struct source *source;
+	struct process *process; /* the same source if it is a running process; else NULL */
 	struct vm *vm;
 	struct gc *gc;
 };
 
 /* Reads the JVM's tables. Attaches nothing. */
 int jvm_open(int pid, struct jvm *jvm, struct error *err) must_check;
+
+/* The same for a source of any kind, which jvm_close() closes. */
+int jvm_open_source(struct source *source, struct jvm *jvm, struct error *err) must_check;
 
 /* After a failed open too, as long as it has a `vm`. */
 void jvm_describe(const struct jvm *jvm, struct jvm_info *info);

@@ -2,173 +2,217 @@
 
 #define MAX_DEPTH 256
 #define MAX_FIELDS (1 << 17)
+/* A class file has at most so many. Some are left over for a dump, which adds its own statics. */
+#define MAX_OWN_FIELDS UINT16_MAX
+#define MAX_STATICS (UINT16_MAX - 256)
+#define REFERENCE_CLASS "java.lang.ref.Reference"
 
-int types_open(struct types *types, const struct vm *vm, struct classes *classes, struct error *err)
+/* A subclass of one of these holds its referent as that one does. */
+static const struct {
+	const char *class;
+	enum strength strength;
+} referents[] = {
+	{ REFERENCE_CLASS, STRENGTH_WEAK },
+	{ "java.lang.ref.SoftReference", STRENGTH_SOFT },
+	{ "java.lang.ref.FinalReference", STRENGTH_FINAL },
+	{ "java.lang.ref.PhantomReference", STRENGTH_PHANTOM },
+};
+
+int layouts_open(struct class_layouts *layouts, const struct vm *vm, struct classes *classes,
+		 struct error *err)
 {
-	*types = (struct types){ vm, classes, .layout = vm->layout,
-				 .lock = PTHREAD_MUTEX_INITIALIZER };
-	TRY(field_layout_read(vm, &types->fields, err));
-	TRY(root_layout_read(vm, &types->roots, err));
-	if (!types_read(types, classes_at(classes, 0)->address))
+	*layouts = (struct class_layouts){ vm, classes, .objects = vm->layout,
+					   .lock = PTHREAD_MUTEX_INITIALIZER };
+	TRY(field_layout_read(vm, &layouts->fields, err));
+	TRY(root_layout_read(vm, &layouts->roots, err));
+	if (!layouts_read(layouts, classes_at(classes, 0)->address))
 		return vm_unknown_layout(vm, "the fields of java.lang.Object", err);
 	return 0;
 }
 
-static void type_free(struct type *type)
+static void layout_free(struct class_layout *class)
 {
-	for (size_t i = 0; i < type->own_fields; i++)
-		free(type->fields.items[i].name);
-	vec_for_each(member, &type->statics)
-		free(member->name);
-	vec_free(&type->fields);
-	vec_free(&type->statics);
-	vec_free(&type->references);
-	vec_free(&type->steps);
-	free(type->klass.name);
-	free(type);
+	for (size_t i = 0; i < class->own_fields; i++)
+		free(class->fields.items[i].name);
+	vec_for_each(field, &class->statics)
+		free(field->name);
+	vec_free(&class->fields);
+	vec_free(&class->statics);
+	vec_free(&class->references);
+	free(class->klass.name);
+	free(class->stored_name);
+	free(class);
 }
 
-void types_close(struct types *types)
+void layouts_close(struct class_layouts *layouts)
 {
-	vec_for_each(type, &types->all)
-		type_free(*type);
-	vec_free(&types->all);
-	map_free(&types->by_class);
-	map_free(&types->by_address);
+	vec_for_each(class, &layouts->all)
+		layout_free(*class);
+	vec_free(&layouts->all);
+	map_free(&layouts->by_class);
+	map_free(&layouts->by_address);
 }
 
-static enum basic basic_of(char signature)
+const struct class_field *fields_find(const class_fields *fields, const char *name)
+{
+	vec_for_each(field, fields)
+		if (!strcmp(field->name, name))
+			return field;
+	return NULL;
+}
+
+static enum basic_type type_of(char signature)
 {
 	static const char letters[] = "ZCFDBSIJ";
 	const char *letter = signature ? strchr(letters, signature) : NULL;
 
-	return letter ? BOOLEAN + (letter - letters) : OBJECT;
+	return letter ? T_BOOLEAN + (letter - letters) : T_OBJECT;
 }
 
-static int add_member(const struct field *field, void *context)
+static bool names_class(const char *signature, const struct class_layout *class)
 {
-	struct type *type = context;
-	struct member member = { field->offset, basic_of(field->signature[0]), field->is_injected };
+	size_t len = strlen(class->stored_name);
 
-	/* Only a mirror's are of use: they hold the class's signers and its like. */
-	if (field->is_injected && (type->klass.shape != KLASS_MIRROR || member.basic != OBJECT))
-		return 0;
-	if (type->statics.len == UINT16_MAX - 256 || type->own_fields == UINT16_MAX)
+	return signature[0] == 'L' && !strncmp(signature + 1, class->stored_name, len) &&
+	       signature[1 + len] == ';';
+}
+
+static int add_field(const struct field *field, void *context)
+{
+	struct class_layout *class = context;
+
+	if (class->statics.len == MAX_STATICS || class->own_fields == MAX_OWN_FIELDS)
 		return -E2BIG;
-	member.name = xstrdup(field->name);
-	vec_push(field->is_static ? &type->statics : &type->fields, member);
-	type->own_fields = type->fields.len;
+	vec_push(field->is_static ? &class->statics : &class->fields,
+		 (struct class_field){ xstrdup(field->name), field->offset,
+				       type_of(field->signature[0]), STRENGTH_STRONG,
+				       field->is_injected, names_class(field->signature, class) });
+	class->own_fields = class->fields.len;
 	return 0;
 }
 
-static void add_step(struct type *type, const struct member *field)
+/* The last of that name is the one that the topmost class declares. */
+static void set_strength(struct class_layout *class, const char *name, enum strength strength)
 {
-	unsigned bytes = basic_bytes(field->basic);
-
-	vec_push(&type->steps, (struct field_step){ field->offset, bytes, 64 - 8 * bytes,
-						    field->basic == OBJECT });
-	type->field_bytes += bytes;
+	for (size_t i = class->fields.len; i--;) {
+		if (!strcmp(class->fields.items[i].name, name)) {
+			class->fields.items[i].strength = strength;
+			return;
+		}
+	}
 }
 
-static int add_members(const struct types *types, struct type *type)
+static void set_strengths(struct class_layout *class)
 {
-	autocache struct mem *cache = mem_cache_new(types->vm->mem);
-	unsigned reference_bytes = types->layout.compressed_oops ? 4 : 8;
-	struct vm vm = *types->vm;
+	for (size_t i = 0; i < ARRAY_SIZE(referents); i++)
+		if (!strcmp(class->klass.name, referents[i].class))
+			set_strength(class, "referent", referents[i].strength);
+	if (!strcmp(class->klass.name, REFERENCE_CLASS))
+		set_strength(class, "discovered", STRENGTH_NONE);
+}
+
+static uint32_t int_offset(const struct class_layout *class, const char *name)
+{
+	const struct class_field *field = fields_find(&class->fields, name);
+
+	return field && field->type == T_INT ? field->offset : 0;
+}
+
+/* `vm` reads through a cache: a class's names lie on a few pages. */
+static int read_fields(const struct class_layouts *layouts, const struct vm *vm,
+		       struct class_layout *class)
+{
+	class->constants_slot = roots_of_class(vm, &layouts->roots, class->klass.address).constants;
+	TRY(fields_each(vm, &layouts->fields, class->klass.address, add_field, class));
+	for (size_t i = 0; class->super && i < class->super->fields.len; i++)
+		vec_push(&class->fields, class->super->fields.items[i]);
+	set_strengths(class);
+	vec_for_each(field, &class->fields) {
+		if ((uint64_t)field->offset + field_bytes(&layouts->objects, field->type) >
+		    class->klass.base_bytes)
+			return -EBADMSG;
+		if (field->type == T_OBJECT)
+			vec_push(&class->references,
+				 (struct reference_field){ field->offset, field->strength });
+	}
+	for (size_t i = 0; i < MIN(class->references.len, FEW_REFERENCES); i++)
+		class->first_references[i] = class->references.items[i].offset;
+	if (class->klass.shape == KLASS_STACK_CHUNK) {
+		class->frames_sp_offset = int_offset(class, "sp");
+		class->frames_size_offset = int_offset(class, "size");
+	}
+	return class->fields.len > MAX_FIELDS ? -E2BIG : 0;
+}
+
+static int read_layout(const struct class_layouts *layouts, struct class_layout *class)
+{
+	/* It is not kept, since the pages that it holds fill up with later classes. */
+	autocache struct mem *cache = mem_cache_new(layouts->vm->mem);
+	const struct klass *klass = &class->klass;
+	struct vm vm = *layouts->vm;
 
 	vm.mem = cache;
-	type->mirror_slot = roots_mirror_slot(&vm, &types->roots, type->klass.address);
-	if (klass_is_array(&type->klass))
-		return 0;
-	type->constants_slot = roots_of_class(&vm, &types->roots, type->klass.address).constants;
-	TRY(fields_each(&vm, &types->fields, type->klass.address, add_member, type));
-	for (size_t i = 0; type->super && i < type->super->fields.len; i++)
-		vec_push(&type->fields, type->super->fields.items[i]);
-	vec_for_each(field, &type->fields) {
-		if ((uint64_t)field->offset +
-			    (field->basic == OBJECT ? reference_bytes : basic_bytes(field->basic)) >
-		    type->klass.base_bytes)
-			return -EBADMSG;
-		if (field->basic == OBJECT)
-			vec_push(&type->references, field->offset);
-		if (!field->is_injected)
-			add_step(type, field);
-	}
-	for (size_t i = 0; i < MIN(type->references.len, FEW_REFERENCES); i++)
-		type->first_references[i] = type->references.items[i];
-	return type->fields.len > MAX_FIELDS ? -E2BIG : 0;
-}
-
-/* The name that the JVM stores. Before hidden classes, a suffix is made up only for show. */
-static char *stored_name(const struct vm *vm, const char *shown)
-{
-	char *name = xstrdup(shown);
-
-	for (char *at = name; *at; at++)
-		if (*at == '.')
-			*at = '/';
-		else if (*at == '/')
-			*at = vm->jdk < 15 ? '\0' : '+';
-	return name;
+	class->mirror_slot = roots_mirror_slot(&vm, &layouts->roots, klass->address);
+	class->element = klass->shape == KLASS_PRIMITIVE_ARRAY && !klass->is_filler ?
+				 type_of(klass->name[1]) :
+				 T_OBJECT;
+	if (!klass_is_array(klass))
+		TRY(read_fields(layouts, &vm, class));
+	else if (!klass->is_filler &&
+		 1U << klass->element_shift != field_bytes(&layouts->objects, class->element))
+		return -EBADMSG;
+	class->has_few_references = !klass->is_filler && klass->shape <= KLASS_PRIMITIVE_ARRAY &&
+				    class->references.len <= FEW_REFERENCES;
+	return 0;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_DEPTH */
-static struct type *find(struct types *types, vaddr_t address, int depth)
+static struct class_layout *find(struct class_layouts *layouts, vaddr_t address, int depth)
 {
 	const struct klass *klass =
-		depth < MAX_DEPTH ? classes_find(types->classes, address) : NULL;
-	const uint64_t *known = klass ? map_find(&types->by_class, klass->id + 1) : NULL;
-	struct type *super = NULL;
+		depth < MAX_DEPTH ? classes_find(layouts->classes, address) : NULL;
+	const uint64_t *known = klass ? map_find(&layouts->by_class, klass->id + 1) : NULL;
+	struct class_layout *class, *super = NULL;
 	vaddr_t super_address;
-	struct type *type;
 
 	if (known || !klass)
-		return known ? types->all.items[*known - 1] : NULL;
+		return known ? layouts->all.items[*known - 1] : NULL;
 	if (klass_is_array(klass))
-		super = types->all.items[0];
-	else if (mem_u64(types->vm->mem, address + vm_find(types->vm, "Klass::_super"),
+		super = layouts->all.items[0];
+	else if (mem_u64(layouts->vm->mem, address + vm_find(layouts->vm, "Klass::_super"),
 			 &super_address) < 0 ||
-		 (super_address && !(super = find(types, super_address, depth + 1))))
+		 (super_address && !(super = find(layouts, super_address, depth + 1))))
 		return NULL;
-	type = xcalloc(1, sizeof(*type));
-	*type = (struct type){ *klass, super };
-	type->klass.name = stored_name(types->vm, klass->name);
-	type->element = klass->shape == KLASS_PRIMITIVE_ARRAY && !klass->is_filler ?
-				basic_of(klass->name[1]) :
-				OBJECT;
-	if (add_members(types, type) < 0 ||
-	    (klass_is_array(klass) && !klass->is_filler &&
-	     1U << klass->element_shift !=
-		     (type->element == OBJECT && types->layout.compressed_oops ?
-			      4 :
-			      basic_bytes(type->element)))) {
-		type_free(type);
+	class = xcalloc(1, sizeof(*class));
+	*class = (struct class_layout){ *klass, class_name_stored(layouts->vm, klass->name),
+					layouts->all.len, super };
+	class->klass.name = xstrdup(klass->name);
+	if (read_layout(layouts, class) < 0) {
+		layout_free(class);
 		return NULL;
 	}
-	type->is_plain = !klass->is_filler && klass->shape != KLASS_OBJECT_ARRAY &&
-			 type->references.len <= FEW_REFERENCES;
-	vec_push(&types->all, type);
-	*map_at(&types->by_class, klass->id + 1) = types->all.len;
-	*map_at(&types->by_address, address) = types->all.len;
-	return type;
+	vec_push(&layouts->all, class);
+	*map_at(&layouts->by_class, klass->id + 1) = layouts->all.len;
+	*map_at(&layouts->by_address, address) = layouts->all.len;
+	return class;
 }
 
-struct type *types_read(struct types *types, vaddr_t klass)
+const struct class_layout *layouts_read(struct class_layouts *layouts, vaddr_t klass)
 {
-	struct type *type;
+	struct class_layout *class;
 
-	pthread_mutex_lock(&types->lock);
-	type = find(types, klass, 0);
+	pthread_mutex_lock(&layouts->lock);
+	class = find(layouts, klass, 0);
 	/* A class from the CDS archive has objects there before it is loaded. */
-	if (type && !type->mirror_slot)
-		type->mirror_slot = roots_mirror_slot(types->vm, &types->roots, klass);
-	pthread_mutex_unlock(&types->lock);
-	return type;
+	if (class && !class->mirror_slot)
+		class->mirror_slot = roots_mirror_slot(layouts->vm, &layouts->roots, klass);
+	pthread_mutex_unlock(&layouts->lock);
+	return class;
 }
 
-struct type *types_known(const struct types *types, vaddr_t klass)
+const struct class_layout *layouts_known(const struct class_layouts *layouts, vaddr_t klass)
 {
-	const uint64_t *index = klass ? map_find(&types->by_address, klass) : NULL;
+	const uint64_t *index = klass ? map_find(&layouts->by_address, klass) : NULL;
 
-	return index ? types->all.items[*index - 1] : NULL;
+	return index ? layouts->all.items[*index - 1] : NULL;
 }

@@ -1,77 +1,108 @@
-/* What a dump needs to know of each class. It outlasts the JVM. */
+/*
+ * Where each class has its fields, and how strongly its references hold. Safe to use from several
+ * threads. A layout outlasts its class, and the JVM.
+ */
 #pragma once
 
 #include <pthread.h>
-#include <stdatomic.h>
 
 #include "hotspot/classes.h"
 #include "hotspot/fields.h"
 #include "hotspot/roots.h"
 
-/* As HPROF numbers them. */
-enum basic { OBJECT = 2, BOOLEAN = 4, CHAR, FLOAT, DOUBLE, BYTE, SHORT, INT, LONG };
-
-static inline unsigned basic_bytes(enum basic basic)
-{
-	return basic == OBJECT ? 8 : 1U << (basic & 3);
-}
-
-struct member {
-	uint32_t offset;
-	uint8_t basic;
-	bool is_injected;
-	char *name;
+/* As HotSpot numbers them. An array is an object. */
+enum basic_type {
+	T_BOOLEAN = 4,
+	T_CHAR,
+	T_FLOAT,
+	T_DOUBLE,
+	T_BYTE,
+	T_SHORT,
+	T_INT,
+	T_LONG,
+	T_OBJECT
 };
 
-typedef VEC(struct member) members;
+static inline unsigned primitive_bytes(enum basic_type type)
+{
+	return 1U << (type & 3);
+}
 
-/* Writes one field of an instance. */
-struct field_step {
+/* Strongest first. */
+enum strength {
+	STRENGTH_STRONG,
+	STRENGTH_SOFT,
+	STRENGTH_WEAK,
+	STRENGTH_FINAL,
+	STRENGTH_PHANTOM,
+	STRENGTH_NONE, /* a link that the collector keeps for itself */
+};
+
+struct class_field {
+	char *name;
+	uint32_t offset; /* in an instance; if static, in the class's mirror */
+	uint8_t type; /* enum basic_type */
+	uint8_t strength; /* enum strength */
+	bool is_injected; /* added by the JVM, unseen by Java */
+	bool is_link; /* its type is the class that declares it, as with a list's next */
+};
+
+typedef VEC(struct class_field) class_fields;
+
+/* A field that holds a reference, small enough for inner loops. */
+struct reference_field {
 	uint32_t offset;
-	uint8_t bytes; /* in the dump */
-	uint8_t shift; /* that brings its value to the top of a word */
-	bool is_reference;
+	uint32_t strength;
 };
 
 #define FEW_REFERENCES 8
 
-struct type {
-	struct klass klass; /* with a name of its own, as HPROF spells it */
-	struct type *super;
-	members statics;
-	members fields; /* its own, then its super's, as an instance is written */
+struct class_layout {
+	struct klass klass; /* a copy, with a name of its own */
+	char *stored_name; /* as in a class file: "java/lang/String" */
+	uint32_t index; /* in class_layouts.all */
+	const struct class_layout *super; /* of an array, Object */
+	class_fields statics;
+	class_fields fields; /* its own, then all of its super's */
 	size_t own_fields;
-	uint32_t field_bytes; /* of those, in the dump */
-	VEC(uint32_t) references; /* the offsets of those that hold one */
+	VEC(struct reference_field) references; /* those of `fields` that hold one, in that order */
+	/* If set, an object of the class has no references but those at first_references. */
+	bool has_few_references;
 	uint32_t first_references[FEW_REFERENCES];
-	bool is_plain; /* an object of it has no references but those */
-	VEC(struct field_step) steps;
-	uint8_t element; /* enum basic */
+	uint8_t element; /* enum basic_type, of an array */
+	uint32_t frames_sp_offset, frames_size_offset; /* of a stack chunk's two fields */
+	/* Outside the heap. The first is 0 for a class of the CDS archive that is not loaded yet.
+	 */
 	vaddr_t mirror_slot, constants_slot;
-	vaddr_t id; /* its mirror's address, once the dump is sealed */
-	atomic_bool has_objects;
-	bool is_used; /* the dump holds its mirror, or objects of it or of a subclass */
-	bool lacks_mirror; /* so its id is made up */
 };
 
-struct types {
+struct class_layouts {
 	const struct vm *vm;
 	struct classes *classes;
 	struct field_layout fields;
 	struct root_layout roots;
-	struct object_layout layout;
+	struct object_layout objects;
 	pthread_mutex_t lock;
-	VEC(struct type *) all;
+	VEC(struct class_layout *) all; /* Object first, and each class after its super */
 	struct map by_class; /* a class's id + 1 -> its index + 1 */
-	struct map by_address; /* of a Klass -> the index + 1 of the last type there */
+	struct map by_address; /* of a Klass -> the index + 1 of the last class there */
 };
 
-int types_open(struct types *types, const struct vm *vm, struct classes *classes,
-	       struct error *err) must_check;
-void types_close(struct types *types);
+/* On failure too, they are for layouts_close(). */
+int layouts_open(struct class_layouts *layouts, const struct vm *vm, struct classes *classes,
+		 struct error *err) must_check;
+void layouts_close(struct class_layouts *layouts);
 
-/* Reads it if need be; NULL if it is no class. Safe to call from several threads. */
-struct type *types_read(struct types *types, vaddr_t klass);
+/* Reads it if need be. NULL if that is no Klass, or its fields cannot be read. */
+const struct class_layout *layouts_read(struct class_layouts *layouts, vaddr_t klass);
 
-/* One that was read before, or NULL. */
-struct type *types_known(const struct types *types, vaddr_t klass);
+/* One that was read before, or NULL. Needs no JVM, but no thread may be in layouts_read(). */
+const struct class_layout *layouts_known(const struct class_layouts *layouts, vaddr_t klass);
+
+/* The first of that name, which is the subclass's if one hides another; or NULL. */
+const struct class_field *fields_find(const class_fields *fields, const char *name);
+
+static inline unsigned field_bytes(const struct object_layout *objects, enum basic_type type)
+{
+	return type == T_OBJECT ? object_reference_bytes(objects) : primitive_bytes(type);
+}

@@ -1,106 +1,127 @@
-/* The dump's roots, as of its listing. Whether each is an object is checked when it is written. */
-#include "snapshot/state.h"
+#include "heap/roots.h"
 
-#define STACK_PIECE (64 * KIB)
-#define MAX_ATTEMPTS 1000
+#include "heap/stack_words.h"
 
-static void add(struct dump *dump, struct root root)
-{
-	if (root.target % 8 == 0 && atlas_find(&dump->atlas, root.target))
-		vec_push(&dump->roots, root);
-}
+#define PIECE_BYTES (64 * KIB)
 
-static int add_word(struct dump *dump, uint64_t word, struct root root)
+struct lister {
+	struct heap *heap;
+	struct root_list *list;
+	struct decoder decoder;
+};
+
+/* A handle's block can be freed, and a thread can end. */
+static int add_slot(struct lister *lister, struct mem *mem, vaddr_t slot, struct root root)
 {
 	vaddr_t found[2];
-	int count = dump_resolve(dump, word, found);
+	uint64_t word;
+	int ret = mem_u64(mem, slot, &word);
+	int count = ret ? 0 : decode_word(&lister->decoder, word, found);
 
 	for (int i = 0; i < count; i++) {
 		root.target = found[i];
-		add(dump, root);
+		if (root.target % 8 == 0 && heap_holds(lister->heap, root.target))
+			vec_push(&lister->list->roots, root);
 	}
-	return MIN(count, 0);
-}
-
-/* A handle's block can be freed, and a thread can end. */
-static int add_slot(struct dump *dump, struct mem *mem, vaddr_t slot, struct root root)
-{
-	uint64_t word;
-	int ret = mem_u64(mem, slot, &word) ?: add_word(dump, word, root);
-
 	return ret == -EFAULT ? 0 : ret;
 }
 
-static int add_stack(struct dump *dump, const struct thread_roots *roots, struct root root)
+static void add_guess(const struct guess *guess, void *context)
 {
-	const struct object_layout *layout = &dump->types.layout;
-	uint64_t words[STACK_PIECE / 8];
+	struct root_list *list = context;
 
-	for (vaddr_t at = roots->stack_start; at < roots->stack_end; at += STACK_PIECE) {
-		size_t len = MIN(roots->stack_end - at, STACK_PIECE);
+	for (int i = 0; i < guess->count; i++)
+		vec_push(&list->roots,
+			 (struct root){ guess->targets[i], list->thread_count, ROOT_FRAME });
+}
 
-		TRY(mem_read(dump->gc->vm->mem, at, words, len));
-		for (size_t i = 0; i < len / 8; i++)
-			TRY(add_word(dump, words[i], root));
-		/* Compiled frames hold compressed references too. */
-		for (size_t i = 0; layout->compressed_oops && i + 4 <= len; i += 4) {
-			root.target = layout->oop_base +
-				      ((uint64_t)load_u32(words, i) << layout->oop_shift);
-			add(dump, root);
+static int add_thread(struct lister *lister, vaddr_t thread)
+{
+	const struct vm *vm = lister->heap->gc->vm;
+	struct root_list *list = lister->list;
+	size_t before = list->roots.len;
+	uint8_t copy[PIECE_BYTES];
+	struct thread_roots roots;
+
+	TRY(roots_of_thread(vm, &lister->heap->layouts.roots, thread, &roots));
+	TRY(add_slot(lister, vm->mem, roots.object_slot,
+		     (struct root){ 0, list->thread_count + 1, ROOT_THREAD }));
+	if (list->roots.len == before)
+		return 0;
+	list->thread_count++;
+	for (vaddr_t at = roots.stack_start; at < roots.stack_end; at += PIECE_BYTES) {
+		struct address_range piece = { at, MIN(at + PIECE_BYTES, roots.stack_end) };
+
+		TRY(mem_read(vm->mem, at, copy, piece.end - at));
+		stack_words_each(lister->heap, &lister->decoder, piece, copy, add_guess, list);
+	}
+	return 0;
+}
+
+static int add_handles(struct lister *lister, enum root_kind kind)
+{
+	autocache struct mem *cache = mem_cache_new(lister->heap->gc->vm->mem);
+	autovec address_list slots = { 0 };
+	struct vm vm = *lister->heap->gc->vm;
+
+	vm.mem = cache;
+	(kind == ROOT_JNI ? roots_jni : roots_vm)(&vm, &lister->heap->layouts.roots, &slots);
+	vec_for_each(slot, &slots)
+		TRY(add_slot(lister, cache, *slot, (struct root){ .kind = kind }));
+	return 0;
+}
+
+static int add_objects_of(struct heap *heap, const struct region *region, address_list *objects)
+{
+	uint8_t copy[PIECE_BYTES + OBJECT_HEAD_BYTES] = { 0 };
+	uint64_t bytes;
+
+	for (vaddr_t start = region->start, at = start; at < region->top; start = at) {
+		TRY(heap_read(heap, start, copy, MIN(sizeof(copy), region->top - start)));
+		for (; at < MIN(start + PIECE_BYTES, region->top); at += bytes) {
+			const struct klass *klass =
+				heap_class_of(heap, copy + (at - start), &bytes);
+
+			if (!klass || klass->is_filler)
+				return 0;
+			vec_push(objects, at);
 		}
 	}
 	return 0;
 }
 
-static int add_thread(struct dump *dump, vaddr_t thread)
+int roots_immortal(struct heap *heap, const struct heap_listing *listing, address_list *objects)
 {
-	const struct vm *vm = dump->gc->vm;
-	size_t before = dump->roots.len;
-	struct thread_roots roots;
-
-	TRY(roots_of_thread(vm, &dump->types.roots, thread, &roots));
-	TRY(add_slot(dump, vm->mem, roots.object_slot,
-		     (struct root){ 0, dump->thread_count + 1, ROOT_THREAD }));
-	if (dump->roots.len == before)
-		return 0;
-	return add_stack(dump, &roots, (struct root){ 0, ++dump->thread_count, ROOT_FRAME });
-}
-
-static int add_handles(struct dump *dump, enum root_kind kind)
-{
-	autocache struct mem *cache = mem_cache_new(dump->gc->vm->mem);
-	autovec address_list slots = { 0 };
-	struct vm vm = *dump->gc->vm;
-
-	vm.mem = cache;
-	(kind == ROOT_JNI ? roots_jni : roots_vm)(&vm, &dump->types.roots, &slots);
-	vec_for_each(slot, &slots)
-		TRY(add_slot(dump, cache, *slot, (struct root){ .kind = kind }));
+	vec_for_each(region, &listing->regions)
+		if (region->immortal)
+			TRY(add_objects_of(heap, region, objects));
 	return 0;
 }
 
-static int list(struct dump *dump)
+static int add_all(struct lister *lister, const struct heap_listing *listing)
 {
-	autovec address_list threads = { 0 };
-	int ret = -EAGAIN;
+	autovec address_list threads = { 0 }, immortal = { 0 };
 
-	for (int attempt = 0; ret == -EAGAIN && attempt < MAX_ATTEMPTS; attempt++)
-		ret = threads_list(dump->gc->vm, &threads);
-	TRY(ret);
+	TRY(threads_list_patiently(lister->heap->gc->vm, &threads));
 	vec_for_each(thread, &threads) {
-		ret = add_thread(dump, *thread);
+		int ret = add_thread(lister, *thread);
+
 		TRY(ret == -EFAULT ? 0 : ret);
 	}
-	return add_handles(dump, ROOT_JNI) ?: add_handles(dump, ROOT_VM);
+	TRY(roots_immortal(lister->heap, listing, &immortal));
+	vec_for_each(object, &immortal)
+		vec_push(&lister->list->roots, (struct root){ *object, .kind = ROOT_VM });
+	return add_handles(lister, ROOT_JNI) ?: add_handles(lister, ROOT_VM);
 }
 
-int dump_list_roots(struct dump *dump)
+int roots_list(struct heap *heap, const struct heap_listing *listing, struct root_list *list)
 {
+	struct lister lister = { heap, list, decoder_of(heap->gc) };
 	int ret;
 
-	dump->roots.len = dump->thread_count = 0;
-	ret = dump_confirm(dump, list(dump));
+	roots_clear(list);
+	ret = heap_confirm(heap, decoder_finish(&lister.decoder, add_all(&lister, listing)));
 	if (ret < 0)
-		dump->roots.len = dump->thread_count = 0;
+		roots_clear(list);
 	return ret;
 }

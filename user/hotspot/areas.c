@@ -101,7 +101,7 @@ int areas_of_stacks(const struct vm *vm, area_list *areas)
 	TRY(threads_list(vm, &threads));
 	stacks = xcalloc(threads.len, sizeof(*stacks));
 	if (mem_records(vm->mem, threads.items, threads.len, base_at, stacks, sizeof(*stacks)) < 0)
-		return -EAGAIN;
+		return -E_CHANGED;
 	/* What was read of a thread that has ended since may be anything. */
 	TRY(threads_list(vm, &again));
 	vec_for_each(thread, &again)

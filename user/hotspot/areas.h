@@ -20,5 +20,5 @@ int areas_of_heap(const struct vm *vm, area_list *areas) must_check;
 /* *used is as the memory pools give it, or UNKNOWN. */
 int areas_of_code(const struct vm *vm, area_list *areas, uint64_t *used) must_check;
 
-/* Of Java threads, the compilers' among them. -EAGAIN as threads_list(). */
+/* Of Java threads, the compilers' among them. -E_CHANGED as threads_list(). */
 int areas_of_stacks(const struct vm *vm, area_list *areas) must_check;

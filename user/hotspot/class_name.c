@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 
+#define FIRST_JDK_WITH_HIDDEN_CLASSES 15
 #define JDK8_ANONYMOUS (1 << 3)
 
 static const struct vm_need name_needs[] = {
@@ -81,4 +82,16 @@ char *class_name_read(const struct vm *vm, const struct name_layout *at, vaddr_t
 	    mem_u8(vm->mem, loader_data + at->loader_is_anonymous, &anonymous) < 0)
 		return NULL;
 	return anonymous ? xasprintf("%s/0x%016" PRIx64, name, klass) : xstrdup(name);
+}
+
+char *class_name_stored(const struct vm *vm, const char *shown)
+{
+	char *name = xstrdup(shown);
+
+	for (char *at = name; *at; at++)
+		if (*at == '.')
+			*at = '/';
+		else if (*at == '/')
+			*at = vm->jdk < FIRST_JDK_WITH_HIDDEN_CLASSES ? '\0' : '+';
+	return name;
 }

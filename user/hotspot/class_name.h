@@ -18,3 +18,9 @@ char *symbol_read(const struct vm *vm, const struct name_layout *at, vaddr_t sym
 /* Likewise the name of the class at `klass`, given the two pointers that it holds. */
 char *class_name_read(const struct vm *vm, const struct name_layout *at, vaddr_t klass,
 		      vaddr_t symbol, vaddr_t loader_data);
+
+/*
+ * Turns such a name back into the one that the JVM stores, for the caller to free. Before hidden
+ * classes, the suffix of an anonymous class is made up only for show.
+ */
+char *class_name_stored(const struct vm *vm, const char *shown);

@@ -6,6 +6,7 @@
 #include "hotspot/class_name.h"
 #include "hotspot/fields.h"
 
+#define FIRST_JDK_WITH_FILLER_CLASSES 19
 #define MAX_CLASSES (4 << 20)
 #define MAX_KLASS_HEAD 256
 /* One name can have 64 KiB, and any number of classes can point to it. */
@@ -61,7 +62,7 @@ int classes_open(const struct vm *vm, struct classes **out, struct error *err)
 				 MEM_SPAN(at->mirror_size_offset, classes->mirror_size_offset) },
 			 3);
 	if (ret < 0)
-		return process_read_failed(vm->process, ret, "the basic classes", err);
+		return vm_read_failed(vm, ret, "the basic classes", err);
 	classes->head_bytes =
 		MAX(MAX(at->layout_helper, at->name), MAX(at->first_super, at->loader_data));
 	if (classes->head_bytes > MAX_KLASS_HEAD - 8 ||
@@ -182,6 +183,16 @@ const struct klass *classes_find(struct classes *classes, vaddr_t address)
 	}
 	pthread_mutex_unlock(&classes->lock);
 	return klass;
+}
+
+bool classes_tell_fillers(const struct classes *classes)
+{
+	return classes->vm->jdk >= FIRST_JDK_WITH_FILLER_CLASSES;
+}
+
+bool classes_may_be_filler(const struct classes *classes, const struct klass *klass)
+{
+	return klass->is_filler || (!classes_tell_fillers(classes) && !strcmp(klass->name, "[I"));
 }
 
 size_t classes_count(struct classes *classes)

@@ -6,9 +6,6 @@
 
 #include "hotspot/vm.h"
 
-/* Before it, gaps are plugged with int[] and Object. */
-#define FIRST_JDK_WITH_FILLER_CLASSES 19
-
 enum klass_shape {
 	KLASS_INSTANCE,
 	KLASS_PRIMITIVE_ARRAY,
@@ -41,6 +38,12 @@ void classes_close(struct classes *classes);
 
 /* The class whose Klass is at `address`, or NULL if that is no class. */
 const struct klass *classes_find(struct classes *classes, vaddr_t address);
+
+/* Whether fillers have classes of their own. In older JDKs they are int[] and Object. */
+bool classes_tell_fillers(const struct classes *classes);
+
+/* Whether the large fillers, which cover what a thread left of its TLAB, are of this class. */
+bool classes_may_be_filler(const struct classes *classes, const struct klass *klass);
 
 size_t classes_count(struct classes *classes);
 const struct klass *classes_at(struct classes *classes, uint32_t id);

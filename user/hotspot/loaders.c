@@ -87,11 +87,11 @@ int loaders_list(const struct vm *vm, loader_list *loaders)
 		if (loaders->len == MAX_LOADERS)
 			return -E2BIG;
 		if (loop_closes(&guard, loader.address))
-			return -EAGAIN;
+			return -E_CHANGED;
 		vec_push(loaders, loader);
 	}
 	/* A link out of a freed record leads anywhere but there. */
-	return loader.address == bootstrap.address ? 0 : -EAGAIN;
+	return loader.address == bootstrap.address ? 0 : -E_CHANGED;
 }
 
 static int klass_of_object(const struct vm *vm, vaddr_t slot, vaddr_t *klass)
@@ -104,7 +104,7 @@ static int klass_of_object(const struct vm *vm, vaddr_t slot, vaddr_t *klass)
 		return 0;
 	TRY(mem_read(vm->mem, object, head, sizeof(head)));
 	*klass = object_key_klass(&vm->layout, object_key(&vm->layout, head));
-	return *klass ? 0 : -EAGAIN;
+	return *klass ? 0 : -E_CHANGED;
 }
 
 bool loader_class_reads_heap(const struct vm *vm)
@@ -123,9 +123,9 @@ int loader_class(const struct vm *vm, struct classes *classes, const struct load
 	if ((loader_class_reads_heap(vm) ?
 		     klass_of_object(vm, loader->address + at.object, words) :
 		     mem_read(vm->mem, loader->address + at.next + 8, words, sizeof(words))) < 0)
-		return -EAGAIN;
+		return -E_CHANGED;
 	*class = classes_find(classes, words[0]) ?: classes_find(classes, words[1]);
-	return *class || !(words[0] | words[1]) ? 0 : -EAGAIN;
+	return *class || !(words[0] | words[1]) ? 0 : -E_CHANGED;
 }
 
 int loader_classes(const struct vm *vm, const struct loader_data *loader, defined_classes *defined)
@@ -142,7 +142,7 @@ int loader_classes(const struct vm *vm, const struct loader_data *loader, define
 		if (loop_closes(&guard, klass) ||
 		    mem_read(vm->mem, klass, head, at.klass_loader + 8) < 0 ||
 		    load_u64(head, at.klass_loader) != loader->address)
-			return -EAGAIN;
+			return -E_CHANGED;
 		vec_push(defined,
 			 (struct defined_class){ klass, load_u64(head, at.klass_name),
 						 (int32_t)load_u32(head, at.klass_helper) < 0 });

@@ -1,6 +1,6 @@
 /*
  * The JVM's records of class loaders (ClassLoaderData). Any of them can be unloaded and freed while
- * it is read: -EAGAIN says that this may have happened.
+ * it is read: -E_CHANGED says that this may have happened.
  */
 #pragma once
 

@@ -37,7 +37,7 @@ static int read_words(const struct metaspace *metaspace, vaddr_t at, uint64_t *w
 {
 	int ret = mem_read(metaspace->vm->mem, at, words, 8 * count);
 
-	return ret == -EFAULT ? -EAGAIN : ret;
+	return ret == -EFAULT ? -E_CHANGED : ret;
 }
 
 /* Also those after it in its list, which may hold only free chunks. */
@@ -53,7 +53,7 @@ static int add_nodes(struct metaspace *metaspace, const struct metaspace_layout 
 			return -E2BIG;
 		TRY(read_words(metaspace, node, words, NODE_WORDS));
 		if (!reserved[0] || !reserved[1] || (reserved[0] | reserved[1]) % MEM_PAGE)
-			return -EAGAIN;
+			return -E_CHANGED;
 		vec_push(&metaspace->areas,
 			 (struct area){ reserved[0], reserved[0] + reserved[1], kind });
 		*map_at(&metaspace->area_of_node, node) = metaspace->areas.len;
@@ -75,7 +75,7 @@ static int add_chunks(struct metaspace *metaspace, const struct metaspace_layout
 			return -E2BIG;
 		TRY(read_words(metaspace, chunk, words, CHUNK_WORDS));
 		if (!words[at->chunk_node] || loop_closes(&guard, chunk))
-			return -EAGAIN;
+			return -E_CHANGED;
 		TRY(add_nodes(metaspace, at, words[at->chunk_node], kind));
 		area = &metaspace->areas
 				.items[*map_at(&metaspace->area_of_node, words[at->chunk_node]) -
@@ -83,7 +83,7 @@ static int add_chunks(struct metaspace *metaspace, const struct metaspace_layout
 		start = at->chunk_top ? chunk + 8ULL * at->uncounted_words : words[0];
 		top = at->chunk_top ? words[at->chunk_top] : start + 8 * words[1];
 		if (area->kind != kind || start < area->start || top < start || top > area->end)
-			return -EAGAIN;
+			return -E_CHANGED;
 		metaspace->in_chunks +=
 			MIN(8 * words[at->chunk_top ? 0 : 2], area->end - area->start);
 		metaspace->used += top - start;

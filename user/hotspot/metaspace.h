@@ -18,7 +18,7 @@ struct metaspace {
 	size_t chunks;
 };
 
-/* Adds what a loader has. -EAGAIN: it was unloaded meanwhile, or the layout is another. */
+/* Adds what a loader has. -E_CHANGED: it was unloaded meanwhile, or the layout is another. */
 int metaspace_add(struct metaspace *metaspace, const struct loader_data *loader) must_check;
 
 void metaspace_free(struct metaspace *metaspace);

@@ -44,15 +44,15 @@ int object_layout_read(const struct vm *vm, struct object_layout *layout, struct
 		layout->length_offset = 8;
 	}
 	ret = mem_gather(vm->mem,
-			 (struct mem_span[]){ MEM_SPAN(at.oop_base, layout->oop_base),
-					      MEM_SPAN(at.oop_shift, layout->oop_shift),
+			 (struct mem_span[]){ MEM_SPAN(at.oop_base, layout->oops.base),
+					      MEM_SPAN(at.oop_shift, layout->oops.shift),
 					      MEM_SPAN(at.klass_base, layout->klass_base),
 					      MEM_SPAN(at.klass_shift, layout->klass_shift) },
 			 narrow_klass ? 4 : 2);
 	if (ret < 0)
-		return process_read_failed(vm->process, ret, "the pointer encodings", err);
+		return vm_read_failed(vm, ret, "the pointer encodings", err);
 	if (layout->alignment < 8 || layout->alignment > 256 || !powerof2(layout->alignment) ||
-	    layout->klass_shift > 16 || (layout->compressed_oops && layout->oop_shift > 8))
+	    layout->klass_shift > 16 || (layout->compressed_oops && layout->oops.shift > 8))
 		return vm_unknown_layout(vm, "object alignment", err);
 	return 0;
 }

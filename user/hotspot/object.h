@@ -8,6 +8,12 @@ struct vm;
 /* No object needs more of its first bytes than this to give its class and its size. */
 #define OBJECT_HEAD_BYTES 256
 
+/* A compressed reference is to base + (value << shift). gc/references.h decodes it. */
+struct oop_encoding {
+	vaddr_t base;
+	uint32_t shift;
+};
+
 struct object_layout {
 	/* An object's class key is the word at key_offset & key_mask. */
 	uint32_t key_offset, key_shift;
@@ -18,11 +24,14 @@ struct object_layout {
 	uint32_t length_offset;
 	uint32_t alignment; /* bytes */
 	bool compact_headers;
-	/* A compressed reference is to oop_base + (value << oop_shift). */
 	bool compressed_oops;
-	vaddr_t oop_base;
-	uint32_t oop_shift;
+	struct oop_encoding oops;
 };
+
+static inline uint32_t object_reference_bytes(const struct object_layout *layout)
+{
+	return layout->compressed_oops ? 4 : 8;
+}
 
 int object_layout_read(const struct vm *vm, struct object_layout *layout,
 		       struct error *err) must_check;

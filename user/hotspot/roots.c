@@ -12,6 +12,7 @@
 #define STACK_STEP_BYTES (32 * KIB)
 #define ENTRY_ARGUMENTS 16
 #define STRONG_STORAGES 5
+#define FIRST_JDK_WITH_STORAGE_SET 17
 
 #define NEED(member, ...) VM_NEED(struct root_layout, member, __VA_ARGS__)
 #define WANT(member, ...) VM_WANT(struct root_layout, member, __VA_ARGS__)
@@ -54,7 +55,7 @@ int root_layout_read(const struct vm *vm, struct root_layout *at, struct error *
 	ret = mem_u32(vm->mem, at->mirror_klass, &klass) ?:
 		      mem_u32(vm->mem, at->mirror_statics, &statics);
 	if (ret < 0)
-		return process_read_failed(vm->process, ret, "java.lang.Class", err);
+		return vm_read_failed(vm, ret, "java.lang.Class", err);
 	at->mirror_klass = klass;
 	at->mirror_statics = statics;
 	at->handles = vm->jdk > 8;
@@ -262,6 +263,11 @@ void roots_jni(const struct vm *vm, const struct root_layout *at, address_list *
 			vec_push(slots, block + 8 * i);
 		block = follow(vm, block, at->block_next);
 	}
+}
+
+bool roots_vm_are_known(const struct vm *vm, const struct root_layout *at)
+{
+	return at->storages != UNKNOWN || vm->jdk < FIRST_JDK_WITH_STORAGE_SET;
 }
 
 void roots_vm(const struct vm *vm, const struct root_layout *at, address_list *slots)

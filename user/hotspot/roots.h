@@ -49,6 +49,9 @@ struct thread_roots {
 int roots_of_thread(const struct vm *vm, const struct root_layout *at, vaddr_t thread,
 		    struct thread_roots *roots) must_check;
 
+/* False where roots_vm() misses the JVM's own handles, because the library has no symbols. */
+bool roots_vm_are_known(const struct vm *vm, const struct root_layout *at);
+
 /* Each adds slots to the list. */
 void roots_jni(const struct vm *vm, const struct root_layout *at, address_list *slots);
 void roots_vm(const struct vm *vm, const struct root_layout *at, address_list *slots);

@@ -2,6 +2,7 @@
 
 #define MAX_THREADS (1 << 17)
 #define TRIES 3
+#define PATIENT_TRIES 1000
 
 /* A ThreadsList never changes; it is replaced, and then freed. */
 static int list_from_array(const struct vm *vm, vaddr_t current, address_list *threads)
@@ -21,7 +22,7 @@ static int list_from_array(const struct vm *vm, vaddr_t current, address_list *t
 		ret = mem_read(vm->mem, array, threads->items, length * sizeof(vaddr_t));
 	}
 	TRY(mem_u64(vm->mem, current, &again));
-	return again == list ? ret : -EAGAIN;
+	return again == list ? ret : -E_CHANGED;
 }
 
 /* Up to 11. A link that is followed out of a freed thread shows in the count. */
@@ -43,7 +44,7 @@ static int list_from_links(const struct vm *vm, address_list *threads)
 			break;
 	}
 	TRY(mem_u32(vm->mem, counter, &after));
-	return !thread && threads->len == before && after == before ? 0 : -EAGAIN;
+	return !thread && threads->len == before && after == before ? 0 : -E_CHANGED;
 }
 
 int threads_list(const struct vm *vm, address_list *threads)
@@ -58,5 +59,14 @@ int threads_list(const struct vm *vm, address_list *threads)
 		ret = is_linked ? list_from_links(vm, threads) :
 				  list_from_array(vm, array, threads);
 	}
+	return ret;
+}
+
+int threads_list_patiently(const struct vm *vm, address_list *threads)
+{
+	int ret = -E_CHANGED;
+
+	for (int tries = 0; tries < PATIENT_TRIES && ret == -E_CHANGED; tries++)
+		ret = threads_list(vm, threads);
 	return ret;
 }

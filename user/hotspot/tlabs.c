@@ -38,7 +38,7 @@ int tlab_layout_read(const struct vm *vm, struct tlab_layout *at, struct error *
 	if (!ret && at->alignment_reserve != UNKNOWN)
 		ret = mem_u64(vm->mem, at->alignment_reserve, &filler_words);
 	if (ret < 0)
-		return process_read_failed(vm->process, ret, "the TLAB settings", err);
+		return vm_read_failed(vm, ret, "the TLAB settings", err);
 	at->reserve_bytes = align_up(8 * MAX(prefetch_words, filler_words), vm->layout.alignment);
 	at->heap_lock = heap_lock_find(vm);
 	/* JVMTI's allocation sampling pulls _end back; the unexported word after it is the real
@@ -59,7 +59,7 @@ struct thread_sample {
 struct sampled_thread {
 	vaddr_t thread;
 	struct thread_sample now;
-	struct tlab_hole hole;
+	struct address_range hole;
 	uint64_t progress; /* changes with each allocation */
 	int changes_left; /* before it has surely finished what it was in; -1 at first */
 };
@@ -102,14 +102,15 @@ static int sample_all(const struct vm *vm, const struct tlab_layout *at, sampled
 	return 0;
 }
 
-static struct tlab_hole hole_of(const struct tlab_layout *at, const struct thread_sample *sample)
+static struct address_range hole_of(const struct tlab_layout *at,
+				    const struct thread_sample *sample)
 {
 	vaddr_t start = load_u64(sample->tlab, at->start), top = load_u64(sample->tlab, at->top);
 	vaddr_t end = load_u64(sample->tlab, at->end);
 
 	if (!start || start > top || top > end || end - start > MAX_TLAB_BYTES)
-		return (struct tlab_hole){ 0 };
-	return (struct tlab_hole){ top, end + at->reserve_bytes };
+		return (struct address_range){ 0 };
+	return (struct address_range){ top, end + at->reserve_bytes };
 }
 
 static bool is_in(const struct thread_sample *sample, uint64_t state)
@@ -128,7 +129,7 @@ static bool settled(const struct tlab_layout *at, struct sampled_thread *each)
 	const struct thread_sample *now = &each->now;
 	bool in_vm = is_in(now, at->in_vm), in_java = is_in(now, at->in_java);
 	uint64_t progress = load_u64(now->tlab, at->top) + hash_word(now->allocated_bytes);
-	struct tlab_hole hole = hole_of(at, now);
+	struct address_range hole = hole_of(at, now);
 
 	if (!in_vm && (!in_java || !hole.start)) {
 		each->hole = hole;
@@ -148,7 +149,7 @@ static bool settled(const struct tlab_layout *at, struct sampled_thread *each)
 }
 
 int tlabs_settle(const struct vm *vm, const struct tlab_layout *at, uint64_t patience_ns,
-		 uint64_t *grace_ns, tlab_holes *holes)
+		 uint64_t *grace_ns, address_ranges *holes)
 {
 	uint64_t deadline = time_now_ns() + patience_ns, overdue_ns = 0;
 	bool unsure = false;

@@ -7,12 +7,6 @@
 
 #include "hotspot/threads.h"
 
-struct tlab_hole {
-	vaddr_t start, end;
-};
-
-typedef VEC(struct tlab_hole) tlab_holes;
-
 struct tlab_layout {
 	uint64_t tlab, start, top, end, allocated_bytes, state, in_vm, in_java;
 	uint64_t prefetch_reserve, alignment_reserve;
@@ -32,4 +26,4 @@ int tlab_layout_read(const struct vm *vm, struct tlab_layout *at, struct error *
  * *grace_ns. Returns 1 if even that was too short.
  */
 int tlabs_settle(const struct vm *vm, const struct tlab_layout *at, uint64_t patience_ns,
-		 uint64_t *grace_ns, tlab_holes *holes) must_check;
+		 uint64_t *grace_ns, address_ranges *holes) must_check;

@@ -7,14 +7,20 @@
 
 #define MAX_FLAGS 10000
 #define OLDEST_JDK 8
+#define NEWEST_TESTED_JDK 25
 
 uint64_t vm_find(const struct vm *vm, const char *name)
 {
-	const uint64_t *value = map_find(&vm->names, hash_text(name));
+	const uint64_t *value = text_map_find(&vm->names, name);
 
 	if (value)
 		return *value;
 	return vm->libjvm ? image_address(vm->libjvm, name) : UNKNOWN;
+}
+
+bool vm_is_newer_than_tested(const struct vm *vm)
+{
+	return vm->jdk > NEWEST_TESTED_JDK;
 }
 
 int vm_unknown_layout(const struct vm *vm, const char *what, struct error *err)
@@ -45,7 +51,7 @@ int vm_resolve_needs(const struct vm *vm, const struct vm_need *needs, size_t co
 
 uint64_t vm_flag(const struct vm *vm, const char *name, enum vm_flag_type type)
 {
-	const uint64_t *address = map_find(&vm->flags, hash_text(name));
+	const uint64_t *address = text_map_find(&vm->flags, name);
 	uint64_t value = 0;
 
 	return address && mem_read(vm->mem, *address, &value, type) == 0 ? value : UNKNOWN;
@@ -83,7 +89,7 @@ static int read_flags(struct vm *vm, struct mem *mem, const struct basics *at)
 		if (!name_address)
 			break;
 		TRY(mem_string(mem, name_address, name, sizeof(name)));
-		TRY(mem_u64(mem, flag + at->flag_address, map_at(&vm->flags, hash_text(name))));
+		TRY(mem_u64(mem, flag + at->flag_address, text_map_at(&vm->flags, name)));
 	}
 	return 0;
 }
@@ -109,8 +115,8 @@ static int read_version(struct vm *vm, struct mem *mem, const struct basics *at)
 
 static int still_starting(const struct vm *vm, struct error *err)
 {
-	return fail(err, EAGAIN, "the JVM with pid %d is still starting; try again in a moment",
-		    vm->process->pid);
+	return fail(err, E_STARTING, "the JVM with pid %d is still starting; try again in a moment",
+		    vm->source->pid);
 }
 
 static int not_hotspot(const struct vm *vm, struct error *err)
@@ -118,7 +124,7 @@ static int not_hotspot(const struct vm *vm, struct error *err)
 	return fail(err, ENOTSUP,
 		    "pid %d is not a HotSpot JVM: its libjvm.so has no vmStructs; lull cannot read "
 		    "OpenJ9 or other VMs, so use their own tools",
-		    vm->process->pid);
+		    vm->source->pid);
 }
 
 static int read_basics(struct vm *vm, struct error *err)
@@ -130,10 +136,10 @@ static int read_basics(struct vm *vm, struct error *err)
 
 	if (ret == -ENOENT)
 		return not_hotspot(vm, err);
-	if (ret == -EAGAIN)
+	if (ret == -E_STARTING)
 		return still_starting(vm, err);
 	if (ret < 0)
-		return process_read_failed(vm->process, ret, "vmStructs", err);
+		return vm_read_failed(vm, ret, "vmStructs", err);
 	TRY(vm_resolve(vm, basic_needs, &at, err));
 	ret = mem_u32(vm->mem, at.thread_count, &threads);
 	/* The heap and the basic classes are set up before a second Java thread starts. */
@@ -142,7 +148,7 @@ static int read_basics(struct vm *vm, struct error *err)
 	ret = ret ?: mem_u64(vm->mem, at.heap, &vm->heap);
 	ret = ret ?: read_version(vm, tables, &at);
 	ret = ret ?: read_flags(vm, tables, &at);
-	return ret ? process_read_failed(vm->process, ret, "the flags", err) : 0;
+	return ret ? vm_read_failed(vm, ret, "the flags", err) : 0;
 }
 
 static int is_launcher(const struct mapping *mapping, void *unused)
@@ -151,23 +157,23 @@ static int is_launcher(const struct mapping *mapping, void *unused)
 	return !strcmp(basename(mapping->path), "libjli.so");
 }
 
-int vm_open(struct process *process, struct vm **out, struct error *err)
+int vm_open(struct source *source, struct vm **out, struct error *err)
 {
 	struct vm *vm = *out = xcalloc(1, sizeof(*vm));
 	int ret;
 
-	vm->process = process;
-	vm->mem = &process->mem;
-	ret = image_open(process, "libjvm.so", &vm->libjvm, err);
-	if (ret == -ENOENT && process_state(process) == PROCESS_GONE)
-		return process_read_failed(process, -ESRCH, "", err);
-	if (ret == -ENOENT && process_mappings(process, is_launcher, NULL) > 0)
+	vm->source = source;
+	vm->mem = &source->mem;
+	ret = image_open(source, "libjvm.so", &vm->libjvm, err);
+	if (ret == -ENOENT && source_state(source) == SOURCE_GONE)
+		return source_read_failed(source, -ESRCH, "", err);
+	if (ret == -ENOENT && source_mappings(source, is_launcher, NULL) > 0)
 		return still_starting(vm, err);
 	if (ret == -ENOENT)
 		return fail(
 			err, ENOENT,
 			"pid %d is not a JVM: it has no libjvm.so loaded; `lull ps` lists the JVMs",
-			process->pid);
+			source->pid);
 	TRY(ret);
 	TRY(read_basics(vm, err));
 	if (vm->jdk < OLDEST_JDK)
@@ -181,8 +187,8 @@ void vm_close(struct vm *vm)
 	if (!vm)
 		return;
 	image_close(vm->libjvm);
-	map_free(&vm->names);
-	map_free(&vm->flags);
+	text_map_free(&vm->names);
+	text_map_free(&vm->flags);
 	free(vm);
 }
 

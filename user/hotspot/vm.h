@@ -1,16 +1,16 @@
 /* A HotSpot JVM: where things are in its memory, and its flags. */
 #pragma once
 
-#include "base/map.h"
+#include "base/text_map.h"
 #include "hotspot/object.h"
 #include "target/image.h"
 
 struct vm {
-	struct process *process;
+	struct source *source;
 	struct mem *mem;
 	struct image *libjvm;
-	struct map names; /* see vmstructs.h */
-	struct map flags; /* hash_text(name) -> the value's address */
+	struct text_map names; /* see vmstructs.h */
+	struct text_map flags; /* name -> the value's address */
 	unsigned jdk; /* 8, 11, 17, ... */
 	char version[64];
 	vaddr_t heap; /* the CollectedHeap */
@@ -18,7 +18,7 @@ struct vm {
 };
 
 /* On failure too, *out is for vm_close(). */
-int vm_open(struct process *process, struct vm **out, struct error *err) must_check;
+int vm_open(struct source *source, struct vm **out, struct error *err) must_check;
 void vm_close(struct vm *vm);
 
 /* A name from vmStructs or, failing that, the address of that symbol of libjvm.so; or UNKNOWN. */
@@ -51,6 +51,14 @@ int vm_resolve_needs(const struct vm *vm, const struct vm_need *needs, size_t co
 
 #define vm_resolve(vm, needs, answers, err) \
 	vm_resolve_needs(vm, needs, ARRAY_SIZE(needs), answers, err)
+
+static inline int vm_read_failed(const struct vm *vm, int code, const char *what, struct error *err)
+{
+	return source_read_failed(vm->source, code, what, err);
+}
+
+/* Whether it is a later release than any that the tests run on. */
+bool vm_is_newer_than_tested(const struct vm *vm);
 
 /* Refuses a JVM whose `what` fails a self-check. Returns -ENOTSUP. */
 int vm_unknown_layout(const struct vm *vm, const char *what, struct error *err);

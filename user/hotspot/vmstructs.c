@@ -11,7 +11,7 @@ struct vm_table {
 	const char *entry; /* "Struct" for gHotSpotVMStructs */
 	const char *columns[5];
 	int (*add)(struct mem *mem, const char *name, vaddr_t entry, const uint64_t *columns,
-		   struct map *names);
+		   struct text_map *names);
 };
 
 static int read_name(struct mem *mem, vaddr_t pointer, char name[MAX_NAME])
@@ -24,7 +24,7 @@ static int read_name(struct mem *mem, vaddr_t pointer, char name[MAX_NAME])
 }
 
 static int add_field(struct mem *mem, const char *type, vaddr_t entry, const uint64_t *columns,
-		     struct map *names)
+		     struct text_map *names)
 {
 	char field[MAX_NAME], name[2 * MAX_NAME + 2];
 	uint32_t is_static;
@@ -32,32 +32,32 @@ static int add_field(struct mem *mem, const char *type, vaddr_t entry, const uin
 	TRY(read_name(mem, entry + columns[1], field));
 	TRY(mem_u32(mem, entry + columns[2], &is_static));
 	snprintf(name, sizeof(name), "%s::%s", type, field);
-	return mem_u64(mem, entry + columns[is_static ? 4 : 3], map_at(names, hash_text(name)));
+	return mem_u64(mem, entry + columns[is_static ? 4 : 3], text_map_at(names, name));
 }
 
 static int add_type(struct mem *mem, const char *type, vaddr_t entry, const uint64_t *columns,
-		    struct map *names)
+		    struct text_map *names)
 {
 	char name[MAX_NAME + 8];
 
 	snprintf(name, sizeof(name), "sizeof %s", type);
-	return mem_u64(mem, entry + columns[1], map_at(names, hash_text(name)));
+	return mem_u64(mem, entry + columns[1], text_map_at(names, name));
 }
 
 static int add_int(struct mem *mem, const char *name, vaddr_t entry, const uint64_t *columns,
-		   struct map *names)
+		   struct text_map *names)
 {
 	uint32_t value;
 
 	TRY(mem_u32(mem, entry + columns[1], &value));
-	*map_at(names, hash_text(name)) = value;
+	*text_map_at(names, name) = value;
 	return 0;
 }
 
 static int add_long(struct mem *mem, const char *name, vaddr_t entry, const uint64_t *columns,
-		    struct map *names)
+		    struct text_map *names)
 {
-	return mem_u64(mem, entry + columns[1], map_at(names, hash_text(name)));
+	return mem_u64(mem, entry + columns[1], text_map_at(names, name));
 }
 
 static const struct vm_table tables[] = {
@@ -79,7 +79,7 @@ static int read_exported(struct mem *mem, const struct image *image, const char 
 }
 
 static int read_table(struct mem *mem, const struct image *image, const struct vm_table *table,
-		      struct map *names)
+		      struct text_map *names)
 {
 	uint64_t columns[ARRAY_SIZE(table->columns)] = { 0 }, stride;
 	char name[MAX_NAME];
@@ -93,7 +93,7 @@ static int read_table(struct mem *mem, const struct image *image, const struct v
 	}
 	/* Until the library's constructors have run, the variables are zero. */
 	if (!entry || !stride)
-		return -EAGAIN;
+		return -E_STARTING;
 	for (int i = 0; i < MAX_ENTRIES && stride <= MAX_STRIDE; i++, entry += stride) {
 		TRY(read_name(mem, entry + columns[0], name));
 		if (!name[0])
@@ -103,7 +103,7 @@ static int read_table(struct mem *mem, const struct image *image, const struct v
 	return -E2BIG;
 }
 
-int vmstructs_read(struct mem *mem, const struct image *image, struct map *names)
+int vmstructs_read(struct mem *mem, const struct image *image, struct text_map *names)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
 		TRY(read_table(mem, image, &tables[i], names));

@@ -1,43 +1,48 @@
-/* The records of names, classes and roots. */
-#include "base/time.h"
+/* The records of names and classes. */
 #include "hprof/records.h"
 
-/* The class that marks a dump as incomplete, and those with no mirror, get ids below any heap. */
-#define INCOMPLETE_ID 8
 #define INCOMPLETE_NAME "lull/IncompleteDump"
 #define CONSTANTS_NAME "<resolved_references>"
 
-static uint64_t name_id(const char *name)
+/* Odd, so that no name has the id of an object. */
+static void put_name(struct encoder *e, const char *name)
 {
-	return hash_text(name) >> 1 | 1;
-}
+	uint64_t *id = text_map_at(&e->names, name);
 
-static void put_name(struct encoder *e, struct map *written, const char *name)
-{
-	if ((*map_at(written, name_id(name)))++)
+	if (*id)
 		return;
+	*id = 2 * e->names.entries.len + 1;
 	put_head(e, UTF8, 8 + strlen(name));
-	put(e, name_id(name), 8);
+	put(e, *id, 8);
 	put_bytes(e, name, strlen(name));
 }
 
-/* What a mirror holds for itself is written among its class's statics, as the JVM does. */
-static char *pseudo_name(const struct member *member)
+static void put_name_id(struct encoder *e, const char *name)
 {
-	return xasprintf("<%s>", member->name);
+	put(e, *text_map_at(&e->names, name), 8);
 }
 
-static void put_names(struct encoder *e, struct map *written, const struct type *type)
+/* What a mirror holds for itself is written among its class's statics, as the JVM does. */
+static char *pseudo_name(const struct class_field *field)
 {
-	put_name(e, written, type->klass.name);
-	vec_for_each(member, &type->statics)
-		put_name(e, written, member->name);
-	vec_for_each(member, &type->fields) {
-		autofree char *pseudo =
-			type->klass.shape == KLASS_MIRROR ? pseudo_name(member) : NULL;
+	return xasprintf("<%s>", field->name);
+}
 
-		put_name(e, written, member->name);
-		put_name(e, written, pseudo ?: member->name);
+static void put_names(struct encoder *e, const struct class_layout *class)
+{
+	put_name(e, class->stored_name);
+	vec_for_each(field, &class->statics)
+		put_name(e, field->name);
+	for (size_t i = 0; i < class->own_fields; i++) {
+		const struct class_field *field = &class->fields.items[i];
+
+		if (!field->is_injected)
+			put_name(e, field->name);
+	}
+	for (size_t i = 0; class->klass.shape == KLASS_MIRROR && i < class->fields.len; i++) {
+		autofree char *pseudo = pseudo_name(&class->fields.items[i]);
+
+		put_name(e, pseudo);
 	}
 }
 
@@ -47,36 +52,28 @@ static void put_load_class(struct encoder *e, vaddr_t id, const char *name)
 	put(e, ++e->totals.classes, 4);
 	put(e, id, 8);
 	put(e, NO_TRACE, 4);
-	put(e, name_id(name), 8);
+	put_name_id(e, name);
 }
 
 void hprof_preamble(struct encoder *e)
 {
 	static const char magic[] = "JAVA PROFILE 1.0.2";
-	automap struct map names = { 0 };
-	vaddr_t spare_id = INCOMPLETE_ID;
 
 	put_bytes(e, magic, sizeof(magic));
 	put(e, 8, 4);
-	put(e, e->dump->time_ns / NS_PER_MS, 8);
-	put_name(e, &names, CONSTANTS_NAME);
-	if (!e->dump->whole)
-		put_name(e, &names, INCOMPLETE_NAME);
-	vec_for_each(type, &e->dump->types.all)
-		if ((*type)->is_used)
-			put_names(e, &names, *type);
-	if (!e->dump->whole)
+	put(e, e->snapshot->time_ns / NS_PER_MS, 8);
+	put_name(e, CONSTANTS_NAME);
+	if (!e->snapshot->is_whole)
+		put_name(e, INCOMPLETE_NAME);
+	vec_for_each(class, e->classes)
+		if (class->id)
+			put_names(e, class->layout);
+	if (!e->snapshot->is_whole)
 		put_load_class(e, INCOMPLETE_ID, INCOMPLETE_NAME);
-	vec_for_each(each, &e->dump->types.all) {
-		struct type *type = *each;
-
-		if (!type->is_used)
-			continue;
-		type->lacks_mirror = !type->id;
-		type->id = type->id ?: (spare_id += 8);
-		put_load_class(e, type->id, type->klass.name);
-	}
-	for (uint32_t thread = 0; thread <= e->dump->thread_count; thread++) {
+	vec_for_each(class, e->classes)
+		if (class->id)
+			put_load_class(e, class->id, class->layout->stored_name);
+	for (uint32_t thread = 0; thread <= e->snapshot->roots.thread_count; thread++) {
 		put_head(e, STACK_TRACE, 12);
 		put(e, NO_TRACE + thread, 4);
 		put(e, thread, 4);
@@ -84,43 +81,47 @@ void hprof_preamble(struct encoder *e)
 	}
 }
 
-static void put_static(struct encoder *e, const char *name, enum basic basic, uint64_t value)
+static void put_static(struct encoder *e, const char *name, enum basic_type type, uint64_t value)
 {
-	put(e, name_id(name), 8);
-	put(e, basic, 1);
-	put(e, value, basic_bytes(basic));
+	put_name_id(e, name);
+	put(e, hprof_type(type), 1);
+	put(e, value, hprof_value_bytes(type));
 }
 
 /* Returns how many. */
-static unsigned put_statics(struct encoder *e, const struct chunk *chunk, const struct type *type,
-			    const uint8_t *mirror, vaddr_t heads[3])
+static unsigned put_statics(struct encoder *e, const struct chunk *chunk,
+			    const struct class_layout *class, const uint8_t *mirror,
+			    vaddr_t heads[3])
 {
 	static const char *const in_head[] = { "classLoader", "signers", "protection_domain",
 					       "protectionDomain" };
-	unsigned count = type->statics.len;
+	unsigned count = class->statics.len;
 
-	vec_for_each(member, &type->statics)
-		put_static(e, member->name, member->basic,
-			   member->basic == OBJECT ? reference_at(e, mirror + member->offset) :
-						     load_u64(mirror, member->offset) & e->keep);
-	vec_for_each(member, &type_of(e, mirror)->fields) {
+	vec_for_each(field, &class->statics)
+		put_static(e, field->name, field->type,
+			   field->type == T_OBJECT ? reference_at(e, mirror + field->offset) :
+						     load_u64(mirror, field->offset) & e->keep);
+	vec_for_each(field, &class_of(e, mirror)->layout->fields) {
 		vaddr_t target =
-			member->basic == OBJECT ? reference_at(e, mirror + member->offset) : 0;
-		autofree char *name = target ? pseudo_name(member) : NULL;
+			field->type == T_OBJECT ? reference_at(e, mirror + field->offset) : 0;
+		autofree char *name = target ? pseudo_name(field) : NULL;
 		size_t head = 0;
 
-		while (head < ARRAY_SIZE(in_head) && strcmp(member->name, in_head[head]) != 0)
+		if (field->type != T_OBJECT)
+			continue;
+		while (head < ARRAY_SIZE(in_head) && strcmp(field->name, in_head[head]) != 0)
 			head++;
 		if (head < ARRAY_SIZE(in_head))
 			heads[MIN(head, 2)] = target;
 		else if (target && count < UINT16_MAX - 1 && ++count)
-			put_static(e, name, OBJECT, target);
+			put_static(e, name, T_OBJECT, target);
 	}
 	vec_for_each(fixup, &chunk->fixups) {
-		if (fixup->role == ROLE_CONSTANTS && fixup->slot == type->constants_slot &&
+		if (fixup->role == FIXUP_CONSTANTS && fixup->slot == class->constants_slot &&
 		    fixup->target) {
-			put_static(e, CONSTANTS_NAME, OBJECT,
-				   !fixup->stale && is_object(e, fixup->target) ?
+			put_static(e, CONSTANTS_NAME, T_OBJECT,
+				   !fixup->stale && object_set_has(e->snapshot->objects,
+								   fixup->target) ?
 					   fixup->target :
 					   unresolved(e, fixup->target));
 			return count + 1;
@@ -130,8 +131,9 @@ static unsigned put_statics(struct encoder *e, const struct chunk *chunk, const 
 }
 
 /* Without a chunk the class has no statics, and counts as the boot loader's. */
-static void put_class(struct encoder *e, const struct chunk *chunk, const struct type *type)
+static void put_class(struct encoder *e, const struct chunk *chunk, const struct hprof_class *class)
 {
+	const struct class_layout *layout = class->layout;
 	vaddr_t heads[3] = { 0 }; /* loader, signers, protection domain */
 	unsigned statics = 0, fields = 0;
 	uint8_t head[80], *to = head;
@@ -141,87 +143,44 @@ static void put_class(struct encoder *e, const struct chunk *chunk, const struct
 	reserve(e, head_bytes);
 	e->out.len += head_bytes;
 	if (chunk)
-		statics =
-			put_statics(e, chunk, type, e->bytes + (type->id - chunk->from.at), heads);
-	to = store(store(store(to, CLASS_DUMP, 1), type->id, 8), NO_TRACE, 4);
-	to = store(to, type->super ? type->super->id : 0, 8);
+		statics = put_statics(e, chunk, layout, e->bytes + (class->id - chunk->from.at),
+				      heads);
+	to = store(store(store(to, CLASS_DUMP, 1), class->id, 8), NO_TRACE, 4);
+	to = store(to, layout->super ? e->classes->items[layout->super->index].id : 0, 8);
 	for (size_t i = 0; i < 5; i++)
 		to = store(to, i < ARRAY_SIZE(heads) ? heads[i] : 0, 8);
-	store(store(store(to, type->field_bytes, 4), 0, 2), statics, 2);
+	store(store(store(to, class->field_bytes, 4), 0, 2), statics, 2);
 	memcpy(e->out.items + start, head, head_bytes);
-	for (size_t i = 0; i < type->own_fields; i++)
-		fields += !type->fields.items[i].is_injected;
+	for (size_t i = 0; i < layout->own_fields; i++)
+		fields += !layout->fields.items[i].is_injected;
 	put(e, fields, 2);
-	for (size_t i = 0; i < type->own_fields; i++) {
-		if (type->fields.items[i].is_injected)
+	for (size_t i = 0; i < layout->own_fields; i++) {
+		if (layout->fields.items[i].is_injected)
 			continue;
-		put(e, name_id(type->fields.items[i].name), 8);
-		put(e, type->fields.items[i].basic, 1);
+		put_name_id(e, layout->fields.items[i].name);
+		put(e, hprof_type(layout->fields.items[i].type), 1);
 	}
-	if (!heads[0] && !klass_is_array(&type->klass))
-		vec_push(&e->dump->roots, (struct root){ type->id, .kind = ROOT_CLASS });
+	if (!heads[0] && !klass_is_array(&layout->klass))
+		vec_push(&e->boot_classes, class->id);
 }
 
 void hprof_classes(struct encoder *e, const struct chunk *chunk)
 {
+	const struct hprof_class *all = e->classes->items;
 	size_t body = begin_heap_record(e);
 
-	for (size_t i = 0; chunk && i < chunk->mirrors.len; i++)
-		if (chunk->mirrors.items[i].type->id == chunk->mirrors.items[i].address)
-			put_class(e, chunk, chunk->mirrors.items[i].type);
-	for (size_t i = 0; !chunk && i < e->dump->types.all.len; i++)
-		if (e->dump->types.all.items[i]->lacks_mirror)
-			put_class(e, NULL, e->dump->types.all.items[i]);
-	if (!chunk && !e->dump->whole)
+	for (size_t i = 0; chunk && i < chunk->mirrors.len; i++) {
+		const struct mirror *mirror = &chunk->mirrors.items[i];
+
+		if (all[mirror->class->index].id == mirror->address)
+			put_class(e, chunk, &all[mirror->class->index]);
+	}
+	for (size_t i = 0; !chunk && i < e->classes->len; i++)
+		if (all[i].lacks_mirror)
+			put_class(e, NULL, &all[i]);
+	if (!chunk && !e->snapshot->is_whole)
 		put_class(e, NULL,
-			  &(struct type){ .super = e->dump->types.all.items[0],
-					  .id = INCOMPLETE_ID });
+			  &(struct hprof_class){ &(struct class_layout){ .super = all->layout },
+						 INCOMPLETE_ID });
 	end_heap_record(e, body);
-}
-
-void put_root(struct encoder *e, struct root root)
-{
-	put(e, root.kind, 1);
-	put(e, root.target, 8);
-	if (root.kind == ROOT_JNI)
-		put(e, 0, 8);
-	if (root.kind == ROOT_FRAME || root.kind == ROOT_THREAD) {
-		put(e, root.thread, 4);
-		put(e, root.kind == ROOT_THREAD ? NO_TRACE + root.thread : UINT32_MAX, 4);
-	}
-	e->totals.roots++;
-}
-
-static int by_thread(const void *left, const void *right)
-{
-	const struct root *a = left, *b = right;
-
-	return COMPARE(a->thread, b->thread)	 ?:
-		       COMPARE(b->kind, a->kind) ?:
-						   COMPARE(a->target, b->target);
-}
-
-void hprof_ending(struct encoder *e)
-{
-	size_t body = begin_heap_record(e);
-	uint32_t thread = 0;
-
-	vec_sort(&e->dump->roots, by_thread);
-	vec_for_each(root, &e->dump->roots) {
-		/* A frame needs its thread, and a thread has one object. */
-		if ((root->kind != ROOT_CLASS && !is_object(e, root->target)) ||
-		    (root->kind == ROOT_FRAME && root->thread != thread) ||
-		    (root->kind == ROOT_THREAD && root->thread == thread) ||
-		    (root > e->dump->roots.items && !by_thread(root, root - 1)))
-			continue;
-		thread = root->thread;
-		put_root(e, *root);
-	}
-	end_heap_record(e, body);
-	put_head(e, DUMP_END, 0);
-}
-
-void hprof_breakage(struct encoder *e)
-{
-	put_head(e, HEAP_DUMP_SEGMENT, UINT32_MAX);
 }

@@ -1,4 +1,5 @@
 /* The records of instances and arrays. Writing spends its time here. */
+#include "heap/references.h"
 #include "hprof/records.h"
 
 #define BATCH 256ULL
@@ -6,54 +7,31 @@
 /* What the inner loops need. As a local it stays in registers, although they store bytes. */
 struct context {
 	struct encoder *encoder;
-	const uint64_t *objects;
-	vaddr_t start, span, oop_base;
+	struct object_set objects;
+	struct oop_encoding oops;
 	uint64_t keep;
-	uint32_t oop_shift;
 	bool narrow;
 };
 
 hot struct context context_of(struct encoder *e, bool narrow)
 {
-	return (struct context){ e,
-				 e->objects,
-				 e->dump->atlas.start,
-				 e->dump->atlas.span,
-				 e->layout.oop_base,
-				 e->keep,
-				 e->layout.oop_shift,
-				 narrow };
-}
-
-hot bool has_object(const struct context *x, vaddr_t address)
-{
-	uint64_t offset = address - x->start;
-
-	return offset < x->span && offset % 8 == 0 &&
-	       x->objects[offset / 512] >> offset / 8 % 64 & 1;
-}
-
-bool is_object(struct encoder *e, vaddr_t address)
-{
-	struct context x = context_of(e, false);
-
-	return has_object(&x, address);
+	return (struct context){ e, e->snapshot->objects, e->layout.oops, e->keep, narrow };
 }
 
 __attribute__((noinline)) vaddr_t unresolved(struct encoder *e, vaddr_t target)
 {
-	e->totals.unresolved += !map_find(e->left_out, target);
+	e->totals.unresolved += !map_find(&e->snapshot->left_out, target);
 	return 0;
 }
 
 hot vaddr_t load_reference(const struct context *x, const uint8_t *slot)
 {
-	uint64_t word = x->narrow ? load_u32(slot, 0) : load_u64(slot, 0);
-	vaddr_t target = x->narrow ? x->oop_base + (word << x->oop_shift) : word;
+	vaddr_t target;
 
-	if (!word)
+	if (!reference_load(slot, x->narrow))
 		return 0;
-	return likely(has_object(x, target)) ? target : unresolved(x->encoder, target);
+	target = snapshot_target(x->oops, slot, x->narrow);
+	return likely(object_set_has(x->objects, target)) ? target : unresolved(x->encoder, target);
 }
 
 vaddr_t reference_at(struct encoder *e, const uint8_t *slot)
@@ -63,37 +41,43 @@ vaddr_t reference_at(struct encoder *e, const uint8_t *slot)
 	return load_reference(&x, slot);
 }
 
-cold void remember(struct encoder *e, struct cached_type *cached, uint64_t key)
+cold void remember(struct encoder *e, struct cached_record *cached, uint64_t key)
 {
-	const struct type *type = types_known(&e->dump->types, object_key_klass(&e->layout, key));
-	bool is_plain = type->klass.shape == KLASS_INSTANCE &&
-			type->klass.base_bytes <= PLAIN_BYTES && type->field_bytes <= PLAIN_BYTES;
+	const struct class_layout *layout =
+		layouts_known(&e->snapshot->heap.layouts, object_key_klass(&e->layout, key));
+	const struct hprof_class *class = &e->classes->items[layout->index];
+	bool is_plain = layout->klass.shape == KLASS_INSTANCE &&
+			layout->klass.base_bytes <= PLAIN_BYTES &&
+			class->field_bytes <= PLAIN_BYTES;
 
-	*cached = (struct cached_type){ key, type, type->steps.items, type->field_bytes, is_plain };
-	store(store(store(cached->head, NO_TRACE, 4), type->id, 8), type->field_bytes, 4);
+	*cached = (struct cached_record){ key, class, class->steps.items, class->field_bytes,
+					  is_plain };
+	store(store(store(cached->head, NO_TRACE, 4), class->id, 8), class->field_bytes, 4);
 }
 
-hot const struct cached_type *cached_type_of(struct encoder *e, const uint8_t *object)
+hot const struct cached_record *cached_record_of(struct encoder *e, const uint8_t *object)
 {
 	uint64_t key = object_key(&e->layout, object);
-	struct cached_type *cached = &e->cache[hash_word(key) >> (64 - TYPE_CACHE_BITS)];
+	struct cached_record *cached = &e->cache[hash_word(key) >> (64 - CLASS_CACHE_BITS)];
 
 	if (unlikely(cached->key != key))
 		remember(e, cached, key);
 	return cached;
 }
 
-const struct type *type_of(struct encoder *e, const uint8_t *object)
+const struct hprof_class *class_of(struct encoder *e, const uint8_t *object)
 {
-	return cached_type_of(e, object)->type;
+	return cached_record_of(e, object)->class;
 }
 
-hot uint8_t *store_array_head(uint8_t *to, vaddr_t address, const struct type *type,
+hot uint8_t *store_array_head(uint8_t *to, vaddr_t address, const struct hprof_class *class,
 			      uint32_t length)
 {
-	to = store(to, type->element == OBJECT ? OBJECT_ARRAY_DUMP : PRIMITIVE_ARRAY_DUMP, 1);
+	enum basic_type element = class->layout->element;
+
+	to = store(to, element == T_OBJECT ? OBJECT_ARRAY_DUMP : PRIMITIVE_ARRAY_DUMP, 1);
 	to = store(store(to, address, 8), (uint64_t)NO_TRACE << 32 | length, 8);
-	return type->element == OBJECT ? store(to, type->id, 8) : store(to, type->element, 1);
+	return element == T_OBJECT ? store(to, class->id, 8) : store(to, element, 1);
 }
 
 /* Turns each element in a word of them to big-endian. */
@@ -108,11 +92,11 @@ hot uint64_t swap_each(uint64_t word, size_t width)
 }
 
 hot uint8_t *store_elements(const struct context *x, uint8_t *to, const uint8_t *from, size_t count,
-			    enum basic basic)
+			    enum basic_type type)
 {
-	size_t width = basic_bytes(basic), len = count * width;
+	size_t width = hprof_value_bytes(type), len = count * width;
 
-	if (basic == OBJECT)
+	if (type == T_OBJECT)
 		for (size_t i = 0; i < count; i++)
 			store(to + 8 * i, load_reference(x, from + i * (x->narrow ? 4 : 8)), 8);
 	else if (!x->keep)
@@ -128,7 +112,7 @@ hot uint8_t *store_elements(const struct context *x, uint8_t *to, const uint8_t 
 }
 
 hot uint8_t *store_instance(const struct context *x, uint8_t *to, vaddr_t address,
-			    const uint8_t *object, const struct cached_type *cached)
+			    const uint8_t *object, const struct cached_record *cached)
 {
 	const struct field_step *step = cached->steps;
 	size_t field_bytes = cached->field_bytes;
@@ -156,26 +140,26 @@ hot uint8_t *make_room(struct encoder *e, const uint8_t *to, size_t len)
 
 /* Returns where the record ends. `room` is how much of the copy lies from the object on. */
 hot uint8_t *store_other(const struct context *x, uint8_t *to, vaddr_t address,
-			 const uint8_t *object, const struct cached_type *cached, size_t room)
+			 const uint8_t *object, const struct cached_record *cached, size_t room)
 {
 	struct encoder *e = x->encoder;
-	const struct type *type = cached->type;
-	bool is_array = klass_is_array(&type->klass);
+	const struct class_layout *layout = cached->class->layout;
+	bool is_array = klass_is_array(&layout->klass);
 	uint64_t length = is_array ? load_u32(object, e->layout.length_offset) : 0;
 
 	/* The first was checked under the class that had this address when it was copied. */
-	if (unlikely(type->klass.base_bytes + (length << type->klass.element_shift) > room ||
-		     (type->klass.shape == KLASS_MIRROR &&
-		      load_u64(object, e->dump->types.roots.mirror_klass)))) {
+	if (unlikely(layout->klass.base_bytes + (length << layout->klass.element_shift) > room ||
+		     (layout->klass.shape == KLASS_MIRROR &&
+		      load_u64(object, e->snapshot->heap.layouts.roots.mirror_klass)))) {
 		e->totals.objects--;
 		return to;
 	}
-	if (unlikely(type->field_bytes + 8 * length > PLAIN_BYTES))
-		to = make_room(e, to, type->field_bytes + 8 * length);
+	if (unlikely(cached->field_bytes + 8 * length > PLAIN_BYTES))
+		to = make_room(e, to, cached->field_bytes + 8 * length);
 	if (!is_array)
 		return store_instance(x, to, address, object, cached);
-	return store_elements(x, store_array_head(to, address, type, length),
-			      object + type->klass.base_bytes, length, type->element);
+	return store_elements(x, store_array_head(to, address, cached->class, length),
+			      object + layout->klass.base_bytes, length, layout->element);
 }
 
 hot void put_objects_as(struct encoder *e, const struct chunk *chunk, bool narrow)
@@ -192,7 +176,7 @@ hot void put_objects_as(struct encoder *e, const struct chunk *chunk, bool narro
 	for (size_t i = 0; i < count; i++) {
 		size_t offset = e->offsets[i];
 		const uint8_t *object = e->bytes + offset;
-		const struct cached_type *cached = cached_type_of(e, object);
+		const struct cached_record *cached = cached_record_of(e, object);
 
 		if (unlikely(i % BATCH == 0))
 			to = make_room(e, to, 0);
@@ -209,9 +193,9 @@ static void put_slice(struct encoder *e, const struct chunk *chunk)
 {
 	const struct context x = context_of(e, e->layout.compressed_oops);
 	const struct large_array *array = &chunk->array;
-	const struct klass *klass = &array->type->klass;
+	const struct klass *klass = &array->class->klass;
 	struct address_range elements = chunk_elements(chunk);
-	uint64_t width = basic_bytes(array->type->element);
+	uint64_t width = hprof_value_bytes(array->class->element);
 	uint64_t length = MIN(array->length, (UINT32_MAX - LONGEST_HEAD) / width);
 	uint64_t before =
 		(elements.start - array->address - klass->base_bytes) >> klass->element_shift;
@@ -221,13 +205,14 @@ static void put_slice(struct encoder *e, const struct chunk *chunk)
 
 	if (chunk->from.at == array->address) {
 		put_head(e, HEAP_DUMP_SEGMENT,
-			 (array->type->element == OBJECT ? 25 : 18) + length * width);
-		to = store_array_head(to + RECORD_HEAD_BYTES, array->address, array->type, length);
+			 (array->class->element == T_OBJECT ? 25 : 18) + length * width);
+		to = store_array_head(to + RECORD_HEAD_BYTES, array->address,
+				      &e->classes->items[array->class->index], length);
 		e->totals.objects++;
 		e->totals.cut_arrays += length < array->length;
 	}
 	to = store_elements(&x, to, e->bytes + (elements.start - chunk->from.at), count,
-			    array->type->element);
+			    array->class->element);
 	e->out.len = to - e->out.items;
 }
 
@@ -235,7 +220,7 @@ void hprof_objects(struct encoder *e, const struct chunk *chunk)
 {
 	size_t body;
 
-	if (chunk->array.type) {
+	if (chunk->array.class) {
 		put_slice(e, chunk);
 		return;
 	}
@@ -245,7 +230,8 @@ void hprof_objects(struct encoder *e, const struct chunk *chunk)
 	else
 		put_objects_as(e, chunk, false);
 	vec_for_each(fixup, &chunk->fixups)
-		if (fixup->role >= ROLE_FRAME_WORD && !fixup->stale && is_object(e, fixup->target))
-			put_root(e, (struct root){ fixup->target, .kind = ROOT_VM });
+		if (fixup->role >= FIXUP_FRAME_WORD && !fixup->stale &&
+		    object_set_has(e->snapshot->objects, fixup->target))
+			put_root(e, UNKNOWN_ROOT, fixup->target, 0);
 	end_heap_record(e, body);
 }

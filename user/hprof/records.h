@@ -1,4 +1,4 @@
-/* What the two halves of the encoder share. */
+/* What the files of the encoder share. */
 #pragma once
 
 #include <endian.h>
@@ -13,6 +13,13 @@ enum record {
 	DUMP_END = 0x2c
 };
 enum subrecord { CLASS_DUMP = 0x20, INSTANCE_DUMP, OBJECT_ARRAY_DUMP, PRIMITIVE_ARRAY_DUMP };
+enum root_tag {
+	JNI_GLOBAL = 1,
+	JAVA_FRAME = 3,
+	STICKY_CLASS = 5,
+	THREAD_OBJECT = 8,
+	UNKNOWN_ROOT = 0xff
+};
 
 #define RECORD_HEAD_BYTES 9
 #define LONGEST_HEAD 25
@@ -70,8 +77,8 @@ static inline void end_heap_record(struct encoder *e, size_t body)
 		e->out.len -= RECORD_HEAD_BYTES;
 }
 
-const struct type *type_of(struct encoder *e, const uint8_t *object);
-bool is_object(struct encoder *e, vaddr_t address);
+/* Of an object in the chunk in hand. */
+const struct hprof_class *class_of(struct encoder *e, const uint8_t *object);
 
 /* The id that a slot's reference is written as. */
 vaddr_t reference_at(struct encoder *e, const uint8_t *slot);
@@ -79,4 +86,5 @@ vaddr_t reference_at(struct encoder *e, const uint8_t *slot);
 /* Returns null, and counts it unless the target was left out on purpose. */
 vaddr_t unresolved(struct encoder *e, vaddr_t target);
 
-void put_root(struct encoder *e, struct root root);
+/* `thread` is only for the two tags that have one. */
+void put_root(struct encoder *e, enum root_tag tag, vaddr_t target, uint32_t thread);

@@ -3,13 +3,18 @@
  * and that takes longest, so it goes on for as long as the next piece is ready.
  */
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <zlib.h>
 
 #include "hprof/encoder.h"
 
 #define GZIP_WINDOW_BITS (15 + 16)
 #define ALLOCATE_BYTES (16 * MIB)
+/* How far a thread may encode ahead of the file. */
+#define PIECES_PER_WRITER 3
+/* The most that a thread needs for that, and to compress. */
+#define WRITER_BYTES ((10 + 3 * PIECES_PER_WRITER) * CHUNK_BYTES)
+/* An instance's record takes this much more than its header. Its references grow too. */
+#define RECORD_BYTES_MORE 13
 
 /* What a chunk has become, while it waits for its turn. */
 struct piece {
@@ -18,10 +23,10 @@ struct piece {
 };
 
 struct writing {
-	struct dump *dump;
+	struct snapshot *snapshot;
+	const struct hprof_options *options;
 	int fd;
-	struct map left_out;
-	VEC(const struct chunk *) chunks;
+	struct meter meter;
 	struct piece *pieces; /* a ring */
 	size_t piece_count;
 	pthread_mutex_t lock;
@@ -54,7 +59,7 @@ static int pack(struct writer *w)
 	z_stream stream = { .next_in = e->out.items, .avail_in = e->out.len };
 
 	w->packed.len = 0;
-	if (!e->dump->options->gzip || !e->out.len) {
+	if (!w->writing->options->gzip || !e->out.len) {
 		swap_lists(&e->out, &w->packed);
 		return 0;
 	}
@@ -75,7 +80,7 @@ static int put_out(struct writing *writing, const uint8_t *bytes, size_t len)
 {
 	/* ext4 takes half the time over blocks that it has allocated. Failing here does no harm. */
 	writing->written_bytes += len;
-	if (writing->dump->options->own_file && writing->written_bytes > writing->allocated_bytes) {
+	if (writing->options->own_file && writing->written_bytes > writing->allocated_bytes) {
 		fallocate(writing->fd, FALLOC_FL_KEEP_SIZE, (off_t)writing->allocated_bytes,
 			  ALLOCATE_BYTES);
 		writing->allocated_bytes += ALLOCATE_BYTES;
@@ -92,10 +97,10 @@ static int put_out(struct writing *writing, const uint8_t *bytes, size_t len)
 
 static int emit(struct writing *writing, const byte_list *bytes)
 {
-	const struct scan_limits *limits = &writing->dump->options->limits;
+	const volatile sig_atomic_t *interrupted = writing->options->interrupted;
 
 	TRY(put_out(writing, bytes->items, bytes->len));
-	return limits->interrupted && *limits->interrupted ? -EINTR : 0;
+	return interrupted && *interrupted ? -EINTR : 0;
 }
 
 static int flush(struct writer *w)
@@ -103,14 +108,10 @@ static int flush(struct writer *w)
 	return pack(w) ?: emit(w->writing, &w->packed);
 }
 
-static int encode(struct encoder *e, const struct chunk *chunk)
+static int encode(struct writer *w, const struct chunk *chunk)
 {
-	/* In an incomplete dump, a slice of an array whose other slices are there. */
-	if (chunk->due)
-		memset(e->bytes, 0, CHUNK_BYTES);
-	else
-		TRY(spool_read(e->dump, chunk, e->bytes));
-	hprof_objects(e, chunk);
+	TRY(snapshot_read(w->writing->snapshot, chunk, w->encoder.bytes));
+	hprof_objects(&w->encoder, chunk);
 	return 0;
 }
 
@@ -123,12 +124,12 @@ static struct piece *piece_of(const struct writing *writing, size_t chunk)
 static int encode_next(struct writer *w)
 {
 	struct writing *writing = w->writing;
-	size_t i = writing->next++, batch = writing->chunks.len / SPOOL_PARTS + 1;
+	size_t i = writing->next++, batch = writing->snapshot->chunks.len / SPOOL_PARTS + 1;
 	/* So many have been written, or this one would have no place in the ring. */
 	size_t behind = i + 1 - MIN(i + 1, writing->piece_count);
 
 	pthread_mutex_unlock(&writing->lock);
-	int ret = encode(&w->encoder, writing->chunks.items[i]) ?: pack(w);
+	int ret = encode(w, writing->snapshot->chunks.items[i]) ?: pack(w);
 
 	pthread_mutex_lock(&writing->lock);
 	TRY(ret);
@@ -137,7 +138,8 @@ static int encode_next(struct writer *w)
 	if (behind && behind % batch == 0) {
 		pthread_cond_broadcast(&writing->turned);
 		pthread_mutex_unlock(&writing->lock);
-		spool_release(writing->dump, &writing->chunks.items[behind - batch], batch);
+		spool_release(&writing->snapshot->spool,
+			      &writing->snapshot->chunks.items[behind - batch], batch);
 		pthread_mutex_lock(&writing->lock);
 	}
 	return 0;
@@ -145,7 +147,7 @@ static int encode_next(struct writer *w)
 
 static int write_next(struct writing *writing)
 {
-	const struct chunk *chunk = writing->chunks.items[writing->turn];
+	const struct chunk *chunk = writing->snapshot->chunks.items[writing->turn];
 	struct piece *piece = piece_of(writing, writing->turn);
 	int ret;
 
@@ -153,7 +155,7 @@ static int write_next(struct writing *writing)
 	pthread_mutex_unlock(&writing->lock);
 	ret = emit(writing, &piece->bytes);
 	writing->done_bytes += chunk->end - chunk->from.at;
-	dump_show_progress(writing->dump, "writing", writing->done_bytes);
+	meter_report(&writing->meter, writing->done_bytes, writing->snapshot->bytes);
 	pthread_mutex_lock(&writing->lock);
 	writing->busy = piece->ready = false;
 	writing->turn++;
@@ -167,13 +169,13 @@ static void *work(void *state)
 	struct writing *writing = w->writing;
 
 	pthread_mutex_lock(&writing->lock);
-	while (!writing->failure && writing->turn < writing->chunks.len) {
+	while (!writing->failure && writing->turn < writing->snapshot->chunks.len) {
 		int ret = 0;
 
 		if (!writing->busy && piece_of(writing, writing->turn)->ready)
 			ret = write_next(writing);
 		else if (writing->next <
-			 MIN(writing->chunks.len, writing->turn + writing->piece_count))
+			 MIN(writing->snapshot->chunks.len, writing->turn + writing->piece_count))
 			ret = encode_next(w);
 		else
 			pthread_cond_wait(&writing->turned, &writing->lock);
@@ -184,39 +186,6 @@ static void *work(void *state)
 	return NULL;
 }
 
-static int by_address(const void *a, const void *b)
-{
-	return COMPARE((*(const struct chunk *const *)a)->from.at,
-		       (*(const struct chunk *const *)b)->from.at);
-}
-
-/* Lists the chunks to write, and sets the bits of their objects. */
-static void seal(struct writing *writing, uint64_t *objects)
-{
-	struct dump *dump = writing->dump;
-
-	dump->object_bytes = 0;
-	vec_for_each(each, &dump->segments) {
-		const struct spooled_segment *spooled = *each;
-
-		vec_for_each(chunk, &spooled->chunks) {
-			uint64_t *word = &objects[(chunk->from.at - dump->atlas.start) / 512];
-
-			if (chunk->array.type ? chunk->array.end > spooled->cursor.at : chunk->due)
-				continue;
-			vec_push(&writing->chunks, chunk);
-			dump->object_bytes += chunk->end - chunk->from.at;
-			vec_for_each(address, &chunk->left_out)
-				*map_at(&writing->left_out, *address) = true;
-			if (chunk->array.address == chunk->from.at)
-				*word |= 1ULL << chunk->from.at / 8 % 64;
-			for (size_t i = 0; chunk->starts && i < chunk_start_words(chunk); i++)
-				word[i] |= chunk->starts[i];
-		}
-	}
-	vec_sort(&writing->chunks, by_address);
-}
-
 /* Some readers need a class before its objects. */
 static int write_classes(struct writer *w)
 {
@@ -225,10 +194,10 @@ static int write_classes(struct writer *w)
 	hprof_preamble(e);
 	hprof_classes(e, NULL);
 	TRY(flush(w));
-	vec_for_each(chunk, &w->writing->chunks) {
+	vec_for_each(chunk, &w->writing->snapshot->chunks) {
 		if (!(*chunk)->mirrors.len)
 			continue;
-		TRY(spool_read(e->dump, *chunk, e->bytes));
+		TRY(snapshot_read(w->writing->snapshot, *chunk, e->bytes));
 		hprof_classes(e, *chunk);
 		TRY(flush(w));
 	}
@@ -258,56 +227,71 @@ static void break_off(struct writer *w)
 	hprof_breakage(&w->encoder);
 	if (pack(w) < 0)
 		return;
-	w->packed.len /= w->writing->dump->options->gzip ? 2 : 1;
+	w->packed.len /= w->writing->options->gzip ? 2 : 1;
 	emit(w->writing, &w->packed);
 }
 
-int dump_write(struct dump *dump, int fd, struct dump_totals *totals)
+/* Frees the writer, too. */
+static void add_totals(struct writer *w, struct hprof_totals *totals)
 {
-	const struct dump_options *options = dump->options;
-	struct writing writing = { dump, fd, .lock = PTHREAD_MUTEX_INITIALIZER,
+	struct encoder *e = &w->encoder;
+
+	totals->objects += e->totals.objects;
+	totals->classes += e->totals.classes;
+	totals->roots += e->totals.roots;
+	totals->unresolved += e->totals.unresolved;
+	totals->cut_arrays += e->totals.cut_arrays;
+	vec_free(&e->out);
+	text_map_free(&e->names);
+	vec_free(&e->boot_classes);
+	vec_free(&w->packed);
+}
+
+int hprof_write(struct snapshot *snapshot, const struct hprof_options *options, int fd,
+		struct hprof_totals *totals)
+{
+	struct writing writing = { snapshot,
+				   options,
+				   fd,
+				   { options->progress, "writing" },
+				   .piece_count = (size_t)PIECES_PER_WRITER * options->threads,
+				   .lock = PTHREAD_MUTEX_INITIALIZER,
 				   .turned = PTHREAD_COND_INITIALIZER };
-	autofree struct writer *writers = xcalloc(options->limits.threads, sizeof(*writers));
-	/* ZGC spreads its pages over many times the heap's size. Only what is touched costs. */
-	size_t map_bytes = dump->atlas.span / 64 + MEM_PAGE;
-	uint64_t *objects = mmap(NULL, map_bytes, PROT_READ | PROT_WRITE,
-				 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	autofree struct writer *writers = xcalloc(options->threads, sizeof(*writers));
+	class_table classes = class_table_of(snapshot);
 	int ret;
 
-	if (objects == MAP_FAILED)
-		return -ENOMEM;
-	seal(&writing, objects);
-	writing.piece_count = (size_t)PIECES_PER_WRITER * options->limits.threads;
 	writing.pieces = xcalloc(writing.piece_count, sizeof(*writing.pieces));
-	for (struct writer *w = writers; w < writers + options->limits.threads; w++) {
+	for (struct writer *w = writers; w < writers + options->threads; w++) {
 		w->writing = &writing;
-		w->encoder.dump = dump;
-		w->encoder.layout = dump->types.layout;
-		w->encoder.objects = objects;
-		w->encoder.left_out = &writing.left_out;
+		w->encoder.snapshot = snapshot;
+		w->encoder.classes = &classes;
+		w->encoder.layout = snapshot->heap.layouts.objects;
 		w->encoder.keep = options->redact ? 0 : UINT64_MAX;
 	}
-	ret = write_all(&writing, writers, options->limits.threads);
+	ret = write_all(&writing, writers, options->threads);
 	if (ret < 0)
 		break_off(writers);
 	else if (options->own_file && ftruncate(fd, (off_t)writing.written_bytes) < 0)
 		writing.write_errno = errno;
-	*totals = (struct dump_totals){ .classes = writers->encoder.totals.classes,
-					.bytes_written = writing.written_bytes,
-					.write_errno = writing.write_errno };
-	for (struct writer *w = writers; w < writers + options->limits.threads; w++) {
-		totals->objects += w->encoder.totals.objects;
-		totals->roots += w->encoder.totals.roots;
-		totals->unresolved += w->encoder.totals.unresolved;
-		totals->cut_arrays += w->encoder.totals.cut_arrays;
-		vec_free(&w->encoder.out);
-		vec_free(&w->packed);
-	}
+	*totals = (struct hprof_totals){ .bytes_written = writing.written_bytes,
+					 .write_errno = writing.write_errno };
+	for (struct writer *w = writers; w < writers + options->threads; w++)
+		add_totals(w, totals);
 	for (size_t i = 0; i < writing.piece_count; i++)
 		vec_free(&writing.pieces[i].bytes);
 	free(writing.pieces);
-	vec_free(&writing.chunks);
-	map_free(&writing.left_out);
-	munmap(objects, map_bytes);
+	class_table_free(&classes);
 	return ret;
+}
+
+/* Until a part of the spool is given back, the disk holds that part twice. */
+uint64_t hprof_file_bytes(uint64_t objects, uint64_t bytes)
+{
+	return bytes + MAX(RECORD_BYTES_MORE * objects, bytes / SPOOL_PARTS);
+}
+
+uint64_t hprof_memory_bytes(unsigned threads)
+{
+	return threads * WRITER_BYTES;
 }

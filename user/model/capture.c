@@ -13,6 +13,25 @@ struct class_share class_shares_sum(const class_shares *shares)
 	return sum;
 }
 
+void capture_note(struct capture *capture, enum note_code code, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	vec_push(&capture->quality.notes, (struct note){ code, xvasprintf(format, arguments) });
+	va_end(arguments);
+	capture->quality.approximate |= note_casts_doubt(code);
+	capture->quality.complete &= !note_tells_of_gap(code);
+}
+
+const struct note *capture_why_incomplete(const struct capture *capture)
+{
+	vec_for_each(note, &capture->quality.notes)
+		if (note_tells_of_gap(note->code))
+			return note;
+	return NULL;
+}
+
 void capture_bound_ranges(struct capture *capture)
 {
 	size_t count = 0;
@@ -24,7 +43,8 @@ void capture_bound_ranges(struct capture *capture)
 	vec_for_each(region, &capture->regions)
 		vec_free(&region->ranges);
 	capture->has_ranges = false;
-	capture_note(capture, "The regions' %s ranges are left out: a file holds up to %s.",
+	capture_note(capture, NOTE_NO_RANGES,
+		     "The regions' %s ranges are left out: a file holds up to %s.",
 		     show_count(count).text, show_count(MAX_SAVED_RANGES).text);
 }
 
@@ -63,9 +83,7 @@ void capture_free(struct capture *capture)
 	jvm_info_free(&capture->jvm);
 	free(capture->quality.clock);
 	free(capture->quality.scope);
-	vec_for_each(note, &capture->quality.notes)
-		free(*note);
-	vec_free(&capture->quality.notes);
+	notes_free(&capture->quality.notes);
 	vec_for_each(generation, &capture->generations)
 		free_generation(generation);
 	vec_free(&capture->generations);

@@ -1,12 +1,14 @@
 /*
- * One capture of a heap: what scan/ fills in and export/ reads. Sizes are bytes. Any figure may be
+ * One capture of a heap: what a scan fills in and export/ reads. Sizes are bytes. Any figure may be
  * UNKNOWN unless it counts objects. Strings are owned, and names from the target are in the JVM's
  * modified UTF-8 with any bytes at all in them.
  */
 #pragma once
 
+#include "base/range.h"
 #include "model/jvm_info.h"
 #include "model/memory.h"
+#include "model/notes.h"
 
 struct interval {
 	uint64_t low, high;
@@ -43,12 +45,6 @@ struct capture_generation {
 	VEC(struct capture_space) spaces;
 	class_shares classes;
 };
-
-struct address_range {
-	vaddr_t start, end;
-};
-
-typedef VEC(struct address_range) address_ranges;
 
 struct capture_region {
 	vaddr_t start, end, top;
@@ -108,14 +104,11 @@ typedef VEC(struct loader_group) loader_groups;
 
 void loader_groups_free(loader_groups *groups);
 
-/* Whole ones, for the user. */
-typedef VEC(char *) sentences;
-
 struct capture_quality {
 	char *clock; /* "uprobe", "usdt" or "poll" */
 	char *scope; /* "present", "reachable" or "sampled"; NULL in another tool's histogram */
 	bool complete, approximate;
-	sentences notes;
+	note_list notes;
 	uint64_t bytes_read, bytes_skipped, collections_during, events_lost;
 	uint64_t duration_ns;
 	/* Only in a sample: the share drawn, and the upper bound for a class that it did not meet.
@@ -153,8 +146,12 @@ struct capture {
 	class_shares hashed; /* objects with an identity hash, whatever their lock state */
 };
 
-/* Adds a sentence to the notes on its quality. */
-#define capture_note(capture, ...) vec_push(&(capture)->quality.notes, xasprintf(__VA_ARGS__))
+/* Adds a note. One that casts doubt makes the capture approximate; one of a gap, incomplete. */
+void capture_note(struct capture *capture, enum note_code code, const char *format, ...)
+	printf_like(3);
+
+/* The first note that tells of a gap, or NULL. */
+const struct note *capture_why_incomplete(const struct capture *capture);
 
 /* NULL if it is not known. */
 static inline const char *region_generation(const struct capture *capture,

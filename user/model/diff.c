@@ -11,7 +11,8 @@
 /* A capture has a few dozen. */
 #define MAX_FLAGS_COMPARED 256
 
-#define warn(diff, ...) vec_push(&(diff)->warnings, xasprintf(__VA_ARGS__))
+#define warn(diff, ...) \
+	vec_push(&(diff)->warnings, (struct note){ NOTE_COMPARISON, xasprintf(__VA_ARGS__) })
 
 static void assess_side(struct diff *diff, struct diff_side *side)
 {
@@ -134,7 +135,5 @@ void diff_assess(struct diff *diff)
 
 void diff_free(struct diff *diff)
 {
-	vec_for_each(warning, &diff->warnings)
-		free(*warning);
-	vec_free(&diff->warnings);
+	notes_free(&diff->warnings);
 }

@@ -11,7 +11,7 @@ struct diff_side {
 
 struct diff {
 	struct diff_side before, after;
-	sentences warnings;
+	note_list warnings;
 };
 
 /* Fills in the rest, given the sides' names and captures. */

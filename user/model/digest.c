@@ -1,8 +1,8 @@
 /* Picks from a capture what its history keeps. */
 #include <stdio.h>
 
-#include "base/map.h"
 #include "base/text.h"
+#include "base/text_map.h"
 #include "base/time.h"
 #include "model/history.h"
 #include "model/names.h"
@@ -24,7 +24,7 @@ struct entry {
 /* Adds up what has one name. */
 struct named_totals {
 	VEC(struct entry) entries;
-	struct map places;
+	struct text_map places;
 };
 
 /* Takes the name. */
@@ -33,7 +33,7 @@ static void count(struct named_totals *totals, char *name, uint64_t bytes, uint6
 	uint64_t *place;
 
 	name_drop_serials(name);
-	place = map_at(&totals->places, hash_text(name));
+	place = text_map_at(&totals->places, name);
 	if (*place) {
 		free(name);
 	} else {
@@ -80,7 +80,7 @@ static void put_largest(struct digest *digest, enum series_kind kind, struct nam
 		free(totals->entries.items[i].name);
 	}
 	vec_free(&totals->entries);
-	map_free(&totals->places);
+	text_map_free(&totals->places);
 }
 
 /* Only the root keeps its package, so that more of a long path fits in a name. */

@@ -48,12 +48,12 @@ json_t *json_of_jvm(const struct jvm_info *jvm)
 	return object;
 }
 
-json_t *json_of_sentences(const sentences *all)
+json_t *json_of_notes(const note_list *all)
 {
 	json_t *list = json_array();
 
-	vec_for_each(sentence, all)
-		json_array_append_new(list, json_of_text(*sentence));
+	vec_for_each(note, all)
+		json_array_append_new(list, json_of_text(note->text));
 	return list;
 }
 
@@ -76,7 +76,7 @@ json_t *json_of_quality(const struct capture_quality *quality)
 	json_object_set_new(object, "scope", json_of_text(quality->scope));
 	json_object_set_new(object, "complete", json_boolean(quality->complete));
 	json_object_set_new(object, "approximate", json_boolean(quality->approximate));
-	json_object_set_new(object, "notes", json_of_sentences(&quality->notes));
+	json_object_set_new(object, "notes", json_of_notes(&quality->notes));
 	json_set_figure(object, "bytes_read", quality->bytes_read);
 	json_set_figure(object, "bytes_skipped", quality->bytes_skipped);
 	json_set_figure(object, "collections_during", quality->collections_during);

@@ -11,7 +11,7 @@ json_t *json_of_figure(uint64_t figure);
 json_t *json_of_address(vaddr_t address);
 json_t *json_of_time(uint64_t ns_since_1970);
 json_t *json_of_jvm(const struct jvm_info *jvm);
-json_t *json_of_sentences(const sentences *all);
+json_t *json_of_notes(const note_list *all);
 json_t *json_of_quality(const struct capture_quality *quality);
 json_t *json_of_focus(const struct capture *capture);
 json_t *json_of_heap(const struct capture *capture);

@@ -1,5 +1,5 @@
 /* The reverse of json_capture.c. Keys that it does not know are a later lull's, and are skipped. */
-#include "base/map.h"
+#include "base/text_map.h"
 #include "model/json.h"
 #include "model/json_memory.h"
 #include "model/load.h"
@@ -66,7 +66,8 @@ static void load_quality(struct json_reader *reader, const json_t *document,
 	quality->complete = read_flag(reader, object, "complete", true);
 	quality->approximate = read_flag(reader, object, "approximate", false);
 	for_each_element(reader, note, object, "notes")
-		vec_push(&quality->notes, text_of_json(reader, note, "notes"));
+		vec_push(&quality->notes,
+			 (struct note){ NOTE_FROM_FILE, text_of_json(reader, note, "notes") });
 	quality->bytes_read = read_figure(reader, object, "bytes_read");
 	quality->bytes_skipped = read_figure(reader, object, "bytes_skipped");
 	quality->collections_during = read_figure(reader, object, "collections_during");
@@ -244,12 +245,12 @@ static struct capture_region read_region(struct loader *loader, const json_t *ob
 
 static void load_regions(struct loader *loader, const json_t *document)
 {
-	automap struct map kinds = { 0 };
+	autotextmap struct text_map kinds = { 0 };
 
 	for_each_element(&loader->reader, object, document, "regions") {
 		vec_push(&loader->capture->regions, read_region(loader, object));
-		map_at(&kinds, hash_text(vec_last(&loader->capture->regions)->kind));
-		if (kinds.len > LOAD_MAX_KINDS)
+		text_map_at(&kinds, vec_last(&loader->capture->regions)->kind);
+		if (kinds.entries.len > LOAD_MAX_KINDS)
 			read_fault(&loader->reader, "kind", "is one more than a heap can have");
 	}
 }

@@ -138,8 +138,9 @@ static int check_total(const struct histogram *histogram, struct error *err)
 	struct capture *capture = histogram->capture;
 
 	if (!histogram->has_total) {
-		capture_note(capture, "The histogram is cut short: it has no Total line, so "
-				      "classes may be missing.");
+		capture_note(capture, NOTE_ROWS_MISSING,
+			     "The histogram is cut short: it has no Total line, so "
+			     "classes may be missing.");
 	} else if (histogram->bytes > histogram->total_bytes ||
 		   histogram->instances > histogram->total_instances) {
 		return fail(err, EINVAL,
@@ -148,8 +149,9 @@ static int check_total(const struct histogram *histogram, struct error *err)
 			    histogram->input->name);
 	} else if (histogram->bytes < histogram->total_bytes) {
 		capture->quality.bytes_skipped = histogram->total_bytes - histogram->bytes;
-		capture_note(capture, "The histogram's rows add up to less than its Total line: "
-				      "some are missing.");
+		capture_note(capture, NOTE_ROWS_MISSING,
+			     "The histogram's rows add up to less than its Total line: "
+			     "some are missing.");
 	} else {
 		capture->quality.complete = true;
 	}
@@ -184,7 +186,8 @@ int load_histogram(struct input *input, struct capture *capture, struct error *e
 			    input->name);
 	vec_sort(&capture->classes, largest_first);
 	if (capture->heap.filler_bytes != UNKNOWN)
-		capture_note(capture, "The JVM's filler objects, %s, are left out of the total.",
+		capture_note(capture, NOTE_FILLERS_LEFT_OUT,
+			     "The JVM's filler objects, %s, are left out of the total.",
 			     show_size(capture->heap.filler_bytes).text);
 	return check_total(&histogram, err);
 }

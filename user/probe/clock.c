@@ -81,10 +81,15 @@ void clock_stop(struct clock *clock, bool exiting)
 	*clock = (struct clock){ 0 };
 }
 
+void clock_poll(struct clock *clock, int timeout_ms)
+{
+	probes_poll(clock->probes, timeout_ms, clock->on_record, clock->context);
+}
+
 void clock_wait(struct clock *clock)
 {
 	if (clock->probes)
-		probes_poll(clock->probes, 1, NULL, NULL);
+		clock_poll(clock, 1);
 	else
 		time_sleep_ns(NS_PER_MS / 2);
 }

@@ -8,6 +8,9 @@
 struct clock {
 	enum clock_source source;
 	struct probes *probes; /* NULL when polling */
+	/* Gets every record that leaves the ring, whoever waits. With NULL nobody wants them. */
+	record_handler *on_record;
+	void *context;
 	struct error why_not_uprobes; /* set if the automatic choice had to do without them */
 };
 
@@ -18,6 +21,9 @@ void clock_stop(struct clock *clock, bool exiting);
 
 /* What the automatic choice would be. Attaches nothing. */
 enum clock_source clock_best(const struct image *image, const struct probe_set *set);
+
+/* Waits up to timeout_ms for a record or a signal, then hands over all records. Needs probes. */
+void clock_poll(struct clock *clock, int timeout_ms);
 
 /* Sleeps until the collector's next phase, where the clock can tell, but a millisecond at most. */
 void clock_wait(struct clock *clock);

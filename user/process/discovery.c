@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "heap/jvm.h"
 #include "heap/scan.h"
+#include "heap/scan_listing.h"
 #include "target/identity.h"
 
 /* A JVM that is collecting for longer is listed without its heap's use. */

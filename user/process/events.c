@@ -9,22 +9,6 @@
 #define HEAP_TRIES 5
 #define HEAP_RETRY_NS (200 * NS_PER_US)
 
-struct delivery {
-	struct gc *gc;
-	event_handler *handle;
-	void *context;
-};
-
-int events_start(struct jvm *jvm, enum clock_source clock, struct error *err)
-{
-	const struct clock *running = &jvm->gc->clock;
-
-	if (clock == CLOCK_SOURCE_POLL)
-		return fail(err, ENOTSUP, "polling gives no events; use --clock uprobe or usdt");
-	TRY(gc_start_clock(jvm->gc, clock, true, err));
-	return running->probes ? 0 : fail(err, ENOTSUP, "%s", running->why_not_uprobes.message);
-}
-
 /* A backlog of events is too old to be looked after, so the looks cannot cause a longer one. */
 static void look_at_heap(struct gc *gc, struct event *event)
 {
@@ -58,7 +42,7 @@ static void deliver(const struct lull_record *record, void *context)
 		[RECORD_PAGE_RELOCATE] = EVENT_PAGE_RELOCATE,
 		[RECORD_PAGE_FREE] = EVENT_PAGE_FREE,
 	};
-	const struct delivery *to = context;
+	const struct events *to = context;
 	struct event event = {
 		.kind = kinds[record->kind],
 		.time_ns = record->time_ns,
@@ -83,23 +67,33 @@ static void deliver(const struct lull_record *record, void *context)
 	to->handle(&event, to->context);
 }
 
-int events_poll(struct jvm *jvm, int timeout_ms, event_handler *handle, void *context)
+int events_start(struct events *events, enum clock_source clock, struct error *err)
 {
-	/* Asked first, so that what the JVM did last is in the ring by the time that it is drained.
-	 */
-	bool gone = process_state(jvm->process) == PROCESS_GONE;
+	struct clock *running = &events->gc->clock;
 
-	probes_poll(jvm->gc->clock.probes, gone ? 0 : timeout_ms, deliver,
-		    &(struct delivery){ jvm->gc, handle, context });
-	return gone ? -ESRCH : 0;
+	if (clock == CLOCK_SOURCE_POLL)
+		return fail(err, ENOTSUP, "polling gives no events; use --clock uprobe or usdt");
+	running->on_record = deliver;
+	running->context = events;
+	TRY(gc_start_clock(events->gc, clock, true, err));
+	return running->probes ? 0 : fail(err, ENOTSUP, "%s", running->why_not_uprobes.message);
 }
 
-const char *events_clock(const struct jvm *jvm)
+bool events_poll(struct events *events, int timeout_ms)
 {
-	return clock_source_name(jvm->gc->clock.source);
+	/* Asked first, so that what the JVM did last is in the ring when that is drained. */
+	bool gone = source_state(events->gc->vm->source) == SOURCE_GONE;
+
+	clock_poll(&events->gc->clock, gone ? 0 : timeout_ms);
+	return !gone;
 }
 
-uint64_t events_lost(const struct jvm *jvm)
+const char *events_clock(const struct events *events)
 {
-	return clock_events_lost(&jvm->gc->clock);
+	return clock_source_name(events->gc->clock.source);
+}
+
+uint64_t events_lost(const struct events *events)
+{
+	return clock_events_lost(&events->gc->clock);
 }

@@ -6,17 +6,24 @@
 
 typedef void event_handler(const struct event *event, void *context);
 
-/* Attaches every probe of the JVM's collector. Events queue up from here on. */
-int events_start(struct jvm *jvm, enum clock_source clock, struct error *err) must_check;
+/* The caller fills it in. It must not move once it is started. */
+struct events {
+	struct gc *gc;
+	event_handler *handle;
+	void *context;
+};
+
+/* Attaches every probe of the collector. Events queue up from here on. */
+int events_start(struct events *events, enum clock_source clock, struct error *err) must_check;
 
 /*
  * Hands over the queued events, after waiting up to timeout_ms for one. A signal ends the wait.
- * Returns -ESRCH once the JVM has exited and its last events are delivered.
+ * Returns false once the JVM has exited and its last events are delivered.
  */
-int events_poll(struct jvm *jvm, int timeout_ms, event_handler *handle, void *context);
+bool events_poll(struct events *events, int timeout_ms);
 
 /* The name of the clock that gives them. */
-const char *events_clock(const struct jvm *jvm);
+const char *events_clock(const struct events *events);
 
 /* Events that did not fit in the ring buffer. */
-uint64_t events_lost(const struct jvm *jvm);
+uint64_t events_lost(const struct events *events);

@@ -9,35 +9,6 @@ const uint64_t pause_bounds_ns[] = { NS_PER_MS,	      5 * NS_PER_MS,   20 * NS_P
 				     100 * NS_PER_MS, 250 * NS_PER_MS, NS_PER_S,
 				     5 * NS_PER_S };
 
-int gc_monitor_start(struct gc_monitor *monitor, struct jvm *jvm, enum clock_source wanted,
-		     struct error *err)
-{
-	struct probe_set set = gc_collection_probes(RING_BYTES);
-	int ret;
-
-	*monitor = (struct gc_monitor){ jvm->gc };
-	/* It comes before the heap dump, the command or the exit that flags may ask for. */
-	vec_push(&set.specs, (struct probe_spec){ "report_java_out_of_memory",
-						  { RECORD_OUT_OF_MEMORY },
-						  .optional = true });
-	vec_push(&set.specs,
-		 (struct probe_spec){ "before_exit", { RECORD_EXIT }, .optional = true });
-	ret = clock_start(&monitor->clock, jvm->vm->libjvm, jvm->process->pid, wanted, &set, err);
-	vec_free(&set.specs);
-	/* The collector's own clock serves only usage readings, and has no probes. */
-	return ret ?: gc_start_clock(jvm->gc, CLOCK_SOURCE_POLL, false, err);
-}
-
-void gc_monitor_stop(struct gc_monitor *monitor)
-{
-	clock_stop(&monitor->clock, false);
-}
-
-int gc_monitor_fd(const struct gc_monitor *monitor)
-{
-	return monitor->clock.probes ? probes_fd(monitor->clock.probes) : -1;
-}
-
 static struct manager_tally *tally_of(struct gc_monitor *monitor, const char *name)
 {
 	size_t i = 0;
@@ -87,13 +58,42 @@ static void on_record(const struct lull_record *record, void *context)
 	}
 }
 
+int gc_monitor_start(struct gc_monitor *monitor, struct jvm *jvm, enum clock_source wanted,
+		     struct error *err)
+{
+	struct probe_set set = gc_collection_probes(RING_BYTES);
+	int ret;
+
+	*monitor = (struct gc_monitor){ jvm->gc, { .on_record = on_record, .context = monitor } };
+	/* It comes before the heap dump, the command or the exit that flags may ask for. */
+	vec_push(&set.specs, (struct probe_spec){ "report_java_out_of_memory",
+						  { RECORD_OUT_OF_MEMORY },
+						  .optional = true });
+	vec_push(&set.specs,
+		 (struct probe_spec){ "before_exit", { RECORD_EXIT }, .optional = true });
+	ret = clock_start(&monitor->clock, jvm->vm->libjvm, jvm->source->pid, wanted, &set, err);
+	vec_free(&set.specs);
+	/* The collector's own clock serves only usage readings, and has no probes. */
+	return ret ?: gc_start_clock(jvm->gc, CLOCK_SOURCE_POLL, false, err);
+}
+
+void gc_monitor_stop(struct gc_monitor *monitor)
+{
+	clock_stop(&monitor->clock, false);
+}
+
+int gc_monitor_fd(const struct gc_monitor *monitor)
+{
+	return monitor->clock.probes ? probes_fd(monitor->clock.probes) : -1;
+}
+
 void gc_monitor_poll(struct gc_monitor *monitor)
 {
 	struct gc_counters now;
 
 	if (monitor->clock.probes) {
-		probes_poll(monitor->clock.probes, 0, on_record, monitor);
-	} else if (monitor->gc->backend->counters(monitor->gc, &now) == 0) {
+		clock_poll(&monitor->clock, 0);
+	} else if (gc_counters(monitor->gc, &now) == 0) {
 		monitor->collected |= now.collections != monitor->polled_collections &&
 				      monitor->heap.generation_count;
 		monitor->polled_collections = now.collections;

@@ -1,6 +1,6 @@
 /*
  * What stays on a JVM between scans: two probe hits for each collection, and none for a region. It
- * also hears of an OutOfMemoryError and of an orderly exit, where the library has symbols.
+ * also learns of an OutOfMemoryError and of an orderly exit, where the library has symbols.
  */
 #pragma once
 
@@ -45,11 +45,12 @@ struct gc_monitor {
 	uint64_t old_cycles; /* usage readings that found garbage gone from the old generation */
 };
 
+/* The monitor must not move from here on. */
 int gc_monitor_start(struct gc_monitor *monitor, struct jvm *jvm, enum clock_source wanted,
 		     struct error *err) must_check;
 void gc_monitor_stop(struct gc_monitor *monitor);
 
-/* Readable when there is something to hear; -1 when polling. */
+/* Readable when the probes have something new; -1 when polling. */
 int gc_monitor_fd(const struct gc_monitor *monitor);
 
 /* Takes in what the probes have said, or without probes looks at the JVM's counters. */

@@ -1,7 +1,9 @@
 #include "process/loaders.h"
 
+#include "base/text_map.h"
 #include "base/time.h"
 #include "heap/scan.h"
+#include "heap/scan_listing.h"
 #include "hotspot/class_name.h"
 #include "hotspot/metaspace.h"
 
@@ -21,7 +23,8 @@ struct loader_count {
 	struct scan_ctx *scan;
 	loader_groups *groups;
 	uint64_t move_seq;
-	struct map group_of_name, group_of_klass; /* -> index + 1 */
+	struct text_map group_of_name; /* -> index + 1 */
+	struct map group_of_klass; /* likewise */
 	struct metaspace metaspace;
 	bool has_metaspace;
 	VEC(struct definition) definitions;
@@ -29,7 +32,7 @@ struct loader_count {
 
 static uint32_t group_named(struct loader_count *count, const char *name)
 {
-	uint64_t *after = map_at(&count->group_of_name, hash_text(name));
+	uint64_t *after = text_map_at(&count->group_of_name, name);
 
 	if (!*after) {
 		vec_push(count->groups, (struct loader_group){ xstrdup(name) });
@@ -106,7 +109,7 @@ static int add_repeats(struct loader_count *count)
 			continue;
 		name = symbol_read(count->gc->vm, &names, definition->name);
 		if (!name)
-			return -EAGAIN;
+			return -E_CHANGED;
 		for (char *slash = name; (slash = strchr(slash, '/'));)
 			*slash = '.';
 		vec_push(&group->repeated, (struct repeated_class){ name, definition->copies });
@@ -132,10 +135,8 @@ static int class_of(struct loader_count *count, const struct loader_data *loader
 
 	for (;;) {
 		int ret = loader_class(gc->vm, gc->classes, loader, class);
-		uint64_t move_seq = 0;
 
-		if (!loader_class_reads_heap(gc->vm) ||
-		    (gc->backend->move_seq(gc, &move_seq) == 0 && move_seq == count->move_seq))
+		if (!loader_class_reads_heap(gc->vm) || !gc_confirm(gc, count->move_seq, 0))
 			return ret;
 		TRY(await_quiet_point(count));
 	}
@@ -180,9 +181,9 @@ void loaders_take(struct gc *gc, const struct scan_limits *limits, struct captur
 	struct scan_limits own = { limits->clock, PATIENCE_NS, 1, UNKNOWN, limits->interrupted };
 	struct scan_ctx scan;
 	struct error unused;
-	int ret = scan_begin(&scan, gc, &own, &unused) ?: -EAGAIN;
+	int ret = scan_begin(&scan, gc, &own, &unused) ?: -E_CHANGED;
 
-	for (unsigned i = 0; i < TRIES && ret == -EAGAIN; i++) {
+	for (unsigned i = 0; i < TRIES && ret == -E_CHANGED; i++) {
 		struct loader_count count = { gc, &scan, &capture->loaders,
 					      .metaspace = { gc->vm } };
 
@@ -190,12 +191,12 @@ void loaders_take(struct gc *gc, const struct scan_limits *limits, struct captur
 		ret = count_all(&count, capture);
 		if (ret < 0)
 			loader_groups_free(&capture->loaders);
-		map_free(&count.group_of_name);
+		text_map_free(&count.group_of_name);
 		map_free(&count.group_of_klass);
 		metaspace_free(&count.metaspace);
 		vec_free(&count.definitions);
 	}
 	vec_sort(&capture->loaders, most_metaspace_first);
 	if (ret < 0)
-		capture_note(capture, "The class loaders could not be listed.");
+		capture_note(capture, NOTE_NO_LOADERS, "The class loaders could not be listed.");
 }

@@ -12,6 +12,7 @@
 
 struct survey {
 	const struct vm *vm;
+	const struct process *process;
 	struct capture_memory *memory;
 	area_list areas; /* by address */
 	bool found[NR_AREA_KINDS];
@@ -65,9 +66,9 @@ static int find_stacks(struct survey *survey)
 static bool find(struct survey *survey, int (*finder)(struct survey *survey))
 {
 	size_t before = survey->areas.len;
-	int ret = -EAGAIN;
+	int ret = -E_CHANGED;
 
-	for (unsigned i = 0; i < TRIES && ret == -EAGAIN; i++) {
+	for (unsigned i = 0; i < TRIES && ret == -E_CHANGED; i++) {
 		time_sleep_ns(i * NS_PER_MS);
 		ret = finder(survey);
 		if (ret < 0)
@@ -205,7 +206,7 @@ static uint64_t resident_files(const struct survey *survey, const struct residen
 /* False if the parts are more than the whole, because memory was given back meanwhile. */
 static bool book_rest(const struct survey *survey)
 {
-	struct resident_totals totals = resident_totals(survey->vm->process);
+	struct resident_totals totals = resident_totals(survey->process);
 	struct capture_memory *memory = survey->memory;
 	struct memory_figures *direct = &memory->parts[MEMORY_DIRECT];
 	uint64_t rest;
@@ -236,21 +237,27 @@ static bool book_rest(const struct survey *survey)
 	return true;
 }
 
-static bool take_once(const struct vm *vm, uint64_t direct, struct capture *capture,
-		      uint64_t deadline_ns)
+static bool take_once(const struct vm *vm, const struct process *process, uint64_t direct,
+		      struct capture *capture, uint64_t deadline_ns)
 {
 	struct capture_memory *memory = &capture->memory;
-	autoclose int pagemap = resident_open(vm->process);
-	struct survey survey = { vm, memory, .pagemap = pagemap, .pagemap_error = MIN(pagemap, 0),
+	autoclose int pagemap = resident_open(process);
+	struct survey survey = { vm,
+				 process,
+				 memory,
+				 .pagemap = pagemap,
+				 .pagemap_error = MIN(pagemap, 0),
 				 .deadline_ns = deadline_ns };
+	struct capture_memory blank = memory_unknown();
 	bool adds_up;
 
-	*memory = memory_unknown();
+	memcpy(blank.unreached_buffers, memory->unreached_buffers, sizeof(blank.unreached_buffers));
+	*memory = blank;
 	memory->parts[MEMORY_HEAP].used = capture->heap.used;
 	memory->parts[MEMORY_HEAP].committed = capture->heap.capacity;
 	memory->parts[MEMORY_DIRECT].used = memory->parts[MEMORY_DIRECT].committed = direct;
 	find_areas(&survey);
-	if (process_mappings(vm->process, keep_mapping, &survey) == 0 && survey.mappings.len) {
+	if (source_mappings(vm->source, keep_mapping, &survey) == 0 && survey.mappings.len) {
 		find_heap_file(&survey, capture);
 		count_mappings(&survey);
 		book_areas(&survey);
@@ -264,14 +271,15 @@ static bool take_once(const struct vm *vm, uint64_t direct, struct capture *capt
 	return adds_up;
 }
 
-void memory_take(struct scan_ctx *scan, struct capture *capture)
+void memory_take(struct scan_ctx *scan, const struct process *process, struct capture *capture)
 {
 	const struct vm *vm = scan->gc->vm;
 	uint64_t direct = direct_reserved_bytes(scan);
 	uint64_t deadline_ns = time_now_ns() + PAGEMAP_TIMEOUT_NS;
-	struct cgroup_memory cgroup = cgroup_memory(vm->process);
+	struct cgroup_memory cgroup = cgroup_memory(process);
 
-	for (unsigned i = 0; i < TRIES && !take_once(vm, direct, capture, deadline_ns); i++)
+	for (unsigned i = 0; i < TRIES && !take_once(vm, process, direct, capture, deadline_ns);
+	     i++)
 		;
 	capture->memory.cgroup_usage = cgroup.usage;
 	capture->memory.cgroup_limit = cgroup.limit;

@@ -3,10 +3,11 @@
 
 #include "model/capture.h"
 
+struct process;
 struct scan_ctx;
 
 /*
  * Fills in capture->memory, once a scan has filled in the heap and its regions. It cannot fail:
- * what cannot be read is unknown.
+ * what cannot be read is unknown. It keeps what a trace has found of the buffers.
  */
-void memory_take(struct scan_ctx *scan, struct capture *capture);
+void memory_take(struct scan_ctx *scan, const struct process *process, struct capture *capture);

@@ -1,33 +1,34 @@
-/* What a thread that copies chunks works with. */
+/* One thread's chunk in hand: finds the objects in its copy, and notes where they point. */
 #pragma once
 
-#include "snapshot/state.h"
+#include "heap/class_cache.h"
+#include "snapshot/segments.h"
 
 struct copier {
-	struct dump *dump;
+	struct heap *heap;
+	struct segments *segments;
 	struct object_layout layout;
-	struct class_cache
-		cache; /* of the classes whose objects need no more than their slots seen */
-	VEC(const struct type *) types; /* of those, by their class's id */
+	struct decoder decoder;
+	struct class_cache cache;
+	VEC(const struct class_layout *) classes; /* of those in the cache, by their class's id */
 	struct chunk *chunk;
 	vaddr_t start, end; /* of what `bytes` holds */
 	uint8_t bytes[CHUNK_BYTES + OBJECT_HEAD_BYTES];
 	uint64_t starts[CHUNK_BYTES / 512 + 1];
-	struct address_range home, noted; /* places to which a reference needs no note */
-	uint64_t *targets; /* a bit for each place */
-	int failure;
-	bool locked;
+	struct address_range home, noted; /* regions to which a reference needs no note */
+	uint64_t *targets; /* a bit for each region */
 };
 
+/* Takes a zeroed one, which lasts for one listing. */
+void copier_init(struct copier *c, struct snapshot *snapshot);
+void copier_free(struct copier *c);
+
 /*
- * Takes the objects, or the slice, that `bytes` holds whole, up to `limit`, and moves the cursor
- * past them. Notes where they point. Ends with copier_unlock().
+ * Copies from the chunk's start towards `limit`, into `bytes`. Takes the objects, or the slice,
+ * that the copy holds whole, fills in the chunk, and leaves the cursor where that ends.
  */
-int copier_scan(struct copier *c, const struct spooled_segment *spooled, struct cursor *cursor,
-		vaddr_t limit) must_check;
+int copier_fill(struct copier *c, const struct spooled_segment *spooled, struct chunk *chunk,
+		vaddr_t limit, struct cursor *cursor) must_check;
 
-/* What a slot's word points to, or NOWHERE. It may take the dump's lock, and keep it. */
-vaddr_t copier_decode(struct copier *c, enum role role, uint64_t word);
-
-/* Returns why a word could not be decoded, or else `result`. */
-int copier_unlock(struct copier *c, int result) must_check;
+/* What a fixup's slot points to, given its word. The caller ends the decoder's batch. */
+vaddr_t copier_decode(struct copier *c, enum fixup_role role, uint64_t word);

@@ -1,8 +1,4 @@
-/* Keeps the chunks in step with the census, from one listing to the next. */
-#include "snapshot/state.h"
-
-#define LEAST_GRANULE_SHIFT 18
-#define MAX_GRANULES (1 << 18)
+#include "snapshot/segments.h"
 
 /* As address_ranges, those of a fragmented heap would take a third of its size. */
 static void pack(struct spooled_segment *spooled, uint64_t words)
@@ -36,14 +32,8 @@ bool spooled_segment_advance(const struct spooled_segment *spooled, struct curso
 	return true;
 }
 
-static bool may_move(const struct region *region)
+void segments_add(struct segments *segments, const struct region *region, struct segment *segment)
 {
-	return region->short_lived || region->humongous;
-}
-
-void segments_add(struct census_hooks *hooks, const struct region *region, struct segment *segment)
-{
-	struct dump *dump = container_of(hooks, struct dump, hooks);
 	struct spooled_segment *spooled;
 
 	if (!segment->ranges.len)
@@ -56,28 +46,17 @@ void segments_add(struct census_hooks *hooks, const struct region *region, struc
 		spooled->end = range->end;
 	}
 	vec_free(&segment->ranges);
-	vec_push(&segment->spooled, spooled);
-	pthread_mutex_lock(&dump->lock);
-	vec_push(&dump->segments, spooled);
-	pthread_mutex_unlock(&dump->lock);
+	vec_push(&segment->attachments, spooled);
+	pthread_mutex_lock(&segments->lock);
+	vec_push(&segments->all, spooled);
+	pthread_mutex_unlock(&segments->lock);
 }
 
-void chunk_clear(struct chunk *chunk)
-{
-	free(chunk->starts);
-	vec_free(&chunk->fixups);
-	vec_free(&chunk->targets);
-	vec_free(&chunk->mirrors);
-	vec_free(&chunk->left_out);
-	*chunk =
-		(struct chunk){ chunk->from, chunk->end, chunk->array, chunk->extent, .due = true };
-}
-
-static void spooled_segment_free(struct dump *dump, struct spooled_segment *spooled)
+static void spooled_segment_free(struct snapshot *snapshot, struct spooled_segment *spooled)
 {
 	vec_for_each(chunk, &spooled->chunks) {
-		dump->spooled_bytes -= chunk->end - chunk->from.at;
-		vec_push(&dump->free_extents, chunk->extent);
+		snapshot->segments->spooled_bytes -= chunk->end - chunk->from.at;
+		spool_unclaim(&snapshot->spool, chunk->extent);
 		chunk_clear(chunk);
 	}
 	vec_free(&spooled->chunks);
@@ -85,66 +64,55 @@ static void spooled_segment_free(struct dump *dump, struct spooled_segment *spoo
 	free(spooled);
 }
 
-static void atlas_free(struct atlas *atlas)
+void segments_free(struct snapshot *snapshot)
 {
-	vec_free(&atlas->places);
-	free(atlas->first);
-}
+	struct segments *segments = snapshot->segments;
 
-void segments_free(struct dump *dump)
-{
-	vec_for_each(spooled, &dump->segments)
-		spooled_segment_free(dump, *spooled);
-	vec_free(&dump->segments);
-	vec_free(&dump->free_extents);
-	atlas_free(&dump->atlas);
-}
-
-static struct atlas atlas_of(const struct heap_listing *listing)
-{
-	struct atlas atlas = { .shift = LEAST_GRANULE_SHIFT };
-
-	vec_for_each(region, &listing->regions)
-		vec_push(&atlas.places, (struct place){ region->start, region->end, region->stamp,
-							may_move(region) });
-	if (!atlas.places.len)
-		return atlas;
-	atlas.start = atlas.places.items[0].start & -512ULL;
-	atlas.span = vec_last(&atlas.places)->end - atlas.start;
-	while (atlas.span >> atlas.shift > MAX_GRANULES)
-		atlas.shift++;
-	atlas.first = xcalloc((atlas.span >> atlas.shift) + 1, sizeof(*atlas.first));
-	for (uint64_t granule = 0, place = 0; granule << atlas.shift < atlas.span; granule++) {
-		while (atlas.places.items[place].end <= atlas.start + (granule << atlas.shift))
-			place++;
-		atlas.first[granule] = place;
-	}
-	return atlas;
+	if (!segments)
+		return;
+	vec_for_each(spooled, &segments->all)
+		spooled_segment_free(snapshot, *spooled);
+	vec_free(&segments->all);
+	free(segments->may_move);
+	map_free(&segments->classes_with_objects);
+	free(segments);
 }
 
 /* What has changed since the last listing. */
 struct changes {
-	address_ranges moved[2]; /* the places that were not fickle; all */
-	bool any_moved;
+	struct region_index before;
+	bool *has_moved; /* for each region of `before` */
+	address_ranges moved, moved_unexpectedly; /* the second has those without may_move */
+	bool any_moved; /* perhaps only in regions that neither listing has */
 };
 
-static void find_moves(struct atlas *before, const struct atlas *now, struct changes *changes)
+/* Returns the new may_move. */
+static bool *find_moves(const struct snapshot *snapshot, const struct heap_listing *listing,
+			struct changes *changes)
 {
-	vec_for_each(place, &before->places) {
-		const struct place *same = atlas_find(now, place->start);
+	bool *may_move = xcalloc(listing->regions.len + 1, sizeof(*may_move));
+	const bool *might_move = snapshot->segments->may_move;
 
-		place->moved = !same || same->start != place->start || same->stamp != place->stamp;
-		for (int i = place->may_move; place->moved && i < 2; i++)
-			vec_push(&changes->moved[i],
-				 (struct address_range){ place->start, place->end });
-	}
-	/* Chunks have tied their references to a place by what it was when they were copied. */
-	vec_for_each(place, &now->places) {
-		const struct place *same = atlas_find(before, place->start);
+	for (size_t i = 0; i < listing->regions.len; i++)
+		may_move[i] = listing->regions.items[i].short_lived ||
+			      listing->regions.items[i].humongous;
+	changes->has_moved = xcalloc(changes->before.regions.len + 1, sizeof(bool));
+	for (size_t i = 0; i < changes->before.regions.len; i++) {
+		const struct indexed_region *old = &changes->before.regions.items[i];
+		size_t at =
+			region_index_find_unmoved(&snapshot->heap.regions, old->start, old->stamp);
 
-		if (same && !same->moved && same->start == place->start)
-			place->may_move = same->may_move;
+		/* Chunks have fixups for a region or not, by what it was when they were copied. */
+		if (at != NO_REGION) {
+			may_move[at] = might_move[i];
+			continue;
+		}
+		changes->has_moved[i] = changes->any_moved = true;
+		vec_push(&changes->moved, (struct address_range){ old->start, old->end });
+		if (!might_move[i])
+			vec_push(&changes->moved_unexpectedly, *vec_last(&changes->moved));
 	}
+	return may_move;
 }
 
 static int against_range(const void *key, const void *element)
@@ -154,61 +122,73 @@ static int against_range(const void *key, const void *element)
 	return a->end <= b->start ? -1 : a->start >= b->end;
 }
 
-static void outdate(struct dump *dump, struct chunk *chunk, const struct changes *changes)
+static void outdate(struct classes *classes, struct chunk *chunk, const struct changes *changes)
 {
-	const address_ranges *moved = &changes->moved[chunk->points_to_movable];
+	const address_ranges *moved =
+		chunk->points_to_movable ? &changes->moved : &changes->moved_unexpectedly;
 	bool due = chunk->points_beyond_listing && changes->any_moved;
 
 	for (size_t i = 0; moved->len && !due && i < chunk->targets.len; i++)
 		due = bsearch(&chunk->targets.items[i], moved->items, moved->len,
 			      sizeof(*moved->items), against_range);
 	vec_for_each(mirror, &chunk->mirrors)
-		due |= classes_at(dump->gc->classes, mirror->type->klass.id)->unloaded;
+		due |= classes_at(classes, mirror->class->klass.id)->unloaded;
 	if (due) {
 		chunk_clear(chunk);
 		return;
 	}
 	for (size_t i = 0; changes->any_moved && i < chunk->fixups.len; i++) {
 		struct fixup *fixup = &chunk->fixups.items[i];
-		const struct place *place = atlas_find(&dump->atlas, fixup->target);
+		size_t at = region_index_find(&changes->before, fixup->target);
 
-		fixup->stale |= place ? place->moved : fixup->target != 0;
+		fixup->stale |= at == NO_REGION ? fixup->target != 0 : changes->has_moved[at];
 		chunk->has_stale_fixups |= fixup->stale;
 	}
 }
 
-void segments_sync(struct dump *dump, const struct heap_listing *listing, uint64_t move_seq,
-		   heap_counts *all)
+static void drop_what_the_census_dropped(struct snapshot *snapshot, heap_counts *all)
 {
-	struct changes changes = { .any_moved = move_seq != dump->move_seq };
-	struct atlas atlas = atlas_of(listing);
+	spooled_list *list = &snapshot->segments->all;
 	size_t kept = 0;
 
-	vec_for_each(spooled, &dump->segments)
+	vec_for_each(spooled, list)
 		(*spooled)->segment = NULL;
 	vec_for_each(counts, all) {
 		region_counts_settle(counts, counts->top);
 		vec_for_each(segment, &counts->segments)
-			vec_for_each(spooled, &segment->spooled)
-				(*spooled)->segment = segment;
+			vec_for_each(attachment, &segment->attachments)
+				((struct spooled_segment *)*attachment)->segment = segment;
 	}
-	find_moves(&dump->atlas, &atlas, &changes);
-	changes.any_moved |= changes.moved[1].len > 0;
-	vec_for_each(spooled, &dump->segments) {
-		if (!(*spooled)->segment) {
-			spooled_segment_free(dump, *spooled);
-			continue;
-		}
+	vec_for_each(spooled, list) {
+		if ((*spooled)->segment)
+			list->items[kept++] = *spooled;
+		else
+			spooled_segment_free(snapshot, *spooled);
+	}
+	list->len = kept;
+}
+
+void segments_sync(struct snapshot *snapshot, const struct heap_listing *listing, uint64_t move_seq,
+		   heap_counts *all)
+{
+	struct segments *segments = snapshot->segments;
+	struct heap *heap = &snapshot->heap;
+	struct changes changes = { heap->regions, .any_moved = move_seq != heap->move_seq };
+	bool *may_move;
+
+	heap->regions = (struct region_index){ 0 };
+	heap_set_listing(heap, listing, move_seq);
+	may_move = find_moves(snapshot, listing, &changes);
+	free(segments->may_move);
+	segments->may_move = may_move;
+	drop_what_the_census_dropped(snapshot, all);
+	vec_for_each(spooled, &segments->all)
 		vec_for_each(chunk, &(*spooled)->chunks)
-			outdate(dump, chunk, &changes);
-		dump->segments.items[kept++] = *spooled;
-	}
-	dump->segments.len = kept;
+			outdate(heap->gc->classes, chunk, &changes);
 	if (changes.any_moved)
-		dump->roots.len = dump->thread_count = 0;
-	atlas_free(&dump->atlas);
-	dump->atlas = atlas;
-	dump->move_seq = move_seq;
-	vec_free(&changes.moved[0]);
-	vec_free(&changes.moved[1]);
+		roots_clear(&snapshot->roots);
+	region_index_free(&changes.before);
+	free(changes.has_moved);
+	vec_free(&changes.moved);
+	vec_free(&changes.moved_unexpectedly);
 }

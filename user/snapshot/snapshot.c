@@ -1,10 +1,15 @@
-/* The order of a dump's work, in each round of its census. */
-#include <fcntl.h>
+/*
+ * The order of a snapshot's work, in each round of its census. The census says where the objects
+ * are. They are copied to the spool in chunks, and each chunk remembers where it points. The
+ * snapshot is whole once every chunk holds in one listing.
+ */
+#include "snapshot/snapshot.h"
 
-#include "base/time.h"
 #include "base/units.h"
 #include "census/census.h"
-#include "snapshot/state.h"
+#include "census/hooks.h"
+#include "snapshot/copy.h"
+#include "snapshot/finish.h"
 
 /*
  * What a copy points to may be newer than the listing. A round that took longer than this is
@@ -12,36 +17,35 @@
  */
 #define SHORT_ROUND_NS (50 * NS_PER_MS)
 #define MAX_CATCH_UPS 3
-/* An instance's record takes this much more than its header. Its references grow too. */
-#define RECORD_BYTES_MORE 13
 
-void dump_show_progress(struct dump *dump, const char *doing, uint64_t done_bytes)
+struct rounds {
+	struct census_hooks hooks;
+	struct snapshot *snapshot;
+	const struct snapshot_options *options;
+	struct scan_ctx scan;
+	struct meter meter;
+	struct error refusal; /* from check_room() */
+	unsigned catch_ups;
+	bool checked_room, refused, timed_out;
+};
+
+static int check_room(struct rounds *rounds, const heap_counts *all)
 {
-	uint64_t due_ns = dump->next_progress_ns, now_ns = time_now_ns();
+	const struct snapshot_options *options = rounds->options;
+	uint64_t bytes = 0, objects = 0;
 
-	if (now_ns >= due_ns && atomic_compare_exchange_strong(&dump->next_progress_ns, &due_ns,
-							       now_ns + PROGRESS_EVERY_NS))
-		dump->options->progress(doing, done_bytes, dump->object_bytes);
-}
-
-static int check_room(struct dump *dump, const heap_counts *all)
-{
-	uint64_t bytes = 0, instances = 0;
-
-	if (dump->checked_room)
+	if (rounds->checked_room || !options->check_room)
 		return 0;
 	vec_for_each(counts, all)
 		vec_for_each(segment, &counts->segments)
 			vec_for_each(tally, &segment->tallies) {
 				bytes += tally->bytes;
-				instances += tally->instances;
+				objects += tally->instances;
 			}
-	dump->checked_room = true;
-	dump->refused = dump->options->has_room(
-				dump->options->context, bytes,
-				bytes + MAX(RECORD_BYTES_MORE * instances, bytes / SPOOL_PARTS),
-				dump->err) < 0;
-	return dump->refused ? -ENOSPC : 0;
+	rounds->checked_room = true;
+	rounds->refused =
+		options->check_room(options->context, objects, bytes, &rounds->refusal) < 0;
+	return rounds->refused ? -ENOSPC : 0;
 }
 
 static bool has_copying_left(struct spooled_segment *spooled)
@@ -53,121 +57,129 @@ static bool has_copying_left(struct spooled_segment *spooled)
 }
 
 /* What outlasts a young collection is copied first, since the rest may well be in vain. */
-static int copy(struct dump *dump, bool lasting)
+static int copy(struct rounds *rounds, const struct heap_listing *listing, bool only_lasting)
 {
-	dump->work.len = 0;
-	vec_for_each(spooled, &dump->segments)
-		if (!lasting || (!(*spooled)->short_lived && has_copying_left(*spooled)))
-			vec_push(&dump->work, *spooled);
-	return dump_copy(dump);
+	struct copy_pass pass = { rounds->snapshot, &rounds->scan, &rounds->meter, listing->used,
+				  rounds->options->reserved_bytes };
+	int ret;
+
+	vec_for_each(spooled, &rounds->snapshot->segments->all)
+		if (!only_lasting || (!(*spooled)->short_lived && has_copying_left(*spooled)))
+			vec_push(&pass.work, *spooled);
+	ret = copy_pass_run(&pass);
+	vec_free(&pass.work);
+	return ret;
 }
 
-static int catch_up(struct dump *dump, uint64_t began_ns)
+static int catch_up(struct rounds *rounds, uint64_t began_ns)
 {
-	if (time_now_ns() - began_ns < SHORT_ROUND_NS || dump->catch_ups == MAX_CATCH_UPS ||
-	    scan_urgency(dump->scan) != PATIENT)
+	if (time_now_ns() - began_ns < SHORT_ROUND_NS || rounds->catch_ups == MAX_CATCH_UPS ||
+	    scan_urgency(&rounds->scan) != PATIENT)
 		return 0;
-	dump->catch_ups++;
-	return -EAGAIN;
+	rounds->catch_ups++;
+	return -E_NEXT_ROUND;
 }
 
-static int follow(struct census_hooks *hooks, struct scan_ctx *scan,
-		  const struct heap_listing *listing, uint64_t move_seq, heap_counts *all)
+static void on_segment(struct census_hooks *hooks, const struct region *region,
+		       struct segment *segment)
 {
-	struct dump *dump = container_of(hooks, struct dump, hooks);
+	segments_add(container_of(hooks, struct rounds, hooks)->snapshot->segments, region,
+		     segment);
+}
+
+static int on_round(struct census_hooks *hooks, const struct heap_listing *listing,
+		    uint64_t move_seq, heap_counts *all)
+{
+	struct rounds *rounds = container_of(hooks, struct rounds, hooks);
+	struct snapshot *snapshot = rounds->snapshot;
 	uint64_t began_ns = time_now_ns();
 	int ret;
 
-	dump->scan = scan;
-	dump->timed_out = scan->stop == -ETIMEDOUT;
-	dump->object_bytes = listing->used;
-	dump->time_ns = time_read_ns(CLOCK_REALTIME);
-	segments_sync(dump, listing, move_seq, all);
-	TRY(scan->stop ?: check_room(dump, all));
-	ret = dump_confirm(dump, 0) ?: copy(dump, true);
-	ret = ret ?: catch_up(dump, began_ns);
-	ret = ret ?: dump_list_roots(dump);
-	ret = ret ?: copy(dump, false);
-	ret = ret ?: catch_up(dump, began_ns);
-	return ret == -EBUSY || ret == -EBADMSG ? scan_check(scan) ?: -EAGAIN : ret;
+	rounds->timed_out = rounds->scan.stop == -ETIMEDOUT;
+	snapshot->time_ns = time_read_ns(CLOCK_REALTIME);
+	segments_sync(snapshot, listing, move_seq, all);
+	TRY(rounds->scan.stop ?: check_room(rounds, all));
+	ret = heap_confirm(&snapshot->heap, 0) ?: copy(rounds, listing, true);
+	ret = ret ?: catch_up(rounds, began_ns);
+	ret = ret ?: roots_list(&snapshot->heap, listing, &snapshot->roots);
+	ret = ret ?: copy(rounds, listing, false);
+	ret = ret ?: catch_up(rounds, began_ns);
+	return ret == -EBUSY || ret == -EBADMSG ? scan_check(&rounds->scan) ?: -E_NEXT_ROUND : ret;
 }
 
-/* A class that is still loaded may have objects in the dump, even if its mirror is missing. */
-static void choose_classes(struct dump *dump)
-{
-	vec_for_each(spooled, &dump->segments)
-		vec_for_each(chunk, &(*spooled)->chunks)
-			vec_for_each(mirror, &chunk->mirrors)
-				mirror->type->id = mirror->address;
-	vec_for_each(each, &dump->types.all) {
-		struct type *type = *each;
-
-		if (type->id || !type->super ||
-		    (type->has_objects && !classes_at(dump->gc->classes, type->klass.id)->unloaded))
-			for (; type; type = type->super)
-				type->is_used = true;
-	}
-}
-
-static void add_notes(struct dump *dump, struct capture *capture)
+static void add_notes(const struct rounds *rounds, struct capture *capture)
 {
 	uint64_t oversized = 0, copied_bytes = 0;
 
-	vec_for_each(spooled, &dump->segments)
+	vec_for_each(spooled, &rounds->snapshot->segments->all)
 		vec_for_each(chunk, &(*spooled)->chunks) {
 			oversized += chunk->oversized;
 			copied_bytes += chunk->due ? 0 : chunk->end - chunk->from.at;
 		}
 	if (!capture->quality.complete)
-		capture_note(capture, "The dump holds %s of the %s in use.",
+		capture_note(capture, NOTE_PROGRESS, "The dump holds %s of the %s in use.",
 			     show_size(copied_bytes).text, show_size(capture->heap.used).text);
-	if (dump->timed_out && capture->quality.collections_during)
-		capture_note(capture, "What a collection moves, and what points to it, must be "
-				      "copied between two.");
+	if (rounds->timed_out && capture->quality.collections_during)
+		capture_note(capture, NOTE_PROGRESS,
+			     "What a collection moves, and what points to it, must be copied "
+			     "between two.");
 	if (oversized)
-		capture_note(capture, "%s objects with more than %s of fields are left out.",
+		capture_note(capture, NOTE_OVERSIZED_OBJECTS,
+			     "%s objects with more than %s of fields are left out.",
 			     show_count(oversized).text, show_size(CHUNK_BYTES).text);
-	dump->whole = capture->quality.complete &= !oversized;
 }
 
-int dump_take(struct jvm *jvm, const struct dump_options *options, struct dump **out,
-	      struct capture *capture, struct error *err)
+int snapshot_take(struct gc *gc, const struct snapshot_options *options, struct snapshot *snapshot,
+		  struct capture *capture, struct error *err)
 {
-	struct dump *dump = *out = xcalloc(1, sizeof(*dump));
-	struct error refusal;
+	struct rounds rounds = { { on_segment, on_round },
+				 snapshot,
+				 options,
+				 .meter = { options->progress, "copying" } };
 	int ret;
 
-	*dump = (struct dump){ { segments_add, follow },
-			       options,
-			       &refusal,
-			       jvm->gc,
-			       .lock = PTHREAD_MUTEX_INITIALIZER };
-	/* Reading ahead would fill the page cache with the holes of the spool. */
-	posix_fadvise(options->spool, 0, 0, POSIX_FADV_RANDOM);
-	TRY(types_open(&dump->types, jvm->vm, jvm->gc->classes, err));
-	ret = census_take(jvm, &(struct census_options){ options->limits, .hooks = &dump->hooks },
-			  capture, err);
-	if (dump->refused)
-		*err = refusal;
-	dump->err = NULL;
+	spool_init(&snapshot->spool, options->spool);
+	snapshot->segments = xcalloc(1, sizeof(*snapshot->segments));
+	pthread_mutex_init(&snapshot->segments->lock, NULL);
+	TRY(heap_open(&snapshot->heap, gc, err));
+	TRY(scan_begin(&rounds.scan, gc, &options->limits, err));
+	ret = census_take(&rounds.scan, &(struct census_options){ .hooks = &rounds.hooks }, capture,
+			  err);
+	if (rounds.refused)
+		*err = rounds.refusal;
 	TRY(ret);
-	add_notes(dump, capture);
-	choose_classes(dump);
+	add_notes(&rounds, capture);
+	snapshot->is_whole = capture->quality.complete;
+	return snapshot_finish(snapshot, err);
+}
+
+int snapshot_read(struct snapshot *snapshot, const struct chunk *chunk, uint8_t *bytes)
+{
+	const struct object_layout *layout = &snapshot->heap.layouts.objects;
+
+	/* In an incomplete snapshot, a slice of an array whose other slices are there. */
+	if (chunk->due) {
+		memset(bytes, 0, CHUNK_BYTES);
+		return 0;
+	}
+	TRY(spool_read(&snapshot->spool, chunk, bytes));
+	vec_for_each(fixup, &chunk->fixups) {
+		uint64_t word = fixup->stale ? NOWHERE : fixup->target;
+
+		if (layout->compressed_oops && word != NOWHERE)
+			word = reference_narrow(layout->oops, word);
+		if (fixup->role == FIXUP_FIELD)
+			memcpy(bytes + (fixup->slot - chunk->from.at), &word,
+			       object_reference_bytes(layout));
+	}
 	return 0;
 }
 
-int dump_spool_errno(const struct dump *dump)
+void snapshot_free(struct snapshot *snapshot)
 {
-	return dump->spool_errno;
-}
-
-void dump_free(struct dump *dump)
-{
-	if (!dump)
-		return;
-	segments_free(dump);
-	types_close(&dump->types);
-	vec_free(&dump->roots);
-	vec_free(&dump->work);
-	free(dump);
+	snapshot_free_results(snapshot);
+	segments_free(snapshot);
+	vec_free(&snapshot->roots.roots);
+	spool_free(&snapshot->spool);
+	heap_close(&snapshot->heap);
 }

@@ -1,45 +1,83 @@
-/* A heap dump: copied to a spool while the JVM runs, and then written as HPROF without it. */
+/*
+ * A copy of the heap that has each object once and its references right, although collections went
+ * on while it was taken. The addresses in it are those of one listing. docs/dump.md gives the
+ * method.
+ */
 #pragma once
 
-#include "heap/jvm.h"
+#include "base/meter.h"
 #include "heap/limits.h"
+#include "heap/roots.h"
 #include "model/capture.h"
+#include "snapshot/spool.h"
 
-struct dump_options {
+struct snapshot_options {
 	struct scan_limits limits;
 	int spool; /* an empty file */
-	bool redact, gzip;
-	bool own_file; /* the dump goes to a new file, which nothing else writes */
-	/* Asked once, before anything is copied, with an estimate of each size. */
-	int (*has_room)(void *context, uint64_t spool_bytes, uint64_t dump_bytes,
-			struct error *err);
+	uint64_t reserved_bytes; /* of limits.max_memory, for what the caller does afterwards */
+	/* May be NULL. Is asked once, before anything is copied, with what the census has found. */
+	int (*check_room)(void *context, uint64_t objects, uint64_t bytes, struct error *err);
 	void *context;
-	void (*progress)(const char *doing, uint64_t done_bytes, uint64_t total_bytes);
+	progress_handler *progress; /* may be NULL */
 };
 
-struct dump_totals {
-	uint64_t objects, classes, roots, bytes_written;
-	uint64_t unresolved; /* references that were written as null */
-	uint64_t cut_arrays; /* too long for the format */
-	int write_errno;
+struct snapshot_class {
+	const struct class_layout *layout;
+	vaddr_t mirror; /* 0 if the snapshot lacks it */
+	bool is_used; /* the snapshot has its mirror, or objects of it or of a subclass */
 };
 
-struct dump;
+/* Where objects start. It is small, so that an inner loop can keep a copy in registers. */
+struct object_set {
+	uint64_t *bits; /* one for each 8 bytes */
+	vaddr_t start, span;
+};
+
+hot bool object_set_has(struct object_set set, vaddr_t address)
+{
+	uint64_t offset = address - set.start;
+
+	return offset < set.span && offset % 8 == 0 &&
+	       set.bits[offset / 512] >> offset / 8 % 64 & 1;
+}
+
+/* Once it is taken, it needs the JVM no more. */
+struct snapshot {
+	struct heap heap;
+	struct spool spool;
+	struct root_list roots;
+	uint64_t time_ns; /* since 1970 */
+
+	VEC(const struct chunk *) chunks; /* by address */
+	uint64_t bytes; /* that they cover */
+	struct object_set objects;
+	struct map left_out; /* the addresses in the chunks' left_out */
+	VEC(struct snapshot_class) classes; /* by their layout's index */
+	bool is_whole;
+
+	struct segments *segments; /* which own the chunks */
+};
 
 /*
- * Fills a zeroed capture as census_take() does; its quality is the dump's. On failure too, *out is
- * for dump_free(). -EIO with dump_spool_errno() set leaves err alone.
+ * Fills a zeroed snapshot, and a zeroed capture as census_take() does. The capture's quality is the
+ * snapshot's. The caller frees both whatever the outcome. After a failure with spool.error set, err
+ * does not name the cause.
  */
-int dump_take(struct jvm *jvm, const struct dump_options *options, struct dump **out,
-	      struct capture *capture, struct error *err) must_check;
+int snapshot_take(struct gc *gc, const struct snapshot_options *options, struct snapshot *snapshot,
+		  struct capture *capture, struct error *err) must_check;
 
 /*
- * Needs the JVM no more. Fails with -EINTR, with -EPIPE and write_errno set, or as above; what was
- * written then ends in the middle of a record.
+ * Reads a chunk into CHUNK_BYTES. Compressed references are as the JVM has them, and wide ones are
+ * plain addresses. One whose target is unknown leads to no object. Any thread may call it.
  */
-int dump_write(struct dump *dump, int fd, struct dump_totals *totals) must_check;
+int snapshot_read(struct snapshot *snapshot, const struct chunk *chunk, uint8_t *bytes) must_check;
 
-/* Why the spool could not be written or read, or 0. */
-int dump_spool_errno(const struct dump *dump);
+/* What a reference in those bytes leads to. 0 is null; anything else may still be no object. */
+hot vaddr_t snapshot_target(struct oop_encoding oops, const uint8_t *slot, bool narrow)
+{
+	return narrow ? reference_widen(oops, load_u32(slot, 0)) : load_u64(slot, 0);
+}
 
-void dump_free(struct dump *dump);
+void snapshot_free(struct snapshot *snapshot);
+
+#define autosnapshot __attribute__((cleanup(snapshot_free)))

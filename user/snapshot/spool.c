@@ -1,22 +1,40 @@
-/* The file that holds the chunks, one in each extent. */
-#include <fcntl.h>
+#include "snapshot/spool.h"
 
-#include "snapshot/state.h"
+#include <fcntl.h>
 
 static off_t offset_of(const struct chunk *chunk)
 {
 	return (off_t)(chunk->extent * CHUNK_BYTES);
 }
 
-uint32_t spool_claim(struct dump *dump)
+void spool_init(struct spool *spool, int fd)
+{
+	*spool = (struct spool){ fd, PTHREAD_MUTEX_INITIALIZER };
+	/* Reading ahead would fill the page cache with the holes of the file. */
+	posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM);
+}
+
+void spool_free(struct spool *spool)
+{
+	vec_free(&spool->free_extents);
+}
+
+uint32_t spool_claim(struct spool *spool)
 {
 	uint32_t extent;
 
-	pthread_mutex_lock(&dump->lock);
-	extent = dump->free_extents.len ? dump->free_extents.items[--dump->free_extents.len] :
-					  dump->extent_count++;
-	pthread_mutex_unlock(&dump->lock);
+	pthread_mutex_lock(&spool->lock);
+	extent = spool->free_extents.len ? spool->free_extents.items[--spool->free_extents.len] :
+					   spool->extent_count++;
+	pthread_mutex_unlock(&spool->lock);
 	return extent;
+}
+
+void spool_unclaim(struct spool *spool, uint32_t extent)
+{
+	pthread_mutex_lock(&spool->lock);
+	vec_push(&spool->free_extents, extent);
+	pthread_mutex_unlock(&spool->lock);
 }
 
 static int by_extent(const void *a, const void *b)
@@ -24,8 +42,7 @@ static int by_extent(const void *a, const void *b)
 	return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
 }
 
-/* The dump can then take their place, on the disk and in the page cache. */
-void spool_release(struct dump *dump, const struct chunk *const *chunks, size_t count)
+void spool_release(struct spool *spool, const struct chunk *const *chunks, size_t count)
 {
 	autovec VEC(uint32_t) extents = { 0 };
 
@@ -35,46 +52,34 @@ void spool_release(struct dump *dump, const struct chunk *const *chunks, size_t 
 	for (size_t first = 0, end = 1; first < count; first = end++) {
 		while (end < count && extents.items[end] == extents.items[end - 1] + 1)
 			end++;
-		fallocate(dump->options->spool, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+		fallocate(spool->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
 			  (off_t)(extents.items[first] * CHUNK_BYTES),
 			  (off_t)((end - first) * CHUNK_BYTES));
 	}
 }
 
-static int failed(struct dump *dump, ssize_t result)
+static int failed(struct spool *spool, ssize_t result)
 {
-	dump->spool_errno = result < 0 ? errno : EIO;
+	spool->error = result < 0 ? errno : EIO;
 	return -EIO;
 }
 
-int spool_write(struct dump *dump, const struct chunk *chunk, const void *bytes)
+int spool_write(struct spool *spool, const struct chunk *chunk, const void *bytes)
 {
 	for (ssize_t done = 0, len = (ssize_t)chunk_spooled_bytes(chunk), more; done < len;
 	     done += more) {
-		more = pwrite(dump->options->spool, (const char *)bytes + done, len - done,
+		more = pwrite(spool->fd, (const char *)bytes + done, len - done,
 			      offset_of(chunk) + done);
 		if (more <= 0)
-			return failed(dump, more);
+			return failed(spool, more);
 	}
 	return 0;
 }
 
-int spool_read(struct dump *dump, const struct chunk *chunk, uint8_t *bytes)
+int spool_read(struct spool *spool, const struct chunk *chunk, void *bytes)
 {
-	const struct object_layout *layout = &dump->types.layout;
 	size_t len = chunk_spooled_bytes(chunk);
-	ssize_t got = pread(dump->options->spool, bytes, len, offset_of(chunk));
+	ssize_t got = pread(spool->fd, bytes, len, offset_of(chunk));
 
-	if (got != (ssize_t)len)
-		return failed(dump, got);
-	vec_for_each(fixup, &chunk->fixups) {
-		uint64_t word = fixup->stale ? NOWHERE : fixup->target;
-
-		if (layout->compressed_oops && word > NOWHERE)
-			word = (word - layout->oop_base) >> layout->oop_shift;
-		if (fixup->role == ROLE_FIELD)
-			memcpy(bytes + (fixup->slot - chunk->from.at), &word,
-			       layout->compressed_oops ? 4 : 8);
-	}
-	return 0;
+	return got == (ssize_t)len ? 0 : failed(spool, got);
 }

@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include "target/notes.h"
+#include "target/process.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
 #define MAX_SUMMED_BYTES (2 * GIB)
@@ -74,7 +75,7 @@ static bool matches(const struct debug_file *file, const struct wanted *wanted)
 }
 
 /* The target chooses the library's path, so on the host that leads only below DEBUG_ROOT. */
-static struct debug_file find_in_root_of(const struct process *process, const char *library,
+static struct debug_file find_in_root_of(const struct source *source, const char *library,
 					 const struct wanted *wanted, bool on_host)
 {
 	const char *id = wanted->build_id, *link = wanted->link;
@@ -88,7 +89,7 @@ static struct debug_file find_in_root_of(const struct process *process, const ch
 	struct debug_file file = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
-		int fd = paths[i] && !file.path ? process_open_path(process, paths[i]) : -1;
+		int fd = paths[i] && !file.path ? source_open_path(source, paths[i]) : -1;
 
 		if (fd < 0) {
 			free(paths[i]);
@@ -101,18 +102,19 @@ static struct debug_file find_in_root_of(const struct process *process, const ch
 	return file;
 }
 
-struct debug_file debug_file_find(const struct process *process, Elf *library, const char *path)
+struct debug_file debug_file_find(const struct source *source, Elf *library, const char *path)
 {
 	autoclose int self = open("/proc/self", O_PATH | O_CLOEXEC);
 	autofree char *build_id = notes_build_id(library);
 	struct wanted wanted = { build_id };
+	struct process own = process_in(self, 0);
 	struct debug_file file;
 
 	read_link(library, &wanted);
-	file = find_in_root_of(process, path, &wanted, false);
+	file = find_in_root_of(source, path, &wanted, false);
 	if (file.elf)
 		return file;
-	return find_in_root_of(&(struct process){ .dir_fd = self }, path, &wanted, true);
+	return find_in_root_of(&own.source, path, &wanted, true);
 }
 
 void debug_file_close(struct debug_file *file)

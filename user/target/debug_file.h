@@ -3,7 +3,7 @@
 
 #include <gelf.h>
 
-#include "target/process.h"
+#include "target/source.h"
 
 struct debug_file {
 	Elf *elf; /* NULL if none was found */
@@ -18,5 +18,5 @@ struct debug_file {
  * checksum that the library's debug link gives: a probe at another build's address would crash the
  * process.
  */
-struct debug_file debug_file_find(const struct process *process, Elf *library, const char *path);
+struct debug_file debug_file_find(const struct source *source, Elf *library, const char *path);
 void debug_file_close(struct debug_file *file);

@@ -19,12 +19,12 @@ struct exit_info {
 
 int process_open_exit(const struct process *process)
 {
-	int fd = (int)syscall(SYS_pidfd_open, process->pid, 0);
+	int fd = (int)syscall(SYS_pidfd_open, process->source.pid, 0);
 
 	if (fd < 0)
 		return -errno;
 	/* The pid may have passed to another process since this one was opened. */
-	if (process_state(process) != PROCESS_GONE)
+	if (source_state(&process->source) != SOURCE_GONE)
 		return fd;
 	close(fd);
 	return -ESRCH;

@@ -33,7 +33,7 @@ static bool qualifies(int pid, const char *library, const char *program)
 		autofree char *name = process_read_file(process, "comm");
 
 		name[strcspn(name, "\n")] = 0;
-		found = process_mappings(process, is_named, (void *)library);
+		found = source_mappings(&process->source, is_named, (void *)library);
 		if (found == -EACCES || found == -EPERM)
 			found = !strcmp(name, program);
 	}

@@ -7,6 +7,7 @@
 #include "base/map.h"
 #include "target/arch.h"
 
+#define MAX_NAME 256
 #define MAX_SYMBOL_BYTES (16 * MIB)
 #define MAX_STRING_BYTES (64 * MIB)
 #define COMPARED_CODE_BYTES 64
@@ -18,7 +19,7 @@ struct named_symbol {
 };
 
 struct image {
-	struct process *process;
+	struct source *source;
 	char *path;
 	int fd;
 	Elf *elf;
@@ -26,36 +27,39 @@ struct image {
 	vaddr_t bias, start, end;
 	VEC(GElf_Phdr) segments;
 	VEC(struct named_symbol) symbols;
-	struct map by_name; /* hash_text(name) -> index + 1 */
+	struct map by_name; /* hash_text(name) -> index + 1 of the last with that hash */
 	bool has_symtab;
 };
 
-/* hash_text() of a symbol's name as image.h spells it, or 0 for one that cannot be asked for. */
-static uint64_t hash_mangled(const char *name)
+/* Writes a symbol's name as image.h spells it. False for one that cannot be asked for. */
+static bool demangle(const char *mangled, char name[MAX_NAME])
 {
-	uint64_t hash = HASH_SEED;
-	const char *at = name + 2;
+	const char *at = mangled + 2;
+	size_t used = 0;
 	bool nested;
 
-	if (strchr(name, '.'))
-		return 0;
-	if (strncmp(name, "_Z", 2) != 0)
-		return hash_text(name);
+	if (strchr(mangled, '.'))
+		return false;
+	if (strncmp(mangled, "_Z", 2) != 0)
+		return memccpy(name, mangled, 0, MAX_NAME);
 	nested = *at == 'N';
 	at += strspn(at, "NKL");
 	while (isdigit((unsigned char)*at)) {
 		char *word;
 		size_t len = strtoul(at, &word, 10);
 
-		if (strnlen(word, len) < len)
-			return 0;
-		hash = hash_bytes(hash, word, len);
+		if (strnlen(word, len) < len || used + len + 2 >= MAX_NAME)
+			return false;
+		memcpy(mempcpy(name + used, word, len), "::", 2);
 		at = word + len;
-		if (!nested || *at == 'E')
-			return hash;
-		hash = hash_bytes(hash, "::", 2);
+		used += len;
+		if (!nested || *at == 'E') {
+			name[used] = 0;
+			return true;
+		}
+		used += 2;
 	}
-	return 0;
+	return false;
 }
 
 static void add_symbols(struct image *image, Elf *elf, Elf_Scn *section, const GElf_Shdr *header)
@@ -67,14 +71,14 @@ static void add_symbols(struct image *image, Elf *elf, Elf_Scn *section, const G
 	for (int i = 0; data && gelf_getsym(data, i, &sym); i++) {
 		const char *name = elf_string(strings, sym.st_name);
 		int type = GELF_ST_TYPE(sym.st_info);
-		uint64_t key, *first;
+		char plain[MAX_NAME];
+		uint64_t *first;
 
 		if (!name || sym.st_shndx == SHN_UNDEF || (type != STT_FUNC && type != STT_OBJECT))
 			continue;
-		key = hash_mangled(name);
-		if (!key)
+		if (!demangle(name, plain))
 			continue;
-		first = map_at(&image->by_name, key);
+		first = map_at(&image->by_name, hash_text(plain));
 		vec_push(&image->symbols,
 			 (struct named_symbol){ { image->bias + sym.st_value, name }, *first });
 		*first = image->symbols.len;
@@ -123,42 +127,41 @@ static int open_if_named(const struct mapping *mapping, void *context)
 		return 0;
 	image->path = xstrdup(mapping->path);
 	image->start = mapping->start;
-	image->fd = process_open_mapped(image->process, mapping);
+	image->fd = source_open_mapped(image->source, mapping);
 	return 1;
 }
 
-int image_open(struct process *process, const char *file_name, struct image **out,
-	       struct error *err)
+int image_open(struct source *source, const char *file_name, struct image **out, struct error *err)
 {
 	struct image *image = *out = xcalloc(1, sizeof(*image));
 	GElf_Ehdr header;
 	int found;
 
-	image->process = process;
+	image->source = source;
 	image->fd = -1;
-	found = process_mappings(process, open_if_named, &(struct search){ image, file_name });
+	found = source_mappings(source, open_if_named, &(struct search){ image, file_name });
 	if (found < 0)
-		return process_read_failed(process, found == -ENOENT ? -ESRCH : found,
-					   "the mappings", err);
+		return source_read_failed(source, found == -ENOENT ? -ESRCH : found, "the mappings",
+					  err);
 	if (!found)
 		return -ENOENT;
 	if (image->fd == -ENOENT || image->fd == -ESTALE)
 		return fail(err, EACCES,
 			    "%s was deleted or replaced since pid %d loaded it; run as root, who "
 			    "can still reach the old file",
-			    image->path, process->pid);
+			    image->path, source->pid);
 	if (image->fd < 0)
 		return fail(err, EACCES, "cannot open %s as pid %d loaded it: %s; run as root",
-			    image->path, process->pid, strerror(-image->fd));
+			    image->path, source->pid, strerror(-image->fd));
 	image->elf = elf_begin_untrusted(image->fd);
 	if (!gelf_getehdr(image->elf, &header) || header.e_machine != ARCH_ELF_MACHINE ||
 	    !load_segments(image))
 		return fail(err, ENOEXEC,
 			    "%s of pid %d is no " ARCH_NAME " library; lull reads only those",
-			    image->path, process->pid);
+			    image->path, source->pid);
 	image->has_symtab = load_symbols(image, image->elf, SHT_SYMTAB);
 	if (!image->has_symtab)
-		image->debug = debug_file_find(process, image->elf, image->path);
+		image->debug = debug_file_find(source, image->elf, image->path);
 	if (image->debug.elf)
 		image->has_symtab = load_symbols(image, image->debug.elf, SHT_SYMTAB);
 	if (!image->has_symtab)
@@ -186,8 +189,12 @@ size_t image_symbols(const struct image *image, const char *name, struct symbol 
 	size_t count = 0;
 
 	for (uint64_t at = first ? *first : 0; at && count < max;) {
-		found[count++] = image->symbols.items[at - 1].symbol;
-		at = image->symbols.items[at - 1].next;
+		const struct named_symbol *candidate = &image->symbols.items[at - 1];
+		char plain[MAX_NAME];
+
+		if (demangle(candidate->symbol.mangled, plain) && !strcmp(plain, name))
+			found[count++] = candidate->symbol;
+		at = candidate->next;
 	}
 	return count;
 }
@@ -258,7 +265,7 @@ static int compare_code(const struct image *image, vaddr_t address, uint64_t off
 
 	if (pread(image->fd, in_file, sizeof(in_file), (off_t)offset) != sizeof(in_file))
 		return -EIO;
-	TRY(mem_read(&image->process->mem, address, in_memory, sizeof(in_memory)));
+	TRY(mem_read(&image->source->mem, address, in_memory, sizeof(in_memory)));
 	/* 0xcc is a breakpoint: another lull's, or another tracer's. */
 	for (size_t i = 0; i < sizeof(in_file); i++)
 		if (in_memory[i] != in_file[i] && in_memory[i] != 0xcc)

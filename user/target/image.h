@@ -7,7 +7,7 @@
 struct image;
 
 /* -ENOENT, with err untouched, if the process maps no file of that name. */
-int image_open(struct process *process, const char *file_name, struct image **out,
+int image_open(struct source *source, const char *file_name, struct image **out,
 	       struct error *err) must_check;
 void image_close(struct image *image);
 

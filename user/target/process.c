@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <linux/openat2.h>
+#include <sched.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
@@ -11,17 +12,36 @@
 
 #include "base/alloc.h"
 #include "base/time.h"
+#include "target/resident.h"
 
 /* A call holds the target's mmap lock in turns; few spans a call keep the stack small. */
 #define SPANS_PER_CALL 256
 #define PF_EXITING 0x4
+#define TURN_NS NS_PER_MS
+
+static struct process *process_of(const struct source *source)
+{
+	return container_of(source, struct process, source);
+}
+
+static void yield_if_due(const struct process *process)
+{
+	static _Thread_local uint64_t turn_began_ns;
+	uint64_t now_ns = process->yield_until_ns ? time_now_ns() : UNKNOWN;
+
+	if (now_ns < process->yield_until_ns && now_ns - turn_began_ns > TURN_NS) {
+		sched_yield();
+		turn_began_ns = time_now_ns();
+	}
+}
 
 static long process_read(struct mem *mem, const struct mem_span *spans, size_t count)
 {
-	const struct process *process = container_of(mem, struct process, mem);
+	const struct process *process = container_of(mem, struct process, source.mem);
 	struct iovec local[SPANS_PER_CALL], remote[SPANS_PER_CALL];
 	size_t done = 0;
 
+	yield_if_due(process);
 	while (done < count) {
 		size_t batch = MIN(count - done, SPANS_PER_CALL);
 		ssize_t copied;
@@ -33,7 +53,7 @@ static long process_read(struct mem *mem, const struct mem_span *spans, size_t c
 			/* NOLINTNEXTLINE(performance-no-int-to-ptr): never dereferenced here */
 			remote[i] = (struct iovec){ (void *)span->src, span->len };
 		}
-		copied = process_vm_readv(process->pid, local, batch, remote, batch, 0);
+		copied = process_vm_readv(process->source.pid, local, batch, remote, batch, 0);
 		if (copied < 0)
 			return errno == EFAULT ? (long)done : -errno;
 		for (size_t i = 0; i < batch; i++, done++) {
@@ -57,7 +77,7 @@ static int thread_group(const struct process *process)
 {
 	FILE *status = open_proc_file(process, "status");
 	char line[256];
-	long tgid = process->pid;
+	long tgid = process->source.pid;
 
 	while (status && fgets(line, sizeof(line), status))
 		if (!strncmp(line, "Tgid:", 5))
@@ -65,31 +85,6 @@ static int thread_group(const struct process *process)
 	if (status)
 		fclose(status);
 	return (int)tgid;
-}
-
-int process_open(int pid, struct process **out, struct error *err)
-{
-	autofree char *path = xasprintf("/proc/%d", pid);
-	int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-	int tgid;
-
-	if (fd < 0 && errno == ENOENT)
-		return fail(err, ESRCH, "no process has pid %d; `lull ps` lists the JVMs", pid);
-	if (fd < 0)
-		return fail(err, errno, "cannot open %s: %m; run as root", path);
-	*out = xcalloc(1, sizeof(**out));
-	**out = (struct process){ { process_read }, pid, fd };
-	tgid = thread_group(*out);
-	if (tgid != pid)
-		return fail(err, ESRCH, "%d is a thread, not a process; name pid %d", pid, tgid);
-	return 0;
-}
-
-void process_close(struct process *process)
-{
-	if (process)
-		close(process->dir_fd);
-	free(process);
 }
 
 struct stat_line {
@@ -120,20 +115,20 @@ static bool read_stat(const struct process *process, struct stat_line *stat)
 	return false;
 }
 
-enum process_state process_state(const struct process *process)
+static enum source_state process_state(const struct source *source)
 {
 	struct stat_line stat = { 0 };
 
-	if (!read_stat(process, &stat) || stat.flags & PF_EXITING)
-		return PROCESS_GONE;
-	return stat.state == 'T' || stat.state == 't' ? PROCESS_STOPPED : PROCESS_RUNNING;
+	if (!read_stat(process_of(source), &stat) || stat.flags & PF_EXITING)
+		return SOURCE_GONE;
+	return stat.state == 'T' || stat.state == 't' ? SOURCE_STOPPED : SOURCE_RUNNING;
 }
 
-uint64_t process_cpu_ns(const struct process *process)
+static uint64_t process_cpu_ns(const struct source *source)
 {
 	clockid_t clock;
 
-	return clock_getcpuclockid(process->pid, &clock) ? UNKNOWN : time_read_ns(clock);
+	return clock_getcpuclockid(source->pid, &clock) ? UNKNOWN : time_read_ns(clock);
 }
 
 uint64_t process_start_time_ns(const struct process *process)
@@ -167,10 +162,9 @@ static void parse_mapping(char *line, struct mapping *mapping)
 	mapping->path = at;
 }
 
-int process_mappings(const struct process *process,
-		     int (*visit)(const struct mapping *mapping, void *context), void *context)
+static int process_mappings(const struct source *source, mapping_visitor *visit, void *context)
 {
-	FILE *maps = open_proc_file(process, "maps");
+	FILE *maps = open_proc_file(process_of(source), "maps");
 	autofree char *line = NULL;
 	struct mapping mapping;
 	size_t size = 0;
@@ -208,29 +202,29 @@ static int reopen_regular(int handle)
 	return fd < 0 ? -errno : fd;
 }
 
-int process_open_path(const struct process *process, const char *path)
+static int process_open_path(const struct source *source, const char *path)
 {
 	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
 				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
-	autoclose int root = openat(process->dir_fd, "root", O_PATH | O_CLOEXEC);
+	autoclose int root = openat(process_of(source)->dir_fd, "root", O_PATH | O_CLOEXEC);
 	autoclose int handle =
 		root < 0 ? -1 : (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
 
 	return handle < 0 ? -errno : reopen_regular(handle);
 }
 
-int process_open_mapped(const struct process *process, const struct mapping *mapping)
+static int process_open_mapped(const struct source *source, const struct mapping *mapping)
 {
 	autofree char *link =
 		xasprintf("map_files/%" PRIx64 "-%" PRIx64, mapping->start, mapping->end);
-	autoclose int handle = openat(process->dir_fd, link, O_PATH | O_CLOEXEC);
+	autoclose int handle = openat(process_of(source)->dir_fd, link, O_PATH | O_CLOEXEC);
 	struct stat st;
 	int fd;
 
 	if (handle >= 0)
 		return reopen_regular(handle);
 	/* map_files is for root. A user gets the path, if it still names the same file. */
-	fd = process_open_path(process, mapping->path);
+	fd = process_open_path(source, mapping->path);
 	if (fd >= 0 && (fstat(fd, &st) < 0 || st.st_ino != mapping->inode)) {
 		close(fd);
 		return -ESTALE;
@@ -238,18 +232,58 @@ int process_open_mapped(const struct process *process, const struct mapping *map
 	return fd;
 }
 
-int process_read_failed(const struct process *process, int code, const char *what,
-			struct error *err)
+static bool process_is_resident(struct source *source, vaddr_t address)
 {
-	if (code == -ESRCH || process_state(process) == PROCESS_GONE)
-		return fail(err, ESRCH, "pid %d exited while it was being read; name a running JVM",
-			    process->pid);
-	if (code == -EPERM || code == -EACCES)
-		return fail(err, EPERM,
-			    "no rights to read pid %d; run as root, or with CAP_SYS_PTRACE",
-			    process->pid);
-	return fail(err, -code, "cannot read %s of pid %d: %s; please report this JVM's version",
-		    what, process->pid,
-		    code == -E2BIG ? "a list or a size there is past lull's limit" :
-				     strerror(-code));
+	struct process *process = process_of(source);
+
+	if (process->pagemap == -1)
+		process->pagemap = resident_open(process);
+	return resident_at(process->pagemap, address);
+}
+
+static void close_source(struct source *source)
+{
+	process_close(process_of(source));
+}
+
+struct process process_in(int dir_fd, int pid)
+{
+	static const struct source_ops ops = {
+		.state = process_state,
+		.cpu_ns = process_cpu_ns,
+		.mappings = process_mappings,
+		.open_path = process_open_path,
+		.open_mapped = process_open_mapped,
+		.is_resident = process_is_resident,
+		.close = close_source,
+	};
+
+	return (struct process){ { { process_read }, &ops, pid }, dir_fd, .pagemap = -1 };
+}
+
+int process_open(int pid, struct process **out, struct error *err)
+{
+	autofree char *path = xasprintf("/proc/%d", pid);
+	int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	int tgid;
+
+	if (fd < 0 && errno == ENOENT)
+		return fail(err, ESRCH, "no process has pid %d; `lull ps` lists the JVMs", pid);
+	if (fd < 0)
+		return fail(err, errno, "cannot open %s: %m; run as root", path);
+	*out = xcalloc(1, sizeof(**out));
+	**out = process_in(fd, pid);
+	tgid = thread_group(*out);
+	if (tgid != pid)
+		return fail(err, ESRCH, "%d is a thread, not a process; name pid %d", pid, tgid);
+	return 0;
+}
+
+void process_close(struct process *process)
+{
+	if (!process)
+		return;
+	close(process->dir_fd);
+	close_if_open(&process->pagemap);
+	free(process);
 }

@@ -35,6 +35,16 @@ int resident_open(const struct process *process)
 	return fd < 0 ? -errno : fd;
 }
 
+uint64_t resident_own_bytes(void)
+{
+	autoclose int fd = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+	char text[128] = "";
+
+	if (fd < 0 || read(fd, text, sizeof(text) - 1) < 0)
+		return 0;
+	return strtoull(strchrnul(text, ' '), NULL, 10) * MEM_PAGE;
+}
+
 bool resident_at(int pagemap, vaddr_t address)
 {
 	uint64_t entry;

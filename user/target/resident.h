@@ -24,6 +24,9 @@ struct resident_bytes {
 /* A descriptor for resident_count(), or a negative errno. */
 int resident_open(const struct process *process) must_check;
 
+/* Of lull itself. 0 if it cannot tell. */
+uint64_t resident_own_bytes(void);
+
 /* False if it cannot tell. */
 bool resident_at(int pagemap, vaddr_t address);
 

@@ -75,7 +75,7 @@ void anchors_rewind(struct tracer *t)
 static int class_at(struct tracer *t, vaddr_t address, uint8_t head[OBJECT_HEAD_BYTES],
 		    const struct klass **klass, uint64_t *bytes)
 {
-	int ret = tracer_peek(t, address, head, 24);
+	int ret = heap_read(&t->heap, address, head, 24);
 
 	*klass = ret ? NULL : tracer_class(t, head, bytes);
 	return ret == -EFAULT ? 0 : ret;

@@ -1,4 +1,5 @@
 /* The trace's marks and totals, block by block, and what becomes of them when regions move. */
+#include "heap/scan_listing.h"
 #include "trace/tracer.h"
 
 /* 4 TB of addresses. */
@@ -6,33 +7,22 @@
 /* The directory grows in steps of 4 GB, which keeps its bitmaps' words whole. */
 #define DIRECTORY_STEP (1ULL << 16)
 
-static int against_region(const void *address, const void *element)
+static const struct region *region_of(const struct tracer *t, vaddr_t address)
 {
-	const struct region *region = element;
+	size_t at = region_index_find(&t->heap.regions, address);
 
-	return *(const vaddr_t *)address < region->start ? -1 :
-							   *(const vaddr_t *)address >= region->end;
-}
-
-static const struct region *region_in(const struct heap_listing *listing, vaddr_t address)
-{
-	return listing->regions.len ?
-		       bsearch(&address, listing->regions.items, listing->regions.len,
-			       sizeof(struct region), against_region) :
-		       NULL;
+	return at == NO_REGION ? NULL : &t->listing.regions.items[at];
 }
 
 const struct region *tracer_region(struct tracer *t, vaddr_t address)
 {
-	if (!t->region || against_region(&address, t->region))
-		t->region = region_in(&t->listing, address);
-	return t->region;
+	return t->region = region_of(t, address);
 }
 
 struct block *blocks_add(struct tracer *t, vaddr_t address)
 {
 	struct block *block = block_numbered(t, address >> BLOCK_SHIFT);
-	const struct region *region = block ? NULL : region_in(&t->listing, address);
+	const struct region *region = block ? NULL : region_of(t, address);
 
 	if (!region)
 		return block;
@@ -224,9 +214,8 @@ static int drop_moved(struct tracer *t, const struct heap_listing *before, bool 
 	uint64_t dropped[2] = { 0 };
 
 	vec_for_each(region, &before->regions) {
-		const struct region *now = region_in(&t->listing, region->start);
-
-		if (now && now->start == region->start && now->stamp == region->stamp)
+		if (region_index_find_unmoved(&t->heap.regions, region->start, region->stamp) !=
+		    NO_REGION)
 			continue;
 		for (vaddr_t at = region->start; at < region->end; at += BLOCK_BYTES) {
 			struct block *block = block_numbered(t, at >> BLOCK_SHIFT);
@@ -256,7 +245,8 @@ static int drop_moved(struct tracer *t, const struct heap_listing *before, bool 
 	return 1;
 }
 
-/* Strays of the same era are in regions that the new listing has, if they are objects at all. */
+/* Strays that have not moved are in regions that the new listing has, if they are objects at all.
+ */
 static void place_strays(struct tracer *t)
 {
 	autovec targets strays = t->strays;
@@ -273,6 +263,7 @@ int blocks_sync(struct tracer *t, struct error *err)
 	struct heap_listing before = t->listing;
 	struct heap_listing listing = { 0 };
 	uint64_t move_seq = 0;
+	bool strays_moved;
 	int ret;
 
 	ret = scan_list_heap_with_seq(t->scan, &listing, &move_seq, err);
@@ -281,12 +272,14 @@ int blocks_sync(struct tracer *t, struct error *err)
 		vec_free(&listing.regions);
 		return ret;
 	}
+	strays_moved = move_seq != t->heap.move_seq && t->strays.len;
 	t->listing = listing;
+	heap_set_listing(&t->heap, &listing, move_seq);
+	object_starts_forget(&t->starts);
 	t->region = NULL;
 	t->window.end = t->slot_window.end = 0;
-	ret = drop_moved(t, &before, move_seq != t->move_seq && t->strays.len);
+	ret = drop_moved(t, &before, strays_moved);
 	place_strays(t);
-	t->move_seq = move_seq;
 	vec_free(&before.regions);
 	return ret;
 }

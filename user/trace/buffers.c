@@ -20,7 +20,7 @@ static int copy_bytes(struct tracer *t, vaddr_t address, uint8_t *into, size_t l
 	const struct window *window = &t->window;
 
 	if (window->copied_twice || address < window->start || address + len > window->end)
-		return tracer_peek(t, address, into, len);
+		return heap_read(&t->heap, address, into, len);
 	memcpy(into, window->bytes + (address - window->start), len);
 	return 0;
 }

@@ -98,8 +98,8 @@ hot uint32_t visit_routinely(struct tracer *t, struct block *block, uint32_t fir
 	const struct node *nodes = t->paths.nodes.items;
 	struct site *sites = t->paths.sites.items;
 	struct routine r = { block, (vaddr_t)block->number << BLOCK_SHIFT,
-			     block->queue + block->queued, layout.oop_base,
-			     1ULL << layout.oop_shift };
+			     block->queue + block->queued, layout.oops.base,
+			     1ULL << layout.oops.shift };
 	const uint64_t skipped = careful ? window->start - r.start : 0;
 	const uint8_t *bytes = window->bytes;
 	const uint32_t *entry = block->queue + first;
@@ -129,8 +129,7 @@ hot uint32_t visit_routinely(struct tracer *t, struct block *block, uint32_t fir
 	return entry - block->queue;
 }
 
-static __attribute__((noinline)) uint32_t visit_what_is_routine(struct tracer *t,
-								struct block *block, uint32_t first)
+cold uint32_t visit_what_is_routine(struct tracer *t, struct block *block, uint32_t first)
 {
 	bool whole = !t->window.copied_twice &&
 		     t->window.start == (vaddr_t)block->number << BLOCK_SHIFT &&

@@ -39,9 +39,8 @@ struct block *tracer_push(struct tracer *t, vaddr_t address, uint32_t node)
 	return block;
 }
 
-static __attribute__((noinline)) bool follow_carefully(struct tracer *t, struct block *holder,
-						       vaddr_t address, vaddr_t target,
-						       uint32_t node)
+cold bool follow_carefully(struct tracer *t, struct block *holder, vaddr_t address, vaddr_t target,
+			   uint32_t node)
 {
 	struct slot slot = slot_in(t, holder, address, node);
 	struct block *block = blocks_add(t, target);

@@ -1,12 +1,11 @@
 /* Decodes references, and marks and queues what they lead to. */
 #pragma once
 
+#include "heap/references.h"
 #include "trace/tracer.h"
 
 /* How many of a node's objects are taken level by level. */
 #define THIN_OBJECTS 16
-
-#define hot static inline __attribute__((always_inline))
 
 /* Makes room in the block's queue for at least that many more. */
 void queue_reserve(struct tracer *t, struct block *block, uint32_t more);
@@ -35,20 +34,15 @@ static inline struct slot slot_in(const struct tracer *t, const struct block *ho
 /* Sets *target to 0 for null. */
 hot int load_reference(struct tracer *t, const uint8_t *field, vaddr_t *target, bool narrow)
 {
-	const struct gc *gc = t->gc;
-	uint64_t word = narrow ? load_u32(field, 0) : load_u64(field, 0);
+	uint64_t word = reference_load(field, narrow);
 	vaddr_t found[2];
 	int count;
 
 	if (narrow) {
-		*target = word ? t->layout.oop_base + (word << t->layout.oop_shift) : 0;
+		*target = reference_widen(t->layout.oops, word);
 		return 0;
 	}
-	/* A null can have a colour too. No heap starts this low. */
-	*target = word < BLOCK_BYTES ?
-			  0 :
-			  (word >> gc->colour_bits & gc->address_mask) | gc->address_base;
-	if (likely(!(word & gc->stale_colours) || !*target))
+	if (likely(gc_decode_if_current(t->gc, word, target)))
 		return 0;
 	count = tracer_decode(t, word, 0, found);
 	*target = count > 0 ? found[0] : 0;

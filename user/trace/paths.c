@@ -8,16 +8,15 @@
 #define MAX_SITES (1U << 19)
 #define MAX_DEPTH 48
 
-int paths_open(struct paths *paths, const struct gc *gc, struct error *err)
+void paths_open(struct paths *paths, struct class_layouts *layouts)
 {
-	*paths = (struct paths){ { gc->vm, gc->classes } };
+	*paths = (struct paths){ { layouts } };
 	vec_push(&paths->steps, (struct step){ xstrdup("") });
 	vec_push(&paths->nodes, (struct node){ 0 });
 	paths->ellipsis = paths_step(paths, TIER_STATICS, "...");
 	paths->soft_root = paths_root(paths, TIER_SOFT, "(softly reachable)");
 	paths->final_root = paths_root(paths, TIER_FINAL, "(awaiting finalization)");
 	paths->overflow_root = paths_root(paths, TIER_STATICS, "(other holders)");
-	return shapes_open(&paths->shapes, err);
 }
 
 void paths_close(struct paths *paths)
@@ -160,7 +159,7 @@ static uint32_t softened(struct paths *paths, uint32_t node)
 uint32_t paths_beyond(struct paths *paths, uint32_t index, uint32_t edge)
 {
 	const struct site *site = &paths->sites.items[index];
-	struct reference_field *field = site->shape ? site->shape->fields.items[edge] : NULL;
+	struct followed_field *field = site->shape ? site->shape->fields.items[edge] : NULL;
 	uint32_t step;
 
 	if (!field) {
@@ -168,12 +167,12 @@ uint32_t paths_beyond(struct paths *paths, uint32_t index, uint32_t edge)
 		paths->steps.items[step].is_plumbing = true;
 		return site->edges[edge].node = paths_child(paths, site->node, step);
 	}
-	if (field->strength == FINAL)
+	if (field->strength == STRENGTH_FINAL)
 		return paths->final_root;
 	if (field->is_link)
 		return site->edges[edge].node = site->node;
 	field->user = field->user ?: paths_class_step(paths, field->owner, field->name);
-	if (field->strength == SOFT)
+	if (field->strength == STRENGTH_SOFT)
 		return paths_child(paths, softened(paths, site->node), field->user);
 	return site->edges[edge].node = paths_child(paths, site->node, field->user);
 }
@@ -193,7 +192,7 @@ static uint32_t add_site(struct paths *paths, uint32_t node, const struct klass 
 		site.is_special = site.shape->java_thread_offset || site.shape->buffer.cleaner ||
 				  site.shape->buffer.task;
 	}
-	site.class = cached_class_of(klass, &paths->shapes.vm->layout);
+	site.class = cached_class_of(klass, &paths->shapes.layouts->objects);
 	site.edges = xcalloc(MAX(site.edge_count, 1), sizeof(*site.edges));
 	for (uint32_t i = 0; site.shape && i < site.edge_count; i++)
 		site.edges[i].offset = site.shape->fields.items[i]->offset;
@@ -247,9 +246,10 @@ const char *paths_frame(struct paths *paths, uint32_t node)
 	struct step *step = &paths->steps.items[paths->nodes.items[node].step];
 
 	if (!step->name) {
-		const struct klass *klass = classes_find(paths->shapes.classes, step->klass);
+		const struct klass *klass =
+			classes_find(paths->shapes.layouts->classes, step->klass);
 		autofree char *class = klass ? class_display_name(klass->name) : NULL;
-		autofree char *field =
+		const char *field =
 			klass ? shapes_static_name(&paths->shapes, step->klass, step->offset) :
 				NULL;
 

@@ -83,7 +83,7 @@ struct paths {
 	bool crowded; /* some paths had no room */
 };
 
-int paths_open(struct paths *paths, const struct gc *gc, struct error *err) must_check;
+void paths_open(struct paths *paths, struct class_layouts *layouts);
 void paths_close(struct paths *paths);
 
 uint32_t paths_step(struct paths *paths, enum tier tier, const char *name);

@@ -141,7 +141,7 @@ void paths_to_capture(struct paths *paths, struct capture *capture)
 	}
 	for (size_t node = paths->nodes.len - 1; node; node--)
 		pruner.below[paths->nodes.items[node].parent] += pruner.below[node];
-	pruner.class_indexes = summary_of_classes(paths->shapes.classes, totals, capture);
+	pruner.class_indexes = summary_of_classes(paths->shapes.layouts->classes, totals, capture);
 	add_sites(&pruner);
 	for (size_t i = 0; i < MAX_GENERATIONS; i++)
 		vec_free(&totals[i]);

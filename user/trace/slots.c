@@ -2,11 +2,11 @@
  * Slots are where a trace starts, and starts again: the roots, the fields of old objects that point
  * to young ones, and references that must wait for a later tier.
  */
-#include "target/resident.h"
+#include "heap/stack_words.h"
 #include "trace/tracer.h"
 
-/* Linux maps a program, its libraries and its stacks above this. */
-#define LOWEST_NATIVE_ADDRESS (1ULL << 46)
+/* How many blocks back to look for an object that is known. */
+#define MAX_BLOCKS_BACK 4096
 
 void slots_add(struct tracer *t, struct slot slot)
 {
@@ -22,47 +22,66 @@ static bool may_be_object(struct tracer *t, vaddr_t address)
 	return region && address < region->top;
 }
 
-/* By chance, half of such a pointer can look like a compressed reference. */
-static bool is_native_pointer(struct tracer *t, uint64_t word)
+struct guesser {
+	struct tracer *tracer;
+	struct slot like;
+};
+
+static void add_guess(const struct guess *guess, void *context)
 {
-	uint64_t *known;
+	const struct guesser *guesser = context;
+	struct tracer *t = guesser->tracer;
+	struct slot slot = guesser->like;
 
-	if (word / LOWEST_NATIVE_ADDRESS != 1 || tracer_region(t, word))
-		return false;
-	known = map_at(&t->native_pages, word / MEM_PAGE);
-	*known = *known ?: 1U + resident_at(t->pagemap, word);
-	return *known > 1;
-}
-
-/* `word` is the slot's own, and `whole` is the eight bytes that it lies in. */
-static int add_guess(struct tracer *t, uint64_t word, uint64_t whole, struct slot slot)
-{
-	vaddr_t found[2];
-	int count = tracer_decode(t, word, slot.flags, found);
-
-	if (count > 0 && (may_be_object(t, found[0]) || may_be_object(t, found[count - 1])) &&
-	    !(slot.flags & SLOT_NARROW && is_native_pointer(t, whole)))
+	slot.address = guess->slot;
+	slot.flags |= SLOT_GUESS | (guess->is_narrow ? SLOT_NARROW : 0);
+	if (may_be_object(t, guess->targets[0]) ||
+	    may_be_object(t, guess->targets[guess->count - 1]))
 		slots_add(t, slot);
-	return MIN(count, 0);
 }
 
 int slots_add_guesses(struct tracer *t, const struct window *stack, struct slot like)
 {
-	uint8_t flags = like.flags | SLOT_GUESS;
+	struct decoder decoder = decoder_of(t->gc);
 
-	for (size_t at = 0; at + 8 <= stack->end - stack->start; at += 8) {
-		uint64_t whole = load_u64(stack->bytes, at);
+	stack_words_each(&t->heap, &decoder, (struct address_range){ stack->start, stack->end },
+			 stack->bytes, add_guess, &(struct guesser){ t, like });
+	return decoder_finish(&decoder, 0);
+}
 
-		like.address = stack->start + at;
-		like.flags = flags;
-		TRY(add_guess(t, whole, whole, like));
-		/* Compiled frames hold compressed references too. */
-		like.flags |= SLOT_NARROW;
-		for (size_t half = 0; t->layout.compressed_oops && half < 8;
-		     half += 4, like.address += 4)
-			TRY(add_guess(t, load_u32(stack->bytes, at + half), whole, like));
+/* The nearest marked object below the address, within its region; or 0. */
+static vaddr_t marked_below(const struct tracer *t, const struct region *region, vaddr_t address)
+{
+	uint64_t own = address >> BLOCK_SHIFT;
+
+	for (uint64_t number = own;
+	     number >= region->start >> BLOCK_SHIFT && own - number < MAX_BLOCKS_BACK; number--) {
+		const struct block *block = block_numbered(t, number);
+		uint32_t end = number == own ? place_of(address) : BLOCK_WORDS;
+
+		for (uint32_t i = block ? howmany(end, 64) : 0; i--;) {
+			uint64_t word = block->marks[i] &
+					(i == end / 64 ? (1ULL << end % 64) - 1 : UINT64_MAX);
+
+			if (word)
+				return (number << BLOCK_SHIFT) +
+				       8 * (64ULL * i + 63 - __builtin_clzll(word));
+		}
 	}
 	return 0;
+}
+
+/* Returns 1 if a guess leads to the start of an object. */
+static int guess_is_right(struct tracer *t, vaddr_t address)
+{
+	const struct region *region;
+
+	if (!may_be_object(t, address) || object_starts_refuted(&t->starts, address))
+		return 0;
+	if (is_marked(t, address))
+		return 1;
+	region = tracer_region(t, address);
+	return object_starts_at(&t->starts, region, marked_below(t, region, address), address);
 }
 
 bool slot_is_void(const struct tracer *t, const struct slot *slot, bool as_anchor)
@@ -98,7 +117,11 @@ static int seed(struct tracer *t, struct slot *slot)
 
 	TRY(count);
 	for (int i = 0; i < count; i++) {
-		if (slot->flags & SLOT_GUESS ? !may_be_object(t, found[i]) : found[i] % 8)
+		int is_object =
+			slot->flags & SLOT_GUESS ? guess_is_right(t, found[i]) : found[i] % 8 == 0;
+
+		TRY(is_object);
+		if (!is_object)
 			continue;
 		if (slot->holder && !is_marked(t, found[i]))
 			anchors_note_replacement(t, slot, found[i]);

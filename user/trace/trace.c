@@ -8,11 +8,9 @@
 #include "base/time.h"
 #include "base/units.h"
 #include "census/summary.h"
-#include "target/resident.h"
 #include "trace/prune.h"
 #include "trace/tracer.h"
 
-#define PROGRESS_EVERY_NS (100 * NS_PER_MS)
 /* Young objects are committed in batches after this many collections, and this share of the time.
  */
 #define FUTILE_EPOCHS 20
@@ -23,8 +21,8 @@
 
 struct run {
 	struct tracer tracer;
-	const struct trace_options *options;
-	uint64_t next_progress_ns, futile_since_ns;
+	struct meter meter;
+	uint64_t futile_since_ns;
 	unsigned futile_epochs;
 	bool reached_young; /* in this epoch, nothing old was left to do at some time */
 	bool committed; /* in this epoch */
@@ -78,9 +76,8 @@ static void after_setback(struct run *run)
 		run->futile_since_ns = now_ns;
 	if (t->committing && run->reached_young && !run->committed)
 		run->batch = MAX(run->batch / 2, 1);
-	t->committing |=
-		run->futile_epochs >= FUTILE_EPOCHS &&
-		now_ns - run->futile_since_ns > run->options->limits.timeout_ns / FUTILE_SHARE;
+	t->committing |= run->futile_epochs >= FUTILE_EPOCHS &&
+			 now_ns - run->futile_since_ns > t->scan->limits->timeout_ns / FUTILE_SHARE;
 	run->reached_young = run->committed = false;
 }
 
@@ -95,10 +92,7 @@ static int work(struct run *run, struct error *err)
 				after_setback(run);
 		}
 		TRY(ret);
-		if (run->options->progress && time_now_ns() >= run->next_progress_ns) {
-			run->options->progress(t->paths.bytes, t->listing.used);
-			run->next_progress_ns = time_now_ns() + PROGRESS_EVERY_NS;
-		}
+		meter_report(&run->meter, t->paths.bytes, t->listing.used);
 		ret = scan_check(t->scan) ?: work_some(run, err);
 	}
 	return 0;
@@ -119,31 +113,34 @@ static void add_regions(const struct tracer *t, bool known, struct capture *capt
 
 static void add_doubts(const struct tracer *t, bool classes_changed, struct capture *capture)
 {
-	size_t notes = capture->quality.notes.len;
-
 	if (t->committing)
-		capture_note(capture, "Collections came too fast to finish between two, so some "
-				      "objects that they moved may be counted twice.");
+		capture_note(capture, NOTE_COUNTED_TWICE,
+			     "Collections came too fast to finish between two, so some "
+			     "objects that they moved may be counted twice.");
 	if (t->guessed_paths)
-		capture_note(capture, "Old objects moved during the trace. They are counted once, "
-				      "but some may be shown under a neighbouring path.");
+		capture_note(capture, NOTE_PATHS_GUESSED,
+			     "Old objects moved during the trace. They are counted once, "
+			     "but some may be shown under a neighbouring path.");
 	if (classes_changed)
-		capture_note(capture, "Classes were unloaded during the trace, so some objects may "
-				      "be counted under the wrong class.");
+		capture_note(capture, NOTE_CLASSES_UNLOADED,
+			     "Classes were unloaded during the trace, so some objects may "
+			     "be counted under the wrong class.");
 	if (t->met_shapeless)
-		capture_note(capture, "The fields of a class could not be read, so its objects and "
-				      "what they hold are missing.");
+		capture_note(capture, NOTE_FIELDS_UNREADABLE,
+			     "The fields of a class could not be read, so its objects and "
+			     "what they hold are missing.");
 	if (t->unreadable > TOLERATED_UNREADABLE(t->visited))
-		capture_note(capture,
+		capture_note(capture, NOTE_BROKEN_REFERENCES,
 			     "%s references led to no object, so what lay beyond them is missing.",
 			     show_count(t->unreadable).text);
-	capture->quality.approximate = capture->quality.notes.len > notes;
-	if (t->roots.storages == UNKNOWN && t->gc->vm->jdk >= 17)
-		capture_note(capture, "The JVM's own handles cannot be found without symbols, so "
-				      "what only they hold is missing.");
+	if (!roots_vm_are_known(t->gc->vm, &t->heap.layouts.roots))
+		capture_note(capture, NOTE_NO_VM_HANDLES,
+			     "The JVM's own handles cannot be found without symbols, so "
+			     "what only they hold is missing.");
 	if (t->paths.crowded)
-		capture_note(capture, "There were more paths than lull keeps apart; the rest end "
-				      "in \"...\" or are under \"(other holders)\".");
+		capture_note(capture, NOTE_PATHS_MERGED,
+			     "There were more paths than lull keeps apart; the rest end "
+			     "in \"...\" or are under \"(other holders)\".");
 }
 
 /* Whether a class that has objects in the result is no longer what it was. */
@@ -173,7 +170,7 @@ static void describe(struct tracer *t, struct summary *summary, bool classes_cha
 	capture->heap.unreached_bytes = t->listing.used - MIN(paths->best_bytes, t->listing.used);
 	if (summary->cut_short) {
 		capture->quality.bytes_skipped = capture->heap.unreached_bytes;
-		capture_note(capture, "The trace had reached %s of the %s in use%s.",
+		capture_note(capture, NOTE_PROGRESS, "The trace had reached %s of the %s in use%s.",
 			     show_size(paths->best_bytes).text, show_size(t->listing.used).text,
 			     t->repairs ?
 				     ", and collections that moved old objects had set it back" :
@@ -191,7 +188,6 @@ static void tracer_free(struct tracer *t)
 	}
 	map_free(&t->lasting_classes);
 	map_free(&t->linked);
-	map_free(&t->native_pages);
 	map_free(&t->threads);
 	map_free(&t->filled);
 	map_free(&t->anchored);
@@ -203,9 +199,12 @@ static void tracer_free(struct tracer *t)
 	free(t->slot_window.bytes);
 	free(t->cache.entries);
 	paths_close(&t->paths);
+	object_starts_forget(&t->starts);
+	heap_close(&t->heap);
 }
 
-/* -EAGAIN, if `may_give_up`: the result would be approximate, and another attempt may not be. */
+/* -E_NEXT_ROUND, if `may_give_up`: the result would be approximate, and another attempt may not be.
+ */
 static int attempt(struct run *run, struct summary *summary, bool may_give_up,
 		   struct capture *capture, struct error *err)
 {
@@ -214,8 +213,9 @@ static int attempt(struct run *run, struct summary *summary, bool may_give_up,
 	int ret, changed;
 
 	class_cache_clear(&t->cache);
-	TRY(paths_open(&t->paths, t->gc, err));
-	TRY(root_layout_read(t->gc->vm, &t->roots, err));
+	paths_open(&t->paths, &t->heap.layouts);
+	TRY(heap_open(&t->heap, t->gc, err));
+	TRY(object_starts_open(&t->starts, &t->heap, err));
 	ret = work(run, err);
 	summary->bytes_read += t->bytes_read;
 	if (ret < 0 && ((ret != -ETIMEDOUT && ret != -ENOMEM) || !t->listing.generation_count))
@@ -224,34 +224,29 @@ static int attempt(struct run *run, struct summary *summary, bool may_give_up,
 	if (changed < 0)
 		return scan_failed(t->scan, changed, err);
 	if (!ret && may_give_up && !t->committing && (changed || t->guessed_paths) &&
-	    time_now_ns() - t->scan->began_ns < run->options->limits.timeout_ns / 4)
-		return -EAGAIN;
+	    time_now_ns() - t->scan->began_ns < t->scan->limits->timeout_ns / 4)
+		return -E_NEXT_ROUND;
 	summary->listing = &t->listing;
 	summary->cut_short = ret;
-	summary->collections =
-		summary->collections == UNKNOWN || t->gc->backend->counters(t->gc, &now) ?
-			UNKNOWN :
-			now.collections - summary->collections;
+	summary->collections = summary->collections == UNKNOWN || gc_counters(t->gc, &now) ?
+				       UNKNOWN :
+				       now.collections - summary->collections;
 	describe(t, summary, changed, capture);
 	return 0;
 }
 
-int trace_take(struct jvm *jvm, const struct trace_options *options, struct capture *capture,
+int trace_take(struct scan_ctx *scan, progress_handler *progress, struct capture *capture,
 	       struct error *err)
 {
-	struct gc *gc = jvm->gc;
+	struct summary summary = { scan };
+	struct gc *gc = scan->gc;
 	struct gc_counters before;
-	struct scan_ctx scan;
-	struct summary summary = { &scan };
-	autoclose int pagemap = resident_open(gc->vm->process);
-	int ret = -EAGAIN;
+	int ret = -E_NEXT_ROUND;
 
-	TRY(scan_begin(&scan, gc, &options->limits, err));
-	summary.collections = gc->backend->counters(gc, &before) ? UNKNOWN : before.collections;
-	jvm_describe(jvm, &capture->jvm);
-	for (int attempts = 0; ret == -EAGAIN && attempts < 2; attempts++) {
-		struct run run = { { &scan, gc, gc->vm->layout, .epoch = 1, .pagemap = pagemap },
-				   options,
+	summary.collections = gc_counters(gc, &before) ? UNKNOWN : before.collections;
+	for (int attempts = 0; ret == -E_NEXT_ROUND && attempts < 2; attempts++) {
+		struct run run = { { scan, gc, gc->vm->layout, .epoch = 1 },
+				   { progress, "tracing" },
 				   .batch = FIRST_BATCH };
 
 		ret = attempt(&run, &summary, !attempts, capture, err);

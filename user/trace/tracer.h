@@ -1,15 +1,15 @@
 /*
  * What the files of the trace share. docs/live.md gives the method and the reasons for it.
  *
- * Every copy from the heap is checked against the collector's era before it is used. A function
- * that finds the era over returns -EBUSY, and leaves its work so that it can go on after
- * blocks_sync().
+ * Every copy from the heap is checked against the collector's move_seq before it is used. A
+ * function that finds that objects have moved returns -EBUSY, and leaves its work so that it can go
+ * on after blocks_sync().
  */
 #pragma once
 
 #include "heap/class_cache.h"
+#include "heap/object_starts.h"
 #include "heap/scan.h"
-#include "hotspot/roots.h"
 #include "model/capture.h"
 #include "trace/paths.h"
 
@@ -124,12 +124,12 @@ struct tracer {
 	struct scan_ctx *scan;
 	struct gc *gc;
 	struct object_layout layout;
-	struct root_layout roots;
+	struct heap heap;
+	struct object_starts starts;
 	struct class_cache cache;
 	struct paths paths;
 
 	struct heap_listing listing;
-	uint64_t move_seq;
 	uint32_t epoch; /* counts the times that blocks were dropped, from 1 */
 	struct block **blocks; /* by number, from first_block */
 	size_t first_block, block_count;
@@ -142,8 +142,6 @@ struct tracer {
 	enum tier tier; /* the last that has begun in this epoch */
 	struct map lasting_classes; /* Klass -> 1 if it is never unloaded */
 	struct map linked; /* what has its slots outside the heap listed */
-	struct map native_pages; /* a page that a stack points to -> 1, or 2 if it is resident */
-	int pagemap;
 	struct map threads; /* JavaThread -> its root */
 	struct map anchored; /* an anchor's slot and node -> what it last marked, and the epoch */
 	VEC(struct slot) replaced; /* the addresses are of objects that have lost their holder */
@@ -176,7 +174,7 @@ struct tracer {
 
 static inline size_t reference_bytes(const struct tracer *t)
 {
-	return t->layout.compressed_oops ? 4 : 8;
+	return object_reference_bytes(&t->layout);
 }
 
 static inline struct block *block_numbered(const struct tracer *t, uint64_t number)
@@ -206,8 +204,6 @@ static inline void block_note_target(uint64_t points_to[2], vaddr_t target)
 /* Makes the window hold [start, end). */
 int window_fill(struct tracer *t, struct window *window, vaddr_t start, vaddr_t end,
 		bool twice) must_check;
-/* Reads a few bytes. */
-int tracer_peek(struct tracer *t, vaddr_t address, void *into, size_t len) must_check;
 /* What a slot holds, as up to two addresses. Returns how many. */
 int tracer_decode(struct tracer *t, uint64_t word, uint8_t flags, vaddr_t found[2]) must_check;
 int tracer_read_slot(struct tracer *t, const struct slot *slot, vaddr_t found[2]) must_check;

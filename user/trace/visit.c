@@ -1,5 +1,7 @@
 #include "trace/visit.h"
 
+#include "heap/stack_words.h"
+
 #define LONG_ARRAY_BYTES (4 * KIB)
 #define MAX_OBJECT_COPY (64 * MIB)
 
@@ -87,10 +89,11 @@ static int scan_array(struct tracer *t, const struct object *object)
 static int scan_statics(struct tracer *t, const struct object *object)
 {
 	const struct site *site = &t->paths.sites.items[object->site];
-	vaddr_t klass = load_u64(object->copy, t->roots.mirror_klass);
+	vaddr_t klass = load_u64(object->copy, t->heap.layouts.roots.mirror_klass);
 	uint64_t offset = site->klass->base_bytes, width = reference_bytes(t);
-	uint64_t end = MIN(offset + width * load_u32(object->copy, t->roots.mirror_statics),
-			   object->bytes);
+	uint64_t end =
+		MIN(offset + width * load_u32(object->copy, t->heap.layouts.roots.mirror_statics),
+		    object->bytes);
 	uint32_t parent = klass && map_find(&t->lasting_classes, klass) ? 0 : site->node;
 
 	if (klass)
@@ -106,16 +109,13 @@ static int scan_statics(struct tracer *t, const struct object *object)
 	return 0;
 }
 
-/* The frames of a parked virtual thread lie from its sp to the end of its stack. */
 static int scan_chunk(struct tracer *t, const struct object *object)
 {
 	const struct site *site = &t->paths.sites.items[object->site];
-	uint64_t words = load_u32(object->copy, site->shape->chunk_size_offset);
-	uint64_t from = site->klass->base_bytes +
-			8 * MIN(load_u32(object->copy, site->shape->chunk_sp_offset), words);
-	struct window frames = { object->address + from,
-				 object->address + site->klass->base_bytes + 8 * words,
-				 (uint8_t *)object->copy + from };
+	struct address_range range =
+		stack_chunk_frames(site->shape->class, object->address, object->copy);
+	struct window frames = { range.start, range.end,
+				 (uint8_t *)object->copy + (range.start - object->address) };
 	uint32_t root = paths_root(&t->paths, TIER_STACKS, "virtual threads");
 
 	return slots_add_guesses(

@@ -1,15 +1,7 @@
-/* The trace's reads, each checked against the collector's era. */
+/* The trace's reads, each checked against the collector's move_seq. */
 #include "trace/tracer.h"
 
 #define SMALLEST_SLOT_WINDOW 64
-
-static int confirm(struct tracer *t, int result)
-{
-	uint64_t move_seq;
-
-	TRY(t->gc->backend->move_seq(t->gc, &move_seq));
-	return move_seq == t->move_seq ? result : -EBUSY;
-}
 
 int window_fill(struct tracer *t, struct window *window, vaddr_t start, vaddr_t end, bool twice)
 {
@@ -24,19 +16,14 @@ int window_fill(struct tracer *t, struct window *window, vaddr_t start, vaddr_t 
 	}
 	window->start = window->end = 0;
 	window->copied_twice = twice;
-	TRY(confirm(t, mem_gather(t->gc->vm->mem,
-				  (struct mem_span[]){ { start, window->bytes, len },
-						       { start, window->again, len } },
-				  1 + twice)));
+	TRY(heap_confirm(&t->heap, mem_gather(t->gc->vm->mem,
+					      (struct mem_span[]){ { start, window->bytes, len },
+								   { start, window->again, len } },
+					      1 + twice)));
 	t->bytes_read += len << twice;
 	window->start = start;
 	window->end = end;
 	return 0;
-}
-
-int tracer_peek(struct tracer *t, vaddr_t address, void *into, size_t len)
-{
-	return confirm(t, mem_read(t->gc->vm->mem, address, into, len));
 }
 
 int tracer_decode(struct tracer *t, uint64_t word, uint8_t flags, vaddr_t found[2])
@@ -70,12 +57,10 @@ int tracer_read_slot(struct tracer *t, const struct slot *slot, vaddr_t found[2]
 
 const struct klass *tracer_class(struct tracer *t, const uint8_t *head, uint64_t *bytes)
 {
-	uint64_t key = object_key(&t->layout, head);
-	const struct klass *klass =
-		key && (head[0] & 3) != 3 ?
-			classes_find(t->gc->classes, object_key_klass(&t->layout, key)) :
-			NULL;
+	const struct klass *klass = NULL;
 
-	*bytes = klass ? classes_object_size(t->gc->classes, klass, head) : 0;
-	return *bytes && !klass->is_filler ? klass : NULL;
+	*bytes = 0;
+	if ((head[0] & 3) != 3)
+		klass = heap_class_of(&t->heap, head, bytes);
+	return klass && !klass->is_filler ? klass : NULL;
 }

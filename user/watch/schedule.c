@@ -46,7 +46,7 @@ static void check_cgroup(struct watch *watch, struct watched_jvm *watched, uint6
 
 	/* The kernel counts a kill as it strikes: one that this JVM has outlived was another's. */
 	if (kills == watched->cgroup_kills_seen && kills != watched->cgroup_kills &&
-	    process_state(watched->jvm.process) != PROCESS_GONE)
+	    source_state(watched->jvm.source) != SOURCE_GONE)
 		watched->cgroup_kills = kills;
 	watched->cgroup_kills_seen = kills;
 	if (polling)

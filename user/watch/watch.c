@@ -5,11 +5,15 @@
 #include <sched.h>
 #include <sys/resource.h>
 
+#include "base/text_map.h"
 #include "base/time.h"
 #include "heap/scan.h"
+#include "target/resident.h"
+#include "watch/ending.h"
 #include "watch/finder.h"
 #include "watch/log.h"
 #include "watch/pages.h"
+#include "watch/results.h"
 #include "watch/rights.h"
 #include "watch/schedule.h"
 
@@ -29,7 +33,7 @@ enum { SLOT_MONITOR, SLOT_EXIT, SLOT_WORKERS, NR_SLOTS = SLOT_WORKERS + NR_WORKE
 struct loop {
 	struct watch watch;
 	struct finder finder;
-	struct map refused; /* hashes of the problems that the log has had */
+	struct text_map refused; /* the problems that the log has had */
 	bool searches;
 	uint64_t searches_passed, settled_ns, own_cpu_ns;
 	uint64_t find_ns, pages_ns, prune_ns; /* when each is next due */
@@ -67,7 +71,8 @@ static int adopt_named(struct loop *loop, const volatile sig_atomic_t *stop, str
 		int ret = 0;
 
 		loop->searches |= !filter->pid;
-		while (filter->pid && (ret = adopt(&loop->watch, filter->pid, err)) == -EAGAIN &&
+		while (filter->pid &&
+		       (ret = adopt(&loop->watch, filter->pid, err)) == -E_STARTING &&
 		       time_now_ns() < deadline_ns && !*stop)
 			time_sleep_ns(50 * NS_PER_MS);
 		TRY(ret);
@@ -87,13 +92,13 @@ static void find(struct loop *loop)
 	else if (powerof2(loop->searches_passed))
 		watch_log(NULL, "JVMs start faster than the budget pays for, so some are found "
 				"late; raise --budget, or name those to watch");
-	if (loop->refused.len > MAX_REFUSALS)
-		map_free(&loop->refused);
+	if (loop->refused.entries.len > MAX_REFUSALS)
+		text_map_free(&loop->refused);
 	vec_for_each(pid, &pids) {
 		int ret = adopt(&loop->watch, *pid, &problem);
 
-		if (ret < 0 && ret != -ENOENT && ret != -ESRCH && ret != -EAGAIN &&
-		    !(*map_at(&loop->refused, hash_text(problem.message)))++)
+		if (ret < 0 && ret != -ENOENT && ret != -ESRCH && ret != -E_STARTING &&
+		    !(*text_map_at(&loop->refused, problem.message))++)
 			watch_log(NULL, "passing over pid %d: %s", *pid, problem.message);
 	}
 }
@@ -127,7 +132,7 @@ static void settle(struct loop *loop, uint64_t now_ns)
 			jvm_budget_earn(&(*watched)->budget, &watch->budget,
 					surplus_ns / (double)watch->running);
 	watch->cpu_ns += upkeep_ns;
-	watch->resident_bytes = own_resident_bytes();
+	watch->resident_bytes = resident_own_bytes();
 	loop->own_cpu_ns += upkeep_ns;
 	loop->settled_ns = now_ns;
 }
@@ -194,7 +199,7 @@ static void serve_slots(struct watch *watch, struct watched_jvm *watched,
 		watched_jvm_poll(watched);
 	for (size_t i = 0; i < NR_WORKERS; i++)
 		if (slots[SLOT_WORKERS + i].revents)
-			watched_jvm_on_worker(watch, watched, &watched->workers[i]);
+			results_on_worker(watch, watched, &watched->workers[i]);
 }
 
 /* Sleeps until something happens or is due. False if the HTTP process has ended. */
@@ -283,7 +288,7 @@ int watch_run(const struct watch_settings *settings, const volatile sig_atomic_t
 		store_prune(&loop.watch.store, true);
 	vec_free(&loop.watch.jvms);
 	map_free(&loop.finder.found_jvms);
-	map_free(&loop.refused);
+	text_map_free(&loop.refused);
 	http_server_close(&loop.watch.server);
 	store_close(&loop.watch.store);
 	return ret;

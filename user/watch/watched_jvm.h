@@ -1,6 +1,7 @@
 /* One JVM under watch: what its captures have shown, and how it ends. */
 #pragma once
 
+#include "base/text_map.h"
 #include "model/suspects.h"
 #include "process/gc_monitor.h"
 #include "target/cgroup.h"
@@ -16,7 +17,7 @@ struct watched_jvm {
 	struct history history;
 	struct verdict verdict;
 	struct digest *latest[NR_TRACKS]; /* or NULL */
-	struct map suspected; /* the series that the log has named */
+	struct text_map suspected; /* the series that the log has named */
 	uint64_t suspected_ns; /* since when */
 	uint64_t scans[NR_SCAN_KINDS], failures, incomplete, bytes_skipped;
 	struct trigger triggers[NR_TRIGGER_KINDS];
@@ -44,18 +45,16 @@ struct watched_jvm {
 	unsigned failed_usage_reads; /* in a row, and not for a pause */
 };
 
-/* -ENOENT if it is no JVM, -ESRCH if it is gone or passes no filter, -EAGAIN if it is starting. */
+/* -ENOENT if it is no JVM, -ESRCH if it is gone or passes no filter, -E_STARTING if it is starting.
+ */
 int watched_jvm_open(struct watch *watch, int pid, struct watched_jvm **out,
 		     struct error *err) must_check;
 
 /* For when its GC monitor's descriptor is readable. */
 void watched_jvm_poll(struct watched_jvm *watched);
 
-/* For when a worker's descriptor is readable. */
-void watched_jvm_on_worker(struct watch *watch, struct watched_jvm *watched, struct worker *worker);
-
-/* For when exit_fd is readable. */
-void watched_jvm_on_exit(struct watch *watch, struct watched_jvm *watched);
+/* Lets go of the process. The history stays. */
+void watched_jvm_detach(struct watched_jvm *watched);
 
 bool watched_jvm_is_busy(const struct watched_jvm *watched);
 

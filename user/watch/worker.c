@@ -7,96 +7,67 @@
 #include <sys/wait.h>
 
 #include "base/time.h"
-#include "census/census.h"
-#include "process/loaders.h"
-#include "trace/trace.h"
+#include "capture/take.h"
 #include "watch/pages.h"
 #include "watch/watched_jvm.h"
 
 /* What a sample reads. In haste it is the least that gives an estimate. */
 #define SAMPLE_BYTES (16 * MIB)
 #define HASTY_SAMPLE_BYTES MIB
-#define TURN_NS NS_PER_MS
 #define WRITING_S 120
 
-static long (*plain_read)(struct mem *mem, const struct mem_span *spans, size_t count);
-static uint64_t polite_until_ns;
-
-/*
- * Offers the CPU to whoever waits for it, between reads. A low priority would do that too, but
- * could also park lull within a read, where it holds the JVM's mmap lock.
- */
-static long read_politely(struct mem *mem, const struct mem_span *spans, size_t count)
+static const char *why_incomplete(const struct capture *capture)
 {
-	static _Thread_local uint64_t turn_began_ns;
-	uint64_t now_ns = time_now_ns();
+	const struct note *note = capture_why_incomplete(capture);
 
-	if (now_ns - turn_began_ns > TURN_NS && now_ns < polite_until_ns) {
-		sched_yield();
-		turn_began_ns = time_now_ns();
-	}
-	return plain_read(mem, spans, count);
+	/* That note advises an option that watch does not have. */
+	if (note && note->code == NOTE_TIMED_OUT)
+		return "the time ran out; the JVM collects without rest, or the host has no CPU to "
+		       "spare";
+	return note ? note->text : "no reason is known";
 }
 
-/*
- * A heap that is all but full is collected without rest, and a scan of it may read next to nothing.
- * That must not pass for the last word on the JVM, or push the useful captures out of the store.
- */
-static int check_worth(const struct gc *gc, const struct capture *capture, bool timed_out,
-		       struct error *err)
-{
-	uint64_t counted = 0;
-	size_t reason = 0; /* the first note after the caveats */
-
-	if (capture->quality.complete)
-		return 0;
-	for (enum caveat which = 0; which < NR_CAVEATS; which++) {
-		autofree char *caveat = jvm_caveat(gc, which);
-
-		reason += caveat != NULL;
-	}
-	/* A capture's own note advises an option that watch does not have. */
-	error_set(err, "%s",
-		  timed_out ? "the time ran out; the JVM collects without rest, or the host has no "
-			      "CPU to spare" :
-		  capture->quality.notes.len > reason ? capture->quality.notes.items[reason] :
-							"no reason is known");
-	vec_for_each(class, &capture->classes)
-		counted += class->bytes;
-	return counted > capture->heap.used / 2 ? 0 : -ENODATA;
-}
-
-static int scan(const struct watch *watch, struct jvm *jvm, const struct capture_job *job,
-		enum scan_kind kind, struct capture *capture, struct error *err)
+/* With an incomplete capture, err says why that is. */
+static int take_capture(const struct watch *watch, struct jvm *jvm, const struct capture_job *job,
+			enum scan_kind kind, struct capture *capture, struct error *err)
 {
 	const struct watch_settings *settings = watch->settings;
-	/* Probes take longer to attach than a sample takes to read again. */
-	struct census_options options = { { kind == SCAN_SAMPLE ? CLOCK_SOURCE_POLL :
-								  settings->clock,
-					    job->timeouts_ns[kind], settings->threads } };
 	uint64_t wanted = job->trigger ? HASTY_SAMPLE_BYTES : SAMPLE_BYTES;
-	uint64_t began_ns = time_now_ns();
+	struct capture_options options = {
+		.limits = { settings->clock, job->timeouts_ns[kind], settings->threads },
+		.live = kind == SCAN_TRACE,
+		.loaders = !job->trigger || kind != SCAN_SAMPLE,
+		/*
+		 * A heap that is all but full is collected without rest, and a scan of it may read
+		 * next to nothing. That must not pass for the last word on the JVM, or push the
+		 * useful captures out of the store.
+		 */
+		.needs_half = true,
+	};
+	int ret;
 
 	/* What it shares with its parent is resident too, and costs nothing. */
 	options.limits.max_memory =
 		MIN(settings->max_memory, settings->spare_memory()) + watch->resident_bytes;
+	if (kind == SCAN_SAMPLE) {
+		/* Probes take longer to attach than a sample takes to read again. */
+		options.limits.clock = CLOCK_SOURCE_POLL;
+		options.sample_percent =
+			100.0 * (double)wanted / (double)MAX(job->heap_bytes, 4 * wanted);
+	}
 	/* On a host with no idle core, a scan that always gives way might never end. */
-	polite_until_ns = job->trigger ? 0 : began_ns + job->timeouts_ns[kind] / 4;
-	if (kind == SCAN_SAMPLE)
-		options.percent = 100.0 * (double)wanted / (double)MAX(job->heap_bytes, 4 * wanted);
+	jvm->process->yield_until_ns =
+		job->trigger ? 0 : time_now_ns() + job->timeouts_ns[kind] / 4;
 	/* Afresh: a collector's state belongs to one clock. */
 	jvm->gc = NULL;
 	TRY(gc_open(jvm->vm, &jvm->gc, err));
-	if (kind == SCAN_TRACE)
-		TRY(trace_take(jvm, &(struct trace_options){ options.limits }, capture, err));
-	else
-		TRY(census_take(jvm, &options, capture, err));
-	TRY(check_worth(jvm->gc, capture, time_now_ns() - began_ns >= job->timeouts_ns[kind], err));
-	if (!job->trigger || kind != SCAN_SAMPLE)
-		loaders_take(jvm->gc, &options.limits, capture);
-	if (job->trigger)
-		capture_note(capture, "Taken because %s.", trigger_reasons[job->trigger]);
-	return 0;
+	ret = capture_take(jvm, &options, capture, err);
+	if (ret == -ENODATA || (ret == 0 && !capture->quality.complete))
+		error_set(err, "%s", why_incomplete(capture));
+	if (ret == 0 && job->trigger)
+		capture_note(capture, NOTE_TRIGGER, "Taken because %s.",
+			     trigger_reasons[job->trigger]);
+	return ret;
 }
 
 uint64_t worker_horizon_ns(const struct watch *watch, const struct digest *digest)
@@ -136,8 +107,6 @@ static void work(struct watch *watch, struct watched_jvm *watched, const struct 
 	struct outcome *outcome = xcalloc(1, sizeof(*outcome));
 	uint64_t spent_ns = 0;
 
-	plain_read = jvm->process->mem.read;
-	jvm->process->mem.read = read_politely;
 	for (enum scan_kind kind = 0; kind < NR_SCAN_KINDS && outcome->status != -ESRCH; kind++) {
 		autocapture struct capture capture = { 0 };
 
@@ -146,8 +115,8 @@ static void work(struct watch *watch, struct watched_jvm *watched, const struct 
 		alarm(job->timeouts_ns[kind] / NS_PER_S + WRITING_S);
 		memset(outcome, 0, sizeof(*outcome));
 		outcome->kind = kind;
-		outcome->status = scan(watch, jvm, job, kind, &capture, &outcome->problem);
-		if (outcome->status < 0 && process_state(jvm->process) == PROCESS_GONE)
+		outcome->status = take_capture(watch, jvm, job, kind, &capture, &outcome->problem);
+		if (outcome->status < 0 && source_state(jvm->source) == SOURCE_GONE)
 			outcome->status = -ESRCH;
 		gc_close(jvm->gc, false);
 		if (outcome->status == 0)

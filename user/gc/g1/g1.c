@@ -257,7 +257,7 @@ static int g1_verify(struct gc *gc, const struct region *region, uint64_t guard)
 	struct pause_count pauses;
 
 	TRY(g1_reread(g1_of(gc), region, record, &pauses));
-	return guard == guard_of(g1_of(gc), record) ? 0 : -EAGAIN;
+	return guard == guard_of(g1_of(gc), record) ? 0 : -E_DEFERRED;
 }
 
 static int g1_move_seq(struct gc *gc, uint64_t *move_seq)

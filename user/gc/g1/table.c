@@ -100,7 +100,7 @@ int g1_table_open(struct g1 *g1, struct error *err)
 		      mem_u64(vm->mem, vm->heap + at->manager + at->table + at->table_length,
 			      &count);
 	if (ret < 0)
-		return process_read_failed(vm->process, ret, "G1's regions", err);
+		return vm_read_failed(vm, ret, "G1's regions", err);
 	if (count > MAX_REGIONS || g1->region_bytes < MIB || g1->region_bytes > GIB ||
 	    !powerof2(g1->region_bytes) || g1_bottom(g1, count) != g1->pauses.heap_end ||
 	    at->record_size > G1_MAX_RECORD || at->record_size < 8 ||
@@ -115,6 +115,6 @@ int g1_table_open(struct g1 *g1, struct error *err)
 		return 0;
 	ret = g1_table_read(g1);
 	if (ret < 0)
-		return process_read_failed(vm->process, ret, "G1's regions", err);
+		return vm_read_failed(vm, ret, "G1's regions", err);
 	return infer_tag(g1) ? 0 : vm_unknown_layout(vm, "the tag of a G1 region", err);
 }

@@ -114,7 +114,7 @@ static int search_heap_object(struct shenandoah *shen, struct error *err)
 	int ret = mem_read(vm->mem, vm->heap, words, 8 * count);
 
 	if (ret < 0)
-		return process_read_failed(vm->process, ret, "Shenandoah's heap", err);
+		return vm_read_failed(vm, ret, "Shenandoah's heap", err);
 	for (size_t i = 0; i < count; i++) {
 		try_context(shen, words[i]);
 		try_manager(shen, vm->heap + 8 * i, words[i]);
@@ -157,7 +157,7 @@ static int find_age(struct shenandoah *shen, struct error *err)
 	int ret = mem_read(shen->gc.vm->mem, shen->objects.items[last], raw, sizeof(raw));
 
 	if (ret < 0)
-		return process_read_failed(shen->gc.vm->process, ret, "Shenandoah's regions", err);
+		return vm_read_failed(shen->gc.vm, ret, "Shenandoah's regions", err);
 	for (at->age = at->top + 16; at->age + 4 <= sizeof(raw); at->age += 8) {
 		at->record_size = at->age + 4;
 		if (load_u64(raw, at->age - 8) - shen_bottom(shen, last) <= shen->region_bytes)
@@ -180,7 +180,7 @@ static int read_regions(struct shenandoah *shen, struct error *err)
 			     3);
 
 	if (ret < 0)
-		return process_read_failed(vm->process, ret, "Shenandoah's regions", err);
+		return vm_read_failed(vm, ret, "Shenandoah's regions", err);
 	if (!count || count > MAX_REGIONS || shen->region_bytes < MEM_PAGE ||
 	    shen->region_bytes > GIB || !powerof2(shen->region_bytes) ||
 	    shen_bottom(shen, count) != shen->heap.heap_end || !place_region_fields(at) ||
@@ -190,7 +190,7 @@ static int read_regions(struct shenandoah *shen, struct error *err)
 	shen->objects = (address_list){ xcalloc(count, sizeof(vaddr_t)), count, count };
 	shen->table = xcalloc(count, sizeof(*shen->table));
 	ret = mem_read(vm->mem, arrays[0], shen->objects.items, count * sizeof(vaddr_t));
-	return ret < 0 ? process_read_failed(vm->process, ret, "Shenandoah's regions", err) : 0;
+	return ret < 0 ? vm_read_failed(vm, ret, "Shenandoah's regions", err) : 0;
 }
 
 int shen_layout_read(struct shenandoah *shen, struct error *err)

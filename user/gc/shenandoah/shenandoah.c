@@ -260,7 +260,7 @@ static int shen_objects(struct gc *gc, const struct region *region, enum urgency
 	if (phase.unloaded_classes == shen->harmless_unloadings || record.tams == region->start)
 		return 0;
 	map->approximate = true;
-	return urgency == PATIENT && phase.cycles.active ? -EAGAIN : 0;
+	return urgency == PATIENT && phase.cycles.active ? -E_DEFERRED : 0;
 }
 
 static int shen_verify(struct gc *gc, const struct region *region, uint64_t guard)
@@ -269,7 +269,7 @@ static int shen_verify(struct gc *gc, const struct region *region, uint64_t guar
 	struct shen_phase phase;
 
 	TRY(reread(shen_of(gc), region, &record, &phase));
-	return guard == guard_of(shen_of(gc), &record, &phase) ? 0 : -EAGAIN;
+	return guard == guard_of(shen_of(gc), &record, &phase) ? 0 : -E_DEFERRED;
 }
 
 static int shen_move_seq(struct gc *gc, uint64_t *move_seq)

@@ -81,7 +81,7 @@ static int cms_open(struct gc *gc, struct error *err)
 	TRY(vm_resolve(gc->vm, cms_needs, &cms->at, err));
 	ret = find_parts(cms);
 	if (ret < 0)
-		return process_read_failed(gc->vm->process, ret, "CMS's old space", err);
+		return vm_read_failed(gc->vm, ret, "CMS's old space", err);
 	return cms->sweep_timer ? 0 : vm_unknown_layout(gc->vm, "CMS's sweep timer", err);
 }
 

@@ -64,7 +64,7 @@ int cms_free_block(struct gc *gc, const struct region *region, vaddr_t at, const
 		if (likely(object_key(&gc->vm->layout, head)))
 			return 0;
 		ret = size_by_marks(cms_of(gc), at, region->top, &words);
-		TRY(ret == -ENOENT ? -EAGAIN : ret);
+		TRY(ret == -ENOENT ? -E_DEFERRED : ret);
 	}
 	if (words < region->min_block / 8 || words > (region->top - at) / 8)
 		return -EBADMSG;

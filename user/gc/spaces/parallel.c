@@ -69,7 +69,7 @@ static int parallel_open(struct gc *gc, struct error *err)
 	ret = mem_records(vm->mem, parallel->generations, MAX_GENERATIONS, 0, spaces->generations,
 			  sizeof(vaddr_t));
 	ret = ret ?: find_offsets(spaces);
-	return ret ? process_read_failed(vm->process, ret, "the generations", err) : 0;
+	return ret ? vm_read_failed(vm, ret, "the generations", err) : 0;
 }
 
 /*

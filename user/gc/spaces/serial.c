@@ -58,7 +58,7 @@ int serial_open(struct gc *gc, struct error *err)
 	ret = mem_u64(vm->mem, vm->heap + serial->young, &generations[YOUNG]);
 	ret = ret ?: mem_u64(vm->mem, vm->heap + serial->old, &generations[OLD]);
 	ret = ret ?: find_offsets(serial);
-	return ret ? process_read_failed(vm->process, ret, "the generations", err) : 0;
+	return ret ? vm_read_failed(vm, ret, "the generations", err) : 0;
 }
 
 int serial_list_young(struct spaces *spaces, struct pause_count count, struct heap_listing *listing)

@@ -131,7 +131,7 @@ static int read_addresses(struct zgc *z)
 	z->base = z->gc.address_base = (mask + 1) << (z->variant == Z_GENERATIONAL ? 0 : 2);
 	z->gc.address_mask = mask;
 	/* The tables cover terabytes, of which the heap reserved a little at its start. */
-	TRY(process_mappings(vm->process, widen_to_heap, z));
+	TRY(source_mappings(vm->source, widen_to_heap, z));
 	z->granule_count = MIN(z->granule_count, length);
 	TRY(global_address(z, z->at.good_mask, &z->good_mask));
 	TRY(mem_u64(vm->mem, table + z->at.page_map, &z->page_table));
@@ -237,7 +237,7 @@ int z_layout_read(struct zgc *z, struct error *err)
 		ret = find_generations(z);
 	if (ret == -ERANGE || (!ret && !z->granule_count))
 		return vm_unknown_layout(vm, "ZGC's heap", err);
-	return ret ? process_read_failed(vm->process, ret, "ZGC's heap", err) : 0;
+	return ret ? vm_read_failed(vm, ret, "ZGC's heap", err) : 0;
 }
 
 /*

@@ -55,7 +55,7 @@ int z_live_map_claim(struct zgc *z, const struct z_page *page, uint32_t marking,
 	struct z_saved_maps *saved = &z->saved;
 	struct z_saved_map *entry;
 	uint64_t *index;
-	int ret = -EAGAIN;
+	int ret = -E_DEFERRED;
 
 	pthread_mutex_lock(&z->lock);
 	index = map_at(&saved->by_start, page->start);

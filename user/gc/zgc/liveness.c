@@ -93,7 +93,7 @@ static int of_marked_page(const struct lookup *at)
 		if (!page->pinned && !z_live_map_claim(at->z, page, z_last_marked(cycle), at->map))
 			return 0;
 		at->map->approximate = true;
-		return at->urgency == PATIENT || page->pinned ? -EAGAIN : one_after_another(at);
+		return at->urgency == PATIENT || page->pinned ? -E_DEFERRED : one_after_another(at);
 	}
 	/* A relocation that began after the listing leaves the old copies whole until the page is
 	 * freed. */

@@ -222,7 +222,7 @@ int z_live_map_copy(const struct zgc *z, const struct z_page *page,
 /* The same, unless a linear walk finds just those objects. */
 int z_live_map_use(const struct zgc *z, const struct z_page *page,
 		   struct object_map *map) must_check;
-/* Takes the saved map of that marking; or asks for one of the next, and returns -EAGAIN. */
+/* Takes the saved map of that marking; or asks for one of the next, and returns -E_DEFERRED. */
 int z_live_map_claim(struct zgc *z, const struct z_page *page, uint32_t marking,
 		     struct object_map *map) must_check;
 void z_live_maps_save(struct gc *gc);

@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
-#include "cli/resources.h"
 #include "target/cgroup.h"
 
 #define MOUNT "root/sys/fs/cgroup"
@@ -26,47 +25,54 @@ static void put(const char *path, const char *text)
 	fclose(file);
 }
 
+/* The working directory stands for the folder in /proc of pid 42. */
+static struct cgroup_allowance read_allowance(void)
+{
+	const struct process process = process_in(AT_FDCWD, 42);
+
+	return cgroup_allowance_seen_by(&process, &process);
+}
+
 TEST(the_tightest_limit_above_a_v2_group_counts)
 {
-	struct allowance allowance;
+	struct cgroup_allowance allowance;
 
-	put("v2", "0::/pod/app\n");
-	put("pod/app/memory.max", "max\n");
-	put("pod/app/memory.current", "100\n");
-	put("pod/app/cpu.max", "250000 100000\n");
-	put("pod/cpu.max", "max 100000\n");
-	put("pod/memory.max", "1000\n");
-	put("pod/memory.current", "900\n");
-	put("pod/memory.stat", "anon 700\ninactive_file 150\nactive_file 50\n");
-	allowance = allowance_read("v2", ".");
+	put("cgroup", "0::/pod/app\n");
+	put(MOUNT "/pod/app/memory.max", "max\n");
+	put(MOUNT "/pod/app/memory.current", "100\n");
+	put(MOUNT "/pod/app/cpu.max", "250000 100000\n");
+	put(MOUNT "/pod/cpu.max", "max 100000\n");
+	put(MOUNT "/pod/memory.max", "1000\n");
+	put(MOUNT "/pod/memory.current", "900\n");
+	put(MOUNT "/pod/memory.stat", "anon 700\ninactive_file 150\nactive_file 50\n");
+	allowance = read_allowance();
 	assert_int_equal(allowance.cpus, 2);
 	assert_int_equal(allowance.memory_headroom, 250);
 }
 
 TEST(a_v1_container_finds_its_group_at_the_mount)
 {
-	struct allowance allowance;
+	struct cgroup_allowance allowance;
 
-	put("v1", "4:memory:/docker/abc\n2:cpu,cpuacct:/docker/abc\n0::/\n");
-	put("memory/memory.limit_in_bytes", "9223372036854771712\n");
-	put("memory/memory.usage_in_bytes", "1200\n");
-	put("cpu,cpuacct/cpu.cfs_quota_us", "-1\n");
-	put("cpu,cpuacct/cpu.cfs_period_us", "100000\n");
-	allowance = allowance_read("v1", ".");
+	put("cgroup", "4:memory:/docker/abc\n2:cpu,cpuacct:/docker/abc\n0::/\n");
+	put(MOUNT "/memory/memory.limit_in_bytes", "9223372036854771712\n");
+	put(MOUNT "/memory/memory.usage_in_bytes", "1200\n");
+	put(MOUNT "/cpu,cpuacct/cpu.cfs_quota_us", "-1\n");
+	put(MOUNT "/cpu,cpuacct/cpu.cfs_period_us", "100000\n");
+	allowance = read_allowance();
 	assert_int_equal(allowance.cpus, UNKNOWN);
 	assert_int_equal(allowance.memory_headroom, UNKNOWN);
 
-	put("memory/memory.limit_in_bytes", "1000\n");
-	put("cpu,cpuacct/cpu.cfs_quota_us", "50000\n");
-	allowance = allowance_read("v1", ".");
+	put(MOUNT "/memory/memory.limit_in_bytes", "1000\n");
+	put(MOUNT "/cpu,cpuacct/cpu.cfs_quota_us", "50000\n");
+	allowance = read_allowance();
 	assert_int_equal(allowance.cpus, 1);
 	assert_int_equal(allowance.memory_headroom, 0);
 }
 
-/* The working directory stands for the folder in /proc of pid 42. */
 static void assert_cgroup(uint64_t usage, uint64_t limit)
 {
-	const struct process process = { .pid = 42, .dir_fd = AT_FDCWD };
+	const struct process process = process_in(AT_FDCWD, 42);
 	struct cgroup_memory memory = cgroup_memory_seen_by(&process, &process);
 
 	assert_int_equal(memory.usage, usage);
@@ -100,10 +106,14 @@ TEST(a_v1_group_at_the_mount_counts_only_if_the_process_is_in_it)
 	assert_cgroup(1200, 2000);
 }
 
-static char scratch[] = "/tmp/lull-unit-XXXXXX";
+#define SCRATCH "/tmp/lull-unit-XXXXXX"
+#define IN_SCRATCH(test) cmocka_unit_test_setup_teardown(test, enter_scratch, remove_scratch)
+
+static char scratch[sizeof(SCRATCH)];
 
 static int enter_scratch(void **state __attribute__((unused)))
 {
+	memcpy(scratch, SCRATCH, sizeof(scratch));
 	return mkdtemp(scratch) ? chdir(scratch) : -1;
 }
 
@@ -121,11 +131,11 @@ static int remove_scratch(void **state __attribute__((unused)))
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(the_tightest_limit_above_a_v2_group_counts),
-		cmocka_unit_test(a_v1_container_finds_its_group_at_the_mount),
-		cmocka_unit_test(the_lowest_limit_above_a_v2_group_comes_with_its_own_usage),
-		cmocka_unit_test(a_v1_group_at_the_mount_counts_only_if_the_process_is_in_it),
+		IN_SCRATCH(the_tightest_limit_above_a_v2_group_counts),
+		IN_SCRATCH(a_v1_container_finds_its_group_at_the_mount),
+		IN_SCRATCH(the_lowest_limit_above_a_v2_group_comes_with_its_own_usage),
+		IN_SCRATCH(a_v1_group_at_the_mount_counts_only_if_the_process_is_in_it),
 	};
 
-	return cmocka_run_group_tests(tests, enter_scratch, remove_scratch);
+	return cmocka_run_group_tests(tests, NULL, NULL);
 }

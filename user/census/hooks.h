@@ -1,0 +1,17 @@
+/* Lets a snapshot do more with the objects that a census finds. */
+#pragma once
+
+#include "census/counts.h"
+
+struct census_hooks {
+	/* Is given each verified segment, with its ranges, on the thread that walked it. */
+	void (*on_segment)(struct census_hooks *hooks, const struct region *region,
+			   struct segment *segment);
+	/*
+	 * Called after each round in which every region held, and once if the census is cut short.
+	 * `move_seq` is the listing's. -E_NEXT_ROUND asks for another round, which walks again the
+	 * segments that the hook has marked as this_round_only.
+	 */
+	int (*on_round)(struct census_hooks *hooks, const struct heap_listing *listing,
+			uint64_t move_seq, heap_counts *all);
+};

@@ -1,0 +1,39 @@
+/* The objects that the JVM holds from outside the heap. */
+#pragma once
+
+#include "heap/heap.h"
+
+enum root_kind {
+	ROOT_THREAD, /* a java.lang.Thread that is running */
+	ROOT_FRAME, /* a guess from that thread's stack: see stack_words.h */
+	ROOT_JNI,
+	ROOT_VM, /* one of the JVM's own handles, or an archived object that is never collected */
+};
+
+struct root {
+	vaddr_t target; /* in a region. A handle may have been reused, so it may be no object. */
+	uint32_t thread; /* from 1, for the first two kinds */
+	uint8_t kind;
+};
+
+/* All zeroes is an empty one. */
+struct root_list {
+	VEC(struct root) roots;
+	uint32_t thread_count;
+};
+
+/*
+ * Replaces the list with the roots as of the heap's listing, or on failure empties it. The classes
+ * are left out: see class_layout.mirror_slot.
+ */
+int roots_list(struct heap *heap, const struct heap_listing *listing,
+	       struct root_list *list) must_check;
+
+static inline void roots_clear(struct root_list *list)
+{
+	list->roots.len = list->thread_count = 0;
+}
+
+/* Adds the address of each object that counts as reachable, whatever points to it. */
+int roots_immortal(struct heap *heap, const struct heap_listing *listing,
+		   address_list *objects) must_check;

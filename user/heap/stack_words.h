@@ -1,0 +1,27 @@
+/*
+ * The words of a stack that may be references. lull has no maps of the frames, so these are only
+ * guesses: with a heap base even a small integer reads as an address in the heap. A guess counts
+ * only if an object starts exactly there. A snapshot knows where they all start; a scan that does
+ * not must ask object_starts.h.
+ */
+#pragma once
+
+#include "heap/heap.h"
+
+struct guess {
+	vaddr_t slot;
+	bool is_narrow;
+	/* Aligned, and in a region. As with decode_word(), there may be two. */
+	vaddr_t targets[2];
+	int count;
+};
+
+typedef void guess_visitor(const struct guess *guess, void *context);
+
+/* `copy` has the bytes of `stack`. Any thread may call it, with a decoder of its own. */
+void stack_words_each(struct heap *heap, struct decoder *decoder, struct address_range stack,
+		      const uint8_t *copy, guess_visitor *visit, void *context);
+
+/* Where a stack chunk has the frames of its parked virtual thread, given a copy of its fields. */
+struct address_range stack_chunk_frames(const struct class_layout *class, vaddr_t address,
+					const uint8_t *copy);

@@ -1,0 +1,63 @@
+/* What a user should know about a result. Each note is a sentence, with a code for programs. */
+#pragma once
+
+#include "base/alloc.h"
+
+/* The order matters: see the two functions below. A file holds only the sentences. */
+enum note_code {
+	/* These leave the figures as good as they are. */
+	NOTE_FROM_FILE, /* the file's own flags say what it meant */
+	NOTE_CAVEAT, /* about the JDK, the processor or the clock */
+	NOTE_COMPARISON,
+	NOTE_TRIGGER,
+	NOTE_PROGRESS, /* how far an incomplete scan got, or what held it up */
+	NOTE_NO_AGES,
+	NOTE_NO_LOADERS,
+	NOTE_NO_RANGES,
+	NOTE_NO_VM_HANDLES,
+	NOTE_FILLERS_LEFT_OUT,
+	NOTE_PATHS_MERGED,
+	NOTE_WIDE_INTERVALS,
+
+	/* These cast doubt on the figures. */
+	NOTE_MARKING_ENDED,
+	NOTE_TLAB_UNKNOWN,
+	NOTE_COLLECTOR_AT_WORK,
+	NOTE_COLLECTOR_DOUBT, /* in the words of its back end */
+	NOTE_COUNTED_TWICE,
+	NOTE_PATHS_GUESSED,
+	NOTE_CLASSES_UNLOADED,
+	NOTE_FIELDS_UNREADABLE,
+	NOTE_BROKEN_REFERENCES,
+
+	/* These say why a part of the heap is missing. */
+	NOTE_TIMED_OUT,
+	NOTE_OUT_OF_MEMORY,
+	NOTE_UNPARSED,
+	NOTE_OVERSIZED_OBJECTS,
+	NOTE_ROWS_MISSING,
+};
+
+static inline bool note_casts_doubt(enum note_code code)
+{
+	return code >= NOTE_MARKING_ENDED && code < NOTE_TIMED_OUT;
+}
+
+static inline bool note_tells_of_gap(enum note_code code)
+{
+	return code >= NOTE_TIMED_OUT;
+}
+
+struct note {
+	enum note_code code;
+	char *text;
+};
+
+typedef VEC(struct note) note_list;
+
+static inline void notes_free(note_list *notes)
+{
+	vec_for_each(note, notes)
+		free(note->text);
+	vec_free(notes);
+}

@@ -1,0 +1,12 @@
+#include "snapshot/chunk.h"
+
+void chunk_clear(struct chunk *chunk)
+{
+	free(chunk->starts);
+	vec_free(&chunk->fixups);
+	vec_free(&chunk->targets);
+	vec_free(&chunk->mirrors);
+	vec_free(&chunk->left_out);
+	*chunk =
+		(struct chunk){ chunk->from, chunk->end, chunk->array, chunk->extent, .due = true };
+}

@@ -1,0 +1,81 @@
+/* A piece of the heap that was copied in one read, with no object moving meanwhile. */
+#pragma once
+
+#include "heap/layouts.h"
+
+#define CHUNK_BYTES (256 * KIB)
+
+enum fixup_role {
+	FIXUP_FIELD,
+	FIXUP_CONSTANTS, /* a class's constants_slot, which lies outside the heap */
+	FIXUP_FRAME_WORD, /* these two are guesses from the frames in a stack chunk */
+	FIXUP_FRAME_HALF,
+};
+
+/* A reference that is read again when its target moves. While it is stale, its target is unknown.
+ */
+struct fixup {
+	vaddr_t slot;
+	uint64_t target : 60, role : 2, stale : 1;
+};
+
+/* A place in a segment's ranges: `at` lies in one that stops at `end`, and `next` follows that. */
+struct cursor {
+	vaddr_t at, end;
+	size_t next;
+};
+
+/* An array that is spread over several chunks. */
+struct large_array {
+	const struct class_layout *class;
+	vaddr_t address, end;
+	uint32_t length;
+};
+
+struct mirror {
+	const struct class_layout *class; /* that it stands for */
+	vaddr_t address;
+};
+
+/* Whole objects, or a slice of a large array. */
+struct chunk {
+	struct cursor from;
+	vaddr_t end;
+	struct large_array array; /* its class is NULL unless this is a slice */
+	uint32_t extent; /* of the spool */
+	bool due; /* to be copied again */
+	bool has_stale_fixups;
+	/* Set where there were too many such references for a fixup each. */
+	bool points_to_movable, points_beyond_listing;
+	uint64_t *starts; /* a bit for each 8 bytes, from the 512 in which it begins */
+	VEC(struct fixup) fixups;
+	address_ranges targets; /* cover all that its other references point to */
+	VEC(struct mirror) mirrors;
+	/* Mostly what the CDS archive has ready for classes that are not loaded yet. */
+	address_list left_out;
+	uint32_t oversized; /* objects that no chunk can hold */
+};
+
+static inline size_t chunk_spooled_bytes(const struct chunk *chunk)
+{
+	return MIN(chunk->end - chunk->from.at, CHUNK_BYTES);
+}
+
+static inline size_t chunk_start_words(const struct chunk *chunk)
+{
+	return howmany(chunk->from.at % 512 + chunk_spooled_bytes(chunk), 512);
+}
+
+/* Which elements of its array a slice holds. */
+static inline struct address_range chunk_elements(const struct chunk *chunk)
+{
+	const struct klass *klass = &chunk->array.class->klass;
+	vaddr_t first = chunk->array.address + klass->base_bytes;
+	vaddr_t end = first + ((uint64_t)chunk->array.length << klass->element_shift);
+
+	first = MAX(first, chunk->from.at);
+	return (struct address_range){ first, MAX(first, MIN(end, chunk->end)) };
+}
+
+/* Frees all that was found in it, and makes it due. */
+void chunk_clear(struct chunk *chunk);

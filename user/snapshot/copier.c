@@ -1,0 +1,344 @@
+#include "snapshot/copier.h"
+
+#include "heap/references.h"
+#include "heap/stack_words.h"
+
+/* Reading more one by one takes as long as copying the chunk again. */
+#define MAX_FIXUPS (CHUNK_BYTES / 512)
+#define MAX_TARGETS 64
+#define SLOT_BATCH 512
+
+void copier_init(struct copier *c, struct snapshot *snapshot)
+{
+	c->heap = &snapshot->heap;
+	c->segments = snapshot->segments;
+	c->layout = c->heap->layouts.objects;
+	c->decoder = decoder_of(c->heap->gc);
+	c->targets = xcalloc(c->heap->regions.regions.len / 64 + 1, sizeof(*c->targets));
+	class_cache_clear(&c->cache);
+}
+
+void copier_free(struct copier *c)
+{
+	free(c->cache.entries);
+	vec_free(&c->classes);
+	free(c->targets);
+}
+
+static struct address_range range_of(const struct copier *c, size_t region)
+{
+	const struct indexed_region *found = &c->heap->regions.regions.items[region];
+
+	return (struct address_range){ found->start, found->end };
+}
+
+static void note_target(struct copier *c, vaddr_t slot, vaddr_t target)
+{
+	size_t region = region_index_find(&c->heap->regions, target);
+	struct chunk *chunk = c->chunk;
+
+	if ((region == NO_REGION || c->segments->may_move[region]) &&
+	    chunk->fixups.len < MAX_FIXUPS) {
+		if (target != NOWHERE)
+			vec_push(&chunk->fixups, (struct fixup){ slot, target });
+		return;
+	}
+	chunk->points_beyond_listing |= region == NO_REGION;
+	if (region == NO_REGION)
+		return;
+	chunk->points_to_movable |= c->segments->may_move[region];
+	c->targets[region / 64] |= 1ULL << region % 64;
+	c->noted = range_of(c, region);
+}
+
+/* A wide reference is spooled as a plain address. Nulls come at random, so they take no branch. */
+hot void scan_slot(struct copier *c, uint8_t *slot, bool narrow)
+{
+	vaddr_t target = decode_field(&c->decoder, reference_load(slot, narrow), narrow);
+	unsigned is_known = (unsigned)(target == 0) | (unsigned)range_holds(c->home, target) |
+			    (unsigned)range_holds(c->noted, target);
+
+	if (!narrow)
+		memcpy(slot, &target, sizeof(target));
+	if (unlikely(!is_known))
+		note_target(c, c->start + (slot - c->bytes), target);
+}
+
+hot void scan_references_as(struct copier *c, uint8_t *object, struct reference_iter iter,
+			    bool narrow)
+{
+	for (struct reference reference; references_next(&iter, &reference);)
+		scan_slot(c, object + reference.offset, narrow);
+}
+
+static void scan_references(struct copier *c, uint8_t *object, struct reference_iter iter)
+{
+	if (c->layout.compressed_oops)
+		scan_references_as(c, object, iter, true);
+	else
+		scan_references_as(c, object, iter, false);
+}
+
+vaddr_t copier_decode(struct copier *c, enum fixup_role role, uint64_t word)
+{
+	if (role == FIXUP_FIELD || role == FIXUP_FRAME_HALF)
+		return decode_field(&c->decoder, word, c->layout.compressed_oops);
+	return decode_word_to_latest(&c->decoder, word);
+}
+
+static int read_handle(struct copier *c, vaddr_t slot, vaddr_t *target)
+{
+	uint64_t word = 0;
+	int ret = slot ? mem_u64(c->heap->gc->vm->mem, slot, &word) : 0;
+
+	*target = ret ? 0 : decode_word_to_latest(&c->decoder, word);
+	return ret == -EFAULT ? 0 : ret;
+}
+
+/* Returns 0 for a mirror that stands for no class: a spare, or that of one that is gone. */
+cold int take_mirror(struct copier *c, const uint8_t *object, const struct class_layout *class,
+		     uint64_t bytes)
+{
+	struct class_layouts *layouts = &c->heap->layouts;
+	vaddr_t klass = load_u64(object, layouts->roots.mirror_klass), target;
+	struct mirror mirror = { klass ? layouts_read(layouts, klass) : NULL,
+				 c->start + (object - c->bytes) };
+
+	/* A primitive type's. */
+	if (!klass)
+		return 1;
+	if (!mirror.class)
+		return 0;
+	TRY(read_handle(c, mirror.class->mirror_slot, &target));
+	if (target != mirror.address)
+		return 0;
+	vec_for_each(field, &mirror.class->statics)
+		if (field->offset < class->klass.base_bytes ||
+		    (uint64_t)field->offset + field_bytes(&c->layout, field->type) > bytes)
+			return -EBADMSG;
+	TRY(read_handle(c, mirror.class->constants_slot, &target));
+	if (target)
+		vec_push(&c->chunk->fixups,
+			 (struct fixup){ mirror.class->constants_slot, target, FIXUP_CONSTANTS });
+	vec_push(&c->chunk->mirrors, mirror);
+	return 1;
+}
+
+static void take_guess(const struct guess *guess, void *context)
+{
+	struct chunk *chunk = context;
+
+	vec_push(&chunk->fixups,
+		 (struct fixup){ guess->slot, guess->targets[guess->count - 1],
+				 guess->is_narrow ? FIXUP_FRAME_HALF : FIXUP_FRAME_WORD });
+}
+
+cold void scan_frames(struct copier *c, const uint8_t *object, const struct class_layout *class)
+{
+	struct address_range frames =
+		stack_chunk_frames(class, c->start + (object - c->bytes), object);
+
+	frames.end = MIN(frames.end, c->end);
+	if (frames.start < frames.end)
+		stack_words_each(c->heap, &c->decoder, frames, c->bytes + (frames.start - c->start),
+				 take_guess, c->chunk);
+}
+
+/* Returns whether the object belongs in the snapshot. */
+static int scan_object(struct copier *c, uint8_t *object, const struct class_layout *class,
+		       uint64_t bytes)
+{
+	int ret = class->klass.shape == KLASS_MIRROR ? take_mirror(c, object, class, bytes) : 1;
+
+	if (class->klass.shape == KLASS_STACK_CHUNK)
+		scan_frames(c, object, class);
+	if (ret > 0)
+		scan_references(c, object, references_of(&c->heap->layouts, class, object, bytes));
+	return ret;
+}
+
+static const struct class_layout *look_up(struct copier *c, uint64_t key)
+{
+	const struct cached_class *cached = class_cache_find(&c->cache, key);
+	const struct class_layout *class;
+
+	if (cached)
+		return key == CACHE_FREE_KEY ? NULL : c->classes.items[cached->id];
+	class = key ? layouts_read(&c->heap->layouts, object_key_klass(&c->layout, key)) : NULL;
+	if (!class || !class->mirror_slot)
+		return class;
+	pthread_mutex_lock(&c->segments->lock);
+	map_at(&c->segments->classes_with_objects, class->index + 1);
+	pthread_mutex_unlock(&c->segments->lock);
+	while (c->classes.len <= class->klass.id)
+		vec_push(&c->classes, NULL);
+	c->classes.items[class->klass.id] = class;
+	class_cache_add(&c->cache, &class->klass, &c->layout);
+	return class;
+}
+
+hot void set_start(struct copier *c, uint64_t offset_from_block)
+{
+	c->starts[offset_from_block / 512] |= 1ULL << offset_from_block / 8 % 64;
+}
+
+/*
+ * The copy spends its time here. Takes objects that start before `stop` and end by `end`, up to the
+ * first that is out of the ordinary, and returns where that is. Their slots are listed first and
+ * seen afterwards, so that no branch depends on an object's class.
+ */
+hot vaddr_t scan_plain_as(struct copier *c, vaddr_t from, vaddr_t stop, vaddr_t end, bool narrow)
+{
+	const struct object_layout layout = c->layout;
+	const struct class_cache cache = c->cache;
+	const struct class_layout *const *classes = c->classes.items;
+	const size_t lead = c->start % 512, last = stop - c->start, room = end - c->start;
+	uint32_t slots[SLOT_BATCH + FEW_REFERENCES];
+	size_t at = from - c->start, count = 0;
+
+	while (at < last && count < SLOT_BATCH) {
+		const uint8_t *object = c->bytes + at;
+		const struct cached_class *cached =
+			class_cache_find(&cache, object_key(&layout, object));
+		uint64_t bytes = cached ? cached_size(cached, &layout, object) : 0;
+		const struct class_layout *class;
+
+		if (unlikely(!cached || bytes > room - at ||
+			     !(class = classes[cached->id])->has_few_references))
+			break;
+		for (unsigned i = 0; i < FEW_REFERENCES; i++)
+			slots[count + i] = (uint32_t)at + class->first_references[i];
+		count += class->references.len;
+		set_start(c, lead + at);
+		at += bytes;
+	}
+	for (size_t i = 0; i < count; i++)
+		scan_slot(c, c->bytes + slots[i], narrow);
+	return c->start + at;
+}
+
+static vaddr_t scan_plain(struct copier *c, vaddr_t from, vaddr_t stop, vaddr_t end)
+{
+	return c->layout.compressed_oops ? scan_plain_as(c, from, stop, end, true) :
+					   scan_plain_as(c, from, stop, end, false);
+}
+
+/* Takes any object, which must end by `end`. Leaves *at alone if the next chunk is to have it. */
+static int scan_one(struct copier *c, vaddr_t *at, vaddr_t end)
+{
+	uint8_t *object = c->bytes + (*at - c->start);
+	const struct class_layout *class = look_up(c, object_key(&c->layout, object));
+	uint64_t bytes =
+		class ? classes_object_size(c->heap->gc->classes, &class->klass, object) : 0;
+	int ret;
+
+	if (!bytes || (bytes > end - *at && !class->klass.is_filler))
+		return -EBADMSG;
+	if (class->klass.is_filler) {
+		/* The collector may have grown it over dead objects since the census. */
+		*at += MIN(bytes, end - *at);
+		return 0;
+	}
+	if (!class->mirror_slot) {
+		ret = 0;
+	} else if (bytes <= c->end - *at ||
+		   (*at == c->start && class->klass.shape == KLASS_STACK_CHUNK)) {
+		ret = scan_object(c, object, class, bytes);
+	} else if (*at > c->start) {
+		return 0;
+	} else if (klass_is_array(&class->klass)) {
+		c->chunk->array = (struct large_array){ class, *at, *at + bytes,
+							load_u32(object, c->layout.length_offset) };
+		return 0;
+	} else {
+		c->chunk->oversized++;
+		ret = 0;
+	}
+	TRY(ret);
+	if (ret)
+		set_start(c, *at - c->start / 512 * 512);
+	else
+		vec_push(&c->chunk->left_out, *at);
+	*at += bytes;
+	return 0;
+}
+
+static int scan_objects(struct copier *c, const struct spooled_segment *spooled,
+			struct cursor *cursor, vaddr_t limit)
+{
+	/* Beyond this a head may be cut. */
+	vaddr_t stop = c->end < limit ? c->end - OBJECT_HEAD_BYTES : limit;
+
+	while (spooled_segment_advance(spooled, cursor) && cursor->at < stop) {
+		vaddr_t from = cursor->at, end = MIN(cursor->end, limit);
+
+		cursor->at = scan_plain(c, from, MIN(end, stop), MIN(end, c->end));
+		if (cursor->at == from)
+			TRY(scan_one(c, &cursor->at, end));
+		if (cursor->at == from)
+			break;
+		c->chunk->end = cursor->at;
+	}
+	return 0;
+}
+
+static void scan_slice(struct copier *c, struct cursor *cursor)
+{
+	struct chunk *chunk = c->chunk;
+	struct address_range elements;
+
+	cursor->at = chunk->end = MIN(c->end, chunk->array.end);
+	elements = chunk_elements(chunk);
+	if (chunk->array.class->element == T_OBJECT)
+		scan_references(c, c->bytes,
+				references_between(elements.start - c->start,
+						   elements.end - c->start,
+						   object_reference_bytes(&c->layout)));
+}
+
+/* Joins regions across ever wider gaps, until few ranges cover them all. */
+static void list_targets(struct copier *c, size_t target_words)
+{
+	address_ranges *ranges = &c->chunk->targets;
+
+	for (uint64_t gap = 0; !gap || ranges->len > MAX_TARGETS; gap = 4 * gap + MIB) {
+		ranges->len = 0;
+		for (size_t i = 0; i < target_words; i++) {
+			for (uint64_t word = c->targets[i]; word && ranges->len <= MAX_TARGETS;
+			     word &= word - 1) {
+				struct address_range region =
+					range_of(c, 64 * i + __builtin_ctzll(word));
+
+				if (ranges->len && region.start - vec_last(ranges)->end <= gap)
+					vec_last(ranges)->end = region.end;
+				else
+					vec_push(ranges, region);
+			}
+		}
+	}
+}
+
+int copier_fill(struct copier *c, const struct spooled_segment *spooled, struct chunk *chunk,
+		vaddr_t limit, struct cursor *cursor)
+{
+	size_t target_words = howmany(c->heap->regions.regions.len, 64);
+	int ret;
+
+	*cursor = chunk->from;
+	c->chunk = chunk;
+	c->start = cursor->at;
+	c->end = MIN(c->start + CHUNK_BYTES, chunk->array.class ? chunk->array.end : limit);
+	c->home = c->noted = range_of(c, region_index_find(&c->heap->regions, c->start));
+	memset(c->starts, 0, sizeof(c->starts));
+	memset(c->targets, 0, target_words * sizeof(*c->targets));
+	TRY(heap_read(c->heap, c->start, c->bytes, c->end - c->start));
+	ret = chunk->array.class ? 0 : scan_objects(c, spooled, cursor, limit);
+	if (chunk->array.class)
+		scan_slice(c, cursor);
+	TRY(heap_confirm(c->heap, decoder_finish(&c->decoder, ret)));
+	list_targets(c, target_words);
+	if (!chunk->array.class)
+		chunk->starts = memcpy(xrealloc(NULL, chunk_start_words(chunk), 8), c->starts,
+				       8 * chunk_start_words(chunk));
+	return 0;
+}

@@ -1,0 +1,43 @@
+/* The segments of a census, as a snapshot cuts them into chunks and keeps those up to date. */
+#pragma once
+
+#include "census/counts.h"
+#include "snapshot/snapshot.h"
+
+/* The objects of one segment of the census. */
+struct spooled_segment {
+	VEC(uint8_t) ranges; /* gaps and lengths in words, seven bits at a time */
+	vaddr_t end;
+	struct cursor cursor; /* up to here it is cut into chunks */
+	struct large_array array; /* that the cursor is in */
+	VEC(struct chunk) chunks;
+	struct segment *segment; /* during a round; NULL once the census has dropped it */
+	bool short_lived, broken;
+};
+
+typedef VEC(struct spooled_segment *) spooled_list;
+
+struct segments {
+	pthread_mutex_t
+		lock; /* of `all` while the census adds to it, and of classes_with_objects */
+	spooled_list all;
+	/* For each region of the heap's index: any young collection may move or free it. */
+	bool *may_move;
+	struct map classes_with_objects; /* by their layout's index + 1 */
+	_Atomic uint64_t spooled_bytes;
+};
+
+/* Takes the ranges of a segment that the census has verified. Any thread may call it. */
+void segments_add(struct segments *segments, const struct region *region, struct segment *segment);
+
+/*
+ * Moves the snapshot on to a new listing. Drops what the census has dropped, and marks what points
+ * to regions that have moved.
+ */
+void segments_sync(struct snapshot *snapshot, const struct heap_listing *listing, uint64_t move_seq,
+		   heap_counts *all);
+
+void segments_free(struct snapshot *snapshot);
+
+/* Moves on to the next range if the cursor is at the end of one. False after the last. */
+bool spooled_segment_advance(const struct spooled_segment *spooled, struct cursor *cursor);
