@@ -73,7 +73,7 @@ include tests/robust.mk
 
 # Debian's, since the python3 on PATH may not see the packages that apt installs.
 PYTHON ?= /usr/bin/python3
-AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI,HOME,LULL_JDKS,XDG_CACHE_HOME)
+AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI,HOME,LULL_JDKS,LULL_TEST_SEED,XDG_CACHE_HOME)
 RUN_PYTHON = $(AS_ROOT) env LULL=$(abspath $(BUILD)/lull) PYTHONPATH=tools $(PYTHON) -B
 C_FILES = $(shell find bpf tests tools user -name '*.[ch]')
 # One more than the cores: tests spend much of their time waiting for a JVM.
@@ -116,6 +116,7 @@ lint:
 	tools/setup.sh build test lint
 	clang-format --dry-run --Werror $(C_FILES)
 	$(PYTHON) -B tools/structure.py user
+	! grep -rnE --include='*.py' '^\s*(from|import) test_' tests
 	flake8
 	mypy
 	shellcheck .ci/run tools/*.sh tools/*/*.sh deploy/deb/prerm

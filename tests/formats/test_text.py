@@ -3,8 +3,8 @@
 import re
 
 import pytest
+from console import on_terminal
 from samples import MAP, V1, output, save, traced, with_buffers
-from test_cli import on_terminal
 
 
 def test_the_threads_of_a_pool_are_one_holder(tmp_path):

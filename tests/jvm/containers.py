@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pairs
 import pytest
-from harness import Child, class_path, counts, jdk_home
+from harness import Jvm, Child, class_path, counts, jdk_home
 
 DEBIAN_JDK = Path("/usr/lib/jvm/java-17-openjdk-amd64")  # has USDT notes and a build id
 LIBJVM = "lib/server/libjvm.so"
@@ -152,3 +152,7 @@ def assert_idle(document):
     counted = counts(document)
     assert [counted[f"Idle${name}"].instances for name in ("Empty", "Small", "Derived", "Wide")] \
         == [40_000, 30_000, 20_000, 10_000]
+
+
+def with_library(pair, library, *arguments, **options):
+    return Jvm(pair, *arguments, wrapper=mounted(library, libjvm_of(pair.jdk)), **options)

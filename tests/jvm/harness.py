@@ -3,9 +3,11 @@
 import atexit
 import collections
 import functools
+import itertools
 import json
 import os
 import queue
+import random
 import re
 import signal
 import subprocess
@@ -23,7 +25,25 @@ FIXTURES = ROOT / "tests" / "jvm" / "fixtures"
 LULL = Path(os.environ.get("LULL", ROOT / "build" / "lull")).absolute()
 PATIENCE_S = int(os.environ.get("LULL_PATIENCE_S", 90))  # only ever ends a test that has failed
 
+SEED = os.environ.get("LULL_TEST_SEED", "1")
+
 Count = collections.namedtuple("Count", "instances bytes")
+
+
+def dice(*purpose):
+    """Random numbers that depend only on SEED, the running test and `purpose`."""
+    return random.Random(repr((SEED, os.environ.get("PYTEST_CURRENT_TEST"), purpose)))
+
+
+@functools.cache
+def _runs_of(test):
+    return itertools.count()
+
+
+def seeded(environment=None):
+    """The environment for one run of lull, whose sample then depends only on SEED and the test."""
+    run = next(_runs_of(os.environ.get("PYTEST_CURRENT_TEST")))
+    return {**(environment or os.environ), "LULL_SEED": str(dice("lull", run).getrandbits(32))}
 
 
 def wait_until(condition, what, interval_s=0.002):
@@ -38,10 +58,11 @@ def wait_until(condition, what, interval_s=0.002):
 class Child:
     """A process that is spoken to in lines. It dies with its `with` block, or with pytest."""
 
-    def __init__(self, *command, **options):
+    def __init__(self, *command, env=None, **options):
         self.process = subprocess.Popen(
             ["setpriv", "--pdeathsig", "KILL", *map(str, command)],
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8", **options)
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8", env=seeded(env),
+            **options)
         self.pid = self.process.pid
         self._lines = queue.SimpleQueue()
         self._reader = threading.Thread(target=self._read_all, daemon=True)
@@ -206,10 +227,10 @@ def _by_name(rows):
     return counts
 
 
-def lull(*arguments, wrapper=(), **options):
+def lull(*arguments, wrapper=(), env=None, **options):
     """Runs lull to its end, whatever its exit status."""
     return subprocess.run([*wrapper, LULL, *map(str, arguments)], capture_output=True,
-                          encoding="utf-8", timeout=PATIENCE_S, **options)
+                          encoding="utf-8", timeout=PATIENCE_S, env=seeded(env), **options)
 
 
 def hindered(**settings):

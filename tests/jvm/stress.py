@@ -15,12 +15,14 @@ import tempfile
 from pathlib import Path
 
 import pairs
-from harness import LULL, PATIENCE_S, Jvm, counts, wait_until
-from test_sample import assert_near
+from estimates import assert_near
+from harness import LULL, PATIENCE_S, Jvm, counts, seeded, wait_until
 
 FULL = bool(os.environ.get("LULL_STRESS"))
 KNOWN = "Moving$Known"
 CHUNKS = 200  # about 10 MB
+# The known objects never die, so even an approximate result has them all. It may count some twice.
+MOST_COUNTED_TWICE = 0.05
 COMMANDS = {
     "capture": ["capture", "-o", "out.lull"],
     "live": ["capture", "--live", "-o", "out.lull"],
@@ -41,6 +43,11 @@ def stormy(pair, flags=(), **options):
     jvm = Jvm(pair, "Stormy", flags=["-XX:TieredStopAtLevel=1", *flags], **options)
     jvm.known = int(jvm.ask(f"add {CHUNKS}"))
     return jvm
+
+
+def assert_mostly_exact(tally, share=0.25):
+    """At most that share of the complete results may be approximate, or one of a few."""
+    assert tally["approximate"] <= max(1, share * (tally["approximate"] + tally["right"])), tally
 
 
 def known_in_dump(dump):
@@ -71,7 +78,7 @@ class Run:
         self.process = subprocess.Popen(
             ["setpriv", "--pdeathsig", "KILL", *wrapper, LULL, *COMMANDS[command], str(jvm.pid),
              "--clock", clock, option, time or usual],
-            cwd=self.folder, stderr=subprocess.PIPE, text=True)
+            cwd=self.folder, stderr=subprocess.PIPE, text=True, env=seeded())
 
     def __enter__(self):
         return self
@@ -162,7 +169,8 @@ class Run:
     def _judge_count(self, found, complete, approximate):
         known, pair = self.jvm.known, self.jvm.pair
         most = known + (pair.collector == "ZGC" and not pair.generational) * (known // 10_000)
-        assert approximate or (known if complete else 0) <= found <= most, (found, known)
+        most += approximate * int(known * MOST_COUNTED_TWICE)
+        assert (known if complete else 0) <= found <= most, (found, known)
         return "incomplete" if not complete else "approximate" if approximate else "right"
 
     def _judge_capture(self, file):
@@ -173,13 +181,13 @@ class Run:
         if quality["scope"] != "sampled":
             found = counts(document).get(KNOWN, [0])[0]
             return self._judge_count(found, quality["complete"], quality["approximate"])
-        if exact:
+        if quality["complete"]:
             assert_near(document, KNOWN, self.jvm.known, "instances")
         return "right" if exact else "approximate" if quality["complete"] else "incomplete"
 
     def _judge_dump(self, file):
         return self._judge_count(known_in_dump(file.read_bytes()), "INCOMPLETE" not in self.errors,
-                                 "note:" in self.errors)
+                                 "the dump is approximate" in self.errors)
 
     def _judge_events(self, file):
         header, *self.events, self.summary = map(json.loads, file.read_text().splitlines())

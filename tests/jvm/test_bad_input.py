@@ -7,7 +7,9 @@ from pathlib import Path
 
 import pairs
 import pytest
+from console import assert_refused
 from harness import LULL, Child, HalfCapture, Jvm, capture, library, lull, wait_until
+from libjvm import address_of
 
 
 @pytest.fixture
@@ -17,12 +19,6 @@ def output(tmp_path):
     folder.mkdir()
     yield folder / "heap.json"
     assert list(folder.iterdir()) == []
-
-
-def assert_refused(result, cause, cure):
-    assert (result.returncode, result.stdout) == (1, ""), result.stderr
-    [line] = result.stderr.splitlines()
-    assert re.search(f"{cause}.*{cure}", line)
 
 
 def assert_both_commands_refuse(pid, output, cause, cure):
@@ -105,13 +101,6 @@ def test_no_right_to_probe(output):
     with Jvm(pairs.ANY, "Idle", wrapper=powerless) as jvm:
         result = lull("capture", jvm.pid, "--clock", "uprobe", "-o", output, wrapper=powerless)
     assert_refused(result, "BPF", "root")
-
-
-def address_of(jvm, symbol):
-    maps = Path(f"/proc/{jvm.pid}/maps").read_text()
-    base, path = re.search(r"^(\w+)-\S+ \S+ 0+ \S+ \S+ +(.*/libjvm\.so)$", maps, re.M).groups()
-    symbols = subprocess.check_output(["nm", path], text=True)
-    return int(base, 16) + int(re.search(rf"^(\w+) \w {symbol}$", symbols, re.M)[1], 16)
 
 
 def test_unsupported_collector(output):

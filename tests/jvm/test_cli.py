@@ -1,21 +1,17 @@
 """The command line as a user meets it: formats, views, options, files and signals."""
 
 import base64
-import fcntl
 import gzip
 import json
 import os
-import pty
 import re
 import signal
 import stat
-import struct
-import subprocess
-import termios
 import zlib
 from pathlib import Path
 
 import pytest
+from console import on_terminal
 from containers import NEW_PIDS
 from harness import LULL, PATIENCE_S, Child, Events, Jvm, capture, counts, lull, wait_until
 from pairs import ANY, named
@@ -57,20 +53,6 @@ def assert_refused(result, status, words):
     assert (result.returncode, result.stdout) == (status, "")
     assert re.fullmatch(r"lull: [ -~]+; [ -~]+\n", result.stderr)
     assert words in result.stderr
-
-
-def on_terminal(columns, *arguments, rows=24):
-    """The lines that lull shows on a terminal of that width."""
-    master, slave = pty.openpty()
-    fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
-    with subprocess.Popen([LULL, *map(str, arguments)], stdout=slave, stderr=slave) as process:
-        os.close(slave)
-        shown = b""
-        with open(master, "rb", buffering=0) as screen, pytest.raises(OSError):
-            while chunk := screen.read(4096):  # a terminal's end is EIO
-                shown += chunk
-    assert process.returncode == 0, shown
-    return shown.decode().splitlines()
 
 
 def objects_in(text):

@@ -2,9 +2,8 @@
 
 import pairs
 import pytest
-from containers import libjvm_of, stripped
+from containers import libjvm_of, stripped, with_library
 from harness import Jvm, capture, counts
-from test_stripped import with_library
 
 THREADS = 64
 TLAB_BYTES = 16384

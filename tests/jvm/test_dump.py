@@ -9,7 +9,7 @@ import pairs
 import pytest
 from dumps import dump, read, summary
 from harness import LULL, PATIENCE_S, Events, Jvm, library, lull
-from test_layouts import FLAGS
+from layouts import FLAGS
 from watching import Watch
 
 # The pairs that are not run in the default layout.

@@ -8,9 +8,9 @@ import subprocess
 
 import pairs
 import pytest
+from console import assert_refused
 from dumps import HalfDump, read, refusal
 from harness import LULL, PATIENCE_S, Jvm, capture, hindered, lull
-from test_bad_input import assert_refused
 
 MIB = 1 << 20
 KNOWN = 600 * 1024

@@ -3,7 +3,7 @@
 import pairs
 from dumps import HalfDump, read, summary
 from harness import Jvm, wait_until
-from test_moving import addresses, restless_flags
+from moving import addresses, restless_flags
 
 NODES = 500_000
 SPOOLED_BYTES = 8 << 20  # about half of the list

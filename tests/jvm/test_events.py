@@ -6,6 +6,7 @@ import gclog
 import pairs
 import pytest
 from harness import Events, Jvm, wait_until
+from recordings import PHASES, assert_ordered_and_paired
 
 # The memory manager that the JVM credits with each kind of collection in its log.
 MANAGERS = {
@@ -15,17 +16,7 @@ MANAGERS = {
            "remark": "G1 Concurrent GC", "cleanup": "G1 Concurrent GC",
            "full": "G1 Old Generation"},
 }
-PHASES = ["mark_start", "mark_end", "relocate_start", "relocate_end"]
 GRANULE = 2 << 20
-
-
-def assert_ordered_and_paired(events):
-    """Each manager's begins and ends alternate, in time."""
-    for name in {event["name"] for event in events if "name" in event}:
-        own = [event for event in events if event.get("name") == name]
-        assert [event["event"] for event in own] == ["gc_begin", "gc_end"] * (len(own) // 2), name
-        times = [event["time_ns"] for event in own]
-        assert times == sorted(times)
 
 
 @pairs.on([pair for pair in pairs.PAIRS if pair.collector in MANAGERS])

@@ -1,10 +1,10 @@
 """The JVM never notices lull."""
 
 import os
-from pathlib import Path
 
 import pairs
 from harness import Events, HalfCapture, Jvm, capture, lull, wait_until
+from libjvm import code_is_patched
 
 
 def only_requested_safepoints(pair):
@@ -49,21 +49,6 @@ def test_no_safepoint_and_no_attach(pair):
         jvm.histogram("-all")
         wait_until(lambda: safepoints(jvm) > before, "jcmd's safepoint in the log")
         assert sorted(jvm.threads("comm")) != threads
-
-
-def code_is_patched(jvm):
-    """Whether libjvm.so's code in memory differs from the file, as it does under a probe."""
-    for line in Path(f"/proc/{jvm.pid}/maps").read_text().splitlines():
-        span, rights, offset, *_, path = line.split(maxsplit=5)
-        if "x" in rights and path.endswith("/libjvm.so"):
-            start, end = (int(address, 16) for address in span.split("-"))
-            with open(path, "rb") as file, open(f"/proc/{jvm.pid}/mem", "rb") as memory:
-                file.seek(int(offset, 16))
-                memory.seek(start)
-                code = file.read(end - start)
-                if code != memory.read(len(code)):
-                    return True
-    return False
 
 
 @pairs.on([pair for pair in pairs.COLLECTING if "uprobe" in pair.clocks])

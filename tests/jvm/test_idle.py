@@ -2,16 +2,7 @@
 
 import pairs
 from harness import Jvm, capture, counts
-
-OWN = {"Idle$Empty", "Idle$Small", "Idle$Derived", "Idle$Wide", "[LIdle$Element;",
-       "[[LIdle$Element;", "[F", "[D"}
-
-
-def roomy_flags(pair):
-    """Nothing sets off a collection, and regions are small enough for humongous objects."""
-    if pair.collector == "Shenandoah":
-        return ["-Xms2g", "-XX:ShenandoahLearningSteps=0"]
-    return ["-Xms256m", "-Xmn128m", "-XX:G1HeapRegionSize=1m"]
+from layouts import OWN, roomy_flags
 
 
 def assert_equal_to_jcmd(jvm):

@@ -4,23 +4,10 @@ import re
 
 import pairs
 from harness import Count, Jvm, capture, counts
+from layouts import FLAGS, HEAP_BASE, OWN, roomy_flags
 from paths import trace
-from test_idle import OWN, roomy_flags
 
-HEAP_BASE = 64 << 30
 VIRTUAL_THREADS = 3000
-FLAGS = {
-    "base": f"-XX:HeapBaseMinAddress={HEAP_BASE}",
-    "align16": "-XX:ObjectAlignmentInBytes=16",
-    "align64": "-XX:ObjectAlignmentInBytes=64",
-    "align256": "-XX:ObjectAlignmentInBytes=256",
-    "c2": "-XX:TieredStopAtLevel=4",  # it prefetches, for which a TLAB keeps more in reserve
-    "compact": "-XX:+UseCompactObjectHeaders",
-    "wide-oops": "-XX:-UseCompressedOops",
-    "wide-classes": "-XX:-UseCompressedClassPointers",
-    "no-tlab": "-XX:-UseTLAB",
-    "no-cds": "-Xshare:off",
-}
 
 # Each JDK and each collector meets most layouts. test_idle.py has the default one.
 LAYOUTS = {
@@ -70,11 +57,16 @@ def assert_only_garbage_differs(ours, theirs):
         count.bytes for count in theirs.values())
 
 
+def in_its_layout(pair):
+    flags = [*roomy_flags(pair), "-XX:TieredStopAtLevel=1",
+             *map(FLAGS.get, LAYOUTS[str(pair)].split())]
+    return Jvm(pair, "Layouts", heap="2g", flags=flags)
+
+
 @pairs.on(pairs.PAIRS)
 def test_every_class_equals_jcmd(pair):
     layout = LAYOUTS[str(pair)].split()
-    flags = [*roomy_flags(pair), "-XX:TieredStopAtLevel=1", *map(FLAGS.get, layout)]
-    with Jvm(pair, "Layouts", heap="2g", flags=flags) as jvm:
+    with in_its_layout(pair) as jvm:
         if pair.jdk >= 21:
             jvm.ask(f"park {VIRTUAL_THREADS}")
         jvm.ask("gc")
@@ -104,3 +96,17 @@ def test_every_class_equals_jcmd(pair):
         assert_only_garbage_differs(ours, theirs)
     else:
         assert ours == theirs
+
+
+@pairs.on([pair for pair in pairs.PAIRS if "base" in LAYOUTS[str(pair)]])
+def test_integers_on_a_stack_make_up_no_objects(pair):
+    """With a heap base each of them reads as a reference, and most lead into an object's middle."""
+    with in_its_layout(pair) as jvm:
+        jvm.ask("gc")
+        jvm.ask("grow")
+        jvm.ask("integers 200000")
+        reached, present = counts(trace(jvm)), counts(capture(jvm))
+    assert OWN <= set(reached)
+    assert {name: count for name, count in reached.items()
+            if count.instances > present.get(name, NONE).instances
+            or count.bytes > present.get(name, NONE).bytes} == {}

@@ -1,13 +1,12 @@
 """`--live` finishes, and is right, while collections and the application change the heap."""
 
 import json
-import time
 
 import pairs
 import pytest
 from harness import HalfCapture, Jvm, counts, hindered, lull, wait_until
+from moving import OLD_CHUNKS, addresses, restless_flags
 from paths import bytes_by_root, instances_by_root, trace
-from test_moving import OLD_CHUNKS, addresses, restless_flags
 
 G1 = pairs.named("G1-21")
 RUNS = 20
@@ -15,9 +14,8 @@ GUESSED = ("Old objects moved during the trace. They are counted once, but some 
            "a neighbouring path.")
 
 
-def rough_trace(jvm, *options, wrapper=()):
+def with_notes(result):
     """A complete trace that may be marked approximate, with the notes that say why."""
-    result = lull("capture", jvm.pid, "--live", "--format", "json", *options, wrapper=wrapper)
     assert result.returncode == 0, result.stderr
     document = json.loads(result.stdout)
     notes = " ".join(document["quality"]["notes"])
@@ -25,9 +23,28 @@ def rough_trace(jvm, *options, wrapper=()):
     return document, notes
 
 
-def no_unasked_cycles(pair):
-    """Generational ZGC adds major cycles, and a trace starts over for only one."""
-    return ["-XX:+ZCollectionIntervalOnly"] if pair.collector == "ZGC" and pair.generational else []
+def rough_trace(jvm, *options, wrapper=()):
+    return with_notes(lull("capture", jvm.pid, "--live", "--format", "json", *options,
+                           wrapper=wrapper))
+
+
+def on_each_collector(test):
+    """Generational ZGC runs twice: with its defaults, and with only the cycles that are asked for.
+
+    A trace starts over for one major cycle. With a second, its paths may be in doubt.
+    """
+    cases = [pytest.param(pair, [], id=str(pair)) for pair in pairs.COLLECTING]
+    cases += [pytest.param(pair, ["-XX:+ZCollectionIntervalOnly"], id=f"{pair}-no-own-cycles")
+              for pair in pairs.ZGC if pair.generational]
+    return pytest.mark.parametrize("pair, quiet_flags", cases)(test)
+
+
+def zgc_ran_its_own_major_cycle(jvm, first):
+    if jvm.pair not in pairs.ZGC or not jvm.pair.generational:
+        return False
+    jvm.ask("gc")  # follows a major cycle that is under way, which is not in the log yet
+    return any(each.kind == "cycle" and "System.gc()" not in each.line
+               for each in jvm.collections()[first:])
 
 
 def assert_known(document, known):
@@ -37,13 +54,13 @@ def assert_known(document, known):
     assert bytes_by_root(document).most_common(1)[0][0] == "static Moving.CHUNKS"
 
 
-@pairs.on(pairs.COLLECTING)
-def test_exact_across_collections(pair):
+@on_each_collector
+def test_exact_across_collections(pair, quiet_flags):
     """Young collections where there are such; else whole cycles, which move old objects."""
     flags = ["-Xms256m", "-Xmn6m"] if pair.collector == "G1" else restless_flags(pair)
     if pair.collector == "Shenandoah" and pair.generational:  # no view can be had for half a cycle
         flags.append("-XX:ShenandoahGuaranteedYoungGCInterval=60")
-    with Jvm(pair, "Moving", flags=flags + no_unasked_cycles(pair)) as jvm:
+    with Jvm(pair, "Moving", flags=flags + quiet_flags) as jvm:
         for command in ("add 600", "gc", "churn" if pair.generational else "churn 64"):
             jvm.ask(command)
         for clock in pair.clocks:
@@ -55,29 +72,32 @@ def test_exact_across_collections(pair):
                     jvm.ask("gc-in 100")
                 document, notes = rough_trace(jvm, "--clock", clock,
                                               wrapper=hindered(ns_per_byte=3))
-                # Only the paths may be in doubt, and only where old objects moved.
-                assert not notes or (not pair.generational and notes == GUESSED)
                 assert_known(document, known)
                 during = min(document["quality"]["collections_during"],
                              len(jvm.collections()) - first)
+                # Only the paths may be in doubt, and only where old objects moved.
+                assert notes in ("", GUESSED)
+                assert not notes or not pair.generational or zgc_ran_its_own_major_cycle(jvm, first)
                 return during > pair.generational and addresses(jvm) != before
             for _ in range(2):
                 wait_until(trace_spans_collections, "a trace during which objects moved")
 
 
-@pairs.on(pairs.COLLECTING)
-def test_exact_when_old_objects_move_behind_the_trace(pair):
-    flags = ["-XX:MarkSweepAlwaysCompactCount=1", *no_unasked_cycles(pair)]
+@on_each_collector
+def test_exact_when_old_objects_move_behind_the_trace(pair, quiet_flags):
+    flags = ["-XX:MarkSweepAlwaysCompactCount=1", *quiet_flags]
     with Jvm(pair, "Moving", flags=flags) as jvm:
         known = int(jvm.ask("add 600"))
         jvm.ask("gc")
         jvm.ask("thin 300")
-        before = addresses(jvm)
+        before, first = addresses(jvm), len(jvm.collections())
         with HalfCapture(jvm, "--live", "--clock", pair.clocks[-1], megabytes=24) as half:
             jvm.ask("gc")
             jvm.ask("allocate 100")  # overwrites what the collection freed
             assert addresses(jvm) != before
-            assert_known(half.document(), known)
+            document, notes = with_notes(half.finish())
+        assert_known(document, known)
+        assert not notes or notes == GUESSED and zgc_ran_its_own_major_cycle(jvm, first)
 
 
 def test_mixed_collections_do_not_keep_a_slow_trace_from_ending():
@@ -113,12 +133,14 @@ def test_backlog_of_a_busy_queue(pair):
     with Jvm(pair, "Restless", flags=["-Xmn32m"]) as jvm:
         for command in ("chain 500000", f"backlog {backlog}", "churn"):
             jvm.ask(command)
-        moved, began = int(jvm.ask("moved")), time.monotonic()
-        found = [instances_by_root(trace(jvm), "Restless$Message").get("static Restless.QUEUE")
-                 for _ in range(RUNS)]
-        rate = (int(jvm.ask("moved")) - moved) / (time.monotonic() - began)
-    assert rate > 9_000
-    assert found == [pytest.approx(backlog, rel=0.05)] * RUNS
+
+        def trace_spans_traffic():
+            before = int(jvm.ask("moved"))
+            found = instances_by_root(trace(jvm), "Restless$Message").get("static Restless.QUEUE")
+            assert found == pytest.approx(backlog, rel=0.05)
+            return int(jvm.ask("moved")) - before >= 500
+        for _ in range(RUNS):
+            wait_until(trace_spans_traffic, "a trace during which 500 messages came and went")
 
 
 def test_map_that_is_resized_meanwhile():

@@ -8,9 +8,9 @@ from pathlib import Path
 import containers
 import pairs
 import pytest
+from console import on_terminal
 from harness import Jvm, capture, lull, wait_until
 from pairs import named
-from test_cli import on_terminal
 
 MIB = 1 << 20
 PLUGINS = 600

@@ -9,8 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pairs
 import pytest
+from estimates import assert_near, row_of
 from harness import Jvm, capture, counts, hindered, lull, wait_until
-from test_moving import OLD_CHUNKS, restless_flags
+from moving import OLD_CHUNKS, restless_flags
 
 SAMPLES = 200
 HUGE_ARRAY_BYTES = 5 << 20
@@ -18,20 +19,6 @@ HUGE_ARRAY_BYTES = 5 << 20
 
 def named(*names):
     return pairs.on([pairs.named(name) for name in names])
-
-
-def row_of(document, name):
-    """A class of a sample, whether it was met or not."""
-    unseen = document["quality"]["sample_unseen_bytes"]
-    return next((row for row in document["classes"] if row["name"] == name),
-                {"bytes": 0, "instances": 0, "bytes_ci95": [0, unseen],
-                 "instances_ci95": [0, unseen // 8]})
-
-
-def assert_near(document, name, truth, key="bytes"):
-    row = row_of(document, name)
-    estimate, (low, high) = row[key], row[f"{key}_ci95"]
-    assert estimate - 3 * (estimate - low) <= truth <= estimate + 3 * (high - estimate), row
 
 
 def share_held(samples, name, truth, key):

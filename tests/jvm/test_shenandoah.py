@@ -6,8 +6,8 @@ import re
 import pairs
 import pytest
 from harness import Events, HalfCapture, Jvm, capture, counts, lull, wait_until
-from test_events import PHASES, assert_ordered_and_paired
-from test_moving import addresses, assert_known
+from moving import addresses, assert_known
+from recordings import PHASES, assert_ordered_and_paired
 
 SHENANDOAH = [pair for pair in pairs.PAIRS if pair.collector == "Shenandoah"]
 ONLY_ON_REQUEST = ["-Xms256m", "-XX:ShenandoahLearningSteps=0"]

@@ -6,9 +6,10 @@ import os
 
 import pairs
 import pytest
+from console import assert_refused
 from harness import Events, HalfCapture, Jvm, capture, counts, hindered, library, lull, wait_until
-from test_bad_input import address_of, assert_refused
-from test_moving import SLOW_NS_PER_BYTE, addresses
+from libjvm import address_of
+from moving import SLOW_NS_PER_BYTE, addresses
 
 JUMP_TO_ITSELF = b"\xeb\xfe"
 SWEEPING = ["-Xms256m", "-Xmn6m", "-XX:MaxTenuringThreshold=0", "-XX:+ExplicitGCInvokesConcurrent"]

@@ -2,7 +2,6 @@
 
 import collections
 import itertools
-import random
 import re
 import signal
 import subprocess
@@ -11,16 +10,21 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from harness import hindered, library, wait_until
-from stress import COMMANDS, FULL, Run, on, stormy
-from test_harmless import code_is_patched
-from test_moving import restless_flags
+from harness import dice, hindered, library, wait_until
+from libjvm import code_is_patched
+from moving import restless_flags
+from stress import COMMANDS, FULL, Run, assert_mostly_exact, on, stormy
 
 LULLS_AT_ONCE = 3
 GONE = "exited|no process has pid|is not a JVM"
 NO_LULL = "the time ran out"
 READ_BYTES = {"events": 1e6, "sample": 3e6}  # about; the others read the whole heap
 OTHERS = "Parallel-8 ZGC-17"
+
+
+@pytest.fixture
+def random():
+    return dice()
 
 
 @pytest.fixture
@@ -40,6 +44,7 @@ def is_loaded(program):
 
 def attach_and_go(jvm, number):
     """One round. Returns how it ended, and the BPF programs that were attached just before."""
+    random = dice(number)
     single = ["env", "LULL_SINGLE_PROBES=1"] * (random.random() < 0.2)
     with Run(jvm, random.choice(list(COMMANDS)), wrapper=single) as run:
         programs = wait_until(lambda: run.programs() or run.has_ended(), "probes") \
@@ -69,9 +74,10 @@ def test_attach_detach_and_kill(pair, tally):
         jvm.tell("exit")
         assert jvm.process.wait() == 0
     assert tally["killed with probes"] and tally["collections"]
+    assert_mostly_exact(tally)
 
 
-def interrupted(jvm, command, fault, causes, least_bytes=0):
+def interrupted(random, jvm, command, fault, causes, least_bytes=0):
     """Calls `fault` when lull has read a random amount. Returns the verdicts, and whether lull
     was still at work."""
     stop_at = 1 + least_bytes + int(READ_BYTES.get(command, 12e6) * random.random() ** 2)
@@ -85,7 +91,7 @@ def interrupted(jvm, command, fault, causes, least_bytes=0):
             raise AssertionError(f"with --clock {clock}, after {stop_at} bytes") from error
 
 
-def at_a_random_time(jvm, command, fault, causes):
+def at_a_random_time(random, jvm, command, fault, causes):
     """As likely in any millisecond of the CPU time that a capture takes, however busy the host."""
     at_ns = random.uniform(0, 90e6)
     with Run(jvm, command, random.choice(jvm.pair.clocks)) as run:
@@ -97,7 +103,7 @@ def at_a_random_time(jvm, command, fault, causes):
 
 
 @on("G1-21", "ZGC-25 Shenandoah-21", OTHERS)
-def test_the_jvm_ends(pair, tally):
+def test_the_jvm_ends(pair, tally, random):
     def leave():
         jvm.tell("exit")
         jvm.process.wait()
@@ -107,20 +113,22 @@ def test_the_jvm_ends(pair, tally):
     for command, (when, killed) in zip(sorted([*COMMANDS] * (4 if FULL else 1)), ways):
         with stormy(pair, restless_flags(pair)) as jvm:
             jvm.ask("churn")
-            tally.update(when(jvm, command, jvm.process.kill if killed else leave, GONE))
+            tally.update(when(random, jvm, command, jvm.process.kill if killed else leave, GONE))
     assert tally["met"]
+    assert_mostly_exact(tally)
 
 
 @on("ZGC-25", "G1-21 Shenandoah-21", OTHERS)
-def test_the_jvm_is_stopped(pair, tally):
+def test_the_jvm_is_stopped(pair, tally, random):
     with stormy(pair, restless_flags(pair)) as jvm:
         jvm.ask("churn")
         for command in COMMANDS:
             for when in [interrupted, at_a_random_time][:1 + FULL]:
-                tally.update(when(jvm, command, jvm.stop, f"is stopped|{NO_LULL}"))
+                tally.update(when(random, jvm, command, jvm.stop, f"is stopped|{NO_LULL}"))
                 jvm.resume()
         assert int(jvm.ask("known")) == jvm.known
     assert tally["met"]
+    assert_mostly_exact(tally)
 
 
 @on("G1-21", "ZGC-25 Shenandoah-21 Parallel-8 CMS-8")
@@ -132,10 +140,11 @@ def test_full_collections_back_to_back(pair, tally):
                 tally.update(sum(pool.map(lambda command: undisturbed(jvm, command), commands), []))
         tally["collections"] = int(jvm.ask("turns"))
     assert tally["collections"] > 1
+    assert_mostly_exact(tally)
 
 
-def undisturbed(jvm, command):
-    with Run(jvm, command, random.choice(jvm.pair.clocks)) as run:
+def undisturbed(jvm, command, turn=0):
+    with Run(jvm, command, dice(command, turn).choice(jvm.pair.clocks)) as run:
         return run.verdicts(NO_LULL)
 
 
@@ -144,9 +153,10 @@ def test_thousands_of_threads_start_and_end(pair, tally):
     with stormy(pair) as jvm:
         jvm.ask("threads")
         wait_until(lambda: int(jvm.ask("turns")) > 1000, "threads to end", 0.05)
-        for command in [*COMMANDS] * (2 if FULL else 1):
-            tally.update(undisturbed(jvm, command))
+        for turn, command in enumerate([*COMMANDS] * (2 if FULL else 1)):
+            tally.update(undisturbed(jvm, command, turn))
         tally["threads"] = int(jvm.ask("turns"))
+    assert_mostly_exact(tally)
 
 
 def resident_bytes(jvm):
@@ -154,7 +164,7 @@ def resident_bytes(jvm):
 
 
 @on("G1-21", "ZGC-25 ZGC-17 Shenandoah-21 Serial-17 G1-8")
-def test_the_heap_is_uncommitted_during_a_read(pair, tally):
+def test_the_heap_is_uncommitted_during_a_read(pair, tally, random):
     def shrink():
         before = resident_bytes(jvm)
         wait_until(lambda: jvm.ask("shrink") and resident_bytes(jvm) < before - (48 << 20),
@@ -166,8 +176,9 @@ def test_the_heap_is_uncommitted_during_a_read(pair, tally):
     with stormy(pair, flags, heap="512m") as jvm:
         for command in COMMANDS if FULL else ["capture", "live", "dump"]:
             jvm.ask("swell 96")
-            tally.update(interrupted(jvm, command, shrink, NO_LULL, 2**21))
+            tally.update(interrupted(random, jvm, command, shrink, NO_LULL, 2**21))
     assert tally["met"]
+    assert_mostly_exact(tally)
 
 
 @on("Serial-17", "G1-21 ZGC-25 Shenandoah-21")

@@ -6,17 +6,13 @@ import subprocess
 
 import pairs
 import pytest
-from containers import (LIBJVM, Container, assert_idle, image, libjvm_of, mounted, objcopy, put,
-                        stripped)
+from containers import (LIBJVM, Container, assert_idle, image, libjvm_of, objcopy, put, stripped,
+                        with_library)
 from harness import Events, HalfCapture, Jvm, capture, lull, wait_until
-from test_moving import assert_known, restless_flags
+from moving import assert_known, restless_flags
 
 NO_BUILD_ID = "--remove-section=.note.gnu.build-id"
 STRIPPED = "libjvm.so is stripped of the symbols that uprobes need; install the JDK's debug symbols"
-
-
-def with_library(pair, library, *arguments, **options):
-    return Jvm(pair, *arguments, wrapper=mounted(library, libjvm_of(pair.jdk)), **options)
 
 
 def by_build_id(library):

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import signal
+from datetime import datetime
 from pathlib import Path
 
 import pairs
@@ -28,6 +29,21 @@ def assert_names_the_leak(capture, reason):
     assert any(reason in note for note in document["quality"]["notes"])
 
 
+def readings(run, name):
+    """What the traces found for a series, as (seconds, bytes)."""
+    track = run["reachable"]
+    [series] = [each for each in track["series"] if each["name"] == name]
+    return [(datetime.fromisoformat(point["time"]).timestamp(), size)
+            for point, size in zip(track["points"], series["bytes"]) if size is not None]
+
+
+def assert_rate_fits(bytes_per_second, sizes):
+    """It is no faster or slower than the growth was over some four readings or more."""
+    rates = [(later[1] - earlier[1]) / (later[0] - earlier[0])
+             for at, earlier in enumerate(sizes) for later in sizes[at + 4:]]
+    assert 0 < 0.99 * min(rates) <= bytes_per_second <= 1.01 * max(rates)
+
+
 @pairs.on([named("G1-21"), named("Parallel-8")])
 def test_a_slow_leak_is_the_first_suspect_and_churn_alone_is_none(pair, tmp_path):
     """The leak is a thousandth of what is allocated."""
@@ -40,9 +56,13 @@ def test_a_slow_leak_is_the_first_suspect_and_churn_alone_is_none(pair, tmp_path
                 watch.reach(count, "captures_total", pid=jvm.pid, kind="trace")
             watch.reach(1, "suspects", pid=leaky.pid)
             [(_, rate)] = watch.samples("suspect_growth_bytes_per_second", name=LEAK_PATH)
-            assert rate == pytest.approx(100 << 10, rel=0.2)
+            leaked_before = int(leaky.ask("leaked"))
+            # The first of these may have begun before the question.
+            watch.reach(watch.metric("captures_total", pid=leaky.pid, kind="trace") + 2,
+                        "captures_total", pid=leaky.pid, kind="trace")
             assert [count for _, count in watch.samples("suspects", pid=sound.pid)] == [0]
             log = watch.finish()
+        leaked_after = int(leaky.ask("leaked"))
         assert len(leaky.collections()) > 2 and len(sound.collections()) > 2
     assert set(re.findall(r"pid (\d+) \S+ leak suspect", log)) == {str(leaky.pid)}
     assert re.search(r"leak suspect: path (.*?): .* an hour; the heap is full in ", log)[1] \
@@ -51,8 +71,12 @@ def test_a_slow_leak_is_the_first_suspect_and_churn_alone_is_none(pair, tmp_path
     assert (runs[sound.pid]["judged_by"], runs[sound.pid]["suspects"]) == ("reachable", [])
     first, second = runs[leaky.pid]["suspects"]
     assert (first["name"], second["name"]) == (LEAK_PATH, LEAKED)
-    assert first["bytes_per_hour"] == pytest.approx(3600 * 100 << 10, rel=0.2)
-    assert first["heap_full_in_ns"] / 1e9 == pytest.approx((116 << 10) / 100, rel=0.3)
+    sizes = readings(runs[leaky.pid], LEAK_PATH)
+    assert leaked_before <= sizes[-1][1] <= leaked_after
+    assert_rate_fits(rate, sizes)
+    assert_rate_fits(first["bytes_per_hour"] / 3600, sizes)
+    room = first["heap_full_in_ns"] / 3600e9 * first["bytes_per_hour"]
+    assert room == pytest.approx(116 << 20, rel=0.1)
 
 
 def test_loaders_and_direct_buffers_are_suspects_too(tmp_path):

@@ -1,4 +1,5 @@
-/* Dumps and traces of generated graphs, which a scripted collector moves. A failure names the seed.
+/*
+ * Dumps and traces of generated graphs, which a scripted collector moves. A failure names the seed.
  */
 #include "unit.h"
 

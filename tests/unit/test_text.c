@@ -1,6 +1,7 @@
 #include "unit.h"
 
 #include "base/text.h"
+#include "base/text_map.h"
 
 #define GRIN "\xf0\x9f\x98\x80"
 #define GRIN_IN_JVM "\xed\xa0\xbd\xed\xb8\x80"
@@ -45,9 +46,23 @@ TEST(shortening_cuts_between_characters)
 	assert_new_string(text_shorten("一二三四五六七八", 10), "一...七八");
 }
 
+TEST(names_with_one_hash_stay_apart_in_a_map)
+{
+	static const char one[] = "8yn0iYCKYHlIj4-BwPqk", other[] = "GReLUrM4wMqfg9yzV3KQ";
+	autotextmap struct text_map map = { 0 };
+
+	assert_int_equal(hash_text(one), hash_text(other));
+	*text_map_at(&map, one) = 1;
+	assert_null(text_map_find(&map, other));
+	*text_map_at(&map, other) = 2;
+	assert_int_equal(*text_map_at(&map, one), 1);
+	assert_int_equal(*text_map_at(&map, other), 2);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(names_with_one_hash_stay_apart_in_a_map),
 		cmocka_unit_test(printable_text_keeps_characters_and_escapes_the_rest),
 		cmocka_unit_test(utf8_keeps_controls_and_replaces_what_is_no_character),
 		cmocka_unit_test(shortening_cuts_between_characters),

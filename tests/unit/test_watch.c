@@ -141,7 +141,8 @@ TEST(a_trigger_fires_as_the_room_halves_and_then_rests)
 	assert_true(trigger_fires(&trigger, 0.8, 0.75, true, now_ns + 11 * MINUTE_NS));
 }
 
-/* A day in which every scan costs three times the first guess, and is taken as soon as it may be.
+/*
+ * A day in which every scan costs three times the first guess, and is taken as soon as it may be.
  */
 static void spend_a_day(uint64_t heap_bytes, enum scan_kind routine)
 {

@@ -18,6 +18,14 @@
 #define NEAR_BYTES (2 * KIB)
 #define PROOF_HEADERS 6
 
+/* The tests set LULL_SEED, so that a failure can be run again. */
+static uint64_t draw_seed(void)
+{
+	const char *given = getenv("LULL_SEED");
+
+	return given ? hash_text(given) : hash_mix(time_now_ns(), getpid());
+}
+
 struct sample_plan sample_plan_draw(double percent, uint64_t used_bytes)
 {
 	/* A share such as 0.1 is not exact in binary. */
@@ -26,7 +34,7 @@ struct sample_plan sample_plan_draw(double percent, uint64_t used_bytes)
 	slots = MAX(MIN(slots, used_bytes / (FEWEST_BLOCKS * block)), 1);
 	while (2 * block * WANTED_BLOCKS <= used_bytes / slots)
 		block *= 2;
-	return (struct sample_plan){ block, slots, hash_mix(time_now_ns(), getpid()) };
+	return (struct sample_plan){ block, slots, draw_seed() };
 }
 
 struct address_range sample_plan_next_block(const struct sample_plan *plan,
