@@ -83,6 +83,21 @@ def heaps(options: argparse.Namespace) -> None:
                             options.runs)
 
 
+def against_another_build(options: argparse.Namespace) -> None:
+    """A ratio above 1 says that this build is the faster."""
+    contenders = []
+    for own in CENSUS, SAMPLE, LIVE, DUMP:
+        own = dataclasses.replace(own, versus=None)
+        contenders += [own, dataclasses.replace(
+            own, name=f"{own.name}, the other build", versus=own,
+            command=own.command.replace("{lull}", str(options.against)))]
+    for shape in options.shape or SHAPES:
+        for collector in options.collector or COLLECTORS:
+            with workload(shape, collector, options.objects) as jvm:
+                measure(CENSUS, jvm)
+                contest(f"{shape}, {collector}, idle", contenders, jvm, options.runs)
+
+
 def empty(options: argparse.Namespace) -> None:
     for collector in options.collector or COLLECTORS:
         with workload("small", collector, 0) as jvm:
@@ -121,6 +136,8 @@ PARTS: dict[str, Callable[[argparse.Namespace], None]] = {
 def main(arguments: Sequence[str]) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--part", choices=PARTS, action="append")
+    parser.add_argument("--against", type=Path, metavar="LULL",
+                        help="compare with another build of lull, instead of running the parts")
     parser.add_argument("--shape", choices=SHAPES, action="append")
     parser.add_argument("--collector", choices=COLLECTORS, action="append")
     parser.add_argument("--state", choices=["idle", "allocating"], action="append")
@@ -131,6 +148,8 @@ def main(arguments: Sequence[str]) -> None:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     print(f"{jdks.newest().name}, Linux {os.uname().release}, {CORES} cores of "
           f"{model[1] if model else os.uname().machine}. Medians of {options.runs} runs.")
+    if options.against:
+        return against_another_build(options)
     for part in options.part or PARTS:
         PARTS[part](options)
 
