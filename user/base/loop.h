@@ -9,7 +9,8 @@ struct loop_guard {
 	uint64_t steps;
 };
 
-/* Brent's method: true only for a node met before, and within three times the steps to the first.
+/*
+ * Brent's method: true only for a node met before, and within three times the steps to the first.
  */
 static inline bool loop_closes(struct loop_guard *guard, vaddr_t node)
 {

@@ -7,7 +7,8 @@
 bool parse_count(const char *text, uint64_t *count) must_check;
 /* "500ms", "1.5s", "5m", "2h", "7d"; a bare number is seconds. */
 bool parse_duration(const char *text, uint64_t *ns) must_check;
-/* "512m", "1.5G", "64MiB", "64Mi", "64MB": all powers of 1024, as in -Xmx. A bare number is bytes.
+/*
+ * "512m", "1.5G", "64MiB", "64Mi", "64MB": all powers of 1024, as in -Xmx. A bare number is bytes.
  */
 bool parse_size(const char *text, uint64_t *bytes) must_check;
 /* "2", "0.5" or "2%": above 0, and at most 100. */

@@ -60,7 +60,8 @@ typedef VEC(struct region_counts) heap_counts;
 /* Lines the counts up with a new listing, and drops the segments that do not hold in it. */
 void heap_counts_carry_over(heap_counts *all, const struct heap_listing *listing);
 
-/* Drops the segments that a class unloaded since may have misled. Returns whether there were any.
+/*
+ * Drops the segments that a class unloaded since may have misled. Returns whether there were any.
  */
 bool heap_counts_drop_unloaded(heap_counts *all, struct classes *classes);
 

@@ -3,7 +3,8 @@
 
 #include "census/jobs.h"
 
-/* Adds the region's next jobs, which are like `job`. Returns whether they are to be the only ones.
+/*
+ * Adds the region's next jobs, which are like `job`. Returns whether they are to be the only ones.
  */
 bool plan_among_free_blocks(struct job_queue *queue, struct read_job job,
 			    const address_ranges *gaps);

@@ -19,7 +19,8 @@ static int verify(const struct region_reader *reader, const struct lane *lane, b
 	while (scan_retry(reader->scan, ret));
 	TRY(ret);
 	ret = gc_verify_free_blocks(gc, region);
-	/* There are too many to walk between two collections: what those promote may count twice.
+	/*
+	 * There are too many to walk between two collections: what those promote may count twice.
 	 */
 	if (ret == -ESTALE && parsed && reader->queue->urgency == HURRIED) {
 		lane->job->segment.approximate = true;

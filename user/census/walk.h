@@ -62,7 +62,8 @@ int walk_guess_start(struct walker *walker, struct walk *walk) must_check;
 /* Walks as far as the map's bitmap goes. */
 int walk_marked(struct walker *walker, struct walk *walk, const struct object_map *map) must_check;
 
-/* Walks the rest, checking each object before it counts it. On failure, all before `at` is right.
+/*
+ * Walks the rest, checking each object before it counts it. On failure, all before `at` is right.
  */
 int walk_carefully(struct walker *walker, struct walk *walk) must_check;
 

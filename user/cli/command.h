@@ -14,7 +14,8 @@ enum status {
 struct command {
 	const char *name;
 	const char *summary;
-	/* argv[0] is not used. With STATUS_FAILED and STATUS_USAGE it fills err, which main prints.
+	/*
+	 * argv[0] is not used. With STATUS_FAILED and STATUS_USAGE it fills err, which main prints.
 	 */
 	enum status (*run)(int argc, char **argv, struct error *err);
 };

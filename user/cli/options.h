@@ -61,8 +61,10 @@ struct syntax {
 	const struct argp_option *table;
 	const char *arguments, *help; /* as in struct argp */
 	bool (*offers)(const struct format *format); /* NULL if it has no --format */
-	/* Takes one of the command's own options. Returns a negative errno for a bad value.
-	 * Optional. */
+	/*
+	 * Takes one of the command's own options. Returns a negative errno for a bad value.
+	 * Optional.
+	 */
 	int (*take)(int key, const char *value, void *own, struct error *err);
 	size_t files; /* how many it takes in place of a JVM */
 	bool takes_jvms; /* any number, each through take() as 'p' */

@@ -21,7 +21,8 @@ struct report {
 	size_t rows; /* of the terminal, or 0 */
 };
 
-/* Writes a recording as it happens. begin() returns the state that the others get, and end() frees.
+/*
+ * Writes a recording as it happens. begin() returns the state that the others get, and end() frees.
  */
 struct recording_writer {
 	void *(*begin)(const struct recording_header *header, FILE *out);

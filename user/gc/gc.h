@@ -23,7 +23,8 @@
 /* What a collector manages as a unit: a page, a region, a space; or one humongous object. */
 struct region {
 	vaddr_t start, end, top;
-	/* Where two listings agree on start and stamp, what lay below the earlier top has not
+	/*
+	 * Where two listings agree on start and stamp, what lay below the earlier top has not
 	 * moved.
 	 */
 	uint64_t stamp;
@@ -111,8 +112,7 @@ struct gc {
 	struct clock clock;
 	bool generational; /* for collectors that report phases */
 	bool ageless; /* neither its objects nor its regions have an age */
-	struct offset_table
-		offsets; /* of the regions with has_hidden_dead; known after a listing */
+	struct offset_table offsets; /* see has_hidden_dead; known after a listing */
 	struct map words; /* see managers.h */
 	/*
 	 * The rest is for references.h alone. The JVM's own heap addresses, such as a TLAB's, are
@@ -239,7 +239,8 @@ static inline const char *gc_name(const struct gc *gc)
 uint64_t gc_newly_allocated(const struct heap_listing *listing);
 bool gc_has_eden(const struct heap_listing *listing);
 
-/* For back ends: makes the map a cleared bitmap from `start` to marked_end, and returns its words.
+/*
+ * For back ends: makes the map a cleared bitmap from `start` to marked_end, and returns its words.
  */
 uint64_t *object_map_clear(struct object_map *map, vaddr_t start, vaddr_t marked_end,
 			   uint32_t shift);

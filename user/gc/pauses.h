@@ -1,4 +1,5 @@
-/* The JVM's own count of collections, as a sequence lock for collectors that move only in pauses.
+/*
+ * The JVM's own count of collections, as a sequence lock for collectors that move only in pauses.
  */
 #pragma once
 
@@ -28,7 +29,8 @@ int pauses_quiet(const struct vm *vm, const struct pauses *pauses,
 int pauses_move_seq(const struct vm *vm, const struct pauses *pauses,
 		    uint64_t *move_seq) must_check;
 
-/* Ends a read that began with pauses_quiet(): `result` if no collection began since, else -EBUSY.
+/*
+ * Ends a read that began with pauses_quiet(): `result` if no collection began since, else -EBUSY.
  */
 int pauses_confirm(const struct vm *vm, const struct pauses *pauses, struct pause_count count,
 		   int result) must_check;

@@ -43,6 +43,7 @@ static inline bool heap_holds(const struct heap *heap, vaddr_t address)
 	return region_index_find(&heap->regions, address) != NO_REGION;
 }
 
-/* The class of the object with this head, or NULL. Sets *bytes to its size, or to 0 if it is none.
+/*
+ * The class of the object with this head, or NULL. Sets *bytes to its size, or to 0 if it is none.
  */
 const struct klass *heap_class_of(const struct heap *heap, const uint8_t *head, uint64_t *bytes);

@@ -71,7 +71,8 @@ struct class_layout {
 	uint32_t first_references[FEW_REFERENCES];
 	uint8_t element; /* enum basic_type, of an array */
 	uint32_t frames_sp_offset, frames_size_offset; /* of a stack chunk's two fields */
-	/* Outside the heap. The first is 0 for a class of the CDS archive that is not loaded yet.
+	/*
+	 * Outside the heap. The first is 0 for a class of the CDS archive that is not loaded yet.
 	 */
 	vaddr_t mirror_slot, constants_slot;
 };

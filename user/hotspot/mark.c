@@ -38,7 +38,8 @@ static struct mark of_header(const struct mark_layout *at, enum lock_state lock,
 			      header >> at->hash_shift & at->hash_mask };
 }
 
-/* A dead object can point to a monitor that was freed. A real header is unlocked, and has no more.
+/*
+ * A dead object can point to a monitor that was freed. A real header is unlocked, and has no more.
  */
 static struct mark of_displaced(const struct mark_layout *at, enum lock_state lock, uint64_t header)
 {
@@ -76,7 +77,8 @@ struct mark mark_decode(const struct mark_layout *at, vaddr_t object, uint64_t w
 		if (mem_u64(at->mem, inflated ? word - TAG_MONITOR + at->monitor_header : word,
 			    &header) < 0)
 			header = 0;
-		/* The frame or the monitor holds this object's header only while the word says so.
+		/*
+		 * The frame or the monitor holds this object's header only while the word says so.
 		 */
 		mark = (struct mark){ lock };
 		if (mem_u64(at->mem, object, &word) < 0)

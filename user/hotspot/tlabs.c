@@ -24,7 +24,8 @@ static const struct vm_need tlab_needs[] = {
 
 int tlab_layout_read(const struct vm *vm, struct tlab_layout *at, struct error *err)
 {
-	/* Room for an int[]; later for a bare Object, unless the alignment leaves no gap so small.
+	/*
+	 * Room for an int[]; later for a bare Object, unless the alignment leaves no gap so small.
 	 */
 	uint64_t filler_words = vm->jdk < FIRST_JDK_WITH_SMALL_RESERVE ?
 					howmany(vm->layout.length_offset + 4, 8) :
@@ -41,8 +42,10 @@ int tlab_layout_read(const struct vm *vm, struct tlab_layout *at, struct error *
 		return vm_read_failed(vm, ret, "the TLAB settings", err);
 	at->reserve_bytes = align_up(8 * MAX(prefetch_words, filler_words), vm->layout.alignment);
 	at->heap_lock = heap_lock_find(vm);
-	/* JVMTI's allocation sampling pulls _end back; the unexported word after it is the real
-	 * one. */
+	/*
+	 * JVMTI's allocation sampling pulls _end back; the unexported word after it is the real
+	 * one.
+	 */
 	if (vm->jdk >= 11)
 		at->end += 8;
 	if (MAX(MAX(at->start, at->top), at->end) > 32)

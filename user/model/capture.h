@@ -111,7 +111,8 @@ struct capture_quality {
 	note_list notes;
 	uint64_t bytes_read, bytes_skipped, collections_during, events_lost;
 	uint64_t duration_ns;
-	/* Only in a sample: the share drawn, and the upper bound for a class that it did not meet.
+	/*
+	 * Only in a sample: the share drawn, and the upper bound for a class that it did not meet.
 	 */
 	double sample_percent;
 	uint64_t sample_unseen_bytes;

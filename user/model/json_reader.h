@@ -1,4 +1,5 @@
-/* Taking typed values out of parsed JSON. The first fault is kept, and reading goes on harmlessly.
+/*
+ * Taking typed values out of parsed JSON. The first fault is kept, and reading goes on harmlessly.
  */
 #pragma once
 

@@ -34,8 +34,10 @@ static bool take_number(char **text, const char *ends, uint64_t *number)
 	return true;
 }
 
-/* Drops the blanks around a name, and its module: " (java.base@21.0.10)". A module alone is no
- * name. */
+/*
+ * Drops the blanks around a name, and its module: " (java.base@21.0.10)". A module alone is no
+ * name.
+ */
 static char *trim_name(char *name)
 {
 	char *end = strchr(name, '\0'), *open;

@@ -9,7 +9,8 @@
  */
 char *class_display_name(const char *jcmd_name) never_null;
 
-/* Drops, in place, the serial numbers that generated classes in a name or a frame get in one run.
+/*
+ * Drops, in place, the serial numbers that generated classes in a name or a frame get in one run.
  */
 void name_drop_serials(char *name);
 

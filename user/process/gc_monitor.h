@@ -15,7 +15,7 @@ extern const uint64_t pause_bounds_ns[PAUSE_BUCKETS - 1];
 
 /* The collections of one of the JVM's memory managers since the GC monitor began. */
 struct manager_tally {
-	const char *name; /* lasts as long as the JVM */
+	const char *name; /* lasts until jvm_close() */
 	bool is_cycle; /* else they are pauses */
 	uint64_t began_ns; /* of the one under way, or 0 */
 	uint64_t count, total_ns, buckets[PAUSE_BUCKETS];
@@ -39,8 +39,7 @@ struct gc_monitor {
 	uint64_t out_of_memory_errors, out_of_memory_ns; /* the latter is the last one's time */
 	bool exiting;
 	bool collected; /* since the last usage reading */
-	uint64_t polled_collections; /* a collection is news only once, whether it got a usage
-					reading or not */
+	uint64_t polled_collections; /* so that each collection is news only once */
 	struct heap_usage heap;
 	uint64_t old_cycles; /* usage readings that found garbage gone from the old generation */
 };

@@ -12,7 +12,8 @@ enum fixup_role {
 	FIXUP_FRAME_HALF,
 };
 
-/* A reference that is read again when its target moves. While it is stale, its target is unknown.
+/*
+ * A reference that is read again when its target moves. While it is stale, its target is unknown.
  */
 struct fixup {
 	vaddr_t slot;

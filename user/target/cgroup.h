@@ -20,7 +20,8 @@ struct cgroup_memory cgroup_memory(const struct process *process);
 
 enum { GAUGE_USAGE, GAUGE_LIMIT, GAUGE_STAT, GAUGE_KILLS, NR_GAUGE_FILES };
 
-/* The same group's files, kept open: cheap to read again, and readable after the process is gone.
+/*
+ * The same group's files, kept open: cheap to read again, and readable after the process is gone.
  */
 struct cgroup_gauge {
 	int fds[NR_GAUGE_FILES];
@@ -30,7 +31,8 @@ struct cgroup_gauge {
 void cgroup_gauge_open(const struct process *process, struct cgroup_gauge *gauge);
 void cgroup_gauge_close(struct cgroup_gauge *gauge);
 
-/* Here usage is the working set: it leaves out the idle page cache, which the kernel drops first.
+/*
+ * Here usage is the working set: it leaves out the idle page cache, which the kernel drops first.
  */
 struct cgroup_memory cgroup_gauge_read(const struct cgroup_gauge *gauge);
 

@@ -40,8 +40,10 @@ int process_exit_status(const struct process *process, int exit_fd)
 	for (int field = 3; at && field <= STAT_EXIT_CODE; field++)
 		at = strchr(at + 1, ' ');
 	status = at ? (int)strtol(at, NULL, 10) : -1;
-	/* A zombie's file shows 0 to whoever may not trace it, which takes root once its memory is
-	 * gone. */
+	/*
+	 * A zombie's file shows 0 to whoever may not trace it, which takes root once its memory is
+	 * gone.
+	 */
 	if (status > 0 || (status == 0 && geteuid() == 0))
 		return status;
 	return ioctl(exit_fd, GET_INFO, &info) == 0 && info.mask & INFO_EXIT ? info.exit_code : -1;

@@ -14,8 +14,10 @@ Elf *elf_begin_untrusted(int fd)
 
 	if (pread(fd, &header, sizeof(header), 0) != sizeof(header))
 		return NULL;
-	/* libelf allocates for all sections or segments at once, and an extended count can be
-	 * billions. */
+	/*
+	 * libelf allocates for all sections or segments at once, and an extended count can be
+	 * billions.
+	 */
 	if (header.e_ident[EI_CLASS] != ELFCLASS64 || (header.e_shoff && !header.e_shnum) ||
 	    header.e_phnum > MAX_SEGMENTS)
 		return NULL;

@@ -11,7 +11,8 @@
  */
 Elf *elf_begin_untrusted(int fd);
 
-/* The text at `offset` in a table of strings; NULL if it is not there, or is longer than any name.
+/*
+ * The text at `offset` in a table of strings; NULL if it is not there, or is longer than any name.
  */
 const char *elf_string(const Elf_Data *table, size_t offset);
 

@@ -152,13 +152,15 @@ static int rescan_if_filling(struct tracer *t, const struct anchor *anchor)
 	return 1;
 }
 
-/* A field that is simply rewritten all the time is not chased, or each of its values would count.
+/*
+ * A field that is simply rewritten all the time is not chased, or each of its values would count.
  */
 static bool worth_chasing(const struct tracer *t)
 {
 	if (t->chase.tries && t->chase.met_unlinked)
 		return t->chase.tries < TRIES_AFTER_UNLINKED;
-	/* An object that is newer than the listing heads no backlog, and each costs a new listing.
+	/*
+	 * An object that is newer than the listing heads no backlog, and each costs a new listing.
 	 */
 	return !t->chase.tries || (t->chase.tries < TRIES_AFTER_DEAD_END && !t->chase.met_stray &&
 				   t->visited - t->chase.visited_before <= 2);

@@ -245,7 +245,8 @@ static int drop_moved(struct tracer *t, const struct heap_listing *before, bool 
 	return 1;
 }
 
-/* Strays that have not moved are in regions that the new listing has, if they are objects at all.
+/*
+ * Strays that have not moved are in regions that the new listing has, if they are objects at all.
  */
 static void place_strays(struct tracer *t)
 {

@@ -159,7 +159,8 @@ void slots_rewind(struct tracer *t, enum slot_flags unsettled)
 		size_t kept = 0;
 
 		if (t->committing) {
-			/* The slots before the batch stay counted, unless they led to old objects.
+			/*
+			 * The slots before the batch stay counted, unless they led to old objects.
 			 */
 			for (size_t i = 0; unsettled && i < work->slots.len; i++) {
 				struct slot again = work->slots.items[i];

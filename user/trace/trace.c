@@ -11,7 +11,8 @@
 #include "trace/prune.h"
 #include "trace/tracer.h"
 
-/* Young objects are committed in batches after this many collections, and this share of the time.
+/*
+ * Young objects are committed in batches after this many collections, and this share of the time.
  */
 #define FUTILE_EPOCHS 20
 #define FUTILE_SHARE 10
@@ -203,7 +204,8 @@ static void tracer_free(struct tracer *t)
 	heap_close(&t->heap);
 }
 
-/* -E_NEXT_ROUND, if `may_give_up`: the result would be approximate, and another attempt may not be.
+/*
+ * -E_NEXT_ROUND, if `may_give_up`: the result would be approximate, and another attempt may not be.
  */
 static int attempt(struct run *run, struct summary *summary, bool may_give_up,
 		   struct capture *capture, struct error *err)

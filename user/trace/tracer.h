@@ -42,7 +42,8 @@ struct block {
 	uint32_t *queue; /* marked, and yet to be visited: node << PLACE_BITS | place */
 	uint32_t queued, queue_cap;
 	bool young; /* all young blocks are dropped together */
-	/* 1 if young; 2 if old and humongous, and so freed at any time. Slots into these are kept.
+	/*
+	 * 1 if young; 2 if old and humongous, and so freed at any time. Slots into these are kept.
 	 */
 	uint8_t watched;
 	bool needs_rescan; /* it points into old blocks that were dropped */
@@ -150,7 +151,8 @@ struct tracer {
 	struct window window, lone_window, slot_window; /* for a block, one object, and slots */
 	const struct region *region; /* the last that was looked up, or NULL */
 	VEC(uint32_t) touched_sites;
-	/* References out of the block that is being drained, held back so that their waits overlap.
+	/*
+	 * References out of the block that is being drained, held back so that their waits overlap.
 	 */
 	struct outgoing {
 		vaddr_t slot, target;
@@ -207,7 +209,8 @@ int window_fill(struct tracer *t, struct window *window, vaddr_t start, vaddr_t 
 /* What a slot holds, as up to two addresses. Returns how many. */
 int tracer_decode(struct tracer *t, uint64_t word, uint8_t flags, vaddr_t found[2]) must_check;
 int tracer_read_slot(struct tracer *t, const struct slot *slot, vaddr_t found[2]) must_check;
-/* The class and size of the object with that head. NULL for a filler; if it is none, 0 bytes too.
+/*
+ * The class and size of the object with that head. NULL for a filler; if it is none, 0 bytes too.
  */
 const struct klass *tracer_class(struct tracer *t, const uint8_t *head, uint64_t *bytes);
 

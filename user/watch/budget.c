@@ -97,8 +97,10 @@ bool jvm_budget_affords(const struct jvm_budget *jvm_budget, const struct budget
 {
 	double cost_ns = jvm_budget_predict(jvm_budget, kind, heap_bytes);
 
-	/* What costs more than a full JVM's budget holds runs up a debt, and so is taken more
-	 * seldom. */
+	/*
+	 * What costs more than a full JVM's budget holds runs up a debt, and so is taken more
+	 * seldom.
+	 */
 	if (kind == SCAN_TRACE)
 		return jvm_budget->savings_ns >= MIN(cost_ns, budget->rate * SAVINGS_NS);
 	return jvm_budget->routine_ns >= MIN(cost_ns, 0.99 * routine_cap_ns(jvm_budget, budget));

@@ -10,10 +10,10 @@ const char *const trigger_reasons[] = { "", "the heap is nearly full after a col
 					"the cgroup is near its memory limit",
 					"the JVM threw an OutOfMemoryError" };
 
-bool trigger_fires(struct trigger *trigger, double level, double threshold, bool solvent,
+bool trigger_fires(struct trigger *trigger, double level, double threshold, bool has_savings,
 		   uint64_t now_ns)
 {
-	if (solvent && now_ns - trigger->fired_ns >= REST_NS)
+	if (has_savings && now_ns - trigger->fired_ns >= REST_NS)
 		trigger->burst = 0;
 	if (level < threshold || trigger->burst == MAX_BURST ||
 	    (trigger->burst && level <= (trigger->level + 1) / 2))

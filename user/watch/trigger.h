@@ -17,7 +17,7 @@ struct trigger {
 
 /*
  * Levels are shares of the limit. It fires at the threshold, and up to three more times, each when
- * half of the remaining room is gone. It starts over after ten minutes, if `solvent`.
+ * half of the remaining room is gone. It starts over after ten minutes, if `has_savings`.
  */
-bool trigger_fires(struct trigger *trigger, double level, double threshold, bool solvent,
+bool trigger_fires(struct trigger *trigger, double level, double threshold, bool has_savings,
 		   uint64_t now_ns);

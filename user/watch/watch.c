@@ -39,8 +39,10 @@ struct loop {
 	uint64_t find_ns, pages_ns, prune_ns; /* when each is next due */
 };
 
-/* A dead JVM keeps its pid until its workers are done, or their pages would pass for the next
- * one's. */
+/*
+ * A dead JVM keeps its pid until its workers are done, or their pages would pass for the next
+ * one's.
+ */
 static bool is_watched(const struct watch *watch, int pid)
 {
 	vec_for_each(watched, &watch->jvms)
@@ -274,7 +276,8 @@ int watch_run(const struct watch_settings *settings, const volatile sig_atomic_t
 	/* Each JVM takes about twenty. */
 	getrlimit(RLIMIT_NOFILE, &files);
 	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
-	/* A batch process takes the CPU from no other on waking, and lull is woken within a pause.
+	/*
+	 * A batch process takes the CPU from no other on waking, and lull is woken within a pause.
 	 */
 	sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){ 0 });
 	signal(SIGPIPE, SIG_IGN);

@@ -32,7 +32,7 @@ struct watched_jvm {
 	struct cgroup_memory cgroup_now;
 	uint64_t cgroup_kills, cgroup_kills_seen;
 	bool passed_over; /* a collection since the last usage reading got none */
-	uint64_t survived; /* the last collection that was looked after */
+	uint64_t survived; /* what was in use after the last collection that got a usage reading */
 	uint64_t errors_answered, earlier_old_cycles, earlier_errors;
 	struct jvm_budget budget;
 	uint64_t began_ns, captured_ns;
@@ -45,7 +45,8 @@ struct watched_jvm {
 	unsigned failed_usage_reads; /* in a row, and not for a pause */
 };
 
-/* -ENOENT if it is no JVM, -ESRCH if it is gone or passes no filter, -E_STARTING if it is starting.
+/*
+ * -ENOENT if it is no JVM, -ESRCH if it is gone or passes no filter, -E_STARTING if it is starting.
  */
 int watched_jvm_open(struct watch *watch, int pid, struct watched_jvm **out,
 		     struct error *err) must_check;

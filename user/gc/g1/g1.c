@@ -140,8 +140,10 @@ static int list_regions(struct g1 *g1, struct heap_listing *listing, uint64_t us
 		enum g1_kind kind = g1_kind_of(g1, g1_record(g1, i));
 		struct region region;
 
-		/* A continuation alone belongs to an object that was being set up as the copy
-		 * passed. */
+		/*
+		 * A continuation alone belongs to an object that was being set up as the copy
+		 * passed.
+		 */
 		if (kind == G1_FREE || kind == G1_CONTINUED)
 			continue;
 		if (kind == G1_BAD || load_u64(g1_record(g1, i), g1->at.bottom) != g1_bottom(g1, i))
@@ -212,7 +214,8 @@ static int g1_list_heap(struct gc *gc, enum urgency urgency, struct heap_listing
 	return marking == clock_epoch(&gc->clock, EPOCH_METADATA) ? ret : -EBUSY;
 }
 
-/* Its class is set last, after a body that can take a second to clear. Until then it is not there.
+/*
+ * Its class is set last, after a body that can take a second to clear. Until then it is not there.
  */
 static int drop_if_unborn(const struct gc *gc, const struct region *region, struct object_map *map)
 {

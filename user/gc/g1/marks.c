@@ -10,7 +10,8 @@
 #define FIRST_JDK_WITH_ONE_BITMAP 20
 #define FIRST_JDK_WITH_BIASED_OFFSETS 23
 
-/* A bitmap starts with the heap's start and size and its shift; then come its bits and their count.
+/*
+ * A bitmap starts with the heap's start and size and its shift; then come its bits and their count.
  */
 static vaddr_t bits_at(const struct g1 *g1, const uint8_t *marker, size_t at)
 {
@@ -110,7 +111,8 @@ static bool find_limit(struct g1 *g1)
 	return false;
 }
 
-/* Each region points to the offset table, which has the heap's start and size, and then its bytes.
+/*
+ * Each region points to the offset table, which has the heap's start and size, and then its bytes.
  */
 static void find_offsets(struct g1 *g1)
 {

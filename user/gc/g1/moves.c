@@ -47,8 +47,10 @@ static bool has_mark_start(const struct g1 *g1, size_t index, const uint8_t *rec
 	return g1->gc.vm->jdk == 21 && load_u64(record, limit - 8) > bottom;
 }
 
-/* JDK 21 ends a cycle by taking that top from every region, well after the collection called
- * Cleanup. */
+/*
+ * JDK 21 ends a cycle by taking that top from every region, well after the collection called
+ * Cleanup.
+ */
 static bool cycle_has_ended(const struct g1 *g1)
 {
 	size_t lost = 0;
@@ -116,7 +118,8 @@ uint64_t g1_stamp(const struct g1 *g1, size_t index, const uint8_t *record,
 	if (g1_counts_frees(g1))
 		return hash_mix(hash_mix(stamp, clock_epoch(clock, EPOCH_OLD)),
 				clock_frees(clock, index));
-	/* Any pause can free a humongous object, and the next can take its place before the look.
+	/*
+	 * Any pause can free a humongous object, and the next can take its place before the look.
 	 */
 	if (kind == G1_HUMONGOUS || garbage_in(g1, index, record) == UNKNOWN)
 		return hash_mix(stamp, pauses.all);

@@ -70,7 +70,8 @@ int serial_list_young(struct spaces *spaces, struct pause_count count, struct he
 	for (int i = 0; i < NR_YOUNG_SPACES; i++)
 		TRY(spaces_add_young(spaces, i, count, listing));
 	spaces_total_young(listing);
-	/* The releases that keep this count take a young and a full collection in one pause as one.
+	/*
+	 * The releases that keep this count take a young and a full collection in one pause as one.
 	 */
 	if (serial->statistics != UNKNOWN)
 		TRY(mem_u32(mem,

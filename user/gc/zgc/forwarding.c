@@ -67,8 +67,10 @@ int z_forwarding_of(const struct zgc *z, const struct z_page *page, struct z_cyc
 
 	if (z->variant == Z_11) {
 		*forwarding = forwarding_in(page);
-		/* A pinned page outlives its relocation, and its table holds until the next mark
-		 * end. */
+		/*
+		 * A pinned page outlives its relocation, and its table holds until the next mark
+		 * end.
+		 */
 		return page->entries && page->seqnum < z_last_marked(cycle) &&
 		       (cycle.phase == Z_RELOCATE || (cycle.phase == Z_MARK && page->pinned));
 	}
@@ -240,7 +242,8 @@ static int load_copies(struct zgc *z, unsigned generation, struct z_cycle cycle,
 		       enum urgency urgency, vaddr_t start, vaddr_t end)
 {
 	struct z_copies *copies = &z->copies[generation];
-	/* A finished relocation's tables stay as they are; an unfinished one's, only for a listing.
+	/*
+	 * A finished relocation's tables stay as they are; an unfinished one's, only for a listing.
 	 */
 	uint64_t key = z_last_marked(cycle) + 1ULL, key_in_listing = key + (z->listings << 32);
 
@@ -252,7 +255,8 @@ static int load_copies(struct zgc *z, unsigned generation, struct z_cycle cycle,
 		vec_for_each(each, &copies->forwardings)
 			if (each->refcount)
 				copies->key = key_in_listing;
-		/* In a running JVM it began after the listing, so none of its copies is in the
+		/*
+		 * In a running JVM it began after the listing, so none of its copies is in the
 		 * listing.
 		 */
 		if (copies->key != key && urgency != FROZEN)

@@ -126,7 +126,8 @@ static int read_addresses(struct zgc *z)
 	}
 	if (mask < GIB || mask >= 1ULL << 45)
 		return -ERANGE;
-	/* One generation maps its heap thrice. Outside marking the JVM uses the remapped mapping.
+	/*
+	 * One generation maps its heap thrice. Outside marking the JVM uses the remapped mapping.
 	 */
 	z->base = z->gc.address_base = (mask + 1) << (z->variant == Z_GENERATIONAL ? 0 : 2);
 	z->gc.address_mask = mask;
@@ -167,8 +168,10 @@ static bool find_relocation_set(const struct zgc *z, const uint8_t *heap, size_t
 	return matches == 1;
 }
 
-/* Both are embedded in the ZHeap, unexported. Each holds the allocator's and the page table's
- * address. */
+/*
+ * Both are embedded in the ZHeap, unexported. Each holds the allocator's and the page table's
+ * address.
+ */
 static int find_generations(struct zgc *z)
 {
 	const struct vm *vm = z->gc.vm;
@@ -222,7 +225,8 @@ int z_layout_read(struct zgc *z, struct error *err)
 	z->gc.generational = z->variant == Z_GENERATIONAL;
 	z->heap = vm->heap + at->heap;
 	z->medium_shift = medium_shift(z);
-	/* Since ranges hold sizes, a page also has a pointer to its partitions before the live map.
+	/*
+	 * Since ranges hold sizes, a page also has a pointer to its partitions before the live map.
 	 */
 	at->page_live_map = at->page_top + (at->range_size == UNKNOWN ? 8 : 16);
 	at->forwarding_page = at->forwarding_length + 8;

@@ -95,8 +95,10 @@ static int of_marked_page(const struct lookup *at)
 		at->map->approximate = true;
 		return at->urgency == PATIENT || page->pinned ? -E_DEFERRED : one_after_another(at);
 	}
-	/* A relocation that began after the listing leaves the old copies whole until the page is
-	 * freed. */
+	/*
+	 * A relocation that began after the listing leaves the old copies whole until the page is
+	 * freed.
+	 */
 	if (at->urgency != FROZEN && !page->pinned)
 		return z_live_map_use(at->z, page, at->map);
 	forwarded = z_forwarding_of(at->z, page, cycle, &forwarding);
@@ -182,7 +184,8 @@ static int of_survivor_page(const struct lookup *at)
 
 	if (any)
 		return any;
-	/* Ageing zeroes the map's seqnum and leaves the rest. A page used again keeps old counts.
+	/*
+	 * Ageing zeroes the map's seqnum and leaves the rest. A page used again keeps old counts.
 	 */
 	if (page->live.seqnum)
 		return one_after_another(at);

@@ -57,7 +57,8 @@ static bool is_in_use(const struct zgc *z, const struct z_page *page)
 	return z->variant != Z_11 || page->refcount > 0;
 }
 
-/* Empty pages are freed, and their objects deleted, outside pauses: read the entries on both sides.
+/*
+ * Empty pages are freed, and their objects deleted, outside pauses: read the entries on both sides.
  */
 static int list_granules(const struct zgc *z, size_t first, size_t count, vaddr_t *previous,
 			 z_pages *pages)
@@ -91,8 +92,10 @@ static int list_granules(const struct zgc *z, size_t first, size_t count, vaddr_
 			continue;
 		if (!sane)
 			return -EBADMSG;
-		/* Not at its first granule: it is being entered or removed, and holds nothing
-		 * alive. */
+		/*
+		 * Not at its first granule: it is being entered or removed, and holds nothing
+		 * alive.
+		 */
 		if (z_granule_of(z, page.start) != first + granules.items[i])
 			continue;
 		/* The page before it was freed as the copy passed. */

@@ -75,8 +75,10 @@ static const struct z_forwarding *leaving_by(const struct relocations *relocatio
 		const struct z_forwarding *forwarding =
 			index ? &relocations->lists[i].items[*index] : NULL;
 
-		/* A newer page at the same address has nothing to do with it, unless it is in
-		 * place. */
+		/*
+		 * A newer page at the same address has nothing to do with it, unless it is in
+		 * place.
+		 */
 		if (forwarding && (forwarding->refcount < 0 ||
 				   (i == page->generation && page->seqnum < state->of[i].seqnum)))
 			return forwarding;

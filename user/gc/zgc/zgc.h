@@ -51,7 +51,8 @@ static inline uint32_t z_relocations(struct z_cycle cycle)
 	return cycle.seqnum - 1 - (cycle.phase != Z_RELOCATE);
 }
 
-/* With two generations a pointer has one of bits 12 to 15 set, and its address starts above that.
+/*
+ * With two generations a pointer has one of bits 12 to 15 set, and its address starts above that.
  */
 static inline unsigned z_colour_number(uint64_t pointer)
 {
@@ -187,7 +188,8 @@ static inline bool z_entry_decode(const struct zgc *z, uint64_t word, struct z_e
 /* layout.c */
 int z_layout_read(struct zgc *z, struct error *err) must_check;
 int z_state_read(const struct zgc *z, struct z_state *state) must_check;
-/* Ends a read that began with z_state_read(): `result` if no phase has changed since, else -EBUSY.
+/*
+ * Ends a read that began with z_state_read(): `result` if no phase has changed since, else -EBUSY.
  */
 int z_state_confirm(const struct zgc *z, const struct z_state *state, int result) must_check;
 int z_capacity_read(const struct zgc *z, uint64_t *capacity, uint64_t *max_capacity) must_check;
