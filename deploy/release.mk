@@ -44,7 +44,7 @@ deb: $(BUILD)/static/lull $(HELP_FILES)
 	$(MAKE) install DESTDIR=$(DEB_ROOT) PREFIX=/usr PROGRAM=$< ZSH_FOLDER=vendor-completions
 	gzip -9n $(DEB_ROOT)/usr/share/man/man1/lull.1
 	install -D -m 755 -t $(DEB_ROOT)/DEBIAN deploy/deb/prerm
-	install -D -m 644 -t $(DEB_ROOT)/usr/share/doc/lull README.md
+	install -D -m 644 -t $(DEB_ROOT)/usr/share/doc/lull README.md CHANGELOG.md
 	install -D -m 644 -t $(DEB_ROOT)/usr/share/doc/lull/docs docs/*.md docs/*.png
 	cat LICENSE deploy/deb/libraries >$(DEB_ROOT)/usr/share/doc/lull/copyright
 	printf '%s\n' 'Package: lull' 'Version: $(VERSION)' 'Maintainer: $(MAINTAINER)' \
