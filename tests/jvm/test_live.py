@@ -202,6 +202,12 @@ def test_local_deep_in_a_thread_that_is_running():
         assert instances_by_root(trace(jvm), "Leaks$Busy") == {"thread busy": COUNT}
 
 
+def test_a_subclass_does_not_rename_its_thread():
+    with leaky(pairs.ANY) as jvm:
+        jvm.ask(f"subclass {COUNT}")
+        assert instances_by_root(trace(jvm), "Leaks$Local") == {"thread worker": COUNT}
+
+
 def test_half_of_a_native_pointer_is_no_reference():
     """Half of any other word may be one that compiled code has spilled."""
     with leaky(pairs.ANY) as jvm:

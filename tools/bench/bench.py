@@ -88,6 +88,9 @@ def against_another_build(options: argparse.Namespace) -> None:
     contenders = []
     for own in CENSUS, SAMPLE, LIVE, DUMP:
         own = dataclasses.replace(own, versus=None)
+        # A virtual machine can be slow to hand out page cache that has been idle.
+        if own.command == DUMP.command:
+            contenders.append(dataclasses.replace(own, name="a first dump, to warm up"))
         contenders += [own, dataclasses.replace(
             own, name=f"{own.name}, the other build", versus=own,
             command=own.command.replace("{lull}", str(options.against)))]

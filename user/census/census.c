@@ -158,7 +158,7 @@ static enum urgency urgency_of(const struct census *census)
 {
 	enum urgency urgency = scan_urgency(census->scan);
 
-	if (urgency == PATIENT && census->queue.sample.slots > 1 &&
+	if (urgency == PATIENT && census->queue.sample.cell_blocks > 1 &&
 	    gc_has_free_blocks(census->scan->gc) && census->rounds >= ROUNDS_FOR_FREE_BLOCKS)
 		return HURRIED;
 	return urgency;
@@ -204,7 +204,7 @@ static int run_round(struct census *census, struct error *err)
 							  &census->move_seq, err) :
 				  scan_list_heap(census->scan, &census->listing, err));
 	heap_counts_carry_over(&census->counts, &census->listing);
-	if (census->percent > 0 && !census->queue.sample.slots)
+	if (census->percent > 0 && !census->queue.sample.cell_blocks)
 		census->queue.sample = sample_plan_draw(census->percent, census->listing.used);
 	census->queue.urgency = urgency_of(census);
 	TRY(find_holes(census));

@@ -73,8 +73,8 @@ static void add_segment(const struct segment *segment, const struct sample_plan 
 		of->overhang_squares += overhang * overhang;
 		sums_add(&of->instances, hit->instances, hit->guessed);
 		sums_add(&of->bytes, (double)hit->bytes, hit->guessed);
-		of->in[generation].instances += (double)plan->slots * hit->instances;
-		of->in[generation].bytes += (double)(plan->slots * hit->bytes);
+		of->in[generation].instances += (double)plan->cell_blocks * hit->instances;
+		of->in[generation].bytes += (double)(plan->cell_blocks * hit->bytes);
 	}
 }
 
@@ -86,13 +86,14 @@ static void add_segment(const struct segment *segment, const struct sample_plan 
 static struct interval interval_of(struct cell_sums *sums, const struct sample_plan *plan,
 				   double full, double stale, uint64_t figure)
 {
-	double slots = (double)plan->slots, estimate = (double)figure, variance, down, up;
+	double cell_blocks = (double)plan->cell_blocks, estimate = (double)figure, variance, down,
+	       up;
 
 	close_cell(sums, false);
-	variance = slots * slots * sums->squares / 2;
-	down = Z_95 * (slots - 1) * sums->largest;
-	up = Z_95 * (slots - 1) * MAX(full, sums->largest) / 2;
-	down = Z_95 * sqrt(variance + down * down) + stale * slots * sums->guessed;
+	variance = cell_blocks * cell_blocks * sums->squares / 2;
+	down = Z_95 * (cell_blocks - 1) * sums->largest;
+	up = Z_95 * (cell_blocks - 1) * MAX(full, sums->largest) / 2;
+	down = Z_95 * sqrt(variance + down * down) + stale * cell_blocks * sums->guessed;
 	up = Z_95 * (up + sqrt(variance + up * up));
 	return (struct interval){
 		(uint64_t)MIN(
@@ -128,7 +129,7 @@ static void set_intervals(const struct gc *gc, const struct sample_plan *plan, s
 {
 	double block = (double)plan->block_bytes, guessed_bytes;
 	double stale = stale_share(gc, all, &guessed_bytes);
-	double stale_bytes = (double)plan->slots * stale * guessed_bytes;
+	double stale_bytes = (double)plan->cell_blocks * stale * guessed_bytes;
 
 	if (stale_bytes > NOTABLE_STALE_SHARE * (double)capture->heap.used)
 		capture_note(capture, NOTE_WIDE_INTERVALS,
@@ -183,7 +184,7 @@ void summary_of_sample(const struct summary *summary, heap_counts *all,
 			add_segment(segment, plan, capture->regions.items[i].generation, by_class);
 	}
 	fill_classes(gc, plan, by_class, capture);
-	capture->quality.sample_percent = 100 / (double)plan->slots;
+	capture->quality.sample_percent = 100 / (double)plan->cell_blocks;
 	capture->quality.sample_unseen_bytes =
 		(uint64_t)(Z_95 * Z_95 *
 			   (double)(sample_plan_cell_bytes(plan) - plan->block_bytes));

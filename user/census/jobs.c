@@ -14,7 +14,8 @@ static void plan_gap(struct job_queue *queue, struct read_job job)
 
 	job.certain &= !split;
 	job.last_try = job.certain && job.counts->failures >= RETRIES_IN_PLACE;
-	for (; job.stretch.start < gap.end; job.stretch.start = job.stretch.end, job.guess = true) {
+	for (; job.stretch.start < gap.end;
+	     job.stretch.start = job.stretch.end, job.start_unproved = true) {
 		job.stretch.end = split ? MIN(job.stretch.start + piece_bytes, gap.end) : gap.end;
 		vec_push(&queue->jobs, job);
 	}

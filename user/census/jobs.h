@@ -15,7 +15,7 @@ struct read_job {
 	struct region_counts *counts;
 	struct address_range stretch;
 	struct segment *revisited; /* if not NULL, only its free blocks are walked */
-	bool guess; /* no object is known to start there */
+	bool start_unproved; /* no object is known to start there */
 	bool certain; /* a proved chain of segments leads to its start */
 	bool last_try; /* what does not parse is skipped */
 

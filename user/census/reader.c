@@ -102,7 +102,7 @@ static int begin(struct region_reader *reader, struct lane *lane, struct walk *w
 	if (region_has_free_blocks(region))
 		return walk_among_free_blocks(&reader->walker, walk, reader->scan->gc,
 					      job->revisited ? &job->revisited->free_blocks : NULL);
-	if (job->guess)
+	if (job->start_unproved)
 		TRY(walk_guess_start(&reader->walker, walk));
 	TRY(walk_marked(&reader->walker, walk, map));
 	if (region->alignment || job->last_try || reader->walker.marks)

@@ -29,20 +29,20 @@ static uint64_t draw_seed(void)
 struct sample_plan sample_plan_draw(double percent, uint64_t used_bytes)
 {
 	/* A share such as 0.1 is not exact in binary. */
-	uint64_t slots = (uint64_t)MIN(100 / percent + 1e-6, 1e12), block = LEAST_BLOCK_BYTES;
+	uint64_t cell_blocks = (uint64_t)MIN(100 / percent + 1e-6, 1e12), block = LEAST_BLOCK_BYTES;
 
-	slots = MAX(MIN(slots, used_bytes / (FEWEST_BLOCKS * block)), 1);
-	while (2 * block * WANTED_BLOCKS <= used_bytes / slots)
+	cell_blocks = MAX(MIN(cell_blocks, used_bytes / (FEWEST_BLOCKS * block)), 1);
+	while (2 * block * WANTED_BLOCKS <= used_bytes / cell_blocks)
 		block *= 2;
-	return (struct sample_plan){ block, slots, draw_seed() };
+	return (struct sample_plan){ block, cell_blocks, draw_seed() };
 }
 
 struct address_range sample_plan_next_block(const struct sample_plan *plan,
 					    struct address_range stretch)
 {
 	for (uint64_t cell = stretch.start / sample_plan_cell_bytes(plan);; cell++) {
-		uint64_t slot = hash_mix(hash_mix(plan->seed, cell), cell) % plan->slots;
-		vaddr_t start = (cell * plan->slots + slot) * plan->block_bytes;
+		uint64_t drawn = hash_mix(hash_mix(plan->seed, cell), cell) % plan->cell_blocks;
+		vaddr_t start = (cell * plan->cell_blocks + drawn) * plan->block_bytes;
 
 		if (start + plan->block_bytes > stretch.start)
 			return (struct address_range){ MIN(MAX(start, stretch.start), stretch.end),
@@ -337,7 +337,7 @@ static int take_or_skip_block(struct sampler *sampler)
 		if (ret == -EBADMSG) {
 			segment->hits.len = sampler->first_hit;
 			segment->skipped_bytes += (sampler->block.end - sampler->block.start) *
-						  sampler->task->plan->slots;
+						  sampler->task->plan->cell_blocks;
 			segment->this_round_only = true;
 			sampler->last = (struct item){ 0 };
 			return 0;

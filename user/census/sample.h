@@ -9,7 +9,7 @@
 
 struct sample_plan {
 	uint64_t block_bytes;
-	uint64_t slots; /* blocks in a cell. With fewer than two, everything is read. */
+	uint64_t cell_blocks; /* blocks in a cell. With fewer than two, everything is read. */
 	uint64_t seed;
 };
 
@@ -18,13 +18,13 @@ struct sample_plan sample_plan_draw(double percent, uint64_t used_bytes);
 
 static inline uint64_t sample_plan_cell_bytes(const struct sample_plan *plan)
 {
-	return plan->slots * plan->block_bytes;
+	return plan->cell_blocks * plan->block_bytes;
 }
 
 /* Regions of few and large objects are counted instead. */
 static inline bool sample_plan_covers(const struct sample_plan *plan, const struct region *region)
 {
-	return plan->slots > 1 && !region->humongous && !region->alignment;
+	return plan->cell_blocks > 1 && !region->humongous && !region->alignment;
 }
 
 /* The part within `stretch` of the first block that reaches into it; empty if there is none. */

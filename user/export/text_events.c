@@ -5,7 +5,7 @@
 #include "export/spans.h"
 #include "export/text.h"
 
-struct recording {
+struct text_recording {
 	FILE *out;
 	uint64_t start_ns;
 	struct spans spans;
@@ -13,7 +13,7 @@ struct recording {
 
 static void *write_header(const struct recording_header *header, FILE *out)
 {
-	struct recording *recording = xcalloc(1, sizeof(*recording));
+	struct text_recording *recording = xcalloc(1, sizeof(*recording));
 
 	recording->out = out;
 	recording->start_ns = header->time_ns;
@@ -24,7 +24,7 @@ static void *write_header(const struct recording_header *header, FILE *out)
 	return recording;
 }
 
-static void write_phase(struct recording *recording, const struct event *event)
+static void write_phase(struct text_recording *recording, const struct event *event)
 {
 	const char *raw = event_is_collection(event) ? event->name : event->generation;
 	autofree char *name = text_printable(raw ?: "-");
@@ -56,7 +56,7 @@ static void write_page(const struct event *event, FILE *out)
 
 static void write_event(void *state, const struct event *event)
 {
-	struct recording *recording = state;
+	struct text_recording *recording = state;
 
 	fprintf(recording->out, "%11.6f  %-14s  ",
 		(double)(int64_t)(event->time_ns - recording->start_ns) / NS_PER_S,
@@ -70,7 +70,7 @@ static void write_event(void *state, const struct event *event)
 
 static void write_summary(void *state, const struct recording_summary *summary)
 {
-	struct recording *recording = state;
+	struct text_recording *recording = state;
 
 	fprintf(recording->out, "\n%s event%s in %s", show_count(summary->events).text,
 		summary->events == 1 ? "" : "s",

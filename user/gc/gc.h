@@ -130,8 +130,8 @@ struct gc {
  * Only gc/ calls these directly.
  *
  * objects(), verify(), free_block(), verify_free_blocks() and move_seq() are called from several
- * threads at once, and beside tick() and resolve(). resolve() is called by one thread at a time,
- * under resolve_lock. None of those runs beside list_heap(), which only the scan's first thread
+ * threads at once, and beside tick() and resolve(). resolve() is called by one thread at a time:
+ * see references.h. None of those runs beside list_heap(), which only the scan's first thread
  * calls.
  */
 struct gc_backend {

@@ -35,13 +35,3 @@ int decoder_finish(struct decoder *decoder, int result)
 	decoder->failure = 0;
 	return result;
 }
-
-int gc_decode(struct gc *gc, uint64_t word, bool narrow, vaddr_t found[2])
-{
-	struct decoder decoder = decoder_of(gc);
-
-	if (!narrow)
-		return decoder_finish(&decoder, decode_word(&decoder, word, found));
-	found[0] = reference_widen(decoder.oops, word);
-	return found[0] != 0;
-}

@@ -78,5 +78,12 @@ hot vaddr_t decode_field(struct decoder *decoder, uint64_t word, bool narrow)
 /* Ends the batch. Returns why a word could not be decoded, or else `result`. */
 int decoder_finish(struct decoder *decoder, int result) must_check;
 
-/* A batch of one word, of either width. Returns as decode_word() does, or a negative errno. */
-int gc_decode(struct gc *gc, uint64_t word, bool narrow, vaddr_t found[2]) must_check;
+/*
+ * One word of either width, without the lock: only for a scan in which no other thread decodes.
+ * Returns as decode_word() does, or a negative errno.
+ */
+must_check static inline int gc_decode(struct gc *gc, uint64_t word, bool narrow, vaddr_t found[2])
+{
+	found[0] = narrow ? reference_widen(gc->vm->layout.oops, word) : word;
+	return !narrow && gc->backend->resolve ? gc->backend->resolve(gc, word, found) : word != 0;
+}

@@ -1,11 +1,15 @@
 #include "heap/object_starts.h"
 
+#include "base/time.h"
 #include "gc/free_blocks.h"
 
 #define WINDOW_BYTES (8 * KIB)
 /* How many windows a walk may read: at first, and if the headers at the address leave a doubt. */
 #define SHORT_WALK 2
 #define LONG_WALK 128
+/* A thread in the VM may have a TLAB that it has not noted yet. It is given so long, so often. */
+#define GRACE_NS NS_PER_MS
+#define TRIES_FOR_HOLES 3
 
 enum verdict { NO_OBJECT, AN_OBJECT, CANNOT_TELL };
 
@@ -20,7 +24,7 @@ int object_starts_open(struct object_starts *starts, struct heap *heap, struct e
 	return tlab_layout_read(heap->gc->vm, &starts->tlabs, err);
 }
 
-void object_starts_forget(struct object_starts *starts)
+void object_starts_close(struct object_starts *starts)
 {
 	vec_for_each(map, &starts->maps) {
 		if (*map)
@@ -30,7 +34,13 @@ void object_starts_forget(struct object_starts *starts)
 	vec_free(&starts->maps);
 	map_free(&starts->refuted);
 	vec_free(&starts->holes);
-	starts->has_holes = false;
+}
+
+void object_starts_renew(struct object_starts *starts, const struct heap_listing *listing)
+{
+	object_starts_close(starts);
+	*starts = (struct object_starts){ starts->heap, starts->tlabs,
+					  .walks_may_err = listing->doubt };
 }
 
 /* NULL if the collector is at work on the region, or it may hold what cannot be walked. */
@@ -69,14 +79,18 @@ static struct address_range hole_below(const struct object_starts *starts, vaddr
 	return last;
 }
 
-/* Holes only shrink, so the list is read again only if it would speak against the address. */
+/* Holes only shrink, so a whole list is read again only if it would speak against the address. */
 static struct address_range current_hole_below(struct object_starts *starts, vaddr_t address)
 {
-	if (!starts->has_holes || range_holds(hole_below(starts, address), address)) {
+	bool is_due = !starts->hole_reads || range_holds(hole_below(starts, address), address);
+
+	for (; is_due || (starts->misses_holes && starts->hole_reads < TRIES_FOR_HOLES);
+	     is_due = false) {
+		uint64_t grace_ns = starts->hole_reads++ < TRIES_FOR_HOLES ? GRACE_NS : 0;
+
 		starts->holes.len = 0;
 		starts->misses_holes = tlab_holes_find(starts->heap->gc, &starts->tlabs, 0,
-						       &(uint64_t){ 0 }, &starts->holes) != 0;
-		starts->has_holes = true;
+						       &grace_ns, &starts->holes) != 0;
 	}
 	return hole_below(starts, address);
 }
@@ -122,40 +136,53 @@ static enum verdict walk(const struct heap *heap, const struct region *region, v
 	return *at == address ? AN_OBJECT : NO_OBJECT;
 }
 
+/* Two unlocked headers in a row are seldom chance, and most real objects begin such a pair. */
+static bool begins_plain_pair(const struct heap *heap, const struct region *region, vaddr_t address)
+{
+	bool is_unlocked;
+	uint64_t bytes = size_at(heap, region, address, &is_unlocked);
+	vaddr_t next = address + region_block_bytes(region, bytes);
+
+	if (!bytes || !is_unlocked)
+		return false;
+	return next == region->top ||
+	       (next < region->top && size_at(heap, region, next, &is_unlocked) && is_unlocked);
+}
+
 static enum verdict judge(struct object_starts *starts, const struct region *region, vaddr_t known,
 			  vaddr_t address)
 {
 	const struct heap *heap = starts->heap;
 	const struct object_map *map;
-	bool is_unlocked, next_is_unlocked;
-	uint64_t bytes = size_at(heap, region, address, &is_unlocked);
-	vaddr_t next = address + region_block_bytes(region, bytes);
 	enum verdict verdict;
+	bool is_unlocked;
+	vaddr_t from;
 
-	if (!bytes)
+	if (!size_at(heap, region, address, &is_unlocked))
 		return NO_OBJECT;
 	map = map_of(starts, region);
 	if (!map)
 		return CANNOT_TELL;
 	if (address < map->marked_end)
 		return is_marked(map, address - region->start) ? AN_OBJECT : NO_OBJECT;
-	known = MAX(known, map->marked_end);
+	from = map->marked_end;
 	if (region->allocating) {
 		struct address_range hole = current_hole_below(starts, address);
 
 		if (range_holds(hole, address))
 			return NO_OBJECT;
-		if (starts->misses_holes)
-			return CANNOT_TELL;
-		known = MAX(known, hole.end);
+		from = MAX(from, hole.end);
 	}
-	verdict = walk(heap, region, &known, address, SHORT_WALK);
-	/* Two plain headers in a row are seldom chance, and most real objects begin such a pair. */
-	if (verdict != CANNOT_TELL ||
-	    (is_unlocked && next < region->top && size_at(heap, region, next, &next_is_unlocked) &&
-	     next_is_unlocked))
+	if (starts->walks_may_err || (region->allocating && starts->misses_holes))
+		return CANNOT_TELL;
+	/* The caller may have been misled too, and a walk from a false start can pass a real
+	 * object. */
+	if (known > from && begins_plain_pair(heap, region, known))
+		from = known;
+	verdict = walk(heap, region, &from, address, SHORT_WALK);
+	if (verdict != CANNOT_TELL || begins_plain_pair(heap, region, address))
 		return verdict;
-	return walk(heap, region, &known, address, LONG_WALK);
+	return walk(heap, region, &from, address, LONG_WALK);
 }
 
 int object_starts_at(struct object_starts *starts, const struct region *region, vaddr_t known,

@@ -17,19 +17,23 @@ struct object_starts {
 	VEC(struct region_map *) maps; /* by the region's position; NULL until it is needed */
 	struct map refuted; /* addresses at which none starts */
 	address_ranges holes;
-	bool has_holes, misses_holes;
+	unsigned hole_reads;
+	bool misses_holes;
+	bool walks_may_err; /* see heap_listing.doubt */
 };
 
 int object_starts_open(struct object_starts *starts, struct heap *heap,
 		       struct error *err) must_check;
 
-/* Call it after each new listing, and at the end. */
-void object_starts_forget(struct object_starts *starts);
+void object_starts_close(struct object_starts *starts);
+
+/* Call it whenever the heap has moved on to a new listing. */
+void object_starts_renew(struct object_starts *starts, const struct heap_listing *listing);
 
 /*
  * Returns 1 if one starts at `address` in `region`, and 0 if not. Where that cannot be told, the
- * header decides, so that no real object is lost. `known` is an object of the region below the
- * address, the closer the better; or 0.
+ * header decides, so that no real object is lost. `known` is what the caller takes for an object
+ * of the region below the address, the closer the better; or 0.
  */
 int object_starts_at(struct object_starts *starts, const struct region *region, vaddr_t known,
 		     vaddr_t address) must_check;

@@ -16,6 +16,17 @@ int heap_object_at(struct heap *heap, vaddr_t address, struct heap_object *objec
 	return object->class ? 0 : -EBADMSG;
 }
 
+int heap_cast(struct heap_object *object, const char *class_name)
+{
+	for (const struct class_layout *class = object->class; class; class = class->super) {
+		if (!strcmp(class->klass.name, class_name)) {
+			object->class = class;
+			return 0;
+		}
+	}
+	return -EBADMSG;
+}
+
 static int follow(struct heap *heap, vaddr_t slot, bool narrow, struct heap_object *target)
 {
 	uint64_t word = 0;

@@ -1,5 +1,6 @@
 /*
  * Reads single objects by the names of their fields. Every read is checked, as heap.h says.
+ * For one thread, while no other decodes references.
  *
  * Beside a failed read, each function can give -EBADMSG if it meets something that is no object or
  * has another type, and -ENOENT if the class has no such field. Those that follow a reference
@@ -15,6 +16,12 @@ struct heap_object {
 };
 
 int heap_object_at(struct heap *heap, vaddr_t address, struct heap_object *object) must_check;
+
+/*
+ * Views the object as one of a class that it extends, so that no field of a subclass hides one of
+ * that class. -EBADMSG if it extends none of that name.
+ */
+int heap_cast(struct heap_object *object, const char *class_name) must_check;
 
 /* `slot` is outside the heap, as in hotspot/roots.h. */
 int heap_follow_handle(struct heap *heap, vaddr_t slot, struct heap_object *target) must_check;

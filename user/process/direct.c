@@ -47,7 +47,6 @@ static int list_heap(struct scan_ctx *scan, struct heap *heap)
 	return ret;
 }
 
-/* The counter is an AtomicLong. */
 static int read_counter(struct heap *heap, const struct class_layout *bits, uint64_t *bytes)
 {
 	struct heap_object counter;
@@ -56,7 +55,10 @@ static int read_counter(struct heap *heap, const struct class_layout *bits, uint
 	if (ret == -ENOENT)
 		ret = heap_follow_static(heap, bits, "reservedMemory", &counter);
 	*bytes = 0;
-	return ret <= 0 ? ret : heap_read_field(heap, counter, "value", T_LONG, bytes);
+	if (ret <= 0)
+		return ret;
+	TRY(heap_cast(&counter, "java.util.concurrent.atomic.AtomicLong"));
+	return heap_read_field(heap, counter, "value", T_LONG, bytes);
 }
 
 uint64_t direct_reserved_bytes(struct scan_ctx *scan)

@@ -171,7 +171,7 @@ static void add_to(uint64_t *figure, uint64_t bytes)
 	*figure = (*figure == UNKNOWN ? 0 : *figure) + bytes;
 }
 
-static void book_areas(struct survey *survey)
+static void add_up_areas(struct survey *survey)
 {
 	struct capture_memory *memory = survey->memory;
 
@@ -204,7 +204,7 @@ static uint64_t resident_files(const struct survey *survey, const struct residen
 }
 
 /* False if the parts are more than the whole, because memory was given back meanwhile. */
-static bool book_rest(const struct survey *survey)
+static bool add_up_rest(const struct survey *survey)
 {
 	struct resident_totals totals = resident_totals(survey->process);
 	struct capture_memory *memory = survey->memory;
@@ -260,11 +260,11 @@ static bool take_once(const struct vm *vm, const struct process *process, uint64
 	if (source_mappings(vm->source, keep_mapping, &survey) == 0 && survey.mappings.len) {
 		find_heap_file(&survey, capture);
 		count_mappings(&survey);
-		book_areas(&survey);
+		add_up_areas(&survey);
 	} else {
 		survey.pagemap_error = -EIO;
 	}
-	adds_up = book_rest(&survey);
+	adds_up = add_up_rest(&survey);
 	vec_free(&survey.areas);
 	vec_free(&survey.mappings);
 	map_free(&survey.heap_pages);

@@ -52,7 +52,7 @@ static void note_target(struct copier *c, vaddr_t slot, vaddr_t target)
 }
 
 /* A wide reference is spooled as a plain address. Nulls come at random, so they take no branch. */
-hot void scan_slot(struct copier *c, uint8_t *slot, bool narrow)
+hot void note_slot(struct copier *c, uint8_t *slot, bool narrow)
 {
 	vaddr_t target = decode_field(&c->decoder, reference_load(slot, narrow), narrow);
 	unsigned is_known = (unsigned)(target == 0) | (unsigned)range_holds(c->home, target) |
@@ -64,19 +64,19 @@ hot void scan_slot(struct copier *c, uint8_t *slot, bool narrow)
 		note_target(c, c->start + (slot - c->bytes), target);
 }
 
-hot void scan_references_as(struct copier *c, uint8_t *object, struct reference_iter iter,
+hot void note_references_as(struct copier *c, uint8_t *object, struct reference_iter iter,
 			    bool narrow)
 {
 	for (struct reference reference; references_next(&iter, &reference);)
-		scan_slot(c, object + reference.offset, narrow);
+		note_slot(c, object + reference.offset, narrow);
 }
 
-static void scan_references(struct copier *c, uint8_t *object, struct reference_iter iter)
+static void note_references(struct copier *c, uint8_t *object, struct reference_iter iter)
 {
 	if (c->layout.compressed_oops)
-		scan_references_as(c, object, iter, true);
+		note_references_as(c, object, iter, true);
 	else
-		scan_references_as(c, object, iter, false);
+		note_references_as(c, object, iter, false);
 }
 
 vaddr_t copier_decode(struct copier *c, enum fixup_role role, uint64_t word)
@@ -133,7 +133,7 @@ static void take_guess(const struct guess *guess, void *context)
 				 guess->is_narrow ? FIXUP_FRAME_HALF : FIXUP_FRAME_WORD });
 }
 
-cold void scan_frames(struct copier *c, const uint8_t *object, const struct class_layout *class)
+cold void note_frames(struct copier *c, const uint8_t *object, const struct class_layout *class)
 {
 	struct address_range frames =
 		stack_chunk_frames(class, c->start + (object - c->bytes), object);
@@ -145,15 +145,15 @@ cold void scan_frames(struct copier *c, const uint8_t *object, const struct clas
 }
 
 /* Returns whether the object belongs in the snapshot. */
-static int scan_object(struct copier *c, uint8_t *object, const struct class_layout *class,
+static int take_object(struct copier *c, uint8_t *object, const struct class_layout *class,
 		       uint64_t bytes)
 {
 	int ret = class->klass.shape == KLASS_MIRROR ? take_mirror(c, object, class, bytes) : 1;
 
 	if (class->klass.shape == KLASS_STACK_CHUNK)
-		scan_frames(c, object, class);
+		note_frames(c, object, class);
 	if (ret > 0)
-		scan_references(c, object, references_of(&c->heap->layouts, class, object, bytes));
+		note_references(c, object, references_of(&c->heap->layouts, class, object, bytes));
 	return ret;
 }
 
@@ -187,7 +187,7 @@ hot void set_start(struct copier *c, uint64_t offset_from_block)
  * first that is out of the ordinary, and returns where that is. Their slots are listed first and
  * seen afterwards, so that no branch depends on an object's class.
  */
-hot vaddr_t scan_plain_as(struct copier *c, vaddr_t from, vaddr_t stop, vaddr_t end, bool narrow)
+hot vaddr_t take_plain_as(struct copier *c, vaddr_t from, vaddr_t stop, vaddr_t end, bool narrow)
 {
 	const struct object_layout layout = c->layout;
 	const struct class_cache cache = c->cache;
@@ -213,18 +213,18 @@ hot vaddr_t scan_plain_as(struct copier *c, vaddr_t from, vaddr_t stop, vaddr_t 
 		at += bytes;
 	}
 	for (size_t i = 0; i < count; i++)
-		scan_slot(c, c->bytes + slots[i], narrow);
+		note_slot(c, c->bytes + slots[i], narrow);
 	return c->start + at;
 }
 
-static vaddr_t scan_plain(struct copier *c, vaddr_t from, vaddr_t stop, vaddr_t end)
+static vaddr_t take_plain(struct copier *c, vaddr_t from, vaddr_t stop, vaddr_t end)
 {
-	return c->layout.compressed_oops ? scan_plain_as(c, from, stop, end, true) :
-					   scan_plain_as(c, from, stop, end, false);
+	return c->layout.compressed_oops ? take_plain_as(c, from, stop, end, true) :
+					   take_plain_as(c, from, stop, end, false);
 }
 
 /* Takes any object, which must end by `end`. Leaves *at alone if the next chunk is to have it. */
-static int scan_one(struct copier *c, vaddr_t *at, vaddr_t end)
+static int take_one(struct copier *c, vaddr_t *at, vaddr_t end)
 {
 	uint8_t *object = c->bytes + (*at - c->start);
 	const struct class_layout *class = look_up(c, object_key(&c->layout, object));
@@ -243,7 +243,7 @@ static int scan_one(struct copier *c, vaddr_t *at, vaddr_t end)
 		ret = 0;
 	} else if (bytes <= c->end - *at ||
 		   (*at == c->start && class->klass.shape == KLASS_STACK_CHUNK)) {
-		ret = scan_object(c, object, class, bytes);
+		ret = take_object(c, object, class, bytes);
 	} else if (*at > c->start) {
 		return 0;
 	} else if (klass_is_array(&class->klass)) {
@@ -263,7 +263,7 @@ static int scan_one(struct copier *c, vaddr_t *at, vaddr_t end)
 	return 0;
 }
 
-static int scan_objects(struct copier *c, const struct spooled_segment *spooled,
+static int take_objects(struct copier *c, const struct spooled_segment *spooled,
 			struct cursor *cursor, vaddr_t limit)
 {
 	/* Beyond this a head may be cut. */
@@ -272,9 +272,9 @@ static int scan_objects(struct copier *c, const struct spooled_segment *spooled,
 	while (spooled_segment_advance(spooled, cursor) && cursor->at < stop) {
 		vaddr_t from = cursor->at, end = MIN(cursor->end, limit);
 
-		cursor->at = scan_plain(c, from, MIN(end, stop), MIN(end, c->end));
+		cursor->at = take_plain(c, from, MIN(end, stop), MIN(end, c->end));
 		if (cursor->at == from)
-			TRY(scan_one(c, &cursor->at, end));
+			TRY(take_one(c, &cursor->at, end));
 		if (cursor->at == from)
 			break;
 		c->chunk->end = cursor->at;
@@ -282,7 +282,7 @@ static int scan_objects(struct copier *c, const struct spooled_segment *spooled,
 	return 0;
 }
 
-static void scan_slice(struct copier *c, struct cursor *cursor)
+static void take_slice(struct copier *c, struct cursor *cursor)
 {
 	struct chunk *chunk = c->chunk;
 	struct address_range elements;
@@ -290,7 +290,7 @@ static void scan_slice(struct copier *c, struct cursor *cursor)
 	cursor->at = chunk->end = MIN(c->end, chunk->array.end);
 	elements = chunk_elements(chunk);
 	if (chunk->array.class->element == T_OBJECT)
-		scan_references(c, c->bytes,
+		note_references(c, c->bytes,
 				references_between(elements.start - c->start,
 						   elements.end - c->start,
 						   object_reference_bytes(&c->layout)));
@@ -332,9 +332,9 @@ int copier_fill(struct copier *c, const struct spooled_segment *spooled, struct 
 	memset(c->starts, 0, sizeof(c->starts));
 	memset(c->targets, 0, target_words * sizeof(*c->targets));
 	TRY(heap_read(c->heap, c->start, c->bytes, c->end - c->start));
-	ret = chunk->array.class ? 0 : scan_objects(c, spooled, cursor, limit);
+	ret = chunk->array.class ? 0 : take_objects(c, spooled, cursor, limit);
 	if (chunk->array.class)
-		scan_slice(c, cursor);
+		take_slice(c, cursor);
 	TRY(heap_confirm(c->heap, decoder_finish(&c->decoder, ret)));
 	list_targets(c, target_words);
 	if (!chunk->array.class)

@@ -276,7 +276,7 @@ int blocks_sync(struct tracer *t, struct error *err)
 	strays_moved = move_seq != t->heap.move_seq && t->strays.len;
 	t->listing = listing;
 	heap_set_listing(&t->heap, &listing, move_seq);
-	object_starts_forget(&t->starts);
+	object_starts_renew(&t->starts, &listing);
 	t->region = NULL;
 	t->window.end = t->slot_window.end = 0;
 	ret = drop_moved(t, &before, strays_moved);

@@ -71,7 +71,8 @@ static int read_name(struct tracer *t, vaddr_t thread_slot, char **name)
 	int ret = heap_follow_handle(&t->heap, thread_slot, &thread);
 
 	if (ret > 0)
-		ret = heap_follow_field(&t->heap, thread, "name", &string);
+		ret = heap_cast(&thread, "java.lang.Thread") ?:
+			      heap_follow_field(&t->heap, thread, "name", &string);
 	if (ret > 0)
 		ret = heap_read_string(&t->heap, string, MAX_NAME_CHARS, name);
 	return unless_broken(ret);

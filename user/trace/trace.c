@@ -200,7 +200,7 @@ static void tracer_free(struct tracer *t)
 	free(t->slot_window.bytes);
 	free(t->cache.entries);
 	paths_close(&t->paths);
-	object_starts_forget(&t->starts);
+	object_starts_close(&t->starts);
 	heap_close(&t->heap);
 }
 

@@ -217,7 +217,8 @@ static int g1_list_heap(struct gc *gc, enum urgency urgency, struct heap_listing
 /*
  * Its class is set last, after a body that can take a second to clear. Until then it is not there.
  */
-static int drop_if_unborn(const struct gc *gc, const struct region *region, struct object_map *map)
+static int drop_if_half_made(const struct gc *gc, const struct region *region,
+			     struct object_map *map)
 {
 	uint8_t header[16];
 
@@ -245,7 +246,7 @@ static int g1_objects(struct gc *gc, const struct region *region, enum urgency u
 	(void)urgency;
 	TRY(g1_reread(g1, region, record, &pauses));
 	if (g1_kind_of(g1, record) == G1_HUMONGOUS)
-		ret = drop_if_unborn(gc, region, map);
+		ret = drop_if_half_made(gc, region, map);
 	if (g1_kind_of(g1, record) == G1_OLD)
 		ret = g1_marks_copy(g1, region, record, map);
 	map->guard = guard_of(g1, record);

@@ -162,7 +162,7 @@ static int describe_generations(const struct shenandoah *shen, struct heap_listi
  * A dead object stays until its region is evacuated. Once its class is unloaded, another can take
  * the same address, and without a bitmap nothing tells the two apart.
  */
-static bool may_hold_orphans(const struct shenandoah *shen, const struct shen_record *table)
+static bool may_hold_dead_objects(const struct shenandoah *shen, const struct shen_record *table)
 {
 	for (size_t i = 0; i < shen->objects.len; i++)
 		if (table[i].kind == SHEN_REGULAR && table[i].tams > shen_bottom(shen, i))
@@ -185,7 +185,7 @@ static int shen_list_heap(struct gc *gc, enum urgency urgency, struct heap_listi
 	list_regions(shen, table, compactions, shen_markings(shen, &phase), listing);
 	if (unloading_left_no_objects(gc->vm, phase.unloaded_classes))
 		shen->harmless_unloadings = phase.unloaded_classes;
-	else if (!shen->at.bitmap_complete && may_hold_orphans(shen, table))
+	else if (!shen->at.bitmap_complete && may_hold_dead_objects(shen, table))
 		listing->doubt =
 			"This JVM may have unloaded classes, and its Shenandoah keeps no record of "
 			"which objects are dead, so dead ones may be counted under the wrong "
@@ -214,7 +214,7 @@ static uint64_t guard_of(const struct shenandoah *shen, const struct shen_record
 }
 
 /* Its header is written after its body is cleared, and until then holds what lay there before. */
-static int drop_if_unborn(struct gc *gc, const struct region *region, struct object_map *map)
+static int drop_if_half_made(struct gc *gc, const struct region *region, struct object_map *map)
 {
 	const struct object_layout *layout = &gc->vm->layout;
 	uint8_t head[OBJECT_HEAD_BYTES];
@@ -252,7 +252,7 @@ static int shen_objects(struct gc *gc, const struct region *region, enum urgency
 	TRY(reread(shen, region, &record, &phase));
 	map->guard = guard_of(shen, &record, &phase);
 	if (record.kind == SHEN_HUMONGOUS)
-		return record.tams == region->start ? drop_if_unborn(gc, region, map) : 0;
+		return record.tams == region->start ? drop_if_half_made(gc, region, map) : 0;
 	if (!shen->at.bitmap_complete || region->handle == shen_markings(shen, &phase))
 		return 0;
 	if (phase.bitmap_complete)

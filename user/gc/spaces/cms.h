@@ -21,7 +21,7 @@ static inline struct cms *cms_of(struct gc *gc)
 	return container_of(gc, struct cms, serial.spaces.gc);
 }
 
-/* cms_chunks.c */
+/* cms_free_blocks.c */
 int cms_free_block(struct gc *gc, const struct region *region, vaddr_t at, const void *head,
 		   uint64_t *bytes) must_check;
 /* Fills in `used` and `largest_free` of the old space, from its free lists. */
