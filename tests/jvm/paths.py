@@ -4,6 +4,9 @@ import collections
 
 from harness import capture, counts
 
+GUESSED = ("Old objects moved during the trace. They are counted once, but some may be shown under "
+           "a neighbouring path.")
+
 
 def trace(jvm, *options, wrapper=()):
     """A complete and exact `--live` capture, whose paths add up to its classes."""

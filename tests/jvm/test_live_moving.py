@@ -6,12 +6,10 @@ import pairs
 import pytest
 from harness import HalfCapture, Jvm, counts, hindered, lull, wait_until
 from moving import OLD_CHUNKS, addresses, restless_flags
-from paths import bytes_by_root, instances_by_root, trace
+from paths import GUESSED, bytes_by_root, instances_by_root, trace
 
 G1 = pairs.named("G1-21")
 RUNS = 20
-GUESSED = ("Old objects moved during the trace. They are counted once, but some may be shown under "
-           "a neighbouring path.")
 
 
 def with_notes(result):
