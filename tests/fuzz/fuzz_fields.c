@@ -35,6 +35,7 @@ static int count_field(const struct field *field, void *count)
 
 static void read_fields(bool as_table, size_t size)
 {
+	static const uint8_t object[OBJECT_HEAD_BYTES];
 	const struct class_layout *class;
 	struct class_layouts layouts;
 	struct reference_iter iter;
@@ -53,7 +54,7 @@ static void read_fields(bool as_table, size_t size)
 	if (class) {
 		assert(ret == 0 && class->fields.len + class->statics.len == count);
 		/* Scans read at these offsets, from a copy of just the object. */
-		iter = references_of(&layouts, class, NULL, class->klass.base_bytes);
+		iter = references_of(&layouts, class, object, class->klass.base_bytes);
 		for (struct reference reference; references_next(&iter, &reference);)
 			assert(reference.offset + 4 <= class->klass.base_bytes);
 	}

@@ -106,7 +106,7 @@ void collector_roll(struct collector *collector, struct graph *graph, struct dic
 	/* A dump reads the heap twice, so some come during its census and some during its copy. */
 	for (size_t i = 0; i < collector->planned; i++)
 		collector->script[i] =
-			(struct collection){ roll(dice, 2 * used) >> roll(dice, 3),
+			(struct collection){ roll(dice, 2 * used + 1) >> roll(dice, 3),
 					     roll(dice, 2) * roll(dice, 9), roll(dice, 3) };
 	write_heap(collector);
 }

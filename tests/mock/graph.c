@@ -1,5 +1,6 @@
 #include "tests/mock/graph.h"
 
+#include <assert.h>
 #include <stdio.h>
 
 #define ID_OFFSET 16
@@ -65,6 +66,7 @@ static void link_nodes(struct graph *graph, struct dice *dice)
 	unsigned short seed[3] = { roll(dice, 1 << 16) };
 	uint64_t far_in_16 = roll_scale(dice, 4), count = graph->nodes.len;
 
+	assert(count > MOCK_CLASSES);
 	for (uint32_t i = 0; i < count; i++) {
 		vec_for_each(target, &graph->nodes.items[i].targets) {
 			uint64_t reach = (uint64_t)nrand48(seed) % 16 <= far_in_16 ? count : 8;
