@@ -67,7 +67,7 @@ static int list_classes(struct tracer *t, struct error *err)
 /* Leaves *name NULL if the thread has none yet. */
 static int read_name(struct tracer *t, vaddr_t thread_slot, char **name)
 {
-	struct heap_object thread, string;
+	struct heap_object thread, string = { 0 };
 	int ret = heap_follow_handle(&t->heap, thread_slot, &thread);
 
 	if (ret > 0)

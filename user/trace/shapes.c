@@ -52,7 +52,7 @@ static void add_own_fields(const struct class_layout *class, struct shape *shape
 
 		if (field->type != T_OBJECT || field->strength == STRENGTH_WEAK ||
 		    field->strength > STRENGTH_FINAL ||
-		    (i >= class->own_fields &&
+		    (class->super && i >= class->own_fields &&
 		     field->strength == class->super->fields.items[i - class->own_fields].strength))
 			continue;
 		followed = xcalloc(1, sizeof(*followed));
