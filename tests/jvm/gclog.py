@@ -15,11 +15,14 @@ KINDS = {
     "young": r"Pause Young|\[GC pause|\[GC \(|Minor Collection|Pause Init Mark \(Young\)",
     "cycle": r"(Garbage|Major) Collection|Pause Init Mark",
 }
+# On JDK 8 G1's marking thread writes these at any time, also into the middle of a pause's line.
+CONCURRENT_MESSAGE = r"(\d+\.\d+: )?\[GC concurrent-[^]]*\]\n"
 
 
 def parse(text):
     """The collections that have ended, in that order."""
     found = []
+    text = re.sub(CONCURRENT_MESSAGE, "", text)
     for line in text[:text.rfind("\n") + 1].splitlines():
         # Only the line that ends a collection has its duration, or the heap's new size.
         stamp = re.match(r"\[(\d+)ns\]\[gc *\] .*(?:\dms|->.*)$|(\d+\.\d+): .* secs\]$", line)

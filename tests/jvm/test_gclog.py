@@ -1,0 +1,14 @@
+"""The other tests' reader of the JVM's log loses no collection."""
+
+import gclog
+import pytest
+
+
+@pytest.mark.parametrize("start", [
+    "0.430: [Full GC (System.gc()) 0.430: [GC concurrent-root-region-scan-start]\n",
+    "0.430: [Full GC (System.gc()) 0.432: [GC concurrent-root-region-scan-end, 0.0027685 secs]\n",
+    "0.430: 0.430: [GC concurrent-mark-start]\n[Full GC (System.gc()) "])
+def test_a_pause_whose_line_the_marking_thread_wrote_into(start):
+    assert gclog.parse(start) == []
+    [collection] = gclog.parse(start + " 30278K->29315K(256M), 0.0909962 secs]\n")
+    assert collection.kind == "full" and "(System.gc())" in collection.line
