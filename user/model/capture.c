@@ -97,9 +97,10 @@ void capture_free(struct capture *capture)
 		free(class->name);
 	vec_free(&capture->classes);
 	free(capture->focus.pattern);
-	vec_for_each(path, &capture->paths)
-		free(path->frame);
-	vec_free(&capture->paths);
+	path_tree_free(&capture->paths);
+	path_tree_free(&capture->retained);
+	owner_list_free(&capture->owners);
+	dead_loaders_list_free(&capture->dead_loaders);
 	loader_groups_free(&capture->loaders);
 	free_groups(&capture->ages);
 	free_groups(&capture->lock_states);

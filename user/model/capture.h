@@ -9,6 +9,7 @@
 #include "model/jvm_info.h"
 #include "model/memory.h"
 #include "model/notes.h"
+#include "model/owners.h"
 
 struct interval {
 	uint64_t low, high;
@@ -68,20 +69,6 @@ struct capture_group {
 
 typedef VEC(struct capture_group) capture_groups;
 
-#define NO_INDEX UINT32_MAX
-
-/*
- * A node in the tree of retention paths: a root, then a step for each reference, then the class of
- * the objects that it counts. The figures are its own, without its children's.
- */
-struct capture_path {
-	uint32_t parent; /* an earlier index, or NO_INDEX at a root */
-	uint32_t class; /* at a leaf: index into capture.classes; else NO_INDEX */
-	char *frame; /* "static Shop.ORDERS", "java.util.HashMap.table", "Shop$Order[]" */
-	uint64_t instances, bytes;
-	uint64_t buffer_bytes[NR_BUFFER_KINDS]; /* what these objects own outside the heap */
-};
-
 #define BOOTSTRAP_LOADER "(bootstrap)"
 #define MAX_REPEATED_CLASSES 100
 
@@ -96,6 +83,7 @@ struct loader_group {
 	char *name; /* of that class, as jcmd prints it; or BOOTSTRAP_LOADER */
 	uint64_t loaders, defined; /* classes, without those of arrays */
 	uint64_t metaspace, metaspace_used; /* the first is what is committed for them */
+	uint64_t retained_bytes; /* what the loaders keep alive; UNKNOWN without --live */
 	class_shares classes; /* those of them that have objects */
 	VEC(struct repeated_class) repeated; /* most copies first */
 };
@@ -136,8 +124,13 @@ struct capture {
 		char *pattern; /* NULL unless the capture was narrowed: see focus.h */
 		uint64_t excluded_instances, excluded_bytes;
 	} focus;
-	/* Only from a trace. Their figures add up to those of the classes. */
-	VEC(struct capture_path) paths;
+	/*
+	 * Only with --live. The figures of each tree add up to those of the classes. The first has
+	 * each object below a real chain of references, and the second below its dominators.
+	 */
+	path_tree paths, retained;
+	owner_list owners;
+	dead_loaders_list dead_loaders;
 	loader_groups loaders; /* most metaspace first; empty unless they were asked for */
 
 	/* The rest is empty unless the census decoded mark words. Empty groups are left out. */

@@ -110,6 +110,35 @@ char *thread_pool_name(const char *frame)
 	return start < end ? xasprintf("%.*s*%s", (int)(start - frame), frame, end) : NULL;
 }
 
+#define NUMBER "0123456789*"
+
+char *thread_group_key(const char *name)
+{
+	char *key = xstrdup(name), *to = key;
+
+	for (size_t digits; *name; name += digits ?: 1) {
+		digits = strspn(name, NUMBER);
+		*to++ = (char)(digits ? '*' : *name);
+	}
+	*to = '\0';
+	return key;
+}
+
+void thread_group_widen(char *shown, const char *name)
+{
+	while (*shown && *name) {
+		size_t ours = strspn(shown, NUMBER) ?: 1, theirs = strspn(name, NUMBER) ?: 1;
+
+		if (ours != theirs || strncmp(shown, name, ours) != 0) {
+			memmove(shown + 1, shown + ours, strlen(shown + ours) + 1);
+			*shown = '*';
+			ours = 1;
+		}
+		shown += ours;
+		name += theirs;
+	}
+}
+
 size_t class_package_length(const char *display_name)
 {
 	const char *dot = strrchr(display_name, '.');

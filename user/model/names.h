@@ -17,6 +17,13 @@ void name_drop_serials(char *name);
 /* "thread worker-*" for the root "thread worker-12", for the caller to free; else NULL. */
 char *thread_pool_name(const char *frame);
 
+/* "pool-*-thread-*" for "pool-3-thread-1". Threads with one key are a group. The caller frees it.
+ */
+char *thread_group_key(const char *name) never_null;
+
+/* Turns each number of `shown` into "*", in place, unless `name`, of the same group, has it too. */
+void thread_group_widen(char *shown, const char *name);
+
 /* The length of a display name's package, or 0 if it has none. */
 size_t class_package_length(const char *display_name);
 

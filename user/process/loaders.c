@@ -35,7 +35,8 @@ static uint32_t group_named(struct loader_count *count, const char *name)
 	uint64_t *after = text_map_at(&count->group_of_name, name);
 
 	if (!*after) {
-		vec_push(count->groups, (struct loader_group){ xstrdup(name) });
+		vec_push(count->groups,
+			 (struct loader_group){ xstrdup(name), .retained_bytes = UNKNOWN });
 		*after = count->groups->len;
 	}
 	return *after - 1;

@@ -1,0 +1,107 @@
+/* What `--live` makes of a heap: its two trees, and the owners of its memory. */
+#pragma once
+
+#include "base/alloc.h"
+#include "model/memory.h"
+
+#define NO_INDEX UINT32_MAX
+
+/* Frames of both trees, beside "a.B.field" and the names of classes. */
+#define FRAME_STATIC "static " /* and a field */
+#define FRAME_THREAD "thread " /* and the name of one, or of a group: "exec-*" */
+#define FRAME_THREAD_LOCAL "thread-local " /* and the field that has its ThreadLocal */
+#define FRAME_LOCAL "(local variable)"
+#define FRAME_SOFT "(softly reachable)"
+#define FRAME_FINAL "(awaiting finalization)"
+#define FRAME_OTHERS "(other holders)"
+#define FRAME_ELLIPSIS "..."
+/* In the retained tree only, with a class: objects that no one field keeps alive. */
+#define FRAME_SHARED "(shared) "
+
+/* With it, no path in a file has more than the 256 frames that a reader takes. */
+#define MAX_TREE_DEPTH 250
+
+typedef VEC(char *) text_list;
+
+/*
+ * A node in a tree of frames, whose leaves are the classes of the objects that they count. The
+ * figures are its own, without its children's.
+ */
+struct capture_path {
+	uint32_t parent; /* an earlier index, or NO_INDEX at a root */
+	uint32_t class; /* at a leaf: index into capture.classes; else NO_INDEX */
+	char *frame; /* "static Shop.ORDERS", "java.util.HashMap.table", "Shop$Order[]" */
+	uint64_t instances, bytes;
+	uint64_t buffer_bytes[NR_BUFFER_KINDS]; /* what these objects own outside the heap */
+
+	/* The rest is set only in the retained tree. */
+	/* Index + 1 of the owner that has all from here down to the next node with one; or 0. */
+	uint32_t owner;
+	text_list
+		holders; /* of a shared frame: the frames that hold its objects, if they are few */
+};
+
+typedef VEC(struct capture_path) path_tree;
+
+enum owner_kind {
+	OWNER_FIELD, /* a static field, an instance field, or a thread-local */
+	OWNER_SHARED, /* objects of one class that several fields hold */
+	OWNER_THREAD, /* threads of one group, or their local variables */
+	OWNER_ROOT, /* "JNI global", FRAME_FINAL and the like */
+	NR_OWNER_KINDS
+};
+
+/* Memory that would be freed together. No byte has two owners. */
+struct capture_owner {
+	enum owner_kind kind;
+	/*
+	 * Without packages: "ManagerBase.sessions", "Audit.recent and static Orders.BY_ID", "thread
+	 * pool-*-thread-1"; or with too many holders to name, "Order (many holders)".
+	 */
+	char *name;
+	/*
+	 * What it is known by from one capture to the next, sorted. Each is a frame of the retained
+	 * tree: a holder's, or with too many holders the shared frame itself.
+	 */
+	text_list fields;
+	uint64_t retained_bytes;
+	uint64_t shared_bytes; /* the part of those that goes only when all of `fields` let go */
+	uint64_t soft_bytes; /* the part that only soft references hold */
+	uint64_t native_bytes; /* of direct buffers, beside retained_bytes */
+	/* The objects that have the field; or the threads; or the shared objects. */
+	uint64_t instances;
+	uint64_t largest_instance_bytes; /* in the heap and native */
+	uint64_t entries; /* as size() would say, summed over the instances; may be 0 */
+	char *entry_class; /* a display name; NULL if there are no entries */
+	/* The frame within it that has most of its bytes, or NULL. */
+	char *inner_field;
+	uint64_t inner_bytes;
+	/* If it lies below a group of threads: how many of them have a part of it; else 0. */
+	uint64_t threads;
+	char *largest_thread; /* the name of one of several, if it has more than half; or NULL */
+	/* Frames that lead to it from a root or the last static field, less collections' own. */
+	text_list path;
+};
+
+/* Largest first, by retained_bytes + native_bytes. */
+typedef VEC(struct capture_owner) owner_list;
+
+/*
+ * Class loaders of one class that define the same classes, and that only a side effect keeps
+ * alive, such as a thread's context class loader. They are mostly left from redeployments.
+ */
+struct dead_loaders {
+	char *name; /* of their class, as jcmd prints it */
+	uint64_t count, retained_bytes;
+	uint64_t copies; /* all loaders that define those classes, with any that are in use */
+	char *kept_by; /* a frame of `path` */
+	text_list path; /* as an owner's */
+};
+
+/* Most retained bytes first. */
+typedef VEC(struct dead_loaders) dead_loaders_list;
+
+void text_list_free(text_list *list);
+void path_tree_free(path_tree *tree);
+void owner_list_free(owner_list *owners);
+void dead_loaders_list_free(dead_loaders_list *list);
