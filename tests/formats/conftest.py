@@ -13,7 +13,8 @@ from selenium.webdriver.chrome.service import Service
 def captures(tmp_path_factory):
     """By name: a saved capture, and its document."""
     folder = tmp_path_factory.mktemp("captures")
-    made = {"shop": samples.traced(*samples.SHOP), "odd": samples.odd(), "large": samples.large()}
+    made = {"shop": samples.traced(*samples.SHOP), "odd": samples.odd(), "large": samples.large(),
+            "server": samples.server()}
     real = {"real": samples.V1 / "g1-ages.lull", "live": samples.V1 / "g1-live.lull"}
     return {**{name: (path, json.loads(samples.unpack(path))) for name, path in real.items()},
             **{name: (samples.save(folder / f"{name}.json", document), document)

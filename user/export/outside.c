@@ -129,7 +129,7 @@ static void find_buffers(const struct capture *capture, enum buffer_kind kind, s
 	autorow struct row root = { 0 };
 	size_t found = 0;
 
-	build(capture, kind, view_holders, &root);
+	build(capture, kind, view_roots, &root);
 	vec_for_each(row, &root.children) {
 		bool is_held = strcmp(row->name, NOT_REACHED) != 0;
 		struct finding finding = { "native", row->bytes,

@@ -184,7 +184,7 @@ static size_t write_holders(struct sheet *sheet, const findings *outside, FILE *
 	uint64_t explained = 0;
 	size_t shown = 0;
 
-	view_holders(sheet->report->capture, &root);
+	view_roots(sheet->report->capture, &root);
 	while (shown < MIN(root.children.len, MAX_HOLDERS - outside->len / 3) &&
 	       (double)explained * 100 < (double)root.bytes * HOLDERS_PERCENT)
 		explained += root.children.items[shown++].bytes;

@@ -24,6 +24,9 @@ const struct view views[] = {
 	{ "age", "Age", VIEW_AGE, .needs_marks = true, .build = view_build_ages },
 	{ "lock-state", "Lock state", VIEW_LOCK_STATE, .needs_marks = true,
 	  .build = view_build_lock_states },
+	{ "owner", "Owner", VIEW_OWNER, .needs_paths = true, .build = view_build_retained },
+	{ "holder", "Class, and what holds it", VIEW_HOLDER, .needs_paths = true,
+	  .build = view_build_holders },
 	{ "path", "Path", VIEW_PATH, .needs_paths = true, .build = view_build_paths },
 	{ "direct", "Path", VIEW_DIRECT, .needs_paths = true, .is_outside_heap = true,
 	  .build = outside_build_direct },
@@ -55,6 +58,9 @@ bool view_has_data(const struct view *view, const struct capture *capture)
 	case VIEW_LOCK_STATE:
 		/* Where a collector keeps no ages, a note says so. */
 		return capture->ages.len || capture->lock_states.len;
+	case VIEW_OWNER:
+		return capture->retained.len;
+	case VIEW_HOLDER:
 	case VIEW_PATH:
 		return capture->paths.len;
 	case VIEW_DIRECT:

@@ -10,6 +10,8 @@ enum view_id {
 	VIEW_REGION,
 	VIEW_AGE,
 	VIEW_LOCK_STATE,
+	VIEW_OWNER,
+	VIEW_HOLDER,
 	VIEW_PATH,
 	VIEW_DIRECT,
 	VIEW_MAPPED,
@@ -51,7 +53,7 @@ void view_compare(void (*build)(const struct capture *capture, struct row *root)
 		  const struct diff *diff, struct row *root);
 
 /* The roots of the paths, each with the classes that it holds. */
-void view_holders(const struct capture *capture, struct row *root);
+void view_roots(const struct capture *capture, struct row *root);
 
 /* The classes of objects with an identity hash, which cut across the lock states. */
 void view_hashed(const struct capture *capture, struct row *root);

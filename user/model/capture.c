@@ -13,6 +13,17 @@ struct class_share class_shares_sum(const class_shares *shares)
 	return sum;
 }
 
+struct class_share capture_total(const struct capture *capture)
+{
+	struct class_share sum = { NO_INDEX };
+
+	vec_for_each(class, &capture->classes) {
+		sum.instances += class->instances;
+		sum.bytes += class->bytes;
+	}
+	return sum;
+}
+
 void capture_note(struct capture *capture, enum note_code code, const char *format, ...)
 {
 	va_list arguments;

@@ -140,6 +140,9 @@ struct capture {
 	class_shares hashed; /* objects with an identity hash, whatever their lock state */
 };
 
+/* The figures of all its classes. */
+struct class_share capture_total(const struct capture *capture);
+
 /* Adds a note. One that casts doubt makes the capture approximate; one of a gap, incomplete. */
 void capture_note(struct capture *capture, enum note_code code, const char *format, ...)
 	printf_like(3);

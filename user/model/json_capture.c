@@ -3,6 +3,7 @@
  * objects are built. The long lists around them are streamed, an element to a line.
  */
 #include "model/json.h"
+#include "model/json_live.h"
 #include "model/json_memory.h"
 #include "model/json_value.h"
 
@@ -166,25 +167,23 @@ static void write_classes(struct json_writer *writer)
 	list_close(writer);
 }
 
-static void write_paths(struct json_writer *writer)
+static void write_tree(struct json_writer *writer, const char *key, const path_tree *tree)
 {
-	list_open(writer, "paths");
-	vec_for_each(path, &writer->capture->paths) {
-		json_t *object = json_object();
+	list_open(writer, key);
+	vec_for_each(node, tree)
+		element(writer, json_of_node(node));
+	list_close(writer);
+}
 
-		json_set_figure(object, "parent",
-				path->parent == NO_INDEX ? UNKNOWN : path->parent);
-		json_object_set_new(object, "frame", json_of_text(path->frame));
-		json_set_figure(object, "instances", path->instances);
-		json_set_figure(object, "bytes", path->bytes);
-		if (path->buffer_bytes[BUFFER_DIRECT])
-			json_set_figure(object, "direct_bytes", path->buffer_bytes[BUFFER_DIRECT]);
-		if (path->buffer_bytes[BUFFER_MAPPED])
-			json_set_figure(object, "mapped_bytes", path->buffer_bytes[BUFFER_MAPPED]);
-		if (path->class != NO_INDEX)
-			json_set_figure(object, "class", path->class);
-		element(writer, object);
-	}
+static void write_owners(struct json_writer *writer)
+{
+	list_open(writer, "owners");
+	vec_for_each(owner, &writer->capture->owners)
+		element(writer, json_of_owner(owner));
+	list_close(writer);
+	list_open(writer, "dead_loaders");
+	vec_for_each(loaders, &writer->capture->dead_loaders)
+		element(writer, json_of_dead_loaders(loaders));
 	list_close(writer);
 }
 
@@ -210,6 +209,7 @@ static void write_loaders(struct json_writer *writer)
 		json_set_figure(object, "defined_classes", group->defined);
 		json_set_figure(object, "metaspace", group->metaspace_used);
 		json_set_figure(object, "metaspace_committed", group->metaspace);
+		json_set_figure(object, "retained_bytes", group->retained_bytes);
 		element_open(writer, object);
 		list_open(writer, "repeated");
 		vec_for_each(class, &group->repeated)
@@ -239,7 +239,11 @@ void capture_write_json(const struct capture *capture, FILE *out)
 	write_regions(&writer);
 	write_classes(&writer);
 	if (capture->paths.len)
-		write_paths(&writer);
+		write_tree(&writer, "paths", &capture->paths);
+	if (capture->retained.len) {
+		write_owners(&writer);
+		write_tree(&writer, "retained", &capture->retained);
+	}
 	if (capture->loaders.len)
 		write_loaders(&writer);
 	if (capture->ages.len)

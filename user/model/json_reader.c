@@ -251,3 +251,48 @@ void read_jvm(struct json_reader *reader, const json_t *parent, struct jvm_info 
 		}
 	}
 }
+
+json_t *next_element(struct json_reader *reader, const json_t *list, const char *key, size_t i)
+{
+	json_t *element = reader->ret ? NULL : json_array_get(list, i);
+
+	reader->list = element ? key : NULL;
+	reader->index = i;
+	return element;
+}
+
+struct class_share take_tally(struct json_reader *reader, const json_t *object,
+			      struct class_share *left)
+{
+	struct class_share tally = { NO_INDEX, read_count(reader, object, "instances"),
+				     read_count(reader, object, "bytes") };
+
+	if (tally.bytes > left->bytes || tally.instances > left->instances)
+		read_fault(reader, tally.bytes > left->bytes ? "bytes" : "instances",
+			   "is more than the heap holds");
+	left->instances -= tally.instances;
+	left->bytes -= tally.bytes;
+	return tally;
+}
+
+uint64_t take_size(struct json_reader *reader, const json_t *object, const char *key,
+		   uint64_t absent, uint64_t *left)
+{
+	uint64_t size = read_figure(reader, object, key);
+
+	if (size == UNKNOWN)
+		return absent;
+	if (size > *left)
+		read_fault(reader, key, "is more than a process can have");
+	*left -= size;
+	return size;
+}
+
+uint32_t read_index(struct json_reader *reader, const json_t *object, const char *key, size_t count)
+{
+	uint64_t index = read_figure(reader, object, key);
+
+	if (index != UNKNOWN && index >= count)
+		read_fault(reader, key, "is out of range");
+	return index < count ? index : NO_INDEX;
+}

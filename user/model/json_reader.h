@@ -5,8 +5,8 @@
 
 #include <jansson.h>
 
+#include "model/capture.h"
 #include "model/input.h"
-#include "model/jvm_info.h"
 
 #define JSON_MAX_DEPTH 32
 #define JSON_MAX_VALUES 40000000
@@ -47,3 +47,21 @@ uint64_t read_count(struct json_reader *reader, const json_t *object, const char
 /* For values that are no members. `key` names them in a fault. */
 char *text_of_json(struct json_reader *reader, const json_t *value, const char *key);
 vaddr_t address_of_json(struct json_reader *reader, const json_t *value, const char *key);
+
+/* Visits the elements of a list up to the first fault. */
+#define for_each_element(reader, element, object, key)                                           \
+	for (json_t *list = read_member(reader, object, key, JSON_ARRAY), *element = NULL; list; \
+	     list = NULL)                                                                        \
+		for (size_t i = 0; (element = next_element(reader, list, key, i)); i++)
+
+json_t *next_element(struct json_reader *reader, const json_t *list, const char *key, size_t i);
+
+/* An index below `count`, or NO_INDEX if it is absent. */
+uint32_t read_index(struct json_reader *reader, const json_t *object, const char *key,
+		    size_t count);
+
+/* These take their figures out of what is left, so that no sum can pass its whole or overflow. */
+struct class_share take_tally(struct json_reader *reader, const json_t *object,
+			      struct class_share *left);
+uint64_t take_size(struct json_reader *reader, const json_t *object, const char *key,
+		   uint64_t absent, uint64_t *left);

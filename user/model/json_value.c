@@ -11,6 +11,15 @@ json_t *json_of_text(const char *raw)
 	return text ? json_stringn(text, length) : json_null();
 }
 
+json_t *json_of_texts(const text_list *texts)
+{
+	json_t *list = json_array();
+
+	vec_for_each(text, texts)
+		json_array_append_new(list, json_of_text(*text));
+	return list;
+}
+
 json_t *json_of_figure(uint64_t figure)
 {
 	/* Nothing that is counted or measured reaches 2^63, where Jansson's integers end. */

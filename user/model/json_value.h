@@ -7,6 +7,7 @@
 #include "model/capture.h"
 
 json_t *json_of_text(const char *raw);
+json_t *json_of_texts(const text_list *texts);
 json_t *json_of_figure(uint64_t figure);
 json_t *json_of_address(vaddr_t address);
 json_t *json_of_time(uint64_t ns_since_1970);

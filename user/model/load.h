@@ -11,6 +11,7 @@
 #define LOAD_MAX_TOTAL (1ULL << 53)
 /* Of generations, ages, lock states and kinds of region. */
 #define LOAD_MAX_KINDS 64
+#define LOAD_MAX_OWNERS 10000
 
 /* For a capture or a histogram. Fills a zeroed capture, which is to be freed also on failure. */
 int load_capture(struct input *input, struct capture *capture, struct error *err) must_check;

@@ -1,60 +1,14 @@
 /* The reverse of json_capture.c. Keys that it does not know are a later lull's, and are skipped. */
 #include "base/text_map.h"
 #include "model/json.h"
+#include "model/json_live.h"
 #include "model/json_memory.h"
 #include "model/load.h"
 
 struct loader {
 	struct json_reader reader;
 	struct capture *capture;
-	uint64_t instances, bytes; /* of all classes */
 };
-
-/* Visits the elements of a list up to the first fault. */
-#define for_each_element(reader, element, object, key)                                           \
-	for (json_t *list = read_member(reader, object, key, JSON_ARRAY), *element = NULL; list; \
-	     list = NULL)                                                                        \
-		for (size_t i = 0; (element = next_element(reader, list, key, i)); i++)
-
-static json_t *next_element(struct json_reader *reader, const json_t *list, const char *key,
-			    size_t i)
-{
-	json_t *element = reader->ret ? NULL : json_array_get(list, i);
-
-	reader->list = element ? key : NULL;
-	reader->index = i;
-	return element;
-}
-
-/* Takes an object's figures out of what is left, so that no sum can pass its whole or overflow. */
-static struct class_share take_tally(struct json_reader *reader, const json_t *object,
-				     struct class_share *left)
-{
-	struct class_share tally = { NO_INDEX, read_count(reader, object, "instances"),
-				     read_count(reader, object, "bytes") };
-
-	if (tally.bytes > left->bytes || tally.instances > left->instances)
-		read_fault(reader, tally.bytes > left->bytes ? "bytes" : "instances",
-			   "is more than the heap holds");
-	left->instances -= tally.instances;
-	left->bytes -= tally.bytes;
-	return tally;
-}
-
-static struct class_share all_classes(const struct loader *loader)
-{
-	return (struct class_share){ NO_INDEX, loader->instances, loader->bytes };
-}
-
-static uint32_t read_index(struct json_reader *reader, const json_t *object, const char *key,
-			   size_t count)
-{
-	uint64_t index = read_figure(reader, object, key);
-
-	if (index != UNKNOWN && index >= count)
-		read_fault(reader, key, "is out of range");
-	return index < count ? index : NO_INDEX;
-}
 
 static void load_quality(struct json_reader *reader, const json_t *document,
 			 struct capture_quality *quality)
@@ -128,8 +82,6 @@ static void load_classes(struct loader *loader, const json_t *document)
 		}
 		vec_push(&loader->capture->classes, class);
 	}
-	loader->instances = LOAD_MAX_TOTAL - left.instances;
-	loader->bytes = LOAD_MAX_TOTAL - left.bytes;
 }
 
 /* What each class has yet to give to the groups of one view. */
@@ -255,20 +207,6 @@ static void load_regions(struct loader *loader, const json_t *document)
 	}
 }
 
-/* Takes it out of what is left, so that no sum can overflow. */
-static uint64_t take_size(struct json_reader *reader, const json_t *object, const char *key,
-			  uint64_t absent, uint64_t *left)
-{
-	uint64_t size = read_figure(reader, object, key);
-
-	if (size == UNKNOWN)
-		return absent;
-	if (size > *left)
-		read_fault(reader, key, "is more than a process can have");
-	*left -= size;
-	return size;
-}
-
 static void load_repeated(struct json_reader *reader, const json_t *parent,
 			  struct loader_group *group)
 {
@@ -292,36 +230,10 @@ static void load_loaders(struct loader *loader, const json_t *document)
 				 take_size(reader, object, "loaders", 0, &room),
 				 take_size(reader, object, "defined_classes", 0, &room),
 				 take_size(reader, object, "metaspace_committed", UNKNOWN, &room),
-				 take_size(reader, object, "metaspace", UNKNOWN, &room) });
+				 take_size(reader, object, "metaspace", UNKNOWN, &room),
+				 take_size(reader, object, "retained_bytes", UNKNOWN, &room) });
 		load_repeated(reader, object, vec_last(groups));
 		load_shares(loader, object, "classes", left, &vec_last(groups)->classes);
-	}
-}
-
-static void load_paths(struct loader *loader, const json_t *document)
-{
-	struct json_reader *reader = &loader->reader;
-	struct class_share left = all_classes(loader);
-	autovec VEC(uint32_t) depths = { 0 };
-	uint64_t room = LOAD_MAX_TOTAL;
-
-	for_each_element(reader, object, document, "paths") {
-		struct class_share tally = take_tally(reader, object, &left);
-		struct capture_path path = {
-			read_index(reader, object, "parent", i),
-			read_index(reader, object, "class", loader->capture->classes.len),
-			read_name(reader, object, "frame"),
-			tally.instances,
-			tally.bytes,
-			{ take_size(reader, object, "direct_bytes", 0, &room),
-			  take_size(reader, object, "mapped_bytes", 0, &room) },
-		};
-		uint32_t depth = path.parent < depths.len ? depths.items[path.parent] + 1 : 1;
-
-		vec_push(&loader->capture->paths, path);
-		vec_push(&depths, depth);
-		if (depth > LOAD_MAX_PATH_DEPTH)
-			read_fault(reader, "parent", "makes a path deeper than the limit of 256");
 	}
 }
 
@@ -340,7 +252,7 @@ static int load_document(struct loader *loader, const json_t *document)
 	load_classes(loader, document);
 	load_generations(loader, document);
 	load_regions(loader, document);
-	load_paths(loader, document);
+	read_live(reader, document, capture);
 	load_loaders(loader, document);
 	load_groups(loader, document, "ages", &capture->ages);
 	load_groups(loader, document, "lock_states", &capture->lock_states);
