@@ -84,7 +84,8 @@ TIDY = $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 
 test:
 	tools/setup.sh build java test readers package
-	$(PYTHON) tools/jdks.py
+	$(PYTHON) -B tools/jdks.py
+	$(PYTHON) -B tools/trino.py
 	$(MAKE) all unit $(BUILD)/lull-plain $(BUILD)/npm/package-lock.json
 	$(RUN_PYTHON) -m pytest --numprocesses $(TEST_JOBS) --dist loadfile $(ARGS)
 
@@ -98,13 +99,14 @@ $(BUILD)/floor: tools/bench/floor.c
 
 bench:
 	tools/setup.sh build java test
-	$(PYTHON) tools/jdks.py
+	$(PYTHON) -B tools/jdks.py
+	$(PYTHON) -B tools/trino.py
 	$(MAKE) all $(BUILD)/floor
 	$(RUN_PYTHON) tools/bench/bench.py $(ARGS)
 
 demo soak screenshot:
 	tools/setup.sh build java $(if $(filter screenshot,$@),readers)
-	$(PYTHON) tools/jdks.py --newest
+	$(PYTHON) -B tools/jdks.py --newest
 	$(MAKE) all
 	$(RUN_PYTHON) tools/$@/$@.py $(ARGS)
 

@@ -14,8 +14,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import conda
+
 VERSIONS = {8: "8.0.472", 11: "11.0.30", 17: "17.0.18", 21: "21.0.10", 25: "25.0.2"}
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lull" / "jdks"
+CACHE = conda.CACHE / "jdks"
 SETTING = os.environ.get("LULL_JDKS")
 
 
@@ -32,8 +34,7 @@ def release_of(home: Path) -> int:
 
 
 def is_cached(version: str) -> bool:
-    # micromamba writes this record last, so an interrupted install does not count.
-    return any((CACHE / version).glob(f"conda-meta/openjdk-{version}-*.json"))
+    return conda.is_installed("openjdk", version, CACHE / version)
 
 
 @functools.cache
@@ -51,15 +52,10 @@ def find() -> dict[int, Path]:
 
 
 def install(releases: list[int]) -> None:
-    if SETTING or not shutil.which("micromamba"):
+    if SETTING:
         return
     for version in (VERSIONS[release] for release in releases):
-        if not is_cached(version):
-            print(f"Installing OpenJDK {version} in {CACHE}", file=sys.stderr)
-            shutil.rmtree(CACHE / version, ignore_errors=True)
-            subprocess.run(["micromamba", "create", "--yes", "--quiet", "--override-channels",
-                            "--channel", "conda-forge", "--prefix", CACHE / version,
-                            f"openjdk={version}"], stdout=sys.stderr, check=True)
+        conda.install("openjdk", version, CACHE / version)
     find.cache_clear()
 
 

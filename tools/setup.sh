@@ -7,8 +7,9 @@ declare -A packages=(
 	[build]="gcc make libc6-dev clang bpftool libbpf-dev libelf-dev libjansson-dev zlib1g-dev
 		libevent-dev libprotobuf-c-dev protobuf-c-compiler python3"
 	[java]="python3 time util-linux"
-	[test]="binutils libclang-rt-dev libcmocka-dev openjdk-17-jdk-headless python3-pytest
-		python3-pytest-xdist strace tomcat10-common"
+	[test]="binutils libcaffeine-java libclang-rt-dev libcmocka-dev libguava-java
+		libspring-context-java openjdk-17-jdk-headless python3-pytest python3-pytest-xdist
+		strace tomcat10-common"
 	[readers]="chromium chromium-driver fonts-dejavu-core golang-go libdevel-nytprof-perl
 		prometheus python3-selenium systemd visualvm"
 	[package]="bash-completion git mandoc zsh"

@@ -135,17 +135,23 @@ def _scratch():
     return Path(folder.name)
 
 
+def javac(release, sources, classes, jars=()):
+    """Compiles with the oldest JDK that can, so as to catch newer APIs."""
+    home = jdk_home(min((r for r in jdks.find() if r >= release), default=release))
+    # Debian's jars name optional ones that are not installed, and annotations from those.
+    lint = "-Xlint:all,-options" + ",-path,-classfile" * bool(jars)
+    subprocess.run([home / "bin/javac", "-J-XX:TieredStopAtLevel=1", "-source", str(release),
+                    "-target", str(release), lint, "-Werror", "-cp",
+                    ":".join(map(str, [classes, *jars])), "-d", classes, *sources], check=True)
+
+
 @functools.cache
 def _compile(release):
-    """Compiles fixtures/javaRELEASE, with the oldest JDK that can, so as to catch newer APIs."""
+    """Compiles fixtures/javaRELEASE."""
     if compiled := os.environ.get("LULL_CLASSES"):  # by tools/kernel/boot.sh, outside the emulator
         return Path(compiled)
-    javac = jdk_home(min((r for r in jdks.find() if r >= release), default=release)) / "bin/javac"
-    classes = _scratch()
-    subprocess.run([javac, "-J-XX:TieredStopAtLevel=1", "-source", str(release), "-target",
-                    str(release), "-Xlint:all,-options", "-Werror", "-cp", classes, "-d", classes,
-                    *FIXTURES.glob(f"java{release}/*.java")], check=True)
-    return classes
+    javac(release, FIXTURES.glob(f"java{release}/*.java"), _scratch())
+    return _scratch()
 
 
 @functools.cache
@@ -157,10 +163,17 @@ def library(source, name):
     return path
 
 
-def class_path(main):
-    """The folder with the compiled fixture `main`, and those for Java 8 that it may use."""
-    [source] = FIXTURES.glob(f"java*/{main}.java")
-    _compile(8)
+@functools.cache
+def class_path(main, *jars):
+    """The folder with the compiled fixture `main`, and those for Java 8 that it may use.
+
+    A fixture in fixtures/libraries is compiled by itself, against the jars.
+    """
+    [source] = FIXTURES.glob(f"*/{main}.java")
+    classes = _compile(8)
+    if source.parent.name == "libraries":
+        javac(8, [source], classes, jars)
+        return classes
     return _compile(int(source.parent.name.removeprefix("java")))
 
 
@@ -175,7 +188,7 @@ class Jvm(Child):
                  jars=(), ready=True):
         self.pair = pair
         self.home = jdk_home(pair.jdk)
-        classes = ":".join(map(str, [class_path(main), *jars]))
+        classes = ":".join(map(str, [class_path(main, *jars), *jars]))
         self._folder = tempfile.TemporaryDirectory(prefix="lull-jvm-")
         self._log = Path(self._folder.name) / "jvm.log"
         logging = ([f"-Xloggc:{self._log}"] if pair.jdk == 8 else
@@ -217,6 +230,10 @@ class Jvm(Child):
                           self.jcmd("GC.class_histogram", *options), re.MULTILINE)
         assert rows, "jcmd printed no histogram"
         return _by_name((name, int(instances), int(size)) for instances, size, name in rows)
+
+    def live_bytes(self):
+        """The total of jcmd's histogram, which collects first."""
+        return sum(count.bytes for count in self.histogram().values())
 
 
 def _by_name(rows):
