@@ -6,6 +6,7 @@ import http.client
 import json
 import socket
 import tempfile
+import time
 import urllib.parse
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ JDK = 17
 PREFIX = conda.CACHE / "trino" / VERSION
 HOME = PREFIX / "opt/trino-server"
 JARS = HOME / "lib/*"
+PATIENCE_S = 90
 
 # The first makes the generator's pool of text, of 300 MiB. The second fills 173 MiB.
 SMALL_TABLE = "create table memory.default.few as select * from tpch.tiny.orders limit 10"
@@ -31,9 +33,10 @@ class Server:
     flags: list[str]  # for the JVM that is to run io.trino.server.TrinoServer
 
     def _request(self, method: str, path: str, body: str = "") -> Any:
-        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port, 90)) as link:
-            link.request(method, path, body, {"X-Trino-User": "lull"})
-            return json.load(link.getresponse())
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE_S)
+        with contextlib.closing(connection):
+            connection.request(method, path, body, {"X-Trino-User": "lull"})
+            return json.load(connection.getresponse())
 
     def execute(self, statement: str) -> list[Any]:
         """Returns its rows."""
@@ -46,14 +49,17 @@ class Server:
             raise RuntimeError(f"{statement}: {answer['error']['message']}")
         return rows
 
-    def has_node(self) -> bool:
+    def wait_for_node(self) -> None:
         """Tables can be made once it has discovered itself, some seconds after its start."""
-        try:
-            return bool(self.execute("create table memory.default.ready as select 1 one"))
-        except RuntimeError as error:
-            if "nodes" not in str(error):
-                raise
-            return False
+        deadline = time.monotonic() + PATIENCE_S
+        while True:
+            try:
+                self.execute("create table memory.default.ready as select 1 one")
+                return
+            except RuntimeError as error:
+                if "nodes" not in str(error) or time.monotonic() > deadline:
+                    raise
+            time.sleep(0.5)
 
 
 def is_installed() -> bool:
@@ -66,7 +72,7 @@ def _write_settings(folder: Path, port: int) -> None:
     for name, settings in ("tpch", ""), ("memory", "memory.max-data-per-node=1GB\n"):
         (folder / "plugin" / name).symlink_to(HOME / "plugin" / name)
         (folder / f"catalog/{name}.properties").write_text(f"connector.name={name}\n{settings}")
-    (folder / "log.properties").write_text("=ERROR\n")
+    (folder / "log.properties").write_text("=OFF\nio.trino.server=ERROR\n")
     (folder / "config.properties").write_text("".join(f"{key}={value}\n" for key, value in {
         "coordinator": "true",
         "node.environment": "test",

@@ -6,7 +6,7 @@ from pathlib import Path
 import pairs
 import pytest
 import trino
-from harness import Jvm, wait_until
+from harness import Jvm
 
 SPRING_JARS = [Path(f"/usr/share/java/{name}.jar") for name in (
     "spring3-core", "spring3-beans", "spring3-context", "spring3-expression", "commons-logging",
@@ -30,5 +30,5 @@ def running_trino():
     with trino.configured() as server, Jvm(
             pairs.named(f"G1-{trino.JDK}"), "Coordinator", heap="2g", jars=[trino.JARS],
             flags=[*server.flags, *QUICK_START]) as jvm:
-        wait_until(server.has_node, "Trino to discover itself", interval_s=0.2)
+        server.wait_for_node()
         yield jvm, server.execute

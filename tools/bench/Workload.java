@@ -3,6 +3,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import java.io.BufferedReader;
 import java.io.InputStream;
 import java.io.InputStreamReader;
+import java.io.PrintStream;
 import java.lang.invoke.MethodHandles;
 import java.lang.management.ManagementFactory;
 import java.net.URI;
@@ -20,7 +21,7 @@ import javax.management.ObjectName;
  *
  * <p>Usage: Workload SHAPE OBJECTS. Answers "orders" with the number of Order objects, "used" with
  * the bytes in use, and "stall" with the longest stall since it was last asked, in nanoseconds.
- * After "allocate" it makes 200 KB of garbage at each tick.
+ * After "allocate" it makes 200 KB of garbage at each tick. "collect" runs a full collection.
  */
 public final class Workload {
     static final class Order {
@@ -161,6 +162,14 @@ public final class Workload {
         }
     }
 
+    /** Starts the Trino on the class path. Its tables come from outside. */
+    static void trino() throws Exception {
+        PrintStream out = System.out;
+        Class.forName("io.trino.server.TrinoServer").getMethod("main", String[].class)
+            .invoke(null, (Object) new String[0]);
+        System.setOut(out); // Trino has sent it to its log
+    }
+
     static void tick() {
         while (true) {
             LockSupport.parkNanos(TICK_NS);
@@ -179,6 +188,9 @@ public final class Workload {
             return ORDERS.stream().mapToLong(batch -> batch.length).sum();
         case "allocate":
             return garbageKbPerTick = 200;
+        case "collect":
+            System.gc();
+            return 0;
         case "used":
             return Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory();
         case "stall":
@@ -210,6 +222,9 @@ public final class Workload {
         case "tomcat":
             tomcat(20_000);
             break;
+        case "trino":
+            trino();
+            break;
         default:
             throw new IllegalArgumentException(arguments[0]);
         }
@@ -223,6 +238,6 @@ public final class Workload {
         for (String line; (line = in.readLine()) != null; ) {
             System.out.println(answer(line));
         }
-        Runtime.getRuntime().halt(0); // Tomcat's threads would go on
+        Runtime.getRuntime().halt(0); // a server's threads would go on
     }
 }

@@ -1,34 +1,31 @@
 """Measures lull against the JDK's own tools, in alternating runs. See docs/performance.md."""
 
 import argparse
-import contextlib
 import dataclasses
+import json
 import os
 import re
-import shutil
 import subprocess
 import sys
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Optional
 
 import jdks
 import probes
 import watch
 from contest import CORES, Contender, contest, measure
-from programs import LULL, JavaProgram, running
+from programs import LULL, JavaProgram
+from workloads import SHAPES, workload
 
-TOMCAT = Path("/usr/share/tomcat10")
-TOMCAT_BASE = Path(__file__).parents[2] / "tests/jvm/fixtures/tomcat"
 DEBIAN_JDK = Path("/usr/lib/jvm/java-17-openjdk-amd64")
-HEAP_BYTES_PER_OBJECT = 80
-SHAPES = ["small", "shuffled", "arrays", "classes", "tomcat"]
 COLLECTORS = ["G1", "Parallel", "Z"]
+CAPPED_SHARE = 0.08  # of the used heap, for a run whose graph has to go to a file
 
 CENSUS = Contender("lull capture", "{lull} capture {pid} --format histo")
 ONE_THREAD = Contender("lull capture --threads 1", CENSUS.command + " --threads 1", CENSUS)
 LIVE = Contender("lull capture --live", CENSUS.command + " --live")
+FIRST_SCREEN = Contender("lull capture --live, as text", "{lull} capture {pid} --live",
+                         histogram=False)
 SAMPLE = Contender("lull capture --sample 1", "{lull} capture {pid} --sample 1", CENSUS, False)
 DUMP = Contender("lull dump", "{lull} dump {pid} -o {file}", histogram=False)
 FLOOR = Contender("the floor", "{floor} {pid} {cores}", CENSUS, False)
@@ -38,22 +35,6 @@ JCMD_LIVE = Contender("jcmd GC.class_histogram", "{jdk}/jcmd {pid} GC.class_hist
 JCMD_DUMP = Contender("jcmd GC.heap_dump", "{jdk}/jcmd {pid} GC.heap_dump {file}", DUMP, False)
 JHSDB = Contender("jhsdb jmap --histo", "{jdk}/jhsdb jmap --histo --pid {pid}", CENSUS)
 NOTHING = Contender("nothing, for a second", "sleep 1", histogram=False)
-
-
-@contextlib.contextmanager
-def workload(shape: str, collector: str, objects: int,
-             home: Optional[Path] = None) -> Iterator[JavaProgram]:
-    heap_mb = 1024 if shape in ("classes", "tomcat") else 64 + (
-        objects * (HEAP_BYTES_PER_OBJECT if objects < 200e6 else 36) >> 20)
-    flags = [f"-XX:+Use{collector}GC", f"-Xms{heap_mb}m", f"-Xmx{heap_mb}m"]
-    with tempfile.TemporaryDirectory(prefix="lull-") as base:
-        if shape == "tomcat":
-            shutil.copytree(TOMCAT_BASE, base, dirs_exist_ok=True)
-            flags += [f"-Dcatalina.home={TOMCAT}", f"-Dcatalina.base={base}",
-                      "-Djava.util.logging.config.file=/dev/null"]
-        with running(Path(__file__).with_name("Workload.java"), flags, [shape, str(objects)], home,
-                     [TOMCAT / "bin/bootstrap.jar", TOMCAT / "bin/tomcat-juli.jar"]) as jvm:
-            yield jvm
 
 
 def parallel(contender: Contender, threads: int) -> Contender:
@@ -74,13 +55,55 @@ def heaps(options: argparse.Namespace) -> None:
                 threads = best_parallel(jvm) if shape != "shuffled" else CORES
                 contenders = [LIVE, parallel(JCMD_LIVE, threads)]
                 if shape != "shuffled":  # which matters only to those that follow references
+                    # Trino's JDK 17 cannot dump in parallel.
+                    jcmd_dump = JCMD_DUMP if shape == "trino" else parallel(JCMD_DUMP, CORES)
                     contenders += [CENSUS, ONE_THREAD, SAMPLE, FLOOR, parallel(JCMD_ALL, threads),
-                                   DUMP, parallel(JCMD_DUMP, CORES)]
+                                   DUMP, jcmd_dump]
                 for state in options.state or ["idle", "allocating"]:
                     if state == "allocating":
                         jvm.ask("allocate")
                     contest(f"{shape}, {collector}, {state}", [*contenders, NOTHING], jvm,
                             options.runs)
+
+
+def owners_of(jvm: JavaProgram, *options: str) -> dict[str, int]:
+    """Their retained bytes by name, largest first. Empty if the capture is not complete."""
+    run = subprocess.run([LULL, "capture", str(jvm.pid), "--live", "--format", "json", *options],
+                         stdout=subprocess.PIPE)
+    found = [] if run.returncode else json.loads(run.stdout)["owners"]
+    return {owner["name"]: owner["retained_bytes"] for owner in found}
+
+
+def compare_owners(free: dict[str, int], capped: dict[str, int]) -> str:
+    if not capped:
+        return "the capture is not complete"
+    if list(free) != list(capped):
+        return f"the owners DIFFER: {capped}"
+    apart = max(abs(capped[name] - free[name]) for name in free)
+    return f"the same {len(free)} owners, at most {apart:,} bytes apart"
+
+
+def owners_contest(title: str, jvm: JavaProgram, runs: int) -> None:
+    jcmd = dataclasses.replace(parallel(JCMD_LIVE, best_parallel(jvm)), versus=FIRST_SCREEN)
+    used_mb = int(jvm.ask("used")) / 2**20
+    cap = f"--max-memory {int(CAPPED_SHARE * used_mb * 1024)}k"
+    free, capped = owners_of(jvm) or sys.exit("lull found no owner"), owners_of(jvm, *cap.split())
+    own = [FIRST_SCREEN]
+    if capped:
+        own.append(Contender(f"the same with {cap}", f"{FIRST_SCREEN.command} {cap}", FIRST_SCREEN,
+                             histogram=False))
+    costs = contest(title, [*own, jcmd], jvm, runs)
+    print("\nPeak memory, of the used heap:",
+          ", and capped ".join(f"{costs[contender].peak_mb / used_mb:.1%}" for contender in own))
+    print("Owners:", ", ".join(f"{name} {size / 2**20:,.1f} MB" for name, size in free.items()))
+    print(f"With a cap of {CAPPED_SHARE:.0%} of the used heap:", compare_owners(free, capped))
+
+
+def owners(options: argparse.Namespace) -> None:
+    for shape in options.shape or ["trino", "small"]:
+        for collector in options.collector or ["G1"]:
+            with workload(shape, collector, options.objects) as jvm:
+                owners_contest(f"owners: {shape}, {collector}, idle", jvm, options.runs)
 
 
 def against_another_build(options: argparse.Namespace) -> None:
@@ -132,7 +155,7 @@ def older_jdks(options: argparse.Namespace) -> None:
 
 
 PARTS: dict[str, Callable[[argparse.Namespace], None]] = {
-    "heaps": heaps, "empty": empty, "growth": growth, "older-jdks": older_jdks,
+    "heaps": heaps, "owners": owners, "empty": empty, "growth": growth, "older-jdks": older_jdks,
     "probes": lambda _: probes.main(), "watch": lambda _: watch.main()}
 
 
@@ -141,7 +164,7 @@ def main(arguments: Sequence[str]) -> None:
     parser.add_argument("--part", choices=PARTS, action="append")
     parser.add_argument("--against", type=Path, metavar="LULL",
                         help="compare with another build of lull, instead of running the parts")
-    parser.add_argument("--shape", choices=SHAPES, action="append")
+    parser.add_argument("--shape", choices=[*SHAPES, "trino"], action="append")
     parser.add_argument("--collector", choices=COLLECTORS, action="append")
     parser.add_argument("--state", choices=["idle", "allocating"], action="append")
     parser.add_argument("--objects", type=int, default=90_000_000)

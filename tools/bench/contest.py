@@ -81,7 +81,8 @@ def medians(contenders: Sequence[Contender], jvm: JavaProgram, runs: int) -> dic
             for contender, costs in zip(contenders, zip(*rounds))}
 
 
-def contest(title: str, contenders: Sequence[Contender], jvm: JavaProgram, runs: int) -> None:
+def contest(title: str, contenders: Sequence[Contender], jvm: JavaProgram,
+            runs: int) -> dict[Contender, Cost]:
     print(f"\n{title}: {int(jvm.ask('used')) >> 20:,} MB in use\n", flush=True)
     costs = medians(contenders, jvm, runs)
     print("| | Wall, ms | Against lull | CPU, ms | Peak memory, MB | Longest stall, ms |")
@@ -90,3 +91,4 @@ def contest(title: str, contenders: Sequence[Contender], jvm: JavaProgram, runs:
         wall, *rest = (f"{value:.1f}" if value < 10 else f"{value:,.0f}" for value in cost)
         ratio = f"{cost.wall_ms / costs[contender.versus].wall_ms:.2f}x" if contender.versus else ""
         print("|", " | ".join([contender.name, wall, ratio, *rest]), "|", flush=True)
+    return costs
