@@ -29,3 +29,8 @@ size_t text_columns(const char *text);
 
 /* Printable text in at most `columns`, which is 3 or more, with "..." in place of its middle. */
 char *text_shorten(const char *text, size_t columns) never_null;
+
+static inline bool text_starts_with(const char *text, const char *prefix)
+{
+	return !strncmp(text, prefix, strlen(prefix));
+}

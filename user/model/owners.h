@@ -17,6 +17,8 @@
 #define FRAME_ELLIPSIS "..."
 /* In the retained tree only, with a class: objects that no one field keeps alive. */
 #define FRAME_SHARED "(shared) "
+/* Likewise with a class: loaders of struct dead_loaders. It has holders if they are shared. */
+#define FRAME_DEAD_LOADER "(dead loader) "
 
 /* With it, no path in a file has more than the 256 frames that a reader takes. */
 #define MAX_TREE_DEPTH 250
