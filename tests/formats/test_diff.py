@@ -34,7 +34,7 @@ def test_text_by_class_and_by_path(diff):
         ["+250.0 MiB", "-5,499", "1.0 GiB", "1.2 GiB", "total"]]
     paths = rows(diff(traced(*SHOP), traced(*GROWN), "--top", 3).stdout)
     assert [(row[0], row[-1]) for row in paths] == [
-        ("+300.0 MiB", MAP[0]), ("+300.0 MiB", "... > Shop$Order.note > Note"),
+        ("+300.0 MiB", MAP[0]), ("+300.0 MiB", "Shop$Order.note > Note"),
         ("-50.0 MiB", "static Shop.LOG"), ("+250.0 MiB", "total")]
 
 

@@ -30,10 +30,24 @@ def test_a_holder_of_some_loaders_is_not_blamed_for_all(tmp_path, loaders, holde
         output("report", file, "--by", "loader")
 
 
-def test_a_shortened_path_keeps_the_class_of_a_static_field(tmp_path):
+def test_a_long_path_loses_its_middle_but_no_step_that_explains_a_leak(tmp_path):
+    links = [f"com.example.Link.next{i}" for i in range(20)]
+    frames = ["thread main", "static com.example.Shop.ORDERS", *MAP[1:], *links[:7],
+              "java.lang.Thread.contextClassLoader", *links[7:], "java.util.WeakHashMap.table",
+              "java.util.WeakHashMap$Entry[]", "java.util.WeakHashMap$Entry.value", "Order"]
+    file = save(tmp_path / "heap.json", traced((frames, 1, 1 << 20)))
+    lines = on_terminal(80, "report", file)
+    assert max(map(len, lines)) <= 80
+    assert (" static Shop.ORDERS > (7 steps) > Thread.contextClassLoader > (13 steps)"
+            " > WeakHashMap$Entry.value > Order ") in " ".join(" ".join(lines).split())
+    assert output("report", file, "--format", "collapsed") == f"{';'.join(frames)} {1 << 20}\n"
+    assert all(f"  {frame}\n" in output("report", file, "--top", "all") for frame in frames)
+
+
+def test_threads_are_grouped_on_every_number(tmp_path):
     file = save(tmp_path / "heap.json", traced(
-        (["thread main", "static com.example.Shop.ORDERS", *MAP[1:], "Order"], 1, 1 << 20)))
-    assert "  static Shop.ORDERS > ... > Order" in "\n".join(on_terminal(80, "report", file))
+        *(([f"thread pool-{i}-thread-1", "Local"], 1, 1024) for i in range(1500))))
+    assert "  thread pool-*-thread-1 (1,500 threads)  Local" in output("report", file)
 
 
 def test_a_tall_terminal_gets_more_paths():

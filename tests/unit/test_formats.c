@@ -207,7 +207,7 @@ TEST(every_text_view_fits_a_screen)
 								      .columns = columns });
 			char *rest;
 
-			assert_in_range(count_of(text, '\n'), 15, 24);
+			assert_in_range(count_of(text, '\n'), view->id == VIEW_OWNER ? 8 : 15, 24);
 			for (char *line = strtok_r(text, "\n", &rest); line;
 			     line = strtok_r(NULL, "\n", &rest))
 				assert_in_range(text_columns(line), 1, columns);
@@ -263,14 +263,12 @@ TEST(paths_open_with_their_holders_and_join_steps_that_do_not_branch)
 
 	assert_in_range(count_of(text, '\n'), 20, 23);
 	assert_contains(text, "85.0%  422.1 MiB  7,000,000  static Shop.ORDERS  byte[] 71.1%");
-	assert_contains(text, "\n        90.0 MiB             not reached\n");
-	assert_contains(
-		text,
-		"\n85.0%  422.1 MiB  7,000,000  static Shop.ORDERS\n"
-		"85.0%  422.1 MiB  7,000,000    HashMap.table > HashMap$Node[]\n"
-		"60.4%  300.0 MiB  3,000,000      HashMap$Node.value > Shop$Order.note > byte[]\n"
-		"24.6%  122.1 MiB  4,000,000      java.util.HashMap$Node\n"
-		"12.3%   61.0 MiB  1,000,000  thread worker-3\n");
+	assert_contains(text,
+			"\n        90.0 MiB             not reached         probably garbage\n");
+	assert_contains(text, "\n85.0%  422.1 MiB  7,000,000  static Shop.ORDERS\n"
+			      "60.4%  300.0 MiB  3,000,000    Shop$Order.note > byte[]\n"
+			      "24.6%  122.1 MiB  4,000,000    java.util.HashMap$Node\n"
+			      "12.3%   61.0 MiB  1,000,000  thread worker-3\n");
 	assert_contains(text, "\nComplete trace, reachable only (");
 	assert_null(strstr(text, "--live"));
 	assert_ptr_equal(format_default_view(&format_histo, &capture), &views[VIEW_CLASS]);

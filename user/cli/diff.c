@@ -12,9 +12,10 @@ static const struct argp_option table[] = {
 		"Write to FILE. Its suffix picks the format: .txt, .json, .collapsed or .pb.gz"),
 	OPTION_ENTRY_FORMAT(
 		"text (default), json, collapsed (for a differential flame graph) or pprof"),
-	OPTION_ENTRY_BY("class, package, path, direct, mapped, loader, generation, age or "
-			"lock-state (default: path if "
-			"both have paths, else class, or package in a flame graph)"),
+	OPTION_ENTRY_BY(
+		"class, package, owner, holder, path, direct, mapped, loader, generation, age "
+		"or lock-state (default: owner if both have owners, else path if both have "
+		"paths, else class, or package in a flame graph)"),
 	OPTION_ENTRY_TOP,
 	OPTION_ENTRY_FOCUS,
 	{ "fail-above", OPTION_FAIL_ABOVE, "SIZE", 0,
@@ -101,13 +102,10 @@ static int compare(struct request *request, struct error *err)
 	TRY(load(request->options.files[1], &request->after, &diff->after, err));
 	report.columns = present_columns(&request->output);
 	report.view =
-		report.view ?:
-			format_default_view(format, request->before.paths.len ? &request->after :
-										&request->before);
+		report.view ?: format_default_diff_view(format, &request->before, &request->after);
 	TRY(present_check_view(report.view, &request->before, diff->before.name, err));
 	TRY(present_check_view(report.view, &request->after, diff->after.name, err));
-	focus_apply(&request->presentation.focus, &request->before);
-	focus_apply(&request->presentation.focus, &request->after);
+	focus_apply_to_both(&request->presentation.focus, &request->before, &request->after);
 	diff_assess(diff);
 	interrupted = signals_catch(&request->output);
 	TRY(present_begin(&request->output, &request->options, err));
@@ -115,7 +113,7 @@ static int compare(struct request *request, struct error *err)
 	TRY(present_finish(&request->output, interrupted, err));
 	if (request->presentation.focus.pattern && !request->before.classes.len &&
 	    !request->after.classes.len)
-		message("warning: no class matches '%s'", request->presentation.focus.pattern);
+		present_warn_of_focus(&request->after);
 	if (format != &format_text || !report.columns)
 		vec_for_each(warning, &diff->warnings)
 			message("warning: %s", warning->text);

@@ -61,6 +61,12 @@ int present_check_view(const struct view *view, const struct capture *capture, c
 {
 	if (view_has_data(view, capture))
 		return 0;
+	if (view->id == VIEW_OWNER && capture->paths.len)
+		return fail(
+			err, EINVAL,
+			"%s has no data for --by owner, only paths; use --by path or --by holder, "
+			"or take it anew with 'lull capture --live'",
+			name);
 	return fail(err, EINVAL, "%s has no data for --by %s; take one with 'lull capture %s%s'",
 		    name, view->name, view->needs_paths ? "--live" : "--by ",
 		    view->needs_paths ? "" : view->name);
@@ -116,13 +122,19 @@ int present_finish(struct output *output, const volatile sig_atomic_t *interrupt
 	return output_finish(output, err);
 }
 
+void present_warn_of_focus(const struct capture *capture)
+{
+	message("warning: no class matches '%s'%s", capture->focus.pattern,
+		capture->focus.is_of_field ? ", nor any field that retains objects" : "");
+}
+
 /* Text ends with its notes, but a pipe may cut those off: a doubt is worth one line more. */
 static void warn_about(const struct report *report, const struct format *format)
 {
 	const struct capture *capture = report->capture;
 
 	if (capture->focus.pattern && !capture->classes.len)
-		message("warning: no class matches '%s'", capture->focus.pattern);
+		present_warn_of_focus(capture);
 	if (format == &format_text && report->columns)
 		return;
 	if (!capture->quality.complete)

@@ -15,10 +15,11 @@
 	{                                                                                 \
 		"top", OPTION_TOP, "N", 0, "Rows to show, or 'all' (default: one screen)" \
 	}
-#define OPTION_ENTRY_FOCUS                                                            \
-	{                                                                             \
-		"focus", OPTION_FOCUS, "REGEX", 0,                                    \
-			"Only the classes that match, and the paths that end in them" \
+#define OPTION_ENTRY_FOCUS                                                                    \
+	{                                                                                     \
+		"focus", OPTION_FOCUS, "REGEX", 0,                                            \
+			"Only the classes that match; or if none does, what the fields that " \
+			"match retain"                                                        \
 	}
 #define HELP_CAPTURE_SUFFIXES                                                                    \
 	"Write to FILE. Its suffix picks the format: .txt, .html, .json, .lull (gzipped JSON), " \
@@ -26,10 +27,9 @@
 #define HELP_CAPTURE_FORMATS                                                                      \
 	"text (default), html, json, histo (jcmd's table), or for flame graphs collapsed, pprof " \
 	"or speedscope"
-#define HELP_CAPTURE_VIEWS                                                                     \
-	"class, package, path, direct, mapped, loader, generation, region, age or lock-state " \
-	"(default: path if there are "                                                         \
-	"paths, else class, or package in a flame graph)"
+#define HELP_CAPTURE_VIEWS                                                                         \
+	"class, package, owner, holder, path, direct, mapped, loader, generation, region, age or " \
+	"lock-state (default: owner with --live, else class, or package in a flame graph)"
 
 struct presentation {
 	const struct view *view; /* NULL leaves it to the format and the capture */
@@ -47,6 +47,9 @@ int present_check(const struct presentation *presentation, const struct format *
 /* `name` is the capture's, for the message. */
 int present_check_view(const struct view *view, const struct capture *capture, const char *name,
 		       struct error *err) must_check;
+
+/* Warns that the focus has left nothing of that capture. */
+void present_warn_of_focus(const struct capture *capture);
 
 /* Refuses to write over an input. */
 int present_check_files(const struct options *options, struct error *err) must_check;

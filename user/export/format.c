@@ -16,13 +16,22 @@ const struct format *format_named(const char *name)
 	return NULL;
 }
 
+const struct view *format_default_diff_view(const struct format *format,
+					    const struct capture *before,
+					    const struct capture *after)
+{
+	const struct view *best = &views[format->default_view];
+
+	if (before->retained.len && after->retained.len)
+		best = &views[VIEW_OWNER];
+	else if (before->paths.len && after->paths.len)
+		best = &views[VIEW_PATH];
+	return !format->can_show || format->can_show(best) ? best : &views[format->default_view];
+}
+
 const struct view *format_default_view(const struct format *format, const struct capture *capture)
 {
-	const struct view *paths = &views[VIEW_PATH];
-
-	if (capture->paths.len && (!format->can_show || format->can_show(paths)))
-		return paths;
-	return &views[format->default_view];
+	return format_default_diff_view(format, capture, capture);
 }
 
 static bool ends_with(const char *path, size_t length, const char *suffix)

@@ -52,8 +52,13 @@ extern const struct format *const formats[];
 /* NULL if there is none of that name. */
 const struct format *format_named(const char *name);
 
-/* The paths, if the capture has any and the format can show them. */
+/* The owners, else the paths, if the capture has them and the format can show them. */
 const struct view *format_default_view(const struct format *format, const struct capture *capture);
+
+/* The same for what both captures have. */
+const struct view *format_default_diff_view(const struct format *format,
+					    const struct capture *before,
+					    const struct capture *after);
 
 /* What the end of a file's name says about its contents. */
 struct file_type {

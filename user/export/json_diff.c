@@ -3,6 +3,7 @@
 #include "export/flame.h"
 #include "model/json_memory.h"
 #include "model/json_value.h"
+#include "model/owner_diff.h"
 
 #define DIFF_FORMAT_VERSION 1
 
@@ -65,6 +66,36 @@ static void write_list(const char *key, const struct view *view, const struct di
 	vec_free(&list.ancestors);
 }
 
+static json_t *json_of_figures(struct owner_figures figures)
+{
+	json_t *object = json_of_growth(figures.instances, figures.bytes);
+
+	json_object_set_new(object, "native_bytes", json_integer((json_int_t)figures.native_bytes));
+	return object;
+}
+
+static void write_owners(const struct diff *diff, FILE *out)
+{
+	autoownerdiff struct owner_diff owners = owner_diff_of(diff);
+
+	fputs(",\n  \"owners\": [", out);
+	vec_for_each(change, &owners.changes) {
+		struct owner_figures growth = { change->after.instances - change->before.instances,
+						owner_heap_growth(change),
+						owner_native_growth(change) };
+
+		fputs(change == owners.changes.items ? "\n    " : ",\n    ", out);
+		json_put(json_pack("{so so sb so so so}", "name", json_of_text(change->name),
+				   "fields", json_of_texts(&owner_of_change(change)->fields),
+				   "changed", change->has_changed, "before",
+				   json_of_figures(change->before), "after",
+				   json_of_figures(change->after), "growth",
+				   json_of_figures(growth)),
+			 out);
+	}
+	fputc(']', out);
+}
+
 static void write_member(const char *key, json_t *value, FILE *out)
 {
 	fprintf(out, ",\n  \"%s\": ", key);
@@ -93,11 +124,15 @@ void json_write_diff(const struct report *report, const struct diff *diff, FILE 
 		json_of_growth(diff->after.instances - diff->before.instances, diff_growth(diff)),
 		out);
 	write_member("warnings", json_of_notes(&diff->warnings), out);
+	if (report->view->id == VIEW_OWNER ||
+	    (diff->before.capture->retained.len && diff->after.capture->retained.len))
+		write_owners(diff, out);
 	write_list("classes", &views[VIEW_CLASS], diff, out);
 	if (report->view->id == VIEW_PATH ||
 	    (diff->before.capture->paths.len && diff->after.capture->paths.len))
 		write_list("paths", &views[VIEW_PATH], diff, out);
-	if (report->view->id != VIEW_CLASS && report->view->id != VIEW_PATH)
+	if (report->view->id != VIEW_CLASS && report->view->id != VIEW_PATH &&
+	    report->view->id != VIEW_OWNER)
 		write_list("groups", report->view, diff, out);
 	fputs("\n}\n", out);
 }

@@ -58,32 +58,45 @@ void outside_build_mapped(const struct capture *capture, struct row *root)
 	build(capture, BUFFER_MAPPED, views[VIEW_PATH].build, root);
 }
 
+/* What to blame for a node: its owner, else the frame above it; in a tree of paths, its root. */
+static const char *holder_of(const struct capture *capture, const path_tree *tree,
+			     const struct capture_path *node)
+{
+	const struct capture_path *top = node;
+
+	while (!top->owner && top->parent != NO_INDEX)
+		top = &tree->items[top->parent];
+	if (top->owner)
+		return capture->owners.items[top->owner - 1].name;
+	return tree == &capture->retained && top != node ? tree->items[node->parent].frame :
+							   top->frame;
+}
+
 struct holding {
-	const char *root; /* the one with the most of a group's loaders, or NULL */
+	const char *holder; /* the one with the most of a group's loaders, or NULL */
 	uint64_t held, unreached;
 };
 
 static struct holding holding_of(const struct capture *capture, const struct loader_group *group)
 {
-	const struct capture_path *paths = capture->paths.items;
+	const path_tree *tree = capture->retained.len ? &capture->retained : &capture->paths;
 	struct holding holding = { .unreached = group->loaders };
 	autotextmap struct text_map held = { 0 };
 
-	vec_for_each(path, &capture->paths) {
-		const struct capture_path *root = path;
+	vec_for_each(node, tree) {
+		const char *holder;
 		uint64_t *count;
 
-		if (path->class == NO_INDEX ||
-		    strcmp(capture->classes.items[path->class].name, group->name) != 0)
+		if (node->class == NO_INDEX ||
+		    strcmp(capture->classes.items[node->class].name, group->name) != 0)
 			continue;
-		while (root->parent != NO_INDEX)
-			root = &paths[root->parent];
-		count = text_map_at(&held, root->frame);
-		*count += path->instances;
-		holding.unreached -= MIN(holding.unreached, path->instances);
+		holder = holder_of(capture, tree, node);
+		count = text_map_at(&held, holder);
+		*count += node->instances;
+		holding.unreached -= MIN(holding.unreached, node->instances);
 		if (*count > holding.held) {
 			holding.held = *count;
-			holding.root = root->frame;
+			holding.holder = holder;
 		}
 	}
 	return holding;
@@ -104,16 +117,16 @@ char *outside_loader_holder(const struct capture *capture, const struct loader_g
 {
 	struct holding holding = holding_of(capture, group);
 
-	return holding.root ? holder_of_some(holding.root, holding.held, group) : NULL;
+	return holding.holder ? holder_of_some(holding.holder, holding.held, group) : NULL;
 }
 
 static char *chief_holder(const struct capture *capture, const struct loader_group *group)
 {
 	struct holding holding = holding_of(capture, group);
 
-	if (!holding.root || holding.unreached > holding.held)
+	if (!holding.holder || holding.unreached > holding.held)
 		return holder_of_some("not reached", holding.unreached, group);
-	return holder_of_some(holding.root, holding.held, group);
+	return holder_of_some(holding.holder, holding.held, group);
 }
 
 struct candidate {
@@ -123,13 +136,36 @@ struct candidate {
 
 typedef VEC(struct candidate) candidates;
 
-static void find_buffers(const struct capture *capture, enum buffer_kind kind, size_t most,
-			 candidates *all)
+/* Fills a root with a row for each holder of buffers, and one for those that were not reached. */
+typedef void buffer_lister(const struct capture *capture, enum buffer_kind kind, struct row *root);
+
+static void list_by_root(const struct capture *capture, enum buffer_kind kind, struct row *root)
+{
+	build(capture, kind, view_roots, root);
+}
+
+static void list_beside_owners(const struct capture *capture, enum buffer_kind kind,
+			       struct row *root)
+{
+	uint64_t unreached = capture->memory.unreached_buffers[kind];
+
+	vec_for_each(node, &capture->retained)
+		if (kind != BUFFER_DIRECT && node->buffer_bytes[kind])
+			row_add_class(root,
+				      text_printable(holder_of(capture, &capture->retained, node)),
+				      node->instances, node->buffer_bytes[kind]);
+	if (unreached != UNKNOWN)
+		row_add_class(root, xstrdup(NOT_REACHED), 0, unreached);
+	row_settle(root);
+}
+
+static void find_buffers(const struct capture *capture, enum buffer_kind kind, buffer_lister *list,
+			 size_t most, candidates *all)
 {
 	autorow struct row root = { 0 };
 	size_t found = 0;
 
-	build(capture, kind, view_roots, &root);
+	list(capture, kind, &root);
 	vec_for_each(row, &root.children) {
 		bool is_held = strcmp(row->name, NOT_REACHED) != 0;
 		struct finding finding = { "native", row->bytes,
@@ -145,14 +181,24 @@ static void find_buffers(const struct capture *capture, enum buffer_kind kind, s
 	}
 }
 
-static void find_loaders(const struct capture *capture, size_t most, candidates *all)
+static bool has_dead_loaders(const struct capture *capture, const struct loader_group *group)
+{
+	vec_for_each(dead, &capture->dead_loaders)
+		if (!strcmp(dead->name, group->name))
+			return true;
+	return false;
+}
+
+static void find_loaders(const struct capture *capture, bool skips_dead, size_t most,
+			 candidates *all)
 {
 	size_t found = 0;
 
 	vec_for_each(group, &capture->loaders) {
 		autofree char *name = NULL;
 
-		if (group->loaders < 2 || group->metaspace < LEAST_FINDING || found == most)
+		if (group->loaders < 2 || group->metaspace < LEAST_FINDING || found == most ||
+		    (skips_dead && has_dead_loaders(capture, group)))
 			continue;
 		name = class_display_name(group->name);
 		vec_push(all, (struct candidate){ { "metaspace", group->metaspace, group->loaders,
@@ -178,7 +224,7 @@ static int leaders_first(const void *left, const void *right)
 	return COMPARE(b->leads, a->leads) ?: largest_first(&a->finding, &b->finding);
 }
 
-findings outside_findings(const struct capture *capture, size_t most)
+static findings find_all(const struct capture *capture, bool is_beside_owners, size_t most)
 {
 	autovec candidates all = { 0 };
 	findings kept = { 0 }, dropped = { 0 };
@@ -187,17 +233,28 @@ findings outside_findings(const struct capture *capture, size_t most)
 	if (!capture->paths.len || !capture->memory.present || capture->focus.pattern)
 		return kept;
 	for (enum buffer_kind kind = 0; kind < NR_BUFFER_KINDS; kind++)
-		find_buffers(capture, kind, most, &all);
-	find_loaders(capture, most, &all);
+		find_buffers(capture, kind, is_beside_owners ? list_beside_owners : list_by_root,
+			     most, &all);
+	find_loaders(capture, is_beside_owners, most, &all);
 	vec_sort(&all, leaders_first);
 	vec_for_each(candidate, &all) {
-		findings *list = kept.len < most ? &kept : &dropped;
+		findings *to = kept.len < most ? &kept : &dropped;
 
-		vec_push(list, candidate->finding);
+		vec_push(to, candidate->finding);
 	}
 	findings_free(&dropped);
 	vec_sort(&kept, largest_first);
 	return kept;
+}
+
+findings outside_findings(const struct capture *capture, size_t most)
+{
+	return find_all(capture, false, most);
+}
+
+findings outside_findings_beside_owners(const struct capture *capture, size_t most)
+{
+	return find_all(capture, true, most);
 }
 
 void findings_free(findings *all)

@@ -13,7 +13,8 @@ struct capture outside_weighed(const struct capture *capture, enum buffer_kind k
 void outside_build_direct(const struct capture *capture, struct row *root);
 void outside_build_mapped(const struct capture *capture, struct row *root);
 
-/* The root that holds the most of a group's loaders, and how many if not all; to free, or NULL. */
+/* The owner or root that holds the most of a group's loaders, and how many if not all; to free, or
+ * NULL. */
 char *outside_loader_holder(const struct capture *capture, const struct loader_group *group);
 
 /* Something large, and its holder. The texts are printable. */
@@ -27,6 +28,9 @@ typedef VEC(struct finding) findings;
 
 /* From a trace: up to `most`, with the largest of each kind before any second. Largest first. */
 findings outside_findings(const struct capture *capture, size_t most);
+
+/* The same, less what the owners and the dead loaders tell. */
+findings outside_findings_beside_owners(const struct capture *capture, size_t most);
 void findings_free(findings *all);
 
 /* A sentence on why the direct buffers' resident bytes are unknown; or NULL. */

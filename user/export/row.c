@@ -86,6 +86,7 @@ static void absorb(struct row *row, struct row *twin)
 {
 	row->instances += twin->instances;
 	row->bytes += twin->bytes;
+	row->threads += twin->threads;
 	row->before_instances += twin->before_instances;
 	row->before_bytes += twin->before_bytes;
 	margin_widen(&row->margin, twin->margin);
@@ -96,7 +97,7 @@ static void absorb(struct row *row, struct row *twin)
 	row_free(twin);
 }
 
-static void merge_children(struct row *row)
+void row_merge_children(struct row *row)
 {
 	size_t kept = 0;
 
@@ -124,7 +125,7 @@ void row_settle_in_order(struct row *row)
 /* NOLINTNEXTLINE(misc-no-recursion): views bound the depth */
 void row_settle(struct row *row)
 {
-	merge_children(row);
+	row_merge_children(row);
 	row_settle_in_order(row);
 	vec_sort(&row->children, largest_first);
 }
@@ -158,10 +159,39 @@ void row_settle_sides(struct row *row)
 	struct row own = row_own(row);
 
 	row->weight = llabs(row_growth(&own));
-	merge_children(row);
+	row_merge_children(row);
 	vec_for_each(child, &row->children) {
 		row_settle_sides(child);
 		row->weight += child->weight;
 	}
 	vec_sort(&row->children, largest_first);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): views bound the depth */
+static void skip_below(struct row *row, bool (*skips)(const char *name))
+{
+	struct row kept = { 0 };
+
+	vec_for_each(child, &row->children) {
+		struct row own = row_own(child);
+
+		skip_below(child, skips);
+		if (!child->children.len || own.bytes || own.before_bytes || !skips(child->name)) {
+			vec_push(&kept.children, *child);
+			continue;
+		}
+		vec_for_each(grandchild, &child->children)
+			vec_push(&kept.children, *grandchild);
+		child->children.len = 0;
+		row_free(child);
+	}
+	vec_free(&row->children);
+	row->children = kept.children;
+}
+
+void row_skip_steps(struct row *root, bool (*skips)(const char *name))
+{
+	vec_for_each(child, &root->children)
+		skip_below(child, skips);
+	row_settle_sides(root);
 }

@@ -14,6 +14,7 @@ struct row {
 	uint64_t instances, bytes; /* with those of the children */
 	uint64_t before_instances, before_bytes; /* the same in the earlier capture of a diff */
 	struct margin margin, before_margin; /* of the bytes, in the class view of a sample */
+	uint64_t threads; /* how many it stands for, if it is a root of paths that names threads */
 	uint64_t weight; /* its bytes; in a diff, how many came or went under it */
 	VEC(struct row) children; /* no two of one name; heaviest first unless they have an order */
 };
@@ -39,6 +40,9 @@ void row_add_class(struct row *parent, char *name, uint64_t instances, uint64_t 
 
 void margin_widen(struct margin *margin, struct margin by);
 
+/* Makes one row of the children that have one name. */
+void row_merge_children(struct row *row);
+
 /* Turns rows that hold only their own figures into the tree that struct row describes. */
 void row_settle(struct row *row);
 
@@ -50,3 +54,6 @@ void row_join_sides(struct row *after, struct row *before);
 
 /* Afterwards: merges the rows that have one name, and puts the largest changes first. */
 void row_settle_sides(struct row *row);
+
+/* Below the children of a settled root, puts the children of each row that `skips` in its place. */
+void row_skip_steps(struct row *root, bool (*skips)(const char *name));

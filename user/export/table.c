@@ -1,6 +1,7 @@
 #include "export/table.h"
 
 #include "base/text.h"
+#include "export/wrap.h"
 
 #define GAP 2
 #define NARROWEST 12
@@ -31,37 +32,56 @@ static size_t column_width(const struct table *table, size_t column)
 	return says_something ? width : 0;
 }
 
-static void print_row(const struct table *table, char *const *cells, const size_t *widths,
-		      size_t width, FILE *out)
+/* Returns the lines that it took. */
+static size_t print_row(const struct table *table, char *const *cells, const size_t *widths,
+			size_t width, FILE *out)
 {
-	size_t start = 0, printed = 0;
+	size_t start = 0, printed = 0, lines = 1;
 
 	for (size_t i = 0; i < table->columns; i++) {
-		bool must_fit = width && i == table->columns - 1;
-		size_t room = must_fit ? MAX(width, start + NARROWEST) - start : SIZE_MAX;
+		size_t limit = i == table->columns - 1 ? width : 0;
+		size_t room =
+			limit && !table->wraps ? MAX(limit, start + NARROWEST) - start : SIZE_MAX;
 		autofree char *cell = text_shorten(cells[i], room);
 		size_t used = text_columns(cell);
 		size_t at = table->alignment[i] == 'r' ? start + widths[i] - used : start;
+		struct margins margins = { at, at + strspn(cell, " ") + GAP,
+					   table->wraps ? limit : 0 };
 
 		if (!widths[i])
 			continue;
 		if (used) {
-			fprintf(out, "%*s%s", (int)(at - printed), "", cell);
+			if (out)
+				fprintf(out, "%*s", (int)(at - printed), "");
+			lines = wrap_write(cell, margins, out);
 			printed = at + used;
 		}
 		start += widths[i] + GAP;
 	}
-	fputc('\n', out);
+	if (out)
+		fputc('\n', out);
+	return lines;
 }
 
-void table_print(const struct table *table, size_t width, FILE *out)
+static size_t print_rows(const struct table *table, size_t width, FILE *out)
 {
-	size_t widths[TABLE_MAX_COLUMNS] = { 0 };
+	size_t widths[TABLE_MAX_COLUMNS] = { 0 }, lines = 0;
 
 	for (size_t i = 0; i < table->columns; i++)
 		widths[i] = column_width(table, i);
 	for (size_t i = 0; i < table->cells.len; i += table->columns)
-		print_row(table, &table->cells.items[i], widths, width, out);
+		lines += print_row(table, &table->cells.items[i], widths, width, out);
+	return lines;
+}
+
+void table_print(const struct table *table, size_t width, FILE *out)
+{
+	print_rows(table, width, out);
+}
+
+size_t table_lines(const struct table *table, size_t width)
+{
+	return print_rows(table, width, NULL);
 }
 
 void table_free(struct table *table)

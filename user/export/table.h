@@ -11,6 +11,7 @@ struct table {
 	size_t columns;
 	const char *alignment;
 	VEC(char *) cells;
+	bool wraps; /* its last column breaks at BREAK, where others are shortened */
 };
 
 /* `alignment` has an 'l' or an 'r' for each column. The first row added is the heading. */
@@ -25,6 +26,9 @@ void table_add_row(struct table *table, const char *const *cells);
  * is shortened to fit it.
  */
 void table_print(const struct table *table, size_t width, FILE *out);
+
+/* How many lines table_print() will take. */
+size_t table_lines(const struct table *table, size_t width);
 
 void table_free(struct table *table);
 

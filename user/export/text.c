@@ -8,7 +8,6 @@
 
 /* Of a small terminal. One is left for the prompt. */
 #define SCREEN_ROWS 24
-#define PROSE_COLUMNS 80
 #define FEWEST_LINES 8
 #define SHORTEST_NAME 16
 
@@ -197,6 +196,11 @@ static void write_foot(const struct report *report, FILE *out)
 	if (capture_has_scope(report->capture, "present"))
 		fputs("Capture with --live to leave out garbage and see what holds the rest.\n",
 		      out);
+	if (report->capture->focus.is_of_field && report->view->needs_paths &&
+	    report->view->id != VIEW_OWNER)
+		fputs("With a field in focus, only the steps that every path must take are "
+		      "shown.\n",
+		      out);
 	if (quality->sample_unseen_bytes) {
 		autofree char *caution = xasprintf(
 			"Estimated from %.3g%% of the heap. A class of up to %s may be missing.",
@@ -244,6 +248,8 @@ static void write_text(const struct report *report, FILE *out)
 	write_head(report, out);
 	if (report->view->id == VIEW_REGION)
 		text_write_regions(report, lines, out);
+	else if (report->view->id == VIEW_OWNER)
+		text_write_owners(report, lines, out);
 	else if (report->view->id == VIEW_LOADER)
 		text_write_loaders(report, lines, out);
 	else

@@ -10,11 +10,7 @@
 #define FIGURE_COLUMNS 46
 #define FILE_COLUMNS 110
 
-struct change {
-	char text[1 + sizeof(struct figure)];
-};
-
-static struct change show_change(uint64_t before, uint64_t after, struct figure (*show)(uint64_t))
+struct change text_show_change(uint64_t before, uint64_t after, struct figure (*show)(uint64_t))
 {
 	struct change change;
 
@@ -30,9 +26,9 @@ static struct change show_change(uint64_t before, uint64_t after, struct figure 
 static void add_line(struct table *table, const struct row *row, const char *name,
 		     const struct diff *sampled)
 {
-	table_add(table, show_change(row->before_bytes, row->bytes, show_size).text,
+	table_add(table, text_show_change(row->before_bytes, row->bytes, show_size).text,
 		  sampled ? text_show_margin(row_growth_margin(row, sampled)).text : "-",
-		  show_change(row->before_instances, row->instances, show_count).text,
+		  text_show_change(row->before_instances, row->instances, show_count).text,
 		  show_size(row->before_bytes).text, show_size(row->bytes).text, name);
 }
 
@@ -70,13 +66,15 @@ static void add_rows(struct table *table, const struct report *report, const str
 	}
 }
 
-static void add_paths(struct table *table, const struct report *report, const struct row *root,
+static void add_paths(struct table *table, const struct report *report, struct row *root,
 		      size_t lines)
 {
 	size_t columns = MAX(report->columns ?: FILE_COLUMNS, FIGURE_COLUMNS) - FIGURE_COLUMNS;
 	autovec path_lines paths = { 0 };
 
-	text_list_paths(root, report->top ?: lines, columns, &paths);
+	table->wraps = true;
+	text_simplify_paths(report, root);
+	text_list_paths(report, root, report->top ?: lines, columns, &paths);
 	vec_for_each(path, &paths) {
 		add_line(table, path->row, path->text, NULL);
 		free(path->text);
@@ -136,7 +134,10 @@ void text_write_diff(const struct report *report, const struct diff *diff, FILE 
 		lines = lines / 2 - 1;
 		write_changes(&of_metaspace, diff, lines, out);
 	}
-	write_changes(report, diff, lines, out);
+	if (report->view->id == VIEW_OWNER)
+		text_write_owner_changes(report, diff, lines, out);
+	else
+		write_changes(report, diff, lines, out);
 	if (diff->warnings.len)
 		fputc('\n', out);
 	vec_for_each(warning, &diff->warnings) {

@@ -2,11 +2,15 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "export/outside.h"
+#include "export/owner_words.h"
 #include "export/table.h"
 #include "export/text.h"
+#include "export/wrap.h"
 #include "model/names.h"
 
 #define REPEATS_SHOWN 3
+/* What the figures of loaders take at most. */
+#define FIGURE_COLUMNS 51
 
 /* Nine columns fit a screen only with one unit for all. */
 static struct figure show_mib(const char *sign, uint64_t bytes)
@@ -103,26 +107,38 @@ void text_write_memory_diff(const struct capture_memory *before, const struct ca
 
 static void add_remark(struct table *table, char *remark)
 {
-	table_add(table, NULL, NULL, NULL, NULL, remark);
+	table_add(table, NULL, NULL, NULL, NULL, NULL, remark);
 	free(remark);
+}
+
+/* `taken` is what else is on its line. */
+static char *class_to_fit(const struct report *report, const char *jcmd_name, size_t taken)
+{
+	autofree char *name = class_display_name(jcmd_name);
+
+	return text_row_name(report, &(struct row){ name },
+			     report->columns - MIN(report->columns, FIGURE_COLUMNS + taken));
 }
 
 static void add_group(struct table *table, const struct report *report,
 		      const struct loader_group *group)
 {
 	autofree char *holder = outside_loader_holder(report->capture, group);
-	autofree char *name = class_display_name(group->name);
+	autofree char *name = class_to_fit(report, group->name, 0);
+	autofree char *holders = owner_words_name(holder ?: "");
 
 	table_add(table, show_count(group->loaders).text, show_count(group->defined).text,
 		  show_size(group->metaspace).text,
-		  show_size(class_shares_sum(&group->classes).bytes).text, name);
+		  show_size(class_shares_sum(&group->classes).bytes).text,
+		  show_size(group->retained_bytes).text, name);
 	if (holder && group->loaders > 1)
-		add_remark(table, xasprintf("  held by %s", holder));
+		add_remark(table, xasprintf("  held by" BREAK "%s", holders));
 	for (size_t i = 0; i < MIN(group->repeated.len, report->top ?: REPEATS_SHOWN); i++) {
-		autofree char *class = class_display_name(group->repeated.items[i].name);
+		autofree char *class = class_to_fit(report, group->repeated.items[i].name,
+						    strlen("  10 copies of "));
 
 		add_remark(table,
-			   xasprintf("  %s copies of %s",
+			   xasprintf("  %s copies of" BREAK "%s",
 				     show_count(group->repeated.items[i].copies).text, class));
 	}
 }
@@ -130,12 +146,13 @@ static void add_group(struct table *table, const struct report *report,
 void text_write_loaders(const struct report *report, size_t lines, FILE *out)
 {
 	const struct capture *capture = report->capture;
-	autotable struct table table = table_new("rrrrl");
+	autotable struct table table = table_new("rrrrrl");
 	uint64_t loaders = 0, defined = 0, bytes = 0, metaspace = 0;
 	size_t shown = 0;
 
+	table.wraps = true;
 	table_add(&table, "Loaders", "Classes", "Metaspace",
-		  capture->focus.pattern ? "In focus" : "Heap", "Class of loader");
+		  capture->focus.pattern ? "In focus" : "Heap", "Retained", "Class of loader");
 	vec_for_each(group, &capture->loaders) {
 		size_t before = table.cells.len;
 
@@ -143,7 +160,8 @@ void text_write_loaders(const struct report *report, size_t lines, FILE *out)
 		    shown < (report->top ?: SIZE_MAX)) {
 			add_group(&table, report, group);
 			/* The rest, the total and the line below it are still to come. */
-			if (report->top || !shown || table.cells.len / table.columns + 3 <= lines)
+			if (report->top || !shown ||
+			    table_lines(&table, report->columns) + 3 <= lines)
 				shown++;
 			else
 				while (table.cells.len > before)
@@ -158,7 +176,7 @@ void text_write_loaders(const struct report *report, size_t lines, FILE *out)
 		add_remark(&table,
 			   xasprintf("(%s more)", show_count(capture->loaders.len - shown).text));
 	table_add(&table, show_count(loaders).text, show_count(defined).text,
-		  show_size(metaspace).text, show_size(bytes).text, "total");
+		  show_size(metaspace).text, show_size(bytes).text, NULL, "total");
 	table_print(&table, report->columns, out);
 	if (capture->memory.present && metaspace != UNKNOWN)
 		fprintf(out, "Of that metaspace %s is used, %s of it in class space.\n",

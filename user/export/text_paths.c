@@ -1,12 +1,12 @@
 /* The heaviest part of the tree of retention paths. */
 #include "base/text.h"
+#include "export/steps.h"
 #include "export/text.h"
 #include "model/names.h"
 
 /* A step joins the line above it if it keeps this much of that line's first step. */
 #define CHAIN_PERCENT 95
 #define INDENT 2
-#define STATIC "static "
 
 /* A run of steps, each the largest child of the one before. Its figures are those of the last. */
 struct chain {
@@ -56,43 +56,36 @@ static void list_chains(const struct row *parent, size_t depth, bool join, chain
 	}
 }
 
-static bool is_jdk(const char *frame)
+char *text_row_name(const struct report *report, const struct row *row, size_t columns)
 {
-	return !strncmp(frame, "java.", 5) || !strncmp(frame, "jdk.", 4) ||
-	       !strncmp(frame, "sun.", 4);
+	autofree char *count =
+		row->threads > 1 ? xasprintf(BREAK "(%s threads)", show_count(row->threads).text) :
+				   xstrdup("");
+	autofree char *name =
+		report->columns && report->top != TOP_ALL && text_columns(row->name) > columns ?
+			frame_short_name(row->name) :
+			xstrdup(row->name);
+
+	return xasprintf("%s%s", name, count);
 }
 
-/* Each is tried if the one before is too wide. */
-enum detail { WHOLE, NO_PACKAGES, NO_JDK_STEPS };
-
-static char *chain_text(const struct chain *chain, enum detail detail)
+static char *chain_text(const struct report *report, const struct chain *chain, size_t columns)
 {
-	char *text = xasprintf("%*s", (int)(INDENT * chain->depth), "");
-	bool was_skipped = false, has_own_step = false;
+	size_t indent = INDENT * chain->depth, room = columns - MIN(columns, indent);
+	autovec text_list frames = { 0 }; /* borrowed */
+	autofree char *text = NULL;
 
-	for (const struct row *step = chain->first;; step = step->children.items) {
-		bool needed = step == chain->last && (step->is_class || !has_own_step);
-		bool skips = detail == NO_JDK_STEPS && !needed && is_jdk(step->name);
-		int prefix = strncmp(step->name, STATIC, strlen(STATIC)) ? 0 : strlen(STATIC);
-		const char *name = skips	   ? "..." :
-				   detail == WHOLE ? step->name + prefix :
-						     frame_without_package(step->name + prefix);
-		char *longer;
-
-		if (!skips || !was_skipped) {
-			longer = xasprintf("%s%s%.*s%s", text, step == chain->first ? "" : " > ",
-					   prefix, step->name, name);
-			free(text);
-			text = longer;
-		}
-		was_skipped = skips;
-		has_own_step |= !is_jdk(step->name);
-		if (step == chain->last)
-			return text;
-	}
+	for (const struct row *step = chain->first; step != chain->last;
+	     step = step->children.items)
+		vec_push(&frames, step->name);
+	vec_push(&frames, chain->last->name);
+	text = frames.len > 1 ? steps_text(&frames, room, room) :
+				text_row_name(report, chain->last, room);
+	return xasprintf("%*s%s", (int)indent, "", text);
 }
 
-void text_list_paths(const struct row *root, size_t lines, size_t columns, path_lines *out)
+void text_list_paths(const struct report *report, const struct row *root, size_t lines,
+		     size_t columns, path_lines *out)
 {
 	autovec chains all = { 0 };
 
@@ -101,16 +94,13 @@ void text_list_paths(const struct row *root, size_t lines, size_t columns, path_
 	vec_sort(&all, heaviest_first);
 	all.len = MIN(all.len, lines);
 	vec_sort(&all, in_order);
-	vec_for_each(chain, &all) {
-		char *text = chain_text(chain, WHOLE);
+	vec_for_each(chain, &all)
+		vec_push(out,
+			 (struct path_line){ chain_text(report, chain, columns), chain->last });
+}
 
-		for (enum detail less = NO_PACKAGES;
-		     less <= NO_JDK_STEPS && chain->depth && lines != TOP_ALL &&
-		     text_columns(text) > columns;
-		     less++) {
-			free(text);
-			text = chain_text(chain, less);
-		}
-		vec_push(out, (struct path_line){ text, chain->last });
-	}
+void text_simplify_paths(const struct report *report, struct row *root)
+{
+	if (report->top != TOP_ALL)
+		row_skip_steps(root, step_is_internal);
 }

@@ -4,10 +4,13 @@
 #include "export/outside.h"
 #include "export/table.h"
 #include "export/text.h"
+#include "export/wrap.h"
 #include "model/names.h"
 
 /* The heading and the total. */
 #define FRAME_LINES 2
+/* The bar, the share, the size, its margin and the objects. */
+#define FIGURE_CELLS 5
 /* What the figures take at most on a heap of under a billion objects. */
 #define FIGURE_COLUMNS 31
 #define FILE_COLUMNS 100
@@ -21,13 +24,16 @@
 #define FEWEST_PATHS 5
 /* Lines for what is held outside the heap. They come out of those for the holders and paths. */
 #define MAX_FINDINGS 4
+/* For each class, unless there are lines to spare. */
+#define FIELDS_SHOWN 3
 
 struct sheet {
 	const struct report *report;
 	struct table table;
 	uint64_t whole_bytes; /* of all classes, whatever the focus */
 	size_t columns; /* for names */
-	bool has_bars, has_margins;
+	size_t name_columns; /* after which the details start, in a table that wraps */
+	bool has_bars, has_margins, has_details;
 };
 
 struct bar {
@@ -48,28 +54,58 @@ static struct bar draw_bar(const struct sheet *sheet, uint64_t bytes)
 	return bar;
 }
 
+/* Where names are never cut, a long one must push only its own details aside. */
+static void add_cells(struct sheet *sheet, const char *const figures[FIGURE_CELLS],
+		      const char *name, const char *details)
+{
+	const char *cells[TABLE_MAX_COLUMNS] = { [FIGURE_CELLS] = name, details };
+	size_t padding = sheet->name_columns - MIN(sheet->name_columns, text_columns(name));
+	autofree char *both = xasprintf("%s%*s " BREAK "%s", name, (int)padding, "", details ?: "");
+
+	memcpy(cells, figures, FIGURE_CELLS * sizeof(*figures));
+	if (sheet->table.wraps && details)
+		cells[FIGURE_CELLS] = both;
+	table_add_row(&sheet->table, cells);
+}
+
 static void add_heading(struct sheet *sheet, const char *title, const char *details)
 {
-	sheet->table = table_new(details ? "lrrrrll" : "lrrrrl");
-	table_add(&sheet->table, "", "Share", "Size", "95% within", "Objects", title, details);
+	bool wraps = sheet->report->view->needs_paths;
+
+	sheet->table = table_new(details && !wraps ? "lrrrrll" : "lrrrrl");
+	sheet->table.wraps = wraps;
+	sheet->has_details = details;
+	add_cells(sheet, (const char *[]){ "", "Share", "Size", "95% within", "Objects" }, title,
+		  details);
 }
 
 static void add_line(struct sheet *sheet, const struct row *row, bool has_bar, const char *name,
 		     const char *details)
 {
-	table_add(&sheet->table, has_bar ? draw_bar(sheet, row->bytes).text : "",
-		  show_share(row->bytes, sheet->whole_bytes).text, show_size(row->bytes).text,
-		  !sheet->has_margins ? "-" :
-		  row->is_class	      ? text_show_margin(row->margin).text :
-					"",
-		  show_count(row->instances).text, name, details);
+	add_cells(sheet,
+		  (const char *[]){ has_bar ? draw_bar(sheet, row->bytes).text : "",
+				    show_share(row->bytes, sheet->whole_bytes).text,
+				    show_size(row->bytes).text,
+				    !sheet->has_margins ? "-" :
+				    row->is_class	? text_show_margin(row->margin).text :
+							  "",
+				    show_count(row->instances).text },
+		  name, details);
+}
+
+/* For bytes that are no part of the total. */
+static void add_aside(struct sheet *sheet, const char *where, uint64_t bytes, const char *count,
+		      const char *name, const char *details)
+{
+	add_cells(sheet, (const char *[]){ "", where, show_size(bytes).text, "-", count }, name,
+		  details);
 }
 
 /* One line for the children from `shown` on. */
-static void add_rest(struct sheet *sheet, const struct row *parent, size_t shown)
+static void add_rest(struct sheet *sheet, const struct row *parent, size_t shown, int indent)
 {
 	size_t count = parent->children.len - shown;
-	autofree char *name = xasprintf("(%s more)", show_count(count).text);
+	autofree char *name = xasprintf("%*s(%s more)", indent, "", show_count(count).text);
 	struct row rest = { 0 };
 
 	for (size_t i = shown; i < parent->children.len; i++) {
@@ -98,11 +134,14 @@ static bool has_unreached(const struct capture *capture)
 static void add_total(struct sheet *sheet, const struct row *root)
 {
 	const struct capture *capture = sheet->report->capture;
+	autofree char *both = xasprintf("not reached, %s", text_of_unreached(capture));
 
 	add_line(sheet, root, false, capture->focus.pattern ? "total in focus" : "total", NULL);
-	if (has_unreached(capture))
-		table_add(&sheet->table, "", "", show_size(capture->heap.unreached_bytes).text, "-",
-			  "", "not reached");
+	if (!has_unreached(capture))
+		return;
+	add_aside(sheet, "", capture->heap.unreached_bytes, "",
+		  sheet->has_details ? "not reached" : both,
+		  sheet->has_details ? text_of_unreached(capture) : NULL);
 }
 
 /* Gives each group an equal part of the lines, and what a small one does not need to the others. */
@@ -157,63 +196,130 @@ static char *list_largest(const struct row *group, size_t columns)
 	return list;
 }
 
-/* Groups on a line each, with their largest classes beside them. */
-static void add_groups(struct sheet *sheet, const struct row *root, size_t shown)
+static size_t name_limit(const struct sheet *sheet)
 {
-	size_t limit = sheet->report->columns ? sheet->columns - INLINE_MIN_COLUMNS : SIZE_MAX;
-	size_t widest = strlen("total in focus");
+	return sheet->report->columns ? sheet->columns - INLINE_MIN_COLUMNS : SIZE_MAX;
+}
 
-	for (size_t i = 0; i < shown; i++)
-		widest = MAX(widest, MIN(limit, text_columns(root->children.items[i].name)));
+/* What a trace names is never cut. */
+static char *group_name(const struct sheet *sheet, const struct row *group)
+{
+	if (sheet->report->view->needs_paths)
+		return text_row_name(sheet->report, group, name_limit(sheet));
+	return text_shorten(group->name, name_limit(sheet));
+}
+
+/* Groups on a line each, with their largest classes beside them. */
+static void add_groups(struct sheet *sheet, const char *title, const struct row *root, size_t shown)
+{
+	autotexts text_list names = { 0 };
+
+	sheet->name_columns = strlen("total in focus");
+	for (size_t i = 0; i < shown; i++) {
+		vec_push(&names, group_name(sheet, &root->children.items[i]));
+		sheet->name_columns = MAX(sheet->name_columns,
+					  MIN(name_limit(sheet), text_columns(*vec_last(&names))));
+	}
+	add_heading(sheet, title, "Largest classes");
 	for (size_t i = 0; i < shown; i++) {
 		const struct row *group = &root->children.items[i];
-		autofree char *name = text_shorten(group->name, limit);
+		size_t taken = MAX(sheet->name_columns, text_columns(names.items[i])) + 2;
 		autofree char *largest =
-			list_largest(group, sheet->columns - MIN(widest + 2, sheet->columns));
+			list_largest(group, sheet->columns - MIN(taken, sheet->columns));
 
-		add_line(sheet, group, true, name, largest);
+		add_line(sheet, group, true, names.items[i], largest);
 	}
-	add_rest(sheet, root, shown);
+	add_rest(sheet, root, shown, 0);
 	add_total(sheet, root);
 }
 
-/* Returns the lines that it took, with the gap below but without its heading and total. */
-static size_t write_holders(struct sheet *sheet, const findings *outside, FILE *out)
+/* Returns the lines that it took, with the gap below. */
+static size_t write_roots(struct sheet *sheet, FILE *out)
 {
+	findings outside = outside_findings(sheet->report->capture, MAX_FINDINGS);
 	autorow struct row root = { 0 };
 	uint64_t explained = 0;
-	size_t shown = 0;
+	size_t shown = 0, lines;
 
 	view_roots(sheet->report->capture, &root);
-	while (shown < MIN(root.children.len, MAX_HOLDERS - outside->len / 3) &&
+	while (shown < MIN(root.children.len, MAX_HOLDERS - outside.len / 3) &&
 	       (double)explained * 100 < (double)root.bytes * HOLDERS_PERCENT)
 		explained += root.children.items[shown++].bytes;
 	shown += shown + 1 == root.children.len;
-	add_heading(sheet, "Holder", "Largest classes");
-	add_groups(sheet, &root, shown);
-	vec_for_each(finding, outside) {
-		autofree char *holder = text_shorten(
-			finding->holder,
-			sheet->report->columns ? sheet->columns - INLINE_MIN_COLUMNS : SIZE_MAX);
+	add_groups(sheet, "Holder", &root, shown);
+	vec_for_each(finding, &outside) {
+		autofree char *holder = group_name(sheet, &(struct row){ finding->holder });
 
-		table_add(&sheet->table, "", finding->where, show_size(finding->bytes).text, "-",
-			  show_count(finding->count).text, holder, finding->what);
+		add_aside(sheet, finding->where, finding->bytes, show_count(finding->count).text,
+			  holder, finding->what);
 	}
+	findings_free(&outside);
+	lines = table_lines(&sheet->table, sheet->report->columns) + 1;
 	table_print(&sheet->table, sheet->report->columns, out);
 	table_free(&sheet->table);
 	fputc('\n', out);
-	return shown + (shown < root.children.len) + outside->len + 1;
+	return lines;
 }
 
-static void add_paths(struct sheet *sheet, const struct row *root, size_t lines)
+static void add_paths(struct sheet *sheet, const struct row *root, size_t count)
 {
 	autovec path_lines paths = { 0 };
 
-	text_list_paths(root, sheet->report->top ?: lines, sheet->columns, &paths);
+	text_list_paths(sheet->report, root, count, sheet->columns, &paths);
 	add_heading(sheet, "Path", NULL);
 	vec_for_each(path, &paths) {
 		add_line(sheet, path->row, true, path->text, NULL);
 		free(path->text);
+	}
+}
+
+static void add_held_class(struct sheet *sheet, const struct row *class, size_t fields)
+{
+	autofree char *name = text_row_name(sheet->report, class, sheet->columns);
+	/* One more field says more than a line for the rest. */
+	size_t shown = class->children.len <= fields + 1 ? class->children.len : fields;
+
+	add_line(sheet, class, true, name, NULL);
+	for (size_t i = 0; i < shown; i++) {
+		autofree char *field =
+			text_row_name(sheet->report, &class->children.items[i], sheet->columns - 2);
+		autofree char *indented = xasprintf("  %s", field);
+
+		add_line(sheet, &class->children.items[i], true, indented, NULL);
+	}
+	add_rest(sheet, class, shown, 2);
+}
+
+/* `count` is of the lines for classes and their fields together, unless the user has set --top. */
+static void add_holders(struct sheet *sheet, const struct row *root, size_t count)
+{
+	size_t top = MIN(sheet->report->top, SIZE_MAX - 1), shown = 0;
+	size_t fields = top ?: MAX(count / MAX(root->children.len, 1), FIELDS_SHOWN + 2) - 2;
+
+	add_heading(sheet, sheet->report->view->title, NULL);
+	vec_for_each(class, &root->children) {
+		size_t lines = 1 + MIN(class->children.len, fields + 1);
+
+		if (top ? shown == top : shown && lines > count)
+			break;
+		add_held_class(sheet, class, fields);
+		count -= MIN(count, lines);
+		shown++;
+	}
+	add_rest(sheet, root, shown, 0);
+	add_total(sheet, root);
+}
+
+/* Names may wrap, so it takes rows away until the table fits. */
+static void add_fitted(struct sheet *sheet, const struct row *root, size_t lines,
+		       void (*add)(struct sheet *sheet, const struct row *root, size_t count))
+{
+	for (size_t count = lines;; count--) {
+		add(sheet, root, sheet->report->top ?: count);
+		if (sheet->report->top || count <= 1 ||
+		    table_lines(&sheet->table, sheet->report->columns) <= lines)
+			return;
+		table_free(&sheet->table);
 	}
 }
 
@@ -227,14 +333,12 @@ static void add_view(struct sheet *sheet, const struct row *root, size_t lines)
 	if (view == VIEW_CLASS) {
 		add_heading(sheet, report->view->title, NULL);
 		add_classes(sheet, root, shown, 0);
-		add_rest(sheet, root, shown);
+		add_rest(sheet, root, shown, 0);
 		add_total(sheet, root);
 	} else if (view == VIEW_PACKAGE) {
-		add_heading(sheet, report->view->title, "Largest classes");
-		add_groups(sheet, root, shown);
+		add_groups(sheet, report->view->title, root, shown);
 	} else if (view == VIEW_AGE && !report->top && 3 * groups > lines) {
-		add_heading(sheet, report->view->title, "Largest classes");
-		add_groups(sheet, root, groups);
+		add_groups(sheet, report->view->title, root, groups);
 	} else {
 		add_heading(sheet, report->view->title, NULL);
 		if (view == VIEW_LOCK_STATE)
@@ -255,16 +359,16 @@ static void write_rows(const struct report *report, size_t lines, FILE *out)
 	sheet.whole_bytes = root.bytes + report->capture->focus.excluded_bytes;
 	sheet.columns =
 		MAX(report->columns ?: FILE_COLUMNS, taken + 2UL * INLINE_MIN_COLUMNS) - taken;
-	lines -= FRAME_LINES + has_unreached(report->capture);
 	if (report->view->id == VIEW_PATH) {
-		findings outside = outside_findings(report->capture, MAX_FINDINGS);
-		size_t fewest = report->capture->memory.present ? 2 : FEWEST_PATHS;
+		size_t fewest = 1 + (report->capture->memory.present ? 2 : FEWEST_PATHS);
 
-		taken = write_holders(&sheet, &outside, out) + 1;
-		add_paths(&sheet, &root, MAX(lines, taken + fewest) - taken);
-		findings_free(&outside);
+		taken = write_roots(&sheet, out);
+		text_simplify_paths(report, &root);
+		add_fitted(&sheet, &root, MAX(lines, taken + fewest) - taken, add_paths);
+	} else if (report->view->id == VIEW_HOLDER) {
+		add_fitted(&sheet, &root, lines, add_holders);
 	} else {
-		add_view(&sheet, &root, lines);
+		add_view(&sheet, &root, lines - FRAME_LINES - has_unreached(report->capture));
 	}
 	table_print(&sheet.table, report->columns, out);
 	table_free(&sheet.table);

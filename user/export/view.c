@@ -74,16 +74,32 @@ bool view_has_data(const struct view *view, const struct capture *capture)
 	}
 }
 
+/* A group may have other threads on each side, or only one. */
+/* NOLINTNEXTLINE(misc-no-recursion): views bound the depth */
+static void group_threads_of_sides(struct row *row)
+{
+	view_group_threads(row);
+	row_merge_children(row);
+	vec_for_each(child, &row->children) {
+		child->threads = 0;
+		if (child->children.len)
+			group_threads_of_sides(child);
+	}
+}
+
 void view_compare(void (*build)(const struct capture *capture, struct row *root),
 		  const struct diff *diff, struct row *root)
 {
 	struct row before = { 0 };
 
-	build(diff->before.capture, &before);
-	build(diff->after.capture, root);
+	if (build == view_build_retained) {
+		view_build_owner_sides(diff, &before, root);
+	} else {
+		build(diff->before.capture, &before);
+		build(diff->after.capture, root);
+	}
 	row_join_sides(root, &before);
-	/* A pool may have had a single thread on one side. */
-	view_name_pools(root, 1);
+	group_threads_of_sides(root);
 	row_settle_sides(root);
 }
 

@@ -48,7 +48,10 @@ const struct view *view_named(const char *name);
 /* The tree that flame formats draw. */
 void view_flame(const struct view *view, const struct capture *capture, struct row *root);
 
-/* One tree of both captures, in which the generated classes of two runs line up. */
+/*
+ * One tree of both captures, in which the generated classes and the threads of two runs line up. In
+ * the view of owners, its roots are those of model/owner_diff.h and "(no owner)".
+ */
 void view_compare(void (*build)(const struct capture *capture, struct row *root),
 		  const struct diff *diff, struct row *root);
 

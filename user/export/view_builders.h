@@ -15,5 +15,8 @@ void view_build_retained(const struct capture *capture, struct row *root);
 /* Each class, and below it the fields that hold its objects. */
 void view_build_holders(const struct capture *capture, struct row *root);
 
-/* Gives one name to `least` or more threads that differ only in a number: a pool leaks as one. */
-void view_name_pools(struct row *root, uint64_t least);
+/* The retained trees of both sides, each with the owners of the diff as its roots. */
+void view_build_owner_sides(const struct diff *diff, struct row *before, struct row *after);
+
+/* Gives one name to the children that are threads and differ only in numbers: they leak as one. */
+void view_group_threads(struct row *parent);

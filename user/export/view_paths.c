@@ -1,26 +1,41 @@
-/* The views of retention paths. */
+/* The views of the two trees that `--live` gives. */
 #include "base/text.h"
 #include "base/text_map.h"
 #include "export/view_builders.h"
+#include "model/library.h"
 #include "model/names.h"
+#include "model/owner_diff.h"
 
-void view_name_pools(struct row *root, uint64_t least)
+#define NO_OWNER "(no owner)"
+
+void view_group_threads(struct row *parent)
 {
-	autotextmap struct text_map sizes = { 0 };
+	autotextmap struct text_map groups = { 0 }; /* key -> index + 1 into `names` */
+	autofree size_t *group_of = xcalloc(parent->children.len, sizeof(*group_of));
+	autotexts text_list names = { 0 };
 
-	vec_for_each(row, &root->children) {
-		autofree char *pool = thread_pool_name(row->name);
+	for (size_t i = 0; i < parent->children.len; i++) {
+		const char *name = parent->children.items[i].name;
+		autofree char *key = frame_is_thread(name) ? thread_group_key(name) : NULL;
+		uint64_t *after = key ? text_map_at(&groups, key) : NULL;
 
-		if (pool)
-			++*text_map_at(&sizes, pool);
-	}
-	vec_for_each(row, &root->children) {
-		autofree char *pool = thread_pool_name(row->name);
-
-		if (pool && *text_map_at(&sizes, pool) >= least) {
-			free(row->name);
-			row->name = xstrdup(pool);
+		if (!after)
+			continue;
+		if (!*after) {
+			vec_push(&names, xstrdup(name));
+			*after = names.len;
 		}
+		thread_group_widen(names.items[*after - 1], name);
+		group_of[i] = *after;
+	}
+	for (size_t i = 0; i < parent->children.len; i++) {
+		struct row *row = &parent->children.items[i];
+
+		if (!group_of[i])
+			continue;
+		free(row->name);
+		row->name = xstrdup(names.items[group_of[i] - 1]);
+		row->threads = 1;
 	}
 }
 
@@ -42,13 +57,25 @@ static void add_unknown(const struct capture *capture, const path_tree *tree, st
 static void settle_paths(const struct capture *capture, struct row *root)
 {
 	add_unknown(capture, &capture->paths, root);
-	view_name_pools(root, 2);
+	view_group_threads(root);
 	row_settle(root);
 }
 
 static char *frame_name(const struct capture_path *node)
 {
 	return text_printable(*node->frame ? node->frame : "(unnamed)");
+}
+
+/* Fills in a row that has its children. Returns false if there is nothing to show. */
+static bool take_node(const struct capture_path *node, struct row *row)
+{
+	if (!node->bytes && !row->children.len)
+		return false;
+	row->name = frame_name(node);
+	row->is_class = node->class != NO_INDEX && !row->children.len;
+	row->instances = node->instances;
+	row->bytes = node->bytes;
+	return true;
 }
 
 static void add_tree(const path_tree *tree, struct row *root)
@@ -60,13 +87,8 @@ static void add_tree(const path_tree *tree, struct row *root)
 		const struct capture_path *node = &tree->items[i];
 		struct row *parent = node->parent == NO_INDEX ? root : &rows[node->parent];
 
-		if (!node->bytes && !rows[i].children.len)
-			continue;
-		rows[i].name = frame_name(node);
-		rows[i].is_class = node->class != NO_INDEX && !rows[i].children.len;
-		rows[i].instances = node->instances;
-		rows[i].bytes = node->bytes;
-		vec_push(&parent->children, rows[i]);
+		if (take_node(node, &rows[i]))
+			vec_push(&parent->children, rows[i]);
 	}
 }
 
@@ -83,35 +105,85 @@ void view_build_retained(const struct capture *capture, struct row *root)
 	row_settle(root);
 }
 
+static bool names_no_holder(const char *frame)
+{
+	return frame_is_collection_internal(frame) || !strcmp(frame, FRAME_SOFT) ||
+	       !strcmp(frame, FRAME_LOCAL);
+}
+
 /* The nearest frame above a node that names a field, or else its root. */
-static const struct capture_path *holder_of(const path_tree *tree, const struct capture_path *node)
+static char *holder_name(const path_tree *tree, const struct capture_path *node)
 {
 	while (node->parent != NO_INDEX) {
 		node = &tree->items[node->parent];
-		if (!strstr(node->frame, "[]"))
+		if (!names_no_holder(node->frame))
 			break;
 	}
-	return node;
+	/* What is above steps that were left out is not the holder. */
+	return strcmp(node->frame, FRAME_ELLIPSIS) ? frame_name(node) : xstrdup(FRAME_OTHERS);
 }
 
 void view_build_holders(const struct capture *capture, struct row *root)
 {
+	autofree uint32_t *row_of = xcalloc(capture->classes.len, sizeof(*row_of)); /* index + 1 */
+
 	vec_for_each(node, &capture->paths) {
-		struct row *class;
+		uint32_t own = 0, *after = node->class == NO_INDEX ? &own : &row_of[node->class];
 
 		if (!node->bytes)
 			continue;
-		class = row_add(
-			root, node->class == NO_INDEX ?
-				      frame_name(node) :
-				      class_display_name(capture->classes.items[node->class].name));
-		vec_push(&class->children,
-			 (struct row){ .name = frame_name(holder_of(&capture->paths, node)),
+		if (!*after) {
+			row_add(root, node->class == NO_INDEX ?
+					      frame_name(node) :
+					      class_display_name(
+						      capture->classes.items[node->class].name));
+			*after = root->children.len;
+		}
+		vec_push(&root->children.items[*after - 1].children,
+			 (struct row){ .name = holder_name(&capture->paths, node),
 				       .instances = node->instances,
 				       .bytes = node->bytes });
 	}
+	vec_for_each(class, &root->children)
+		view_group_threads(class);
 	add_unknown(capture, &capture->paths, root);
 	row_settle(root);
+}
+
+/* An owner's row stands for its top nodes, so its own bytes and those it shares line up. */
+static void add_by_owner(const struct capture *capture, const struct owner_diff *owners,
+			 const struct node_place *places, struct row *root)
+{
+	const path_tree *tree = &capture->retained;
+	autofree struct row *rows = xcalloc(tree->len, sizeof(*rows));
+
+	for (size_t i = tree->len; i--;) {
+		const struct capture_path *node = &tree->items[i];
+		struct row *parent;
+
+		if (!take_node(node, &rows[i]))
+			continue;
+		if (places[i].is_top) {
+			free(rows[i].name);
+			rows[i].name = xstrdup(owners->changes.items[places[i].change].name);
+			rows[i].is_class = false;
+			parent = root;
+		} else {
+			parent = node->parent == NO_INDEX ? row_add(root, xstrdup(NO_OWNER)) :
+							    &rows[node->parent];
+		}
+		vec_push(&parent->children, rows[i]);
+	}
+	add_unknown(capture, tree, root);
+	row_settle(root);
+}
+
+void view_build_owner_sides(const struct diff *diff, struct row *before, struct row *after)
+{
+	autoownerdiff struct owner_diff owners = owner_diff_of(diff);
+
+	add_by_owner(diff->before.capture, &owners, owners.before_places, before);
+	add_by_owner(diff->after.capture, &owners, owners.after_places, after);
 }
 
 void view_roots(const struct capture *capture, struct row *root)

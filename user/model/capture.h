@@ -123,6 +123,7 @@ struct capture {
 	struct {
 		char *pattern; /* NULL unless the capture was narrowed: see focus.h */
 		uint64_t excluded_instances, excluded_bytes;
+		bool is_of_field; /* so that `paths` has the dominators too */
 	} focus;
 	/*
 	 * Only with --live. The figures of each tree add up to those of the classes. The first has

@@ -1,5 +1,6 @@
 #include "model/focus.h"
 
+#include "model/focus_owners.h"
 #include "model/names.h"
 
 #define REMOVED NO_INDEX
@@ -37,24 +38,40 @@ static bool class_matches(const struct focus *focus, const struct capture_class 
 	return name_matches(focus, display_name) || name_matches(focus, class->name);
 }
 
-static void narrow_shares(class_shares *shares, const uint32_t *new_index)
+/* What becomes of a class. */
+struct narrowing {
+	uint32_t index; /* its new one, or REMOVED */
+	struct class_share whole, kept;
+};
+
+/* Of a class that is kept in part, only a share that had all of it can be told. */
+static void narrow_shares(class_shares *shares, const struct narrowing *classes)
 {
 	size_t kept = 0;
 
 	vec_for_each(share, shares) {
-		share->class = new_index[share->class];
-		if (share->class != REMOVED)
-			shares->items[kept++] = *share;
+		const struct narrowing *class = &classes[share->class];
+
+		if (class->index == REMOVED)
+			continue;
+		if (share->bytes == class->whole.bytes &&
+		    share->instances == class->whole.instances)
+			*share = class->kept;
+		else if (class->kept.bytes != class->whole.bytes ||
+			 class->kept.instances != class->whole.instances)
+			continue;
+		share->class = class->index;
+		shares->items[kept++] = *share;
 	}
 	shares->len = kept;
 }
 
-static void narrow_groups(capture_groups *groups, const uint32_t *new_index)
+static void narrow_groups(capture_groups *groups, const struct narrowing *classes)
 {
 	size_t kept = 0;
 
 	vec_for_each(group, groups) {
-		narrow_shares(&group->classes, new_index);
+		narrow_shares(&group->classes, classes);
 		group->instances = group->bytes = 0;
 		vec_for_each(share, &group->classes) {
 			group->instances += share->instances;
@@ -70,72 +87,214 @@ static void narrow_groups(capture_groups *groups, const uint32_t *new_index)
 	groups->len = kept;
 }
 
-static void narrow_paths(struct capture *capture, const uint32_t *new_class)
+static void empty_node(struct capture_path *node)
 {
-	autofree bool *wanted = xcalloc(capture->paths.len, sizeof(*wanted));
-	autofree uint32_t *new_index = xcalloc(capture->paths.len, sizeof(*new_index));
+	*node = (struct capture_path){ node->parent, REMOVED, node->frame, .owner = node->owner,
+				       .holders = node->holders };
+}
+
+static void renumber_classes(path_tree *tree, const struct narrowing *classes)
+{
+	vec_for_each(node, tree) {
+		if (node->class != NO_INDEX)
+			node->class = classes[node->class].index;
+		if (node->class == REMOVED)
+			empty_node(node);
+	}
+}
+
+/* Removes the nodes that lead to no class. */
+static void drop_empty_nodes(path_tree *tree)
+{
+	autofree bool *wanted = xcalloc(tree->len, sizeof(*wanted));
+	autofree uint32_t *new_index = xcalloc(tree->len, sizeof(*new_index));
 	uint32_t kept = 0;
 
-	for (size_t i = capture->paths.len; i--;) {
-		struct capture_path *path = &capture->paths.items[i];
+	for (size_t i = tree->len; i--;) {
+		const struct capture_path *node = &tree->items[i];
 
-		if (path->class != NO_INDEX)
-			path->class = new_class[path->class];
-		if (path->class == REMOVED)
-			*path = (struct capture_path){ path->parent, REMOVED, path->frame };
-		else
-			wanted[i] = true;
-		if (wanted[i] && path->parent != NO_INDEX)
-			wanted[path->parent] = true;
+		wanted[i] |= node->class != REMOVED;
+		if (wanted[i] && node->parent != NO_INDEX)
+			wanted[node->parent] = true;
 	}
-	for (size_t i = 0; i < capture->paths.len; i++) {
-		struct capture_path path = capture->paths.items[i];
+	for (size_t i = 0; i < tree->len; i++) {
+		struct capture_path node = tree->items[i];
 
 		if (!wanted[i]) {
-			free(path.frame);
+			free(node.frame);
+			text_list_free(&node.holders);
 			continue;
 		}
-		if (path.parent != NO_INDEX)
-			path.parent = new_index[path.parent];
+		if (node.parent != NO_INDEX)
+			node.parent = new_index[node.parent];
 		new_index[i] = kept;
-		capture->paths.items[kept++] = path;
+		tree->items[kept++] = node;
 	}
-	capture->paths.len = kept;
+	tree->len = kept;
+}
+
+static bool frame_matches(const struct focus *focus, const char *frame)
+{
+	autofree char *short_name = frame_short_name(frame);
+
+	return name_matches(focus, frame) || name_matches(focus, short_name);
+}
+
+static bool node_matches(const struct focus *focus, const struct capture *capture,
+			 const struct capture_path *node)
+{
+	if (node->owner && !strcmp(capture->owners.items[node->owner - 1].name, focus->pattern))
+		return true;
+	vec_for_each(holder, &node->holders)
+		if (frame_matches(focus, *holder))
+			return true;
+	return node->class == NO_INDEX && frame_matches(focus, node->frame);
+}
+
+/* Empties the nodes below no match. For each of the others, `tops` gets its topmost match. */
+static void choose_retained(const struct focus *focus, struct capture *capture,
+			    struct narrowing *classes, uint32_t *tops)
+{
+	for (uint32_t i = 0; i < capture->retained.len; i++) {
+		struct capture_path *node = &capture->retained.items[i];
+		struct narrowing *class = node->class == NO_INDEX ? NULL : &classes[node->class];
+
+		tops[i] = node->parent == NO_INDEX ? NO_INDEX : tops[node->parent];
+		if (tops[i] == NO_INDEX && node_matches(focus, capture, node))
+			tops[i] = i;
+		if (tops[i] == NO_INDEX || !class) {
+			empty_node(node);
+			continue;
+		}
+		class->index = node->class;
+		/* A file may give its leaves more than their class has. */
+		node->instances =
+			MIN(node->instances, class->whole.instances - class->kept.instances);
+		node->bytes = MIN(node->bytes, class->whole.bytes - class->kept.bytes);
+		class->kept.instances += node->instances;
+		class->kept.bytes += node->bytes;
+	}
+}
+
+/* For each node of the retained tree, `tops` gets the one above it. */
+static void choose_classes(const struct focus *focus, const struct capture *capture,
+			   struct narrowing *classes, uint32_t *tops)
+{
+	for (uint32_t i = 0; i < capture->classes.len; i++)
+		if (class_matches(focus, &capture->classes.items[i]))
+			classes[i] = (struct narrowing){ i, classes[i].whole, classes[i].whole };
+	for (size_t i = 0; i < capture->retained.len; i++)
+		tops[i] = capture->retained.items[i].parent;
+}
+
+static int most_kept_first(const void *left, const void *right)
+{
+	const struct narrowing *a = *(struct narrowing *const *)left;
+	const struct narrowing *b = *(struct narrowing *const *)right;
+
+	return COMPARE(b->kept.bytes, a->kept.bytes) ?: COMPARE(a->index, b->index);
+}
+
+/* Gives each narrowing that is not REMOVED the index that its class has afterwards. */
+static void narrow_classes(struct capture *capture, struct narrowing *classes, bool is_of_field)
+{
+	autofree struct capture_class *all = capture->classes.items;
+	autovec VEC(struct narrowing *) order = { 0 };
+
+	for (size_t i = 0; i < capture->classes.len; i++) {
+		capture->focus.excluded_instances += all[i].instances - classes[i].kept.instances;
+		capture->focus.excluded_bytes += all[i].bytes - classes[i].kept.bytes;
+		all[i].instances = classes[i].kept.instances;
+		all[i].bytes = classes[i].kept.bytes;
+		if (classes[i].index == REMOVED)
+			free(all[i].name);
+		else
+			vec_push(&order, &classes[i]);
+	}
+	if (is_of_field)
+		vec_sort(&order, most_kept_first);
+	memset(&capture->classes, 0, sizeof(capture->classes));
+	vec_for_each(class, &order) {
+		vec_push(&capture->classes, all[(*class)->index]);
+		(*class)->index = capture->classes.len - 1;
+	}
+}
+
+/*
+ * The real chains cannot tell which of their objects a field retains. But each chain to such an
+ * object passes through its dominators, so these take their place.
+ */
+static void make_paths_of_dominators(struct capture *capture)
+{
+	path_tree_free(&capture->paths);
+	vec_for_each(node, &capture->retained) {
+		struct capture_path copy = *node;
+
+		copy.frame = xstrdup(node->frame);
+		copy.owner = 0;
+		copy.holders = (text_list){ 0 };
+		vec_push(&capture->paths, copy);
+	}
+	capture->focus.is_of_field = true;
+}
+
+static void narrow(const struct focus *focus, struct capture *capture, bool is_of_field)
+{
+	autofree struct narrowing *classes = xcalloc(capture->classes.len, sizeof(*classes));
+	autofree uint32_t *tops = xcalloc(capture->retained.len, sizeof(*tops));
+	autofree char *earlier = capture->focus.pattern;
+
+	capture->focus.pattern =
+		xasprintf("%s%s%s", earlier ?: "", earlier ? ", then " : "", focus->pattern);
+	for (uint32_t i = 0; i < capture->classes.len; i++)
+		classes[i] = (struct narrowing){ REMOVED,
+						 { i, capture->classes.items[i].instances,
+						   capture->classes.items[i].bytes } };
+	if (is_of_field)
+		choose_retained(focus, capture, classes, tops);
+	else
+		choose_classes(focus, capture, classes, tops);
+	narrow_classes(capture, classes, is_of_field);
+	vec_for_each(generation, &capture->generations)
+		narrow_shares(&generation->classes, classes);
+	vec_for_each(group, &capture->loaders)
+		narrow_shares(&group->classes, classes);
+	narrow_groups(&capture->ages, classes);
+	narrow_groups(&capture->lock_states, classes);
+	narrow_shares(&capture->hashed, classes);
+	renumber_classes(&capture->paths, classes);
+	renumber_classes(&capture->retained, classes);
+	focus_narrow_owners(capture, tops);
+	drop_empty_nodes(&capture->paths);
+	drop_empty_nodes(&capture->retained);
+	dead_loaders_list_free(&capture->dead_loaders);
+	if (is_of_field)
+		make_paths_of_dominators(capture);
+}
+
+static bool means_a_field(const struct focus *focus, const struct capture *capture)
+{
+	vec_for_each(class, &capture->classes)
+		if (class_matches(focus, class))
+			return false;
+	return capture->retained.len && !capture_has_intervals(capture);
 }
 
 void focus_apply(const struct focus *focus, struct capture *capture)
 {
-	autofree uint32_t *new_index = xcalloc(capture->classes.len, sizeof(*new_index));
-	char *earlier = capture->focus.pattern;
-	uint32_t kept = 0;
+	if (focus->pattern)
+		narrow(focus, capture, means_a_field(focus, capture));
+}
+
+void focus_apply_to_both(const struct focus *focus, struct capture *before, struct capture *after)
+{
+	bool is_of_field;
 
 	if (!focus->pattern)
 		return;
-	capture->focus.pattern =
-		xasprintf("%s%s%s", earlier ?: "", earlier ? ", then " : "", focus->pattern);
-	free(earlier);
-	for (size_t i = 0; i < capture->classes.len; i++) {
-		struct capture_class class = capture->classes.items[i];
-
-		if (class_matches(focus, &class)) {
-			new_index[i] = kept;
-			capture->classes.items[kept++] = class;
-		} else {
-			new_index[i] = REMOVED;
-			capture->focus.excluded_instances += class.instances;
-			capture->focus.excluded_bytes += class.bytes;
-			free(class.name);
-		}
-	}
-	capture->classes.len = kept;
-	vec_for_each(generation, &capture->generations)
-		narrow_shares(&generation->classes, new_index);
-	vec_for_each(group, &capture->loaders)
-		narrow_shares(&group->classes, new_index);
-	narrow_groups(&capture->ages, new_index);
-	narrow_groups(&capture->lock_states, new_index);
-	narrow_shares(&capture->hashed, new_index);
-	narrow_paths(capture, new_index);
+	is_of_field = means_a_field(focus, before) && means_a_field(focus, after);
+	narrow(focus, before, is_of_field);
+	narrow(focus, after, is_of_field);
 }
 
 void focus_free(struct focus *focus)

@@ -1,4 +1,4 @@
-/* Narrowing a capture to the classes whose names match a pattern. */
+/* Narrowing a capture to the classes whose names match a pattern, or to what a field retains. */
 #pragma once
 
 #include <regex.h>
@@ -19,7 +19,13 @@ struct focus {
  */
 int focus_init(struct focus *focus, const char *pattern, struct error *err) must_check;
 
-/* Removes the other classes and the paths to them. Heap and region figures stay whole. */
+/*
+ * Keeps the classes that match, and the frames that lead to them. If none does, it keeps what the
+ * frames that match retain, alone or with other holders. Heap and region figures stay whole.
+ */
 void focus_apply(const struct focus *focus, struct capture *capture);
+
+/* The same for the sides of a diff, where the pattern must mean classes in both or in neither. */
+void focus_apply_to_both(const struct focus *focus, struct capture *before, struct capture *after);
 
 void focus_free(struct focus *focus);

@@ -31,6 +31,11 @@ json_t *json_of_node(const struct capture_path *node)
 	return object;
 }
 
+static uint64_t if_whole(const struct capture_owner *owner, uint64_t figure)
+{
+	return owner->is_partial ? UNKNOWN : figure;
+}
+
 json_t *json_of_owner(const struct capture_owner *owner)
 {
 	json_t *object =
@@ -41,13 +46,14 @@ json_t *json_of_owner(const struct capture_owner *owner)
 	json_set_figure(object, "shared_bytes", owner->shared_bytes);
 	json_set_figure(object, "soft_bytes", owner->soft_bytes);
 	json_set_figure(object, "native_bytes", owner->native_bytes);
-	json_set_figure(object, "instances", owner->instances);
-	json_set_figure(object, "largest_instance_bytes", owner->largest_instance_bytes);
-	json_set_figure(object, "entries", owner->entries);
+	json_set_figure(object, "instances", if_whole(owner, owner->instances));
+	json_set_figure(object, "largest_instance_bytes",
+			if_whole(owner, owner->largest_instance_bytes));
+	json_set_figure(object, "entries", if_whole(owner, owner->entries));
 	json_object_set_new(object, "entry_class", json_of_text(owner->entry_class));
 	json_object_set_new(object, "inner_field", json_of_text(owner->inner_field));
 	json_set_figure(object, "inner_bytes", owner->inner_bytes);
-	json_set_figure(object, "threads", owner->threads);
+	json_set_figure(object, "threads", if_whole(owner, owner->threads));
 	json_object_set_new(object, "largest_thread", json_of_text(owner->largest_thread));
 	json_object_set_new(object, "path", json_of_texts(&owner->path));
 	return object;
@@ -77,23 +83,14 @@ static void read_frames(struct json_reader *reader, const json_t *object, const 
 		vec_push(frames, text_of_json(reader, json_array_get(list, i), key));
 }
 
-/* A figure that a focus may have left unknown. */
-static uint64_t read_within(struct json_reader *reader, const json_t *object, const char *key,
-			    uint64_t whole)
+/* It is 0 where it is absent. */
+static uint64_t read_part(struct json_reader *reader, const json_t *object, const char *key,
+			  uint64_t whole)
 {
 	uint64_t part = read_figure(reader, object, key);
 
 	if (part != UNKNOWN && part > whole)
 		read_fault(reader, key, "is more than the whole that it is a part of");
-	return part;
-}
-
-/* One that is 0 where it is absent. */
-static uint64_t read_part(struct json_reader *reader, const json_t *object, const char *key,
-			  uint64_t whole)
-{
-	uint64_t part = read_within(reader, object, key, whole);
-
 	return part == UNKNOWN ? 0 : part;
 }
 
@@ -119,14 +116,15 @@ static void read_owner_details(struct json_reader *reader, const json_t *object,
 		read_fault(reader, "fields", "is missing or empty");
 	owner->shared_bytes = read_part(reader, object, "shared_bytes", whole);
 	owner->soft_bytes = read_part(reader, object, "soft_bytes", whole);
-	owner->instances = read_within(reader, object, "instances", LOAD_MAX_TOTAL);
+	owner->is_partial = read_figure(reader, object, "instances") == UNKNOWN;
+	owner->instances = read_part(reader, object, "instances", LOAD_MAX_TOTAL);
 	owner->largest_instance_bytes =
-		read_within(reader, object, "largest_instance_bytes", LOAD_MAX_TOTAL);
-	owner->entries = read_within(reader, object, "entries", LOAD_MAX_TOTAL);
+		read_part(reader, object, "largest_instance_bytes", LOAD_MAX_TOTAL);
+	owner->entries = read_part(reader, object, "entries", LOAD_MAX_TOTAL);
 	owner->entry_class = read_text(reader, object, "entry_class");
 	owner->inner_field = read_text(reader, object, "inner_field");
 	owner->inner_bytes = read_part(reader, object, "inner_bytes", whole);
-	owner->threads = read_within(reader, object, "threads", LOAD_MAX_TOTAL);
+	owner->threads = read_part(reader, object, "threads", LOAD_MAX_TOTAL);
 	owner->largest_thread = read_text(reader, object, "largest_thread");
 	read_frames(reader, object, "path", &owner->path);
 }

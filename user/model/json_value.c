@@ -107,6 +107,8 @@ json_t *json_of_focus(const struct capture *capture)
 	object = json_pack("{so}", "pattern", json_of_text(capture->focus.pattern));
 	json_set_figure(object, "excluded_instances", capture->focus.excluded_instances);
 	json_set_figure(object, "excluded_bytes", capture->focus.excluded_bytes);
+	if (capture->focus.is_of_field)
+		json_object_set_new(object, "field", json_true());
 	return object;
 }
 

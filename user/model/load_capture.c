@@ -50,6 +50,7 @@ static void load_heap(struct json_reader *reader, const json_t *document, struct
 	capture->focus.pattern = read_name(reader, focus, "pattern");
 	capture->focus.excluded_instances = read_count(reader, focus, "excluded_instances");
 	capture->focus.excluded_bytes = read_count(reader, focus, "excluded_bytes");
+	capture->focus.is_of_field = read_flag(reader, focus, "field", false);
 }
 
 static struct interval read_interval(struct json_reader *reader, const json_t *object,

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/text.h"
+#include "model/owners.h"
 
 static const char *primitive_name(const char *descriptor)
 {
@@ -97,19 +98,6 @@ void name_drop_serials(char *name)
 	}
 }
 
-char *thread_pool_name(const char *frame)
-{
-	const char *end = strchr(frame, '\0'), *start;
-
-	if (strncmp(frame, "thread ", strlen("thread ")) != 0 || strchr(frame, '*'))
-		return NULL;
-	while (end > frame && !isdigit((unsigned char)end[-1]))
-		end--;
-	for (start = end; start > frame && isdigit((unsigned char)start[-1]);)
-		start--;
-	return start < end ? xasprintf("%.*s*%s", (int)(start - frame), frame, end) : NULL;
-}
-
 #define NUMBER "0123456789*"
 
 char *thread_group_key(const char *name)
@@ -154,6 +142,33 @@ const char *frame_without_package(const char *frame)
 			return at;
 	}
 	return frame;
+}
+
+static size_t prefix_length(const char *frame, const char *prefix)
+{
+	return text_starts_with(frame, prefix) ? strlen(prefix) : 0;
+}
+
+char *frame_short_name(const char *frame)
+{
+	size_t prefix = prefix_length(frame, FRAME_STATIC) +
+			prefix_length(frame, FRAME_THREAD_LOCAL) +
+			prefix_length(frame, FRAME_SHARED);
+	autofree char *raw =
+		xasprintf("%.*s%s", (int)prefix, frame, frame_without_package(frame + prefix));
+
+	/* A thread's name may have dots too. */
+	return text_printable(frame_is_thread(frame) ? frame : raw);
+}
+
+bool frame_is_shared(const char *frame)
+{
+	return text_starts_with(frame, FRAME_SHARED);
+}
+
+bool frame_is_thread(const char *frame)
+{
+	return text_starts_with(frame, FRAME_THREAD);
 }
 
 const char *class_simple_name(const char *display_name)

@@ -14,9 +14,6 @@ char *class_display_name(const char *jcmd_name) never_null;
  */
 void name_drop_serials(char *name);
 
-/* "thread worker-*" for the root "thread worker-12", for the caller to free; else NULL. */
-char *thread_pool_name(const char *frame);
-
 /* "pool-*-thread-*" for "pool-3-thread-1". Threads with one key are a group. The caller frees it.
  */
 char *thread_group_key(const char *name) never_null;
@@ -32,5 +29,11 @@ const char *class_simple_name(const char *display_name);
 
 /* "HashMap.table" for "java.util.HashMap.table". */
 const char *frame_without_package(const char *frame);
+
+/* The same behind a prefix, as printable text to free: "static Shop.ORDERS". */
+char *frame_short_name(const char *frame) never_null;
+
+bool frame_is_shared(const char *frame);
+bool frame_is_thread(const char *frame);
 
 bool class_is_primitive_array(const char *jcmd_name);

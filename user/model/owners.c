@@ -1,5 +1,33 @@
 #include "model/owners.h"
 
+char *text_list_join(const text_list *list, const char *separator)
+{
+	size_t size = 1;
+	char *joined, *end;
+
+	vec_for_each(text, list)
+		size += strlen(*text) + strlen(separator);
+	joined = end = xcalloc(size, 1);
+	vec_for_each(text, list)
+		end = stpcpy(stpcpy(end, text == list->items ? "" : separator), *text);
+	return joined;
+}
+
+uint32_t *path_tree_owners(const path_tree *tree)
+{
+	uint32_t *owners = xcalloc(tree->len, sizeof(*owners));
+
+	for (size_t i = 0; i < tree->len; i++) {
+		const struct capture_path *node = &tree->items[i];
+
+		if (node->owner)
+			owners[i] = node->owner - 1;
+		else
+			owners[i] = node->parent == NO_INDEX ? NO_INDEX : owners[node->parent];
+	}
+	return owners;
+}
+
 void text_list_free(text_list *list)
 {
 	vec_for_each(text, list)

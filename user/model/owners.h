@@ -83,6 +83,8 @@ struct capture_owner {
 	char *largest_thread; /* the name of one of several, if it has more than half; or NULL */
 	/* Frames that lead to it from a root or the last static field, less collections' own. */
 	text_list path;
+	/* A focus has left only a part of it, so its instances, entries and threads are 0. */
+	bool is_partial;
 };
 
 /* Largest first, by retained_bytes + native_bytes. */
@@ -103,7 +105,18 @@ struct dead_loaders {
 /* Most retained bytes first. */
 typedef VEC(struct dead_loaders) dead_loaders_list;
 
+/* Adds formatted text to the end of the list. */
+#define text_list_add(list, ...) vec_push(list, xasprintf(__VA_ARGS__))
+
+/* The caller frees the result. */
+char *text_list_join(const text_list *list, const char *separator) never_null;
+
+/* For each node of a retained tree, the index of its owner or NO_INDEX. The caller frees them. */
+uint32_t *path_tree_owners(const path_tree *tree) never_null;
+
 void text_list_free(text_list *list);
 void path_tree_free(path_tree *tree);
 void owner_list_free(owner_list *owners);
 void dead_loaders_list_free(dead_loaders_list *list);
+
+#define autotexts __attribute__((cleanup(text_list_free)))

@@ -124,6 +124,10 @@ static void publish_history(const struct watch *watch, const struct watched_jvm 
 static void publish_as(const struct watch *watch, const struct format *format,
 		       const struct capture *capture, const char *key)
 {
+	/* A profile has paths, as the suspects do. */
+	const struct view *view = format == &format_pprof && capture->paths.len ?
+					  &views[VIEW_PATH] :
+					  format_default_view(format, capture);
 	FILE *draft = http_server_draft(&watch->server);
 	autooutput struct output output = { .name = key, .in_place = true, .fd = -1 };
 	struct error ignored;
@@ -134,8 +138,7 @@ static void publish_as(const struct watch *watch, const struct format *format,
 	output.fd = dup(fileno(draft));
 	ret = output_begin(&output, format->is_binary, &ignored);
 	if (ret == 0)
-		format->write(&(struct report){ capture, format_default_view(format, capture) },
-			      output.file);
+		format->write(&(struct report){ capture, view }, output.file);
 	if (ret == 0 && output_finish(&output, &ignored) == 0)
 		http_server_publish(&watch->server, draft, "%s", key);
 	else
