@@ -47,7 +47,7 @@ $(PPROF).o: $(PPROF).c
 
 $(BUILD)/user/export/pprof.o tidy/user/export/pprof.c: $(PPROF).c
 
-$(BUILD)/user/export/html_page.o: $(wildcard user/export/page/*)
+$(BUILD)/user/export/html_page.o: $(wildcard user/page/*)
 
 $(BUILD)/liblull.a: $(filter-out %/cli/main.o,$(OBJECTS))
 	rm -f $@
@@ -80,7 +80,7 @@ C_FILES = $(shell find bpf tests tools user -name '*.[ch]')
 TEST_JOBS ?= $(shell expr $$(nproc) + 1)
 TIDY = $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 
-.PHONY: test screenshot demo bench soak lint format
+.PHONY: test screenshot demo bench soak lint lint-page format
 
 test:
 	tools/setup.sh build java test readers package
@@ -122,7 +122,19 @@ lint:
 	flake8
 	mypy
 	shellcheck .ci/run tools/*.sh tools/*/*.sh deploy/deb/prerm
-	$(MAKE) --keep-going --no-print-directory $(TIDY)
+	$(MAKE) --keep-going --no-print-directory lint-page $(TIDY)
+
+$(BUILD)/lint/eslint.config.mjs: $(wildcard tools/lint/*)
+	tools/setup.sh lint
+	mkdir -p $(@D)
+	cp tools/lint/package*.json $(@D)
+	npm ci --prefix $(@D) --ignore-scripts --no-audit --no-fund
+	cp tools/lint/$(@F) $@
+
+lint-page: $(BUILD)/lint/eslint.config.mjs
+	$(<D)/node_modules/.bin/eslint --config $< --max-warnings 0 user/page
+	$(<D)/node_modules/.bin/tsc --allowJs --checkJs --noEmit --strict --skipLibCheck \
+		--target es2022 user/page/*.js
 
 tidy/bpf/%:
 	clang-tidy --quiet bpf/$* -- $(BPF_FLAGS)

@@ -23,7 +23,10 @@ if [[ -z ${LULL_JDKS:-} ]] && ! command -v micromamba >/dev/null && ! command -v
 	packages[java]+=" openjdk-17-jdk-headless"
 fi
 
-command -v npm >/dev/null || packages[readers]+=" npm"
+if ! command -v npm >/dev/null; then
+	packages[readers]+=" npm"
+	packages[lint]+=" npm"
+fi
 
 missing=()
 for purpose in "$@"; do

@@ -23,6 +23,7 @@ MAY_INCLUDE = {
     "trace": f"{READS_A_JVM} heap census",
     "hprof": "heap snapshot",
     "capture": "model heap census process trace",
+    "page": "",
     "export": "model",
     "watch": "target probe model heap process capture export",
     "cli": "target probe model heap process capture snapshot hprof export watch",

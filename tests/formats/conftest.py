@@ -5,6 +5,7 @@ import shutil
 import pytest
 import samples
 from harness import PATIENCE_S
+from pages import Page
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 
@@ -37,3 +38,19 @@ def browser():
     with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
         driver.set_script_timeout(PATIENCE_S)
         yield driver
+
+
+@pytest.fixture
+def page(browser, tmp_path):
+    """Whatever a test does, the console must stay empty, and nothing be fetched but the page."""
+    browser.get("about:blank")
+    browser.get_log("performance")
+    opened = Page(browser, tmp_path / "page.html")
+    yield opened
+    browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
+    assert browser.get_log("browser") == []
+    messages = [json.loads(entry["message"])["message"] for entry in browser.get_log("performance")]
+    urls = {message["params"]["request"]["url"] for message in messages
+            if message["method"] == "Network.requestWillBeSent"}
+    assert {url for url in urls if not url.startswith(("data:", "about:"))} == \
+        {opened.file.as_uri()}

@@ -3,65 +3,10 @@
 import json
 
 import pytest
+from pages import FRAME_HEIGHT
 from samples import (ODD_NAMES, SHOP, V1, events_of, output, render, save, totals, traced,
                      with_buffers)
 from selenium.webdriver import ActionChains, Keys
-
-FRAME_HEIGHT = 23
-
-
-class Page:
-    def __init__(self, browser, file):
-        self.browser, self.file = browser, file
-
-    def open(self, source=None, *options):
-        if source:
-            render(source, self.file, *options)
-        self.browser.get(self.file.as_uri())
-
-    def __getitem__(self, selector):
-        return self.browser.find_element("css selector", selector)
-
-    def rows(self, table):
-        return self.browser.execute_script(
-            "return [...arguments[0].rows].map(row => [...row.cells].map(cell => cell.innerText))",
-            self[f"{table} tbody"])
-
-    def names(self):
-        return [row[0] for row in self.rows("#classes")]
-
-    def press(self, label):
-        self.browser.find_element("xpath", f"//button[text()='{label}']").click()
-
-    def point(self, selector, across, y):
-        """Moves the pointer to a share of an element's width, and y pixels below its top."""
-        size = self[selector].size
-        return ActionChains(self.browser, duration=0).move_to_element_with_offset(
-            self[selector], (across - 0.5) * size["width"], y - size["height"] / 2)
-
-    def frame(self, across, depth):
-        return self.point("#flame", across, (depth + 0.5) * FRAME_HEIGHT)
-
-    def tip(self, across, depth):
-        self.frame(across, depth).perform()
-        return self["#tip"].text
-
-    def picture(self, selector):
-        return self.browser.execute_script("return arguments[0].toDataURL()", self[selector])
-
-
-@pytest.fixture
-def page(browser, tmp_path):
-    """Whatever a test does, the console must stay empty, and nothing be fetched but the page."""
-    browser.get("about:blank")
-    browser.get_log("performance")
-    opened = Page(browser, tmp_path / "page.html")
-    yield opened
-    assert browser.get_log("browser") == []
-    messages = [json.loads(entry["message"])["message"] for entry in browser.get_log("performance")]
-    urls = {message["params"]["request"]["url"] for message in messages
-            if message["method"] == "Network.requestWillBeSent"}
-    assert {url for url in urls if not url.startswith("data:")} == {opened.file.as_uri()}
 
 
 def assert_totals(page, document):
@@ -78,13 +23,119 @@ def test_zoom_and_tooltips(page, captures):
     assert page["#flame-status"].text == "thread main: 150.0 MiB, 15.0%, 1,000 objects"
     assert page.tip(0.1, 2).startswith("Cart.items\n")
     page["#flame-reset"].click()
-    assert page.tip(0.1, 2).startswith("java.util.HashMap.table\n")
+    assert page.tip(0.1, 2).endswith("A click unfolds HashMap.table > HashMap$Node[]")
+
+
+def test_back_undoes_each_zoom_and_change_of_view(page, captures):
+    page.open(captures["shop"][0])
+    seen = []
+    for act in (lambda: page.frame(0.1, 1).click().perform(),
+                lambda: page.keys(Keys.DOWN, Keys.ENTER), lambda: page.press("Package"),
+                lambda: page.links("#classes")[0].click(), lambda: page.keys(Keys.ESCAPE)):
+        seen.append((page["#flame-title"].text, page.status()))
+        act()
+    assert len(set(seen)) == len(seen)
+    for state in reversed(seen):
+        page.back()
+        assert (page["#flame-title"].text, page.status()) == state
+
+
+def test_a_reload_keeps_the_place_as_far_as_the_new_file_has_it(page, captures):
+    page.open(captures["server"][0])
+    page.links("#owners")[1].click()
+    selected = page.status()
+    page.browser.refresh()
+    assert page.status() == selected
+    render(captures["shop"][0], page.file)
+    page.browser.refresh()
+    assert_totals(page, captures["shop"][1])
+
+
+def test_a_class_has_its_own_bytes_and_not_what_its_arrays_hold(page, captures):
+    page.open(captures["live"][0])
+    row = page.names().index("java.lang.Object[]")
+    assert page.rows("#classes")[row][1:4] == ["2.3 MiB", "3.3%", "41,077"]
+    page.links("#classes")[row].click()
+    assert page.tip(0.1, 1).startswith("Shop$Customer.orders\n")
+    for view in "Holder", "Path", "Package", "Loader", "Generation":
+        page.press(view)
+        assert page.status() == "java.lang.Object[]: 2.3 MiB, 3.3%, 41,077 objects"
+        assert not page.tip(0.1, 1).startswith("(unknown)")
+    page.press("Clear selection")
+    page["#search"].send_keys("java.lang.Object[]")
+    assert page["#matches"].text.endswith(": 2.3 MiB, 3.3%")
+
+
+def test_a_class_of_a_census_is_shown_in_the_view_at_hand(page, captures):
+    page.open(captures["real"][0], "--by", "age")
+    name, size, share, objects, _ = page.rows("#classes")[0]
+    page.links("#classes")[0].click()
+    assert page["#flame-title"].text.endswith(" by age")
+    assert page.status() == f"{name}: {size}, {share}, {objects} objects"
+    assert not page["#owners-section"].is_displayed()
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_the_selected_frame_and_its_figures_stay_in_sight(page, tmp_path, width):
+    steps = [f"com.example.very.long.name.of.a.package.Link.next{depth}" for depth in range(60)]
+    stacks = [([*steps[:depth], "Leaf"], 1, int(2**30 * 0.95**depth)) for depth in range(1, 61)]
+    page.resize(width, 600)
+    page.open(save(tmp_path / "deep.json", traced(*stacks)))
+
+    def assert_in_sight(row):
+        assert page.is_in_sight("#flame-status") and page.status().endswith(" objects")
+        top, bar = page.browser.execute_script(
+            "return [arguments[0].getBoundingClientRect().top, "
+            "arguments[1].getBoundingClientRect().bottom]", page["#flame"], page["#flame-bar"])
+        assert bar - 1 <= top + row * FRAME_HEIGHT <= 600 - FRAME_HEIGHT
+
+    page.keys("/", Keys.TAB, *[Keys.DOWN] * 40)
+    assert page.status().startswith(f"{steps[39]}: ")
+    assert_in_sight(40)
+    page.keys(*[Keys.UP] * 38)
+    assert_in_sight(2)
+    page.keys(Keys.ESCAPE, "/", "next45", Keys.ENTER)
+    assert_in_sight(46)
+    page.press("Reset zoom")
+    assert_in_sight(0)
+
+
+@pytest.mark.parametrize("name", ["server", "live", "real", "odd", "events", "diff"])
+def test_nothing_is_wider_than_a_phone(page, captures, name):
+    page.resize(390, 844)
+    if name == "diff":
+        page.compare(captures["live"][0], captures["server"][0])
+    else:
+        page.open(V1 / "zgc-events.lull" if name == "events" else captures[name][0])
+    assert page.browser.execute_script("""
+        const shown = [...document.querySelectorAll(".card *")].filter(it => it.offsetWidth);
+        const edge = node => node.getBoundingClientRect().right;
+        return shown.filter(it => edge(it) > edge(it.closest(".card"))).map(it => it.outerHTML)
+        """) == []
+    assert page.browser.execute_script(
+        "return document.documentElement.scrollWidth - document.documentElement.clientWidth") == 0
+
+
+@pytest.mark.parametrize("kind", ["capture", "diff"])
+def test_a_file_that_is_cut_short_says_so_and_shows_no_figures(page, captures, kind):
+    path = captures["server"][0]
+    page.open(path) if kind == "capture" else page.compare(path, path)
+    assert "cut short" not in page["body"].text
+    whole = page.file.read_text()
+    data = whole.index('<script id="data"')
+    ends_of_lines = [at + 1 for at in range(data, whole.rindex('["end"]')) if whole[at] == "\n"]
+    for length in (whole.index("<main>"), whole.index(":root"), whole.index("class Flame"), data,
+                   data + 100, *ends_of_lines[::4], ends_of_lines[-1] - 5, ends_of_lines[-1]):
+        page.file.write_text(whole[:length])
+        page.open()
+        text = page["body"].text
+        assert text.startswith("This file is cut short") and "MiB" not in text, length
 
 
 def test_search_counts_nested_matches_once(page, captures):
     page.open(captures["shop"][0])
     plain = page.picture("#flame")
-    for text, result in [("hashmap$node", "3 matches: 800.0 MiB, 80.0%"), ("(", "No match"),
+    for text, result in [("hashmap$node", "2 matches: 800.0 MiB, 80.0%"), ("(", "No match"),
                          ("^(Entry|Note)$", "3 matches: 800.0 MiB, 80.0%"),
                          ("cart", "1 match: 150.0 MiB, 15.0%")]:
         page["#search"].clear()
@@ -93,16 +144,16 @@ def test_search_counts_nested_matches_once(page, captures):
         assert page.picture("#flame") != plain
     page["#search"].send_keys(Keys.ENTER)
     assert page["#flame-status"].text.startswith("Cart.items: ")
-    page["#classes td button"].click()
-    assert page["#matches"].text == "2 matches: 750.0 MiB, 75.0%"
 
 
 def test_memory_outside_the_heap(page, tmp_path):
     page.open(save(tmp_path / "outside.json", with_buffers()))
     assert [row[:3] for row in page.rows("#memory")[1:3]] == [
         ["Direct buffers", "300.0 MiB", "60.0%"], ["Metaspace", "unknown", "\u2013"]]
-    assert page["#memory-summary"].location["y"] < page["#flame"].location["y"]
-    assert page["#memory-status"].text.startswith("RSS 500.0 MiB, with direct buffers 300.0 MiB, ")
+    assert [row[:3] for row in page.rows("#memory")[-2:]] == [
+        ["Not heap, in all", "400.0 MiB", "80.0%"], ["RSS", "500.0 MiB", "100%"]]
+    assert "Not heap\n400.0 MiB\ndirect buffers 300.0 MiB\nRSS\n500.0 MiB" in page["#tiles"].text
+    assert page["#memory-pointer"].location["y"] < page["#flame"].location["y"]
     assert page["#memory-status"].text.endswith("uses 900.0 MiB, with a limit of 1.0 GiB")
     assert page["#memory-pointer"].text.startswith("Direct buffers (300.0 MiB) outweigh")
     assert page.rows("#loaders")[0][:4] == [
@@ -197,7 +248,7 @@ def test_quality_in_words(page, tmp_path):
     output("report", save(tmp_path / "heap.json", document), "--focus", "Entry", "-o", page.file,
            status=3)
     page.open()
-    for words in "Incomplete.", "3.0 MiB of the heap was not read", "time ran out", "match Entry":
+    for words in "Incomplete.", "3.0 MiB of the heap was not read", "time ran out", "matches Entry":
         assert words in page["#quality"].text
     assert page.rows("#classes")[0][:3] == ["Entry", "50.0 MiB", "5.0%"]
 
@@ -222,6 +273,8 @@ def test_timeline(page):
     page["#timeline"].send_keys(Keys.ESCAPE, Keys.RIGHT, Keys.ENTER)
     assert "ZGC Minor Pauses" in page["#timeline-status"].text
     assert page["#timeline-reset"].is_enabled()
+    page.back()
+    assert page["#timeline-status"].text.startswith("Showing 6.0 s")
 
 
 def test_the_page_of_a_trace_that_was_killed(page):

@@ -8,10 +8,10 @@
 enum { OPTION_FAIL_ABOVE = OPTION_OWN };
 
 static const struct argp_option table[] = {
-	OPTION_ENTRY_OUTPUT(
-		"Write to FILE. Its suffix picks the format: .txt, .json, .collapsed or .pb.gz"),
+	OPTION_ENTRY_OUTPUT("Write to FILE. Its suffix picks the format: .txt, .html, .json, "
+			    ".collapsed or .pb.gz"),
 	OPTION_ENTRY_FORMAT(
-		"text (default), json, collapsed (for a differential flame graph) or pprof"),
+		"text (default), html, json, collapsed (for a differential flame graph) or pprof"),
 	OPTION_ENTRY_BY(
 		"class, package, owner, holder, path, direct, mapped, loader, generation, age "
 		"or lock-state (default: owner if both have owners, else path if both have "

@@ -1,9 +1,11 @@
 /* A capture as a page. */
 #include "base/text.h"
-#include "export/flame.h"
 #include "export/format.h"
+#include "export/html_diff.h"
 #include "export/html_events.h"
+#include "export/html_owners.h"
 #include "export/html_page.h"
+#include "export/html_tree.h"
 #include "export/outside.h"
 #include "model/json_memory.h"
 #include "model/names.h"
@@ -30,42 +32,24 @@ static json_t *json_of_head(const struct report *report)
 			 "pointer", json_of_text(pointer));
 }
 
-struct trees {
-	FILE *data;
-	struct frames frames;
-};
-
-static void put_frame(const struct stack *stack, void *context)
-{
-	struct trees *trees = context;
-	const struct row *row = stack->row;
-
-	fprintf(trees->data, ",%zu,%zu,%d,%" PRIu64 ",%" PRIu64, stack->depth,
-		frames_number(&trees->frames, row->name), row->is_class, row->instances,
-		row->bytes);
-}
-
 static void put_trees(const struct capture *capture, FILE *data)
 {
-	autorow struct row roots = { 0 };
-	struct trees trees = { data };
+	struct html_trees trees = { data };
 
 	for (const struct view *view = views; view->name; view++) {
-		if (!view->build || !view_has_data(view, capture))
+		struct row root = { 0 };
+
+		/* The page makes the holders from the paths, so that it can follow them further. */
+		if (!view->build || !view_has_data(view, capture) || view->id == VIEW_HOLDER)
 			continue;
-		vec_push(&roots.children, (struct row){ 0 });
-		view_flame(view, capture, vec_last(&roots.children));
-		fprintf(data, "[\"tree\",\"%s\"", view->name);
-		flame_walk(vec_last(&roots.children), put_frame, &trees);
-		fputs("]\n", data);
+		if (view->id == VIEW_OWNER) {
+			html_put_retained(&trees, &capture->retained);
+			continue;
+		}
+		view_flame(view, capture, &root);
+		html_put_rows(&trees, view->name, &root);
 	}
-	fputs("[\"names\"", data);
-	vec_for_each(name, &trees.frames.names) {
-		fputc(',', data);
-		json_put(json_of_text(*name), data);
-	}
-	fputs("]\n", data);
-	frames_free(&trees.frames);
+	html_trees_end(&trees);
 }
 
 static void put_loaders(const struct capture *capture, FILE *data)
@@ -76,16 +60,17 @@ static void put_loaders(const struct capture *capture, FILE *data)
 		autofree char *name = class_display_name(group->name);
 		autofree char *holder =
 			group->loaders > 1 ? outside_loader_holder(capture, group) : NULL;
+		json_t *row = json_pack("{so so so}", "name", json_of_text(name), "holder",
+					json_of_text(holder), "repeated",
+					json_of_text(repeated ? repeated->name : NULL));
 
-		html_put_line(json_pack("[s o o o o o o o o]", "loader", json_of_text(name),
-					json_of_figure(group->loaders),
-					json_of_figure(group->defined),
-					json_of_figure(group->metaspace),
-					json_of_figure(class_shares_sum(&group->classes).bytes),
-					json_of_text(holder),
-					json_of_text(repeated ? repeated->name : NULL),
-					json_of_figure(repeated ? repeated->copies : UNKNOWN)),
-			      data);
+		json_set_figure(row, "copies", repeated ? repeated->copies : UNKNOWN);
+		json_set_figure(row, "loaders", group->loaders);
+		json_set_figure(row, "classes", group->defined);
+		json_set_figure(row, "metaspace", group->metaspace);
+		json_set_figure(row, "bytes", class_shares_sum(&group->classes).bytes);
+		json_set_figure(row, "retained", group->retained_bytes);
+		html_put_line(json_pack("[s o]", "loader", row), data);
 	}
 }
 
@@ -108,6 +93,7 @@ static void write_html(const struct report *report, FILE *out)
 	FILE *data = html_open(out);
 
 	html_put_line(json_of_head(report), data);
+	html_put_owners(capture, data);
 	put_trees(capture, data);
 	if (capture_has_intervals(capture))
 		put_intervals(capture, data);
@@ -129,5 +115,6 @@ const struct format format_html = {
 	.suffixes = { ".html", ".htm" },
 	.default_view = VIEW_PACKAGE,
 	.write = write_html,
+	.write_diff = html_write_diff,
 	.recording = &html_recording_writer,
 };

@@ -1,6 +1,6 @@
 #include "export/html_page.h"
 
-#define PAGE_FILE(name) ".incbin \"user/export/page/" name "\"\n"
+#define PAGE_FILE(name) ".incbin \"user/page/" name "\"\n"
 #define EMBED(symbol, files)                                                     \
 	extern const char symbol[];                                              \
 	__asm__(".pushsection .rodata\n.globl " #symbol "\n" #symbol ":\n" files \
@@ -8,9 +8,13 @@
 
 EMBED(page_html, PAGE_FILE("page.html"));
 EMBED(page_style, PAGE_FILE("page.css"));
+/* clang-format off */
 EMBED(page_script,
-      PAGE_FILE("common.js") PAGE_FILE("flame.js") PAGE_FILE("tables.js") PAGE_FILE("memory.js")
-	      PAGE_FILE("capture.js") PAGE_FILE("timeline.js") PAGE_FILE("main.js"));
+      PAGE_FILE("common.js") PAGE_FILE("data.js") PAGE_FILE("chart.js") PAGE_FILE("tables.js")
+      PAGE_FILE("tree.js") PAGE_FILE("flame.js") PAGE_FILE("explorer.js") PAGE_FILE("views.js")
+      PAGE_FILE("owners.js") PAGE_FILE("memory.js") PAGE_FILE("regions.js") PAGE_FILE("capture.js")
+      PAGE_FILE("diff.js") PAGE_FILE("timeline.js") PAGE_FILE("main.js"));
+/* clang-format on */
 
 /* With no "<" in the data, no name can end its element. JSON has "<" only inside strings. */
 static ssize_t write_escaped(void *out, const char *bytes, size_t size)
@@ -39,6 +43,7 @@ FILE *html_open(FILE *out)
 
 void html_close(FILE *data, FILE *out)
 {
+	fputs("[\"end\"]\n", data);
 	fclose(data);
 	fputs("</script>\n", out);
 }

@@ -41,6 +41,23 @@ char *owner_words_entries(const struct capture_owner *owner)
 	return xasprintf("%s %s", show_count(owner->entries).text, class);
 }
 
+char *owner_words_change(const struct owner_change *change)
+{
+	const struct capture_owner *before = change->before_owner, *after = change->after_owner;
+	autofree char *earlier = before ? owner_words_entries(before) : NULL;
+	autofree char *later = after ? owner_words_entries(after) : NULL;
+
+	if (earlier && later && !strcmp(earlier, later))
+		return xasprintf("%s, as before", later);
+	if (earlier && later && !strcmp(before->entry_class, after->entry_class))
+		return xasprintf("%s, then" BREAK "%s", show_count(before->entries).text, later);
+	if (earlier && later)
+		return xasprintf("%s, then" BREAK "%s", earlier, later);
+	if (later)
+		return xasprintf("now %s", later);
+	return earlier ? xasprintf("had %s", earlier) : xstrdup("");
+}
+
 char *owner_words_headline(const struct capture_owner *owner, uint64_t objects, size_t columns)
 {
 	autofree char *name = owner_words_name(owner->name), *entries = owner_words_entries(owner);

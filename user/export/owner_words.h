@@ -1,7 +1,7 @@
 /* What text says of an owner. Each result is printable, has BREAKs, and is the caller's to free. */
 #pragma once
 
-#include "model/owners.h"
+#include "model/owner_diff.h"
 
 /* Whether its direct buffers outweigh what it has in the heap. */
 static inline bool owner_is_native(const struct capture_owner *owner)
@@ -14,6 +14,9 @@ char *owner_words_name(const char *name) never_null;
 
 /* "15,000 StandardSession"; NULL if it has no entries. */
 char *owner_words_entries(const struct capture_owner *owner);
+
+/* "15,000, then 30,000 StandardSession". May be "". */
+char *owner_words_change(const struct owner_change *change) never_null;
 
 /*
  * Its name and entries, with their average size if that fits in `columns`. `objects` is what a

@@ -33,24 +33,6 @@ static void add_detail(struct table *table, char *text)
 	free(text);
 }
 
-/* "15,000, then 30,000 StandardSession" */
-static char *entries_of(const struct owner_change *change)
-{
-	const struct capture_owner *before = change->before_owner, *after = change->after_owner;
-	autofree char *earlier = before ? owner_words_entries(before) : NULL;
-	autofree char *later = after ? owner_words_entries(after) : NULL;
-
-	if (earlier && later && !strcmp(earlier, later))
-		return xasprintf("%s, as before", later);
-	if (earlier && later && !strcmp(before->entry_class, after->entry_class))
-		return xasprintf("%s, then" BREAK "%s", show_count(before->entries).text, later);
-	if (earlier && later)
-		return xasprintf("%s, then" BREAK "%s", earlier, later);
-	if (later)
-		return xasprintf("now %s", later);
-	return earlier ? xasprintf("had %s", earlier) : xstrdup("");
-}
-
 /* Returns whether it has shown the owner's bytes in the heap. */
 static bool add_change(const struct sheet *sheet, struct table *table,
 		       const struct owner_change *change)
@@ -67,7 +49,7 @@ static bool add_change(const struct sheet *sheet, struct table *table,
 		add_sizes(table, change->before.native_bytes, change->after.native_bytes, native);
 	if (in_heap >= least)
 		add_sizes(table, change->before.bytes, change->after.bytes, name);
-	add_detail(table, entries_of(change));
+	add_detail(table, owner_words_change(change));
 	add_detail(table, owner_words_path(owner_of_change(change), room, room + room / 2));
 	return in_heap >= least;
 }

@@ -1,9 +1,10 @@
+// @ts-nocheck: this file has no types.
 const TRACK_HEIGHT = 28;
 const GRAPH_HEIGHT = 110;
 const AXIS_HEIGHT = 24;
 const SHORTEST_VIEW_NS = 2000;
 
-/** Collections and phases on a track each, above graphs of the heap and of the pages. Times are ns. */
+/** Collections and phases on a track each, above graphs of the heap and the pages. Times are ns. */
 class Timeline extends Chart {
   constructor(spans, heap, pages, length) {
     super("timeline");
@@ -25,9 +26,21 @@ class Timeline extends Chart {
     this.canvas.onpointerup = event => this.drag && this.endDrag(event);
     byId("timeline-reset").onclick = () => {
       this.onKey("Escape");
+      this.record();
       this.canvas.focus();
     };
-    this.zoom(0, length);
+    this.canvas.addEventListener("keyup", () => this.record());
+    addEventListener("popstate", () => this.restore());
+    this.restore();
+    this.record(true);
+  }
+
+  record(replaces = false) {
+    remember({ from: this.from, to: this.to }, replaces);
+  }
+
+  restore() {
+    this.zoom(history.state?.from ?? 0, history.state?.to ?? this.length);
     this.draw();
   }
 
@@ -37,6 +50,7 @@ class Timeline extends Chart {
     this.drag = null;
     if (to - from > 4) this.zoom(this.timeAt(from), this.timeAt(to));
     else if (span) this.zoomTo(span);
+    this.record();
     this.draw();
   }
 

@@ -1,0 +1,106 @@
+const FIRST_OWNERS = 5;
+
+/**
+ * @typedef {object} OwnerWords See html_owners.c.
+ * @property {string} name
+ * @property {string[]} fields
+ * @property {string[]} steps The whole path.
+ * @property {string} path
+ * @property {string | null} entries
+ *
+ * @typedef {{bytes: number, native: number}} OwnerSize
+ * @typedef {OwnerWords & OwnerSize & {count: number, facts: string, is_partial: boolean}} Owner
+ * @typedef {OwnerWords & {before: OwnerSize, after: OwnerSize}} OwnerChange
+ * @typedef {{name: string, path: string, bytes: number}} DeadLoaders
+ */
+
+/** @param {OwnerWords & {native?: number}} owner Stands above its flame graph. */
+function ownerRemark({ steps, fields, native }) {
+  return [
+    fields.length > 1 && `Held by ${fields.join(" and ")}`,
+    steps.length && `Path: ${steps.map(withoutPackage).join(" > ")}`,
+    native && `Its ${showSize(native)} of direct buffers are not in this graph.`,
+  ].flatMap(line => (line ? [element("p", {}, line)] : []));
+}
+
+/** @type {(heap: string, native: string | 0) => HTMLElement} */
+const sizeCell = (heap, native) =>
+  element(
+    "div",
+    {},
+    element("p", {}, element("strong", {}, heap)),
+    native ? element("p", { className: "native" }, `${native} direct`) : "",
+  );
+
+/** @param {string | null} text Follows an owner's name, on its line if there is room. */
+const entriesNote = text => (text ? [" ", element("span", { className: "entries" }, text)] : []);
+
+/** @type {(headline: (Node | string)[], ...lines: string[]) => HTMLElement} */
+const findingCell = (headline, ...lines) =>
+  element(
+    "div",
+    {},
+    element("p", {}, ...headline),
+    ...lines.filter(Boolean).map(line => element("p", { className: "small quiet" }, line)),
+  );
+
+/**
+ * Shows the first rows of the table of owners, and a button for the rest.
+ * @type {<T>(table: Table<T>, rows: T[]) => void}
+ */
+function showFirstOwners(table, rows) {
+  const button = inputById("more-owners");
+  /** @param {boolean} showsAll */
+  const update = showsAll => {
+    table.limit = showsAll ? Infinity : FIRST_OWNERS;
+    table.show(rows);
+    button.textContent = showsAll ? "Show fewer" : `Show all ${showCount(rows.length)}`;
+    button.onclick = () => update(!showsAll);
+  };
+  button.hidden = rows.length <= FIRST_OWNERS;
+  reveal("owners-section");
+  update(false);
+}
+
+/** @type {(owners: Owner[], wholeBytes: number, explorer: Explorer) => void} */
+function showOwners(owners, wholeBytes, explorer) {
+  /** @param {Owner} owner */
+  const nameCell = owner => {
+    const { name, entries, count, bytes, native } = owner;
+    const select = () => explorer.select({ kind: "owner", name, index: owners.indexOf(owner) });
+    const each = count > 1 ? `, ${showSize((bytes + native) / count)} each` : "";
+    const what = owner.is_partial ? "the part in focus" : entries && entries + each;
+    return findingCell(
+      [linkButton(select, element("strong", {}, name)), ...entriesNote(what)],
+      owner.facts,
+      owner.path,
+    );
+  };
+  /** @type {Column<Owner>[]} */
+  const columns = [
+    { title: "Owner", show: nameCell },
+    {
+      title: "Retained",
+      show: it => sizeCell(showSize(it.bytes), it.native && showSize(it.native)),
+    },
+    wideColumn({ title: "Share", show: owner => shareBar(owner.bytes, wholeBytes) }),
+  ];
+  byId("owners-meaning").textContent = "and the memory that each keeps alive";
+  showFirstOwners(new Table("owners", columns), owners);
+}
+
+/** @type {(groups: DeadLoaders[], wholeBytes: number) => void} */
+function showDeadLoaders(groups, wholeBytes) {
+  /** @type {Column<DeadLoaders>[]} */
+  const columns = [
+    {
+      title: "Dead class loaders, also counted under their owners",
+      show: group => findingCell([element("strong", {}, group.name)], group.path),
+    },
+    { title: "Retained", show: group => sizeCell(showSize(group.bytes), 0) },
+    wideColumn({ title: "Share", show: group => shareBar(group.bytes, wholeBytes) }),
+  ];
+  reveal("owners-section");
+  reveal("dead-loaders");
+  new Table("dead-loaders", columns).show(groups);
+}
