@@ -56,10 +56,6 @@ $(BUILD)/liblull.a: $(filter-out %/cli/main.o,$(OBJECTS))
 $(UNIT_TESTS): %: %.o $(BUILD)/liblull.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lcmocka $(LDLIBS)
 
-# lull without the fast path of its trace, for a test that the two agree.
-$(BUILD)/lull-plain: user/trace/drain.c $(BUILD)/user/cli/main.o $(BUILD)/liblull.a
-	$(CC) $(INCLUDES) $(WARNINGS) $(CFLAGS) $(LDFLAGS) -DUSE_ROUTINE=false -o $@ $^ $(LDLIBS)
-
 unit: $(UNIT_TESTS)
 	@status=0; for test in $^; do $$test || status=1; done; exit $$status
 
@@ -86,7 +82,7 @@ test:
 	tools/setup.sh build java test readers package
 	$(PYTHON) -B tools/jdks.py
 	$(PYTHON) -B tools/trino.py
-	$(MAKE) all unit $(BUILD)/lull-plain $(BUILD)/npm/package-lock.json
+	$(MAKE) all unit $(BUILD)/npm/package-lock.json
 	$(RUN_PYTHON) -m pytest --numprocesses $(TEST_JOBS) --dist loadfile $(ARGS)
 
 $(BUILD)/npm/package-lock.json: tests/formats/package-lock.json

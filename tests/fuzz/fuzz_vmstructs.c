@@ -58,18 +58,16 @@ static void read_loaders(const struct jvm *opened)
 
 static void read_roots(const struct jvm *opened)
 {
-	autovec loaded_classes classes = { 0 };
 	autoheap struct heap heap = { 0 };
 	struct root_list list = { 0 };
 	struct error err;
 
 	if (heap_open(&heap, opened->gc, &err) < 0)
 		return check_refusal(&err);
-	if (roots_list(&heap, &(struct heap_listing){ 0 }, &list) == 0 &&
-	    roots_classes(opened->vm, &heap.layouts.roots, &classes) == 0)
-		vec_for_each(class, &classes)
-			layouts_read(&heap.layouts, class->klass);
-	vec_free(&list.roots);
+	if (layouts_read_loaded(&heap.layouts) == 0 &&
+	    roots_list(&heap, &(struct heap_listing){ 0 }, &list) < 0 && list.roots.len)
+		abort();
+	roots_free(&list);
 }
 
 static int read_heap(const struct jvm *opened, struct error *err)

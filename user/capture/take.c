@@ -1,9 +1,9 @@
 #include "capture/take.h"
 
 #include "census/census.h"
+#include "live/live.h"
 #include "process/loaders.h"
 #include "process/memory.h"
-#include "trace/trace.h"
 
 static bool has_half(const struct capture *capture)
 {
@@ -18,11 +18,14 @@ int capture_take(struct jvm *jvm, const struct capture_options *options, struct 
 		 struct error *err)
 {
 	struct census_options census = { options->ranges, options->marks, options->sample_percent };
+	struct live_options live = { options->limits, options->spool_directory,
+				     options->preferred_directory, options->progress };
+	autotextmap struct text_map loader_bytes = { 0 };
 	struct scan_ctx scan;
 
 	TRY(scan_begin(&scan, jvm->gc, &options->limits, err));
 	jvm_describe(jvm, &capture->jvm);
-	TRY(options->live ? trace_take(&scan, options->progress, capture, err) :
+	TRY(options->live ? live_take(jvm->gc, &live, capture, &loader_bytes, err) :
 			    census_take(&scan, &census, capture, err));
 	if (options->needs_half && !has_half(capture))
 		return fail(err, ENODATA, "less than half of the heap could be read; try again");
@@ -30,5 +33,9 @@ int capture_take(struct jvm *jvm, const struct capture_options *options, struct 
 		memory_take(&scan, jvm->process, capture);
 	if (options->loaders)
 		loaders_take(jvm->gc, &options->limits, capture);
+	vec_for_each(group, &capture->loaders)
+		if (capture_has_scope(capture, "reachable") &&
+		    strcmp(group->name, BOOTSTRAP_LOADER) != 0)
+			group->retained_bytes = *text_map_at(&loader_bytes, group->name);
 	return 0;
 }

@@ -16,6 +16,7 @@ struct capture_options {
 	/* An incomplete capture with at most half of the used heap fails, with -ENODATA. */
 	bool needs_half;
 	progress_handler *progress; /* may be NULL */
+	const char *spool_directory, *preferred_directory; /* see live_options */
 };
 
 /*

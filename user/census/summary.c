@@ -73,9 +73,14 @@ void summary_of_heap(const struct summary *summary, const char *scope, struct ca
 		if (caveat)
 			capture_note(capture, NOTE_CAVEAT, "%s", caveat);
 	}
-	if (summary->cut_short == -ETIMEDOUT)
+	summary_of_ending(scan, summary->cut_short, capture);
+}
+
+void summary_of_ending(const struct scan_ctx *scan, int cut_short, struct capture *capture)
+{
+	if (cut_short == -ETIMEDOUT)
 		capture_note(capture, NOTE_TIMED_OUT, "The time ran out; raise --timeout.");
-	if (summary->cut_short == -ENOMEM)
+	if (cut_short == -ENOMEM)
 		capture_note(capture, NOTE_OUT_OF_MEMORY,
 			     "lull reached its cap of %s of memory; raise --max-memory.",
 			     show_size(scan->limits->max_memory).text);

@@ -15,6 +15,9 @@ struct summary {
 /* The heap, its generations and regions, and the scan's quality: all but what counts objects. */
 void summary_of_heap(const struct summary *summary, const char *scope, struct capture *capture);
 
+/* Adds the note, if any, for why a scan was cut short. */
+void summary_of_ending(const struct scan_ctx *scan, int cut_short, struct capture *capture);
+
 /* Figures by class id. All zeroes is an empty one. */
 typedef VEC(struct class_share) class_totals;
 

@@ -1,3 +1,5 @@
+#include <libgen.h>
+
 #include "base/time.h"
 #include "base/units.h"
 #include "capture/take.h"
@@ -8,7 +10,7 @@
 
 #define DEFAULT_TIMEOUT_NS (60 * NS_PER_S)
 
-enum { OPTION_SAMPLE = OPTION_AFTER_LIMITS, OPTION_LIVE };
+enum { OPTION_SAMPLE = OPTION_AFTER_LIMITS, OPTION_LIVE, OPTION_SPOOL };
 
 static const struct argp_option table[] = {
 	{ .doc = "What to write:", .group = 1 },
@@ -19,11 +21,12 @@ static const struct argp_option table[] = {
 	OPTION_ENTRY_FOCUS,
 	{ .doc = "How to read the JVM:", .group = 2 },
 	OPTION_ENTRIES_JVM,
-	{ "live", OPTION_LIVE, NULL, 0,
-	  "Only reachable objects, each with a path from the root that holds it" },
+	{ "live", OPTION_LIVE, NULL, 0, "Only reachable objects, and the fields that own them" },
 	{ "sample", OPTION_SAMPLE, "PERCENT", 0,
 	  "Read that share of the heap at random, and estimate with 95% intervals" },
 	OPTION_ENTRIES_LIMITS("60s"),
+	{ "spool", OPTION_SPOOL, "DIR", 0,
+	  "Where --live keeps what passes --max-memory (default: beside the output, or /var/tmp)" },
 	OPTION_ENTRY_HELP,
 	{ 0 },
 };
@@ -61,6 +64,9 @@ static int take(int key, const char *value, void *own, struct error *err)
 	case OPTION_LIVE:
 		request->take.live = true;
 		return 0;
+	case OPTION_SPOOL:
+		request->take.spool_directory = value;
+		return 0;
 	case OPTION_SAMPLE:
 		if (!parse_percent(value, &request->take.sample_percent))
 			return fail(
@@ -90,6 +96,7 @@ static int parse(int argc, char **argv, struct request *request, struct error *e
 	limits_settle(&wanted->limits, &request->options, DEFAULT_TIMEOUT_NS);
 	wanted->ranges = view && view->needs_ranges;
 	wanted->marks = view && view->needs_marks;
+	wanted->live |= view && view->needs_paths;
 	wanted->loaders = wanted->live || view == &views[VIEW_LOADER];
 	if (wanted->sample_percent > 0 && (wanted->ranges || wanted->marks))
 		return fail(err, EINVAL, "a sample cannot show --by %s; leave out --sample",
@@ -100,8 +107,6 @@ static int parse(int argc, char **argv, struct request *request, struct error *e
 	if (wanted->live && (wanted->ranges || wanted->marks))
 		return fail(err, EINVAL, "--live cannot show --by %s; leave out one of the two",
 			    view->name);
-	if (!wanted->live && view && view->needs_paths)
-		return fail(err, EINVAL, "--by %s needs retention paths; add --live", view->name);
 	return present_check(&request->presentation, request->options.format, err);
 }
 
@@ -117,11 +122,13 @@ static enum status capture_and_write(struct request *request, struct error *err)
 	autosession struct session session = SESSION_INIT;
 	autocapture struct capture capture = { 0 };
 	enum status status = session_open(&session, &request->options, err);
+	autofree char *path = xstrdup(request->options.path ?: "");
 	int ret;
 
 	if (status != STATUS_DONE)
 		return status;
 	request->take.limits.interrupted = session.interrupted;
+	request->take.preferred_directory = session.output.in_place ? NULL : dirname(path);
 	ret = capture_take(&session.jvm, &request->take, &capture, err);
 	progress_end();
 	if (ret == 0 && request->presentation.view == &views[VIEW_LOADER] && !capture.loaders.len)
@@ -132,6 +139,10 @@ static enum status capture_and_write(struct request *request, struct error *err)
 	session_leave_jvm(&session);
 	if (check_interrupt(&session, err) < 0 || ret < 0)
 		return STATUS_FAILED;
+	/* A capture that fell back to a census lacks what such a view shows. */
+	if (request->take.live && !capture_has_scope(&capture, "reachable") &&
+	    request->presentation.view && request->presentation.view->needs_paths)
+		request->presentation.view = NULL;
 	if (present_capture(&request->presentation, &request->options, &capture, &session.output,
 			    session.interrupted, err) < 0)
 		return STATUS_FAILED;

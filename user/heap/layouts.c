@@ -5,6 +5,7 @@
 /* A class file has at most so many. Some are left over for a dump, which adds its own statics. */
 #define MAX_OWN_FIELDS UINT16_MAX
 #define MAX_STATICS (UINT16_MAX - 256)
+#define MAX_SHARED_PAGES 2048
 #define REFERENCE_CLASS "java.lang.ref.Reference"
 
 /* A subclass of one of these holds its referent as that one does. */
@@ -118,11 +119,11 @@ static uint32_t int_offset(const struct class_layout *class, const char *name)
 	return field && field->type == T_INT ? field->offset : 0;
 }
 
-/* `vm` reads through a cache: a class's names lie on a few pages. */
 static int read_fields(const struct class_layouts *layouts, const struct vm *vm,
 		       struct class_layout *class)
 {
-	class->constants_slot = roots_of_class(vm, &layouts->roots, class->klass.address).constants;
+	class->constants_slot = roots_constants_slot(vm, &layouts->roots, class->klass.address);
+	class->is_hidden = roots_class_is_hidden(vm, &layouts->roots, class->klass.address);
 	TRY(fields_each(vm, &layouts->fields, class->klass.address, add_field, class));
 	for (size_t i = 0; class->super && i < class->super->fields.len; i++)
 		vec_push(&class->fields, class->super->fields.items[i]);
@@ -144,20 +145,17 @@ static int read_fields(const struct class_layouts *layouts, const struct vm *vm,
 	return class->fields.len > MAX_FIELDS ? -E2BIG : 0;
 }
 
-static int read_layout(const struct class_layouts *layouts, struct class_layout *class)
+static int read_layout(const struct class_layouts *layouts, const struct vm *vm,
+		       struct class_layout *class)
 {
-	/* It is not kept, since the pages that it holds fill up with later classes. */
-	autocache struct mem *cache = mem_cache_new(layouts->vm->mem);
 	const struct klass *klass = &class->klass;
-	struct vm vm = *layouts->vm;
 
-	vm.mem = cache;
-	class->mirror_slot = roots_mirror_slot(&vm, &layouts->roots, klass->address);
+	class->mirror_slot = roots_mirror_slot(vm, &layouts->roots, klass->address);
 	class->element = klass->shape == KLASS_PRIMITIVE_ARRAY && !klass->is_filler ?
 				 type_of(klass->name[1]) :
 				 T_OBJECT;
 	if (!klass_is_array(klass))
-		TRY(read_fields(layouts, &vm, class));
+		TRY(read_fields(layouts, vm, class));
 	else if (!klass->is_filler &&
 		 1U << klass->element_shift != field_bytes(&layouts->objects, class->element))
 		return -EBADMSG;
@@ -166,11 +164,16 @@ static int read_layout(const struct class_layouts *layouts, struct class_layout 
 	return 0;
 }
 
+/*
+ * `vm` reads through a cache, since a class's names lie on a few pages. That must be newer than the
+ * class: the pages that it holds fill up with later classes.
+ */
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_DEPTH */
-static struct class_layout *find(struct class_layouts *layouts, vaddr_t address, int depth)
+static struct class_layout *find(struct class_layouts *layouts, const struct vm *vm,
+				 vaddr_t address, int depth)
 {
 	const struct klass *klass =
-		depth < MAX_DEPTH ? classes_find(layouts->classes, address) : NULL;
+		depth < MAX_DEPTH ? classes_find_in(layouts->classes, vm, address) : NULL;
 	const uint64_t *known = klass ? map_find(&layouts->by_class, klass->id + 1) : NULL;
 	struct class_layout *class, *super = NULL;
 	vaddr_t super_address;
@@ -179,15 +182,15 @@ static struct class_layout *find(struct class_layouts *layouts, vaddr_t address,
 		return known ? layouts->all.items[*known - 1] : NULL;
 	if (klass_is_array(klass))
 		super = layouts->all.items[0];
-	else if (mem_u64(layouts->vm->mem, address + vm_find(layouts->vm, "Klass::_super"),
-			 &super_address) < 0 ||
-		 (super_address && !(super = find(layouts, super_address, depth + 1))))
+	else if (mem_u64(vm->mem, address + vm_find(layouts->vm, "Klass::_super"), &super_address) <
+			 0 ||
+		 (super_address && !(super = find(layouts, vm, super_address, depth + 1))))
 		return NULL;
 	class = xcalloc(1, sizeof(*class));
 	*class = (struct class_layout){ *klass, class_name_stored(layouts->vm, klass->name),
 					layouts->all.len, super };
 	class->klass.name = xstrdup(klass->name);
-	if (read_layout(layouts, class) < 0) {
+	if (read_layout(layouts, vm, class) < 0) {
 		layout_free(class);
 		return NULL;
 	}
@@ -199,15 +202,43 @@ static struct class_layout *find(struct class_layouts *layouts, vaddr_t address,
 
 const struct class_layout *layouts_read(struct class_layouts *layouts, vaddr_t klass)
 {
+	autocache struct mem *cache = mem_cache_new(layouts->vm->mem);
+	struct vm vm = *layouts->vm;
 	struct class_layout *class;
 
+	vm.mem = cache;
 	pthread_mutex_lock(&layouts->lock);
-	class = find(layouts, klass, 0);
+	class = find(layouts, &vm, klass, 0);
 	/* A class from the CDS archive has objects there before it is loaded. */
 	if (class && !class->mirror_slot)
 		class->mirror_slot = roots_mirror_slot(layouts->vm, &layouts->roots, klass);
 	pthread_mutex_unlock(&layouts->lock);
 	return class;
+}
+
+static int by_address(const void *left, const void *right)
+{
+	return COMPARE(*(const vaddr_t *)left, *(const vaddr_t *)right);
+}
+
+/* Classes that were loaded together lie together, and so do their constants and their names. */
+int layouts_read_loaded(struct class_layouts *layouts)
+{
+	autovec address_list classes = { 0 };
+
+	TRY(roots_classes(layouts->vm, &layouts->roots, &classes));
+	vec_sort(&classes, by_address);
+	for (size_t i = 0; i < classes.len;) {
+		autocache struct mem *cache = mem_cache_new(layouts->vm->mem);
+		struct vm vm = *layouts->vm;
+
+		vm.mem = cache;
+		pthread_mutex_lock(&layouts->lock);
+		while (i < classes.len && mem_cache_pages(cache) < MAX_SHARED_PAGES)
+			find(layouts, &vm, classes.items[i++], 0);
+		pthread_mutex_unlock(&layouts->lock);
+	}
+	return 0;
 }
 
 const struct class_layout *layouts_known(const struct class_layouts *layouts, vaddr_t klass)

@@ -75,6 +75,7 @@ struct class_layout {
 	 * Outside the heap. The first is 0 for a class of the CDS archive that is not loaded yet.
 	 */
 	vaddr_t mirror_slot, constants_slot;
+	bool is_hidden; /* it can be unloaded while its loader lives on */
 };
 
 struct class_layouts {
@@ -96,6 +97,9 @@ void layouts_close(struct class_layouts *layouts);
 
 /* Reads it if need be. NULL if that is no Klass, or its fields cannot be read. */
 const struct class_layout *layouts_read(struct class_layouts *layouts, vaddr_t klass);
+
+/* Reads those of all loaded classes at once, which is several times as fast as one by one. */
+int layouts_read_loaded(struct class_layouts *layouts) must_check;
 
 /* One that was read before, or NULL. Needs no JVM, but no thread may be in layouts_read(). */
 const struct class_layout *layouts_known(const struct class_layouts *layouts, vaddr_t klass);

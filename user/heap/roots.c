@@ -32,7 +32,7 @@ static void add_guess(const struct guess *guess, void *context)
 
 	for (int i = 0; i < guess->count; i++)
 		vec_push(&list->roots,
-			 (struct root){ guess->targets[i], list->thread_count, ROOT_FRAME });
+			 (struct root){ guess->targets[i], list->thread_slots.len, ROOT_FRAME });
 }
 
 static int add_thread(struct lister *lister, vaddr_t thread)
@@ -45,10 +45,10 @@ static int add_thread(struct lister *lister, vaddr_t thread)
 
 	TRY(roots_of_thread(vm, &lister->heap->layouts.roots, thread, &roots));
 	TRY(add_slot(lister, vm->mem, roots.object_slot,
-		     (struct root){ 0, list->thread_count + 1, ROOT_THREAD }));
+		     (struct root){ 0, list->thread_slots.len + 1, ROOT_THREAD }));
 	if (list->roots.len == before)
 		return 0;
-	list->thread_count++;
+	vec_push(&list->thread_slots, roots.object_slot);
 	for (vaddr_t at = roots.stack_start; at < roots.stack_end; at += PIECE_BYTES) {
 		struct address_range piece = { at, MIN(at + PIECE_BYTES, roots.stack_end) };
 
@@ -90,7 +90,9 @@ static int add_objects_of(struct heap *heap, const struct region *region, addres
 	return 0;
 }
 
-int roots_immortal(struct heap *heap, const struct heap_listing *listing, address_list *objects)
+/* Adds each object that counts as reachable, whatever points to it. */
+static int list_immortal(struct heap *heap, const struct heap_listing *listing,
+			 address_list *objects)
 {
 	vec_for_each(region, &listing->regions)
 		if (region->immortal)
@@ -108,7 +110,7 @@ static int add_all(struct lister *lister, const struct heap_listing *listing)
 
 		TRY(ret == -EFAULT ? 0 : ret);
 	}
-	TRY(roots_immortal(lister->heap, listing, &immortal));
+	TRY(list_immortal(lister->heap, listing, &immortal));
 	vec_for_each(object, &immortal)
 		vec_push(&lister->list->roots, (struct root){ *object, .kind = ROOT_VM });
 	return add_handles(lister, ROOT_JNI) ?: add_handles(lister, ROOT_VM);

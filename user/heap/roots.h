@@ -19,7 +19,7 @@ struct root {
 /* All zeroes is an empty one. */
 struct root_list {
 	VEC(struct root) roots;
-	uint32_t thread_count;
+	address_list thread_slots; /* for each thread, where the JVM has its object */
 };
 
 /*
@@ -31,9 +31,11 @@ int roots_list(struct heap *heap, const struct heap_listing *listing,
 
 static inline void roots_clear(struct root_list *list)
 {
-	list->roots.len = list->thread_count = 0;
+	list->roots.len = list->thread_slots.len = 0;
 }
 
-/* Adds the address of each object that counts as reachable, whatever points to it. */
-int roots_immortal(struct heap *heap, const struct heap_listing *listing,
-		   address_list *objects) must_check;
+static inline void roots_free(struct root_list *list)
+{
+	vec_free(&list->roots);
+	vec_free(&list->thread_slots);
+}

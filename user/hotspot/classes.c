@@ -143,22 +143,22 @@ static bool set_special_shape(struct classes *classes, struct klass *klass)
 	return klass->shape == KLASS_STACK_CHUNK;
 }
 
-static struct klass *read_klass(struct classes *classes, vaddr_t address)
+static struct klass *read_klass(struct classes *classes, const struct vm *vm, vaddr_t address)
 {
 	const struct klass_layout *at = &classes->at;
 	struct klass klass = { .address = address, .id = classes->all.len };
 	uint8_t head[MAX_KLASS_HEAD];
 
 	/* Every class lists Object as its first supertype; stray words hardly point at such. */
-	if (address % 8 || mem_read(classes->vm->mem, address, head, classes->head_bytes) < 0 ||
+	if (address % 8 || mem_read(vm->mem, address, head, classes->head_bytes) < 0 ||
 	    load_u64(head, at->first_super) != classes->object_klass ||
 	    !decode_layout_helper(load_u32(head, at->layout_helper), &klass))
 		return NULL;
 	if (classes->name_bytes > SPARE_NAME_BYTES + NAME_BYTES_PER_CLASS * classes->all.len)
 		return NULL;
 	klass.fingerprint = fingerprint(at, head);
-	klass.name = class_name_read(classes->vm, &classes->names, address,
-				     load_u64(head, at->name), load_u64(head, at->loader_data));
+	klass.name = class_name_read(vm, &classes->names, address, load_u64(head, at->name),
+				     load_u64(head, at->loader_data));
 	if (!klass.name || !set_special_shape(classes, &klass)) {
 		free(klass.name);
 		return NULL;
@@ -169,6 +169,11 @@ static struct klass *read_klass(struct classes *classes, vaddr_t address)
 
 const struct klass *classes_find(struct classes *classes, vaddr_t address)
 {
+	return classes_find_in(classes, classes->vm, address);
+}
+
+const struct klass *classes_find_in(struct classes *classes, const struct vm *vm, vaddr_t address)
+{
 	struct klass *klass = NULL;
 	const uint64_t *known;
 
@@ -177,7 +182,7 @@ const struct klass *classes_find(struct classes *classes, vaddr_t address)
 	if (known && *known) {
 		klass = classes->all.items[*known - 1];
 	} else if (address && classes->all.len < MAX_CLASSES &&
-		   (klass = read_klass(classes, address))) {
+		   (klass = read_klass(classes, vm, address))) {
 		vec_push(&classes->all, klass);
 		*map_at(&classes->by_address, address) = classes->all.len;
 	}

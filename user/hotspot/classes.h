@@ -39,6 +39,9 @@ void classes_close(struct classes *classes);
 /* The class whose Klass is at `address`, or NULL if that is no class. */
 const struct klass *classes_find(struct classes *classes, vaddr_t address);
 
+/* The same, reading through `vm`: the table's own, with a cache that is newer than the class. */
+const struct klass *classes_find_in(struct classes *classes, const struct vm *vm, vaddr_t address);
+
 /* Whether fillers have classes of their own. In older JDKs they are int[] and Object. */
 bool classes_tell_fillers(const struct classes *classes);
 

@@ -20,16 +20,12 @@
 static const struct vm_need root_needs[] = {
 	NEED(object_klass, WELL_KNOWN_KLASS("Object")),
 	NEED(first_super, "Klass::_primary_supers[0]"),
-	NEED(layout_helper, "Klass::_layout_helper"),
 	NEED(subklass, "Klass::_subklass"),
 	NEED(sibling, "Klass::_next_sibling"),
 	NEED(mirror, "Klass::_java_mirror"),
 	NEED(loader_data, "Klass::_class_loader_data", "InstanceKlass::_class_loader_data"),
-	NEED(loader, "ClassLoaderData::_class_loader"),
 	WANT(own_loader_data, "ClassLoaderData::_has_class_mirror_holder",
 	     "ClassLoaderData::_is_anonymous"),
-	NEED(array_klass, "InstanceKlass::_array_klasses"),
-	NEED(higher_dimension, "ArrayKlass::_higher_dimension"),
 	NEED(constants, "InstanceKlass::_constants"),
 	NEED(cache, "ConstantPool::_cache"),
 	WANT(cached_references, "ConstantPoolCache::_resolved_references"),
@@ -60,9 +56,7 @@ int root_layout_read(const struct vm *vm, struct root_layout *at, struct error *
 	at->mirror_statics = statics;
 	at->handles = vm->jdk > 8;
 	if (MAX(klass, statics) > OBJECT_HEAD_BYTES - 8 ||
-	    MAX(MAX(at->subklass, at->sibling), MAX(at->mirror, at->loader_data)) >
-		    MAX_KLASS_HEAD - 8 ||
-	    MAX(at->first_super, at->layout_helper) > MAX_KLASS_HEAD - 8)
+	    MAX(MAX(at->subklass, at->sibling), at->first_super) > MAX_KLASS_HEAD - 8)
 		return vm_unknown_layout(vm, "the roots of a class", err);
 	if (at->block_top < 8 || at->block_top > MAX_BLOCK_BYTES)
 		return vm_unknown_layout(vm, "JNIHandleBlock", err);
@@ -88,35 +82,33 @@ vaddr_t roots_mirror_slot(const struct vm *vm, const struct root_layout *at, vad
 	return slot_in(vm, at->handles, klass, at->mirror);
 }
 
-/* The slot of a loader's object, or 1 for the data of one hidden class. */
-static vaddr_t loader_slot(const struct vm *vm, const struct root_layout *at, vaddr_t data,
-			   struct map *known)
+vaddr_t roots_constants_slot(const struct vm *vm, const struct root_layout *at, vaddr_t klass)
 {
-	const uint64_t *slot = data ? map_find(known, data) : NULL;
+	vaddr_t pool = follow(vm, klass, at->constants);
 
-	if (slot || !data)
-		return slot ? *slot : 0;
-	if (follow(vm, data, at->own_loader_data) & 1)
-		return *map_at(known, data) = 1;
-	return *map_at(known, data) = slot_in(vm, at->handles, data, at->loader);
+	return at->handles ? follow(vm, follow(vm, pool, at->cache), at->cached_references) :
+			     follow(vm, pool, at->pool_references);
 }
 
-static int walk_hierarchy(const struct vm *vm, const struct root_layout *at,
-			  loaded_classes *classes)
+bool roots_class_is_hidden(const struct vm *vm, const struct root_layout *at, vaddr_t klass)
+{
+	return follow(vm, follow(vm, klass, at->loader_data), at->own_loader_data) & 1;
+}
+
+static int walk_hierarchy(const struct vm *vm, const struct root_layout *at, address_list *classes)
 {
 	vaddr_t object = follow(vm, at->object_klass, 0);
 	autovec address_list ahead = { 0 };
-	automap struct map loaders = { 0 };
 	struct loop_guard guard = { 0 };
 	uint8_t head[MAX_KLASS_HEAD];
 
 	classes->len = 0;
 	vec_push(&ahead, object);
 	while (ahead.len) {
-		struct loaded_class class = { ahead.items[--ahead.len] };
+		vaddr_t klass = ahead.items[--ahead.len];
 
-		TRY(mem_read(vm->mem, class.klass, head, sizeof(head)));
-		if (loop_closes(&guard, class.klass) || guard.steps > MAX_CLASSES)
+		TRY(mem_read(vm->mem, klass, head, sizeof(head)));
+		if (loop_closes(&guard, klass) || guard.steps > MAX_CLASSES)
 			return -E2BIG;
 		if (load_u64(head, at->first_super) != object)
 			return -EFAULT;
@@ -124,19 +116,12 @@ static int walk_hierarchy(const struct vm *vm, const struct root_layout *at,
 			vec_push(&ahead, load_u64(head, at->sibling));
 		if (load_u64(head, at->subklass))
 			vec_push(&ahead, load_u64(head, at->subklass));
-		class.mirror_slot =
-			at->handles ? load_u64(head, at->mirror) : class.klass + at->mirror;
-		/* On 8 an array's Klass has no loader data at that place. */
-		if ((int32_t)load_u32(head, at->layout_helper) > 0)
-			class.loader_slot =
-				loader_slot(vm, at, load_u64(head, at->loader_data), &loaders);
-		if (class.mirror_slot && class.loader_slot != 1)
-			vec_push(classes, class);
+		vec_push(classes, klass);
 	}
 	return 0;
 }
 
-int roots_classes(const struct vm *vm, const struct root_layout *at, loaded_classes *classes)
+int roots_classes(const struct vm *vm, const struct root_layout *at, address_list *classes)
 {
 	int ret = -EFAULT;
 
@@ -144,20 +129,6 @@ int roots_classes(const struct vm *vm, const struct root_layout *at, loaded_clas
 	for (int walks = 0; (ret == -EFAULT || ret == -E2BIG) && walks < MAX_WALKS; walks++)
 		ret = walk_hierarchy(vm, at, classes);
 	return ret;
-}
-
-struct class_slots roots_of_class(const struct vm *vm, const struct root_layout *at, vaddr_t klass)
-{
-	bool is_array = (int32_t)follow(vm, klass, at->layout_helper) < 0;
-	vaddr_t pool = is_array ? 0 : follow(vm, klass, at->constants);
-
-	return (struct class_slots){
-		at->handles ? follow(vm, follow(vm, pool, at->cache), at->cached_references) :
-			      follow(vm, pool, at->pool_references),
-		roots_mirror_slot(
-			vm, at,
-			follow(vm, klass, is_array ? at->higher_dimension : at->array_klass)),
-	};
 }
 
 /*

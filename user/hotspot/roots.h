@@ -7,10 +7,8 @@
 #include "hotspot/threads.h"
 
 struct root_layout {
-	uint64_t object_klass, first_super, layout_helper, subklass, sibling, mirror, loader_data,
-		loader;
-	uint64_t own_loader_data, array_klass, higher_dimension, constants, cache,
-		cached_references, pool_references;
+	uint64_t object_klass, first_super, subklass, sibling, mirror, loader_data;
+	uint64_t own_loader_data, constants, cache, cached_references, pool_references;
 	uint64_t thread_object, anchor, stack_base, stack_size;
 	uint64_t jni_globals, block_top, block_next, storages, mirror_klass, mirror_statics;
 	bool handles; /* from JDK 9 on, metadata holds handles where it held references */
@@ -19,26 +17,16 @@ struct root_layout {
 /* Gives mirror_klass and mirror_statics as offsets in a class's mirror. */
 int root_layout_read(const struct vm *vm, struct root_layout *at, struct error *err) must_check;
 
-struct loaded_class {
-	vaddr_t klass, mirror_slot;
-	vaddr_t loader_slot; /* 0 for the boot loader */
-};
-
-typedef VEC(struct loaded_class) loaded_classes;
-
-/* Those that live as long as their loader: no hidden ones, and no arrays of objects. */
+/* The address of every Klass, but for those of arrays of objects. */
 int roots_classes(const struct vm *vm, const struct root_layout *at,
-		  loaded_classes *classes) must_check;
+		  address_list *classes) must_check;
 
-/* Each is 0 if there is none. */
+/* Each is 0 if there is none. The second is of the array of its strings and method handles. */
 vaddr_t roots_mirror_slot(const struct vm *vm, const struct root_layout *at, vaddr_t klass);
+vaddr_t roots_constants_slot(const struct vm *vm, const struct root_layout *at, vaddr_t klass);
 
-struct class_slots {
-	vaddr_t constants; /* the array of its strings, call sites and method handles */
-	vaddr_t array_mirror;
-};
-
-struct class_slots roots_of_class(const struct vm *vm, const struct root_layout *at, vaddr_t klass);
+/* Whether a class that is no array can be unloaded while its loader lives on. */
+bool roots_class_is_hidden(const struct vm *vm, const struct root_layout *at, vaddr_t klass);
 
 struct thread_roots {
 	vaddr_t object_slot; /* of its java.lang.Thread; may be 0 */

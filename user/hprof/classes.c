@@ -73,7 +73,7 @@ void hprof_preamble(struct encoder *e)
 	vec_for_each(class, e->classes)
 		if (class->id)
 			put_load_class(e, class->id, class->layout->stored_name);
-	for (uint32_t thread = 0; thread <= e->snapshot->roots.thread_count; thread++) {
+	for (uint32_t thread = 0; thread <= e->snapshot->roots.thread_slots.len; thread++) {
 		put_head(e, STACK_TRACE, 12);
 		put(e, NO_TRACE + thread, 4);
 		put(e, thread, 4);

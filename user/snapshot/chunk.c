@@ -2,6 +2,8 @@
 
 void chunk_clear(struct chunk *chunk)
 {
+	if (chunk->kept)
+		chunk->kept->free(chunk->kept);
 	free(chunk->starts);
 	vec_free(&chunk->fixups);
 	vec_free(&chunk->targets);

@@ -3,7 +3,8 @@
 
 #include "heap/layouts.h"
 
-#define CHUNK_BYTES (256 * KIB)
+/* A little less than a power of two, so that 16 bits can number all that a chunk refers to. */
+#define CHUNK_BYTES (248 * KIB)
 
 enum fixup_role {
 	FIXUP_FIELD,
@@ -38,6 +39,11 @@ struct mirror {
 	vaddr_t address;
 };
 
+/* What a sink has made of a chunk begins with this. */
+struct kept_chunk {
+	void (*free)(struct kept_chunk *kept);
+};
+
 /* Whole objects, or a slice of a large array. */
 struct chunk {
 	struct cursor from;
@@ -55,6 +61,15 @@ struct chunk {
 	/* Mostly what the CDS archive has ready for classes that are not loaded yet. */
 	address_list left_out;
 	uint32_t oversized; /* objects that no chunk can hold */
+	uint32_t unreadable; /* objects of a class whose fields cannot be read */
+
+	/* The rest is only for a sink, and then `starts` and `extent` are unused. */
+	struct kept_chunk *kept;
+	uint64_t hash, latest_hash; /* of the copy that was kept, and of the last that was read */
+	uint32_t hashed_bytes; /* 0 if it can hold no reference */
+	uint32_t read_in; /* the number of the listing in which it was last read */
+	bool is_swept, is_hot; /* it was read a second time; and had changed */
+	bool is_sealed;
 };
 
 static inline size_t chunk_spooled_bytes(const struct chunk *chunk)

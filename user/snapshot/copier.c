@@ -12,6 +12,7 @@ void copier_init(struct copier *c, struct snapshot *snapshot)
 {
 	c->heap = &snapshot->heap;
 	c->segments = snapshot->segments;
+	c->has_sink = snapshot->sink;
 	c->layout = c->heap->layouts.objects;
 	c->decoder = decoder_of(c->heap->gc);
 	c->targets = xcalloc(c->heap->regions.regions.len / 64 + 1, sizeof(*c->targets));
@@ -228,18 +229,20 @@ static int take_one(struct copier *c, vaddr_t *at, vaddr_t end)
 {
 	uint8_t *object = c->bytes + (*at - c->start);
 	const struct class_layout *class = look_up(c, object_key(&c->layout, object));
-	uint64_t bytes =
-		class ? classes_object_size(c->heap->gc->classes, &class->klass, object) : 0;
+	uint64_t bytes = 0;
+	const struct klass *klass = class ? &class->klass : heap_class_of(c->heap, object, &bytes);
 	int ret;
 
-	if (!bytes || (bytes > end - *at && !class->klass.is_filler))
+	bytes = class ? classes_object_size(c->heap->gc->classes, klass, object) : bytes;
+	if (!bytes || (bytes > end - *at && !klass->is_filler))
 		return -EBADMSG;
-	if (class->klass.is_filler) {
+	if (klass->is_filler) {
 		/* The collector may have grown it over dead objects since the census. */
 		*at += MIN(bytes, end - *at);
 		return 0;
 	}
-	if (!class->mirror_slot) {
+	if (!class || !class->mirror_slot) {
+		c->chunk->unreadable += !class;
 		ret = 0;
 	} else if (bytes <= c->end - *at ||
 		   (*at == c->start && class->klass.shape == KLASS_STACK_CHUNK)) {
@@ -288,6 +291,10 @@ static void take_slice(struct copier *c, struct cursor *cursor)
 	struct address_range elements;
 
 	cursor->at = chunk->end = MIN(c->end, chunk->array.end);
+	if (c->has_sink && chunk->array.class->element != T_OBJECT) {
+		cursor->at = chunk->end = chunk->array.end;
+		chunk->hashed_bytes = 0;
+	}
 	elements = chunk_elements(chunk);
 	if (chunk->array.class->element == T_OBJECT)
 		note_references(c, c->bytes,
@@ -318,27 +325,91 @@ static void list_targets(struct copier *c, size_t target_words)
 	}
 }
 
-int copier_fill(struct copier *c, const struct spooled_segment *spooled, struct chunk *chunk,
-		vaddr_t limit, struct cursor *cursor)
+/* Four lanes, so that the multiplications overlap. */
+static uint64_t hash_copy(const struct copier *c)
+{
+	const uint8_t *bytes = c->bytes;
+	size_t len = c->end - c->start, at = 0;
+	uint64_t lanes[4] = { 0 };
+
+	for (; at + 64 <= len; at += 64) {
+#pragma GCC unroll 4
+		for (size_t i = 0; i < 4; i++) {
+			__uint128_t product =
+				(__uint128_t)(load_u64(bytes, at + 16 * i) ^ lanes[i] ^ HASH_SEED) *
+				(load_u64(bytes, at + 16 * i + 8) ^ hash_word(1));
+
+			lanes[i] = (uint64_t)product ^ (uint64_t)(product >> 64);
+		}
+	}
+	return hash_bytes(hash_bytes(HASH_SEED, lanes, sizeof(lanes)), bytes + at, len - at);
+}
+
+static int read_copy(struct copier *c, vaddr_t start, vaddr_t end)
+{
+	c->start = start;
+	c->end = end;
+	c->bytes_read += end - start;
+	return heap_read(c->heap, start, c->bytes, end - start);
+}
+
+int copier_read_again(struct copier *c, const struct chunk *chunk, uint64_t *hash)
+{
+	TRY(read_copy(c, chunk->from.at, chunk->from.at + chunk->hashed_bytes));
+	*hash = hash_copy(c);
+	return 0;
+}
+
+int copier_parse(struct copier *c, const struct spooled_segment *spooled, struct chunk *chunk,
+		 vaddr_t limit, struct cursor *cursor)
 {
 	size_t target_words = howmany(c->heap->regions.regions.len, 64);
 	int ret;
 
 	*cursor = chunk->from;
 	c->chunk = chunk;
-	c->start = cursor->at;
-	c->end = MIN(c->start + CHUNK_BYTES, chunk->array.class ? chunk->array.end : limit);
 	c->home = c->noted = range_of(c, region_index_find(&c->heap->regions, c->start));
 	memset(c->starts, 0, sizeof(c->starts));
 	memset(c->targets, 0, target_words * sizeof(*c->targets));
-	TRY(heap_read(c->heap, c->start, c->bytes, c->end - c->start));
 	ret = chunk->array.class ? 0 : take_objects(c, spooled, cursor, limit);
 	if (chunk->array.class)
 		take_slice(c, cursor);
 	TRY(heap_confirm(c->heap, decoder_finish(&c->decoder, ret)));
 	list_targets(c, target_words);
-	if (!chunk->array.class)
+	if (!chunk->array.class && !c->has_sink)
 		chunk->starts = memcpy(xrealloc(NULL, chunk_start_words(chunk), 8), c->starts,
 				       8 * chunk_start_words(chunk));
 	return 0;
+}
+
+/* A sink needs only the head of a large primitive array. Returns 1 if that is what is in hand. */
+static int read_primitive_head(struct copier *c, const struct chunk *chunk)
+{
+	const struct class_layout *class;
+
+	if (!c->has_sink || (chunk->array.class && chunk->array.class->element == T_OBJECT) ||
+	    chunk->from.end - chunk->from.at <= CHUNK_BYTES)
+		return 0;
+	TRY(read_copy(c, chunk->from.at, chunk->from.at + 2ULL * OBJECT_HEAD_BYTES));
+	class = look_up(c, object_key(&c->layout, c->bytes));
+	return class && class->klass.shape == KLASS_PRIMITIVE_ARRAY && !class->klass.is_filler &&
+	       classes_object_size(c->heap->gc->classes, &class->klass, c->bytes) > CHUNK_BYTES;
+}
+
+int copier_fill(struct copier *c, const struct spooled_segment *spooled, struct chunk *chunk,
+		vaddr_t limit, struct cursor *cursor)
+{
+	vaddr_t start = chunk->from.at;
+	int has_head = read_primitive_head(c, chunk);
+
+	TRY(has_head);
+	if (!has_head)
+		TRY(read_copy(
+			c, start,
+			MIN(start + CHUNK_BYTES, chunk->array.class ? chunk->array.end : limit)));
+	if (c->has_sink) {
+		chunk->hash = chunk->latest_hash = hash_copy(c);
+		chunk->hashed_bytes = c->end - c->start;
+	}
+	return copier_parse(c, spooled, chunk, limit, cursor);
 }

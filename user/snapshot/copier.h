@@ -17,6 +17,8 @@ struct copier {
 	uint64_t starts[CHUNK_BYTES / 512 + 1];
 	struct address_range home, noted; /* regions to which a reference needs no note */
 	uint64_t *targets; /* a bit for each region */
+	bool has_sink;
+	uint64_t bytes_read;
 };
 
 /* Takes a zeroed one, which lasts for one listing. */
@@ -29,6 +31,13 @@ void copier_free(struct copier *c);
  */
 int copier_fill(struct copier *c, const struct spooled_segment *spooled, struct chunk *chunk,
 		vaddr_t limit, struct cursor *cursor) must_check;
+
+/* Copies as much as a chunk's hash was taken of, and gives the hash of that. */
+int copier_read_again(struct copier *c, const struct chunk *chunk, uint64_t *hash) must_check;
+
+/* The second half of copier_fill(), for the copy in hand. */
+int copier_parse(struct copier *c, const struct spooled_segment *spooled, struct chunk *chunk,
+		 vaddr_t limit, struct cursor *cursor) must_check;
 
 /* What a fixup's slot points to, given its word. The caller ends the decoder's batch. */
 vaddr_t copier_decode(struct copier *c, enum fixup_role role, uint64_t word);

@@ -8,14 +8,36 @@
 
 struct copy_thread {
 	struct copy_pass *pass;
+	unsigned number;
 	struct copier copier;
 };
+
+static bool needs_seal(const struct copy_pass *pass, const struct chunk *chunk)
+{
+	return pass->kind == PASS_SEAL && !chunk->is_sealed &&
+	       (chunk->fixups.len || chunk->points_to_movable || chunk->points_beyond_listing);
+}
+
+static int seal(struct snapshot_sink *sink, struct chunk *chunk)
+{
+	TRY(sink->seal(sink, chunk));
+	vec_free(&chunk->fixups);
+	chunk->points_to_movable = chunk->points_beyond_listing = false;
+	chunk->is_sealed = true;
+	return 0;
+}
 
 static int fill(struct copy_thread *thread, const struct spooled_segment *spooled,
 		struct chunk *chunk, vaddr_t limit, struct cursor *cursor)
 {
+	struct snapshot *snapshot = thread->pass->snapshot;
+	struct snapshot_sink *sink = snapshot->sink;
+
 	TRY(copier_fill(&thread->copier, spooled, chunk, limit, cursor));
-	TRY(spool_write(&thread->pass->snapshot->spool, chunk, thread->copier.bytes));
+	TRY(sink ? sink->take(sink, thread->number, &thread->copier, chunk) :
+		   spool_write(&snapshot->spool, chunk, thread->copier.bytes));
+	TRY(sink && needs_seal(thread->pass, chunk) ? seal(sink, chunk) : 0);
+	chunk->read_in = snapshot->segments->listings;
 	chunk->due = false;
 	return 0;
 }
@@ -55,7 +77,7 @@ static int copy_next(struct copy_thread *thread, struct spooled_segment *spooled
 	spooled->array = chunk.array;
 	vec_push(&spooled->chunks, chunk);
 	snapshot->segments->spooled_bytes += chunk.end - chunk.from.at;
-	meter_report(pass->meter, snapshot->segments->spooled_bytes, pass->used_bytes);
+	meter_report(pass->meter, snapshot->segments->spooled_bytes, pass->listing->used);
 	return 0;
 }
 
@@ -103,7 +125,8 @@ static int why_stop(const struct copy_pass *pass)
 /* The copy ends in time for the set of objects, and the caller's work, to fit in the cap too. */
 static int check_memory(struct copy_pass *pass)
 {
-	uint64_t set_bytes = pass->snapshot->spool.extent_count * CHUNK_BYTES / 64;
+	uint64_t set_bytes =
+		pass->snapshot->sink ? 0 : pass->snapshot->spool.extent_count * CHUNK_BYTES / 64;
 	uint64_t cap = pass->scan->limits->max_memory;
 
 	if (cap == UNKNOWN || resident_own_bytes() + set_bytes + pass->reserved_bytes <= cap)
@@ -116,6 +139,8 @@ static int copy_segment(struct copy_thread *thread, struct spooled_segment *spoo
 {
 	vec_for_each(chunk, &spooled->chunks) {
 		TRY(why_stop(thread->pass));
+		if (needs_seal(thread->pass, chunk))
+			chunk_clear(chunk);
 		if (chunk->due)
 			TRY(copy_again(thread, spooled, chunk));
 		else if (chunk->has_stale_fixups)
@@ -128,6 +153,59 @@ static int copy_segment(struct copy_thread *thread, struct spooled_segment *spoo
 	return 0;
 }
 
+/* A copy from before the listing gives way to the new one, and one from after it is added to. */
+static int take_changes(struct copy_thread *thread, const struct spooled_segment *spooled,
+			struct chunk *chunk, uint64_t hash)
+{
+	struct snapshot *snapshot = thread->pass->snapshot;
+	struct snapshot_sink *sink = snapshot->sink;
+	struct chunk later = { chunk->from,  0,
+			       chunk->array, chunk->extent,
+			       .hash = hash, .hashed_bytes = chunk->hashed_bytes };
+	bool replaces = chunk->read_in != snapshot->segments->listings;
+	struct cursor cursor;
+	int ret = copier_parse(&thread->copier, spooled, &later, chunk->end, &cursor);
+
+	if (!ret && later.end != chunk->end)
+		ret = -EBADMSG;
+	if (!ret)
+		ret = replaces ? sink->take(sink, thread->number, &thread->copier, &later) ?: 1 :
+				 sink->add(sink, thread->number, &thread->copier, chunk);
+	thread->pass->changes += ret > 0;
+	chunk_clear(ret > 0 && replaces ? chunk : &later);
+	if (ret > 0 && replaces)
+		*chunk = later;
+	/* The collector has put fillers over dead objects. The earlier copy is as good. */
+	return ret == -EBADMSG ? 0 : ret;
+}
+
+static int read_segment_again(struct copy_thread *thread, struct spooled_segment *spooled)
+{
+	struct copy_pass *pass = thread->pass;
+	uint32_t listing = pass->snapshot->segments->listings;
+
+	vec_for_each(chunk, &spooled->chunks) {
+		bool was_swept = chunk->is_swept, has_changed;
+		uint64_t hash;
+
+		if (!chunk->hashed_bytes ||
+		    !(chunk->is_hot || pass->kind == PASS_ALL ||
+		      (pass->kind == PASS_UNSETTLED && (!was_swept || chunk->read_in == listing))))
+			continue;
+		TRY(why_stop(pass) ?: copier_read_again(&thread->copier, chunk, &hash));
+		has_changed =
+			hash != (chunk->read_in == listing ? chunk->latest_hash : chunk->hash);
+		TRY(has_changed ? take_changes(thread, spooled, chunk, hash) : 0);
+		pass->newly_swept += !was_swept && chunk->read_in != listing;
+		chunk->latest_hash = hash;
+		chunk->read_in = listing;
+		chunk->is_swept = true;
+		chunk->is_hot |= has_changed;
+		pass->hot_bytes += chunk->is_hot ? chunk->hashed_bytes : 0;
+	}
+	return 0;
+}
+
 static void *work(void *state)
 {
 	struct copy_thread *thread = state;
@@ -135,7 +213,9 @@ static void *work(void *state)
 
 	for (size_t i; !why_stop(pass) && (i = pass->next++) < pass->work.len;) {
 		struct spooled_segment *spooled = pass->work.items[i];
-		int ret = copy_segment(thread, spooled), none = 0;
+		int ret = (pass->kind <= PASS_SEAL ? copy_segment : read_segment_again)(thread,
+											spooled);
+		int none = 0;
 
 		if (ret == -EBADMSG || ret == -EFAULT)
 			spooled->broken = true;
@@ -153,12 +233,15 @@ int copy_pass_run(struct copy_pass *pass)
 
 	for (unsigned i = 0; i < count; i++) {
 		threads[i].pass = pass;
+		threads[i].number = i;
 		copier_init(&threads[i].copier, pass->snapshot);
 	}
 	if (count)
 		scan_run_threads(pass->scan, work, threads, sizeof(*threads), count);
-	for (unsigned i = 0; i < count; i++)
+	for (unsigned i = 0; i < count; i++) {
+		pass->snapshot->segments->bytes_read += threads[i].copier.bytes_read;
 		copier_free(&threads[i].copier);
+	}
 	vec_for_each(spooled, &pass->work)
 		if ((*spooled)->broken) {
 			(*spooled)->segment->this_round_only = true;

@@ -4,22 +4,33 @@
 #include "heap/scan.h"
 #include "snapshot/segments.h"
 
+enum pass_kind {
+	PASS_COPY, /* copies what is new or due, and reads stale fixups again */
+	/* The rest need a sink. */
+	PASS_SEAL, /* the same, and seals each chunk */
+	PASS_ALL, /* reads every chunk again: see snapshot/mend.h */
+	PASS_UNSETTLED, /* only those that are hot, or were read just once */
+	PASS_HOT,
+};
+
 /* One pass over some segments, within one listing. */
 struct copy_pass {
 	struct snapshot *snapshot;
 	struct scan_ctx *scan;
 	struct meter *meter;
-	uint64_t used_bytes; /* of the heap, for the meter */
+	const struct heap_listing *listing;
 	uint64_t reserved_bytes; /* see snapshot_options */
+	enum pass_kind kind;
 	spooled_list work;
 
 	/* These begin as 0. */
 	atomic_size_t next;
 	atomic_int failure;
+	_Atomic uint64_t changes, newly_swept, hot_bytes; /* the first two count chunks */
 };
 
 /*
- * Copies what is new or due, and reads stale fixups again. -EBUSY: objects moved meanwhile.
- * -EBADMSG: a segment did not parse, and is marked for the census to walk again.
+ * -EBUSY: objects moved meanwhile. -EBADMSG: a segment did not parse, and is marked for the census
+ * to walk again.
  */
 int copy_pass_run(struct copy_pass *pass) must_check;

@@ -13,7 +13,6 @@ static void add_chunk(struct snapshot *snapshot, const struct chunk *chunk)
 {
 	uint64_t *word = &snapshot->objects.bits[(chunk->from.at - snapshot->objects.start) / 512];
 
-	vec_push(&snapshot->chunks, chunk);
 	snapshot->bytes += chunk->end - chunk->from.at;
 	vec_for_each(address, &chunk->left_out)
 		*map_at(&snapshot->left_out, *address) = true;
@@ -45,10 +44,29 @@ static void choose_classes(struct snapshot *snapshot)
 	}
 }
 
+void snapshot_list_chunks(struct snapshot *snapshot)
+{
+	snapshot->chunks.len = 0;
+	vec_for_each(spooled, &snapshot->segments->all) {
+		if (snapshot->is_sealed && (*spooled)->short_lived)
+			continue;
+		/* An array is there if its last slice was reached, even if some slice is due again.
+		 */
+		vec_for_each(chunk, &(*spooled)->chunks)
+			if (chunk->array.class ? chunk->array.end <= (*spooled)->cursor.at :
+						 !chunk->due)
+				vec_push(&snapshot->chunks, chunk);
+	}
+	vec_sort(&snapshot->chunks, by_address);
+}
+
 int snapshot_finish(struct snapshot *snapshot, struct error *err)
 {
 	struct object_set set = { NULL, snapshot->heap.regions.start, snapshot->heap.regions.span };
 
+	snapshot_list_chunks(snapshot);
+	if (snapshot->sink)
+		return 0;
 	/* ZGC spreads its pages over many times the heap's size. Only what is touched costs. */
 	set.bits = mmap(NULL, set_bytes(set), PROT_READ | PROT_WRITE,
 			MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -57,13 +75,8 @@ int snapshot_finish(struct snapshot *snapshot, struct error *err)
 	snapshot->objects = set;
 	vec_for_each(layout, &snapshot->heap.layouts.all)
 		vec_push(&snapshot->classes, (struct snapshot_class){ *layout });
-	/* An array is there if its last slice was reached, even if some slice is due again. */
-	vec_for_each(spooled, &snapshot->segments->all)
-		vec_for_each(chunk, &(*spooled)->chunks)
-			if (chunk->array.class ? chunk->array.end <= (*spooled)->cursor.at :
-						 !chunk->due)
-				add_chunk(snapshot, chunk);
-	vec_sort(&snapshot->chunks, by_address);
+	vec_for_each(chunk, &snapshot->chunks)
+		add_chunk(snapshot, *chunk);
 	choose_classes(snapshot);
 	return 0;
 }

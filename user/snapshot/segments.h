@@ -24,7 +24,8 @@ struct segments {
 	/* For each region of the heap's index: any young collection may move or free it. */
 	bool *may_move;
 	struct map classes_with_objects; /* by their layout's index + 1 */
-	_Atomic uint64_t spooled_bytes;
+	_Atomic uint64_t spooled_bytes, bytes_read;
+	uint32_t listings; /* so far */
 };
 
 /* Takes the ranges of a segment that the census has verified. Any thread may call it. */

@@ -8,8 +8,10 @@
 #include "base/units.h"
 #include "census/census.h"
 #include "census/hooks.h"
-#include "snapshot/copy.h"
+#include "census/summary.h"
+#include "heap/thread_names.h"
 #include "snapshot/finish.h"
+#include "snapshot/mend.h"
 
 /*
  * What a copy points to may be newer than the listing. A round that took longer than this is
@@ -17,6 +19,12 @@
  */
 #define SHORT_ROUND_NS (50 * NS_PER_MS)
 #define MAX_CATCH_UPS 3
+/*
+ * Chunks are sealed after so many rounds that copied next to nothing new, and this share of the
+ * time since the first of those.
+ */
+#define FUTILE_ROUNDS 20
+#define FUTILE_SHARE 10
 
 struct rounds {
 	struct census_hooks hooks;
@@ -25,8 +33,10 @@ struct rounds {
 	struct scan_ctx scan;
 	struct meter meter;
 	struct error refusal; /* from check_room() */
-	unsigned catch_ups;
-	bool checked_room, refused, timed_out;
+	struct mending mending;
+	unsigned catch_ups, futile_rounds;
+	uint64_t futile_since_ns, most_lasting_bytes;
+	bool checked_room, refused, timed_out, sink_is_full;
 };
 
 static int check_room(struct rounds *rounds, const heap_counts *all)
@@ -56,19 +66,50 @@ static bool has_copying_left(struct spooled_segment *spooled)
 	return spooled_segment_advance(spooled, &spooled->cursor);
 }
 
+static struct copy_pass pass_of(struct rounds *rounds, const struct heap_listing *listing)
+{
+	return (struct copy_pass){ rounds->snapshot,
+				   &rounds->scan,
+				   &rounds->meter,
+				   listing,
+				   rounds->options->reserved_bytes,
+				   rounds->snapshot->is_sealed ? PASS_SEAL : PASS_COPY };
+}
+
 /* What outlasts a young collection is copied first, since the rest may well be in vain. */
 static int copy(struct rounds *rounds, const struct heap_listing *listing, bool only_lasting)
 {
-	struct copy_pass pass = { rounds->snapshot, &rounds->scan, &rounds->meter, listing->used,
-				  rounds->options->reserved_bytes };
+	struct copy_pass pass = pass_of(rounds, listing);
 	int ret;
 
 	vec_for_each(spooled, &rounds->snapshot->segments->all)
-		if (!only_lasting || (!(*spooled)->short_lived && has_copying_left(*spooled)))
+		if (!only_lasting || (!(*spooled)->short_lived &&
+				      (pass.kind == PASS_SEAL || has_copying_left(*spooled))))
 			vec_push(&pass.work, *spooled);
 	ret = copy_pass_run(&pass);
 	vec_free(&pass.work);
 	return ret;
+}
+
+/* Counts the round before, and tells whether collections come too fast ever to finish. */
+static bool is_futile(struct rounds *rounds)
+{
+	uint64_t lasting_bytes = 0, now_ns = time_now_ns();
+	bool has_short_lived = false;
+
+	vec_for_each(spooled, &rounds->snapshot->segments->all) {
+		has_short_lived |= (*spooled)->short_lived;
+		for (size_t i = 0; !(*spooled)->short_lived && i < (*spooled)->chunks.len; i++)
+			lasting_bytes += (*spooled)->chunks.items[i].hashed_bytes;
+	}
+	if (lasting_bytes > rounds->most_lasting_bytes + rounds->most_lasting_bytes / 64) {
+		rounds->most_lasting_bytes = lasting_bytes;
+		return false;
+	}
+	if (!rounds->futile_rounds++)
+		rounds->futile_since_ns = now_ns;
+	return has_short_lived && rounds->futile_rounds >= FUTILE_ROUNDS &&
+	       now_ns - rounds->futile_since_ns > rounds->scan.limits->timeout_ns / FUTILE_SHARE;
 }
 
 static int catch_up(struct rounds *rounds, uint64_t began_ns)
@@ -87,6 +128,22 @@ static void on_segment(struct census_hooks *hooks, const struct region *region,
 		     segment);
 }
 
+static int copy_all(struct rounds *rounds, const struct heap_listing *listing, uint64_t began_ns)
+{
+	struct snapshot *snapshot = rounds->snapshot;
+	struct copy_pass model = pass_of(rounds, listing);
+
+	TRY(heap_confirm(&snapshot->heap, 0));
+	TRY(copy(rounds, listing, true));
+	TRY(catch_up(rounds, began_ns));
+	TRY(roots_list(&snapshot->heap, listing, &snapshot->roots));
+	if (snapshot->is_sealed)
+		return snapshot->sink->seal_roots(snapshot->sink, &snapshot->roots);
+	TRY(copy(rounds, listing, false));
+	TRY(catch_up(rounds, began_ns));
+	return snapshot->sink ? mend(&rounds->mending, &model) : 0;
+}
+
 static int on_round(struct census_hooks *hooks, const struct heap_listing *listing,
 		    uint64_t move_seq, heap_counts *all)
 {
@@ -99,34 +156,59 @@ static int on_round(struct census_hooks *hooks, const struct heap_listing *listi
 	snapshot->time_ns = time_read_ns(CLOCK_REALTIME);
 	segments_sync(snapshot, listing, move_seq, all);
 	TRY(rounds->scan.stop ?: check_room(rounds, all));
-	ret = heap_confirm(&snapshot->heap, 0) ?: copy(rounds, listing, true);
-	ret = ret ?: catch_up(rounds, began_ns);
-	ret = ret ?: roots_list(&snapshot->heap, listing, &snapshot->roots);
-	ret = ret ?: copy(rounds, listing, false);
-	ret = ret ?: catch_up(rounds, began_ns);
-	return ret == -EBUSY || ret == -EBADMSG ? scan_check(&rounds->scan) ?: -E_NEXT_ROUND : ret;
+	if (snapshot->sink) {
+		snapshot->is_sealed |= is_futile(rounds);
+		snapshot->sink->relist(snapshot->sink, listing);
+	}
+	ret = rounds->sink_is_full ? 0 : copy_all(rounds, listing, began_ns);
+	rounds->sink_is_full |= ret == -ENOSPC;
+	if (ret == -EBUSY || ret == -EBADMSG)
+		return scan_check(&rounds->scan) ?: -E_NEXT_ROUND;
+	return ret == -ENOSPC ? 0 : ret;
 }
 
 static void add_notes(const struct rounds *rounds, struct capture *capture)
 {
-	uint64_t oversized = 0, copied_bytes = 0;
+	uint64_t oversized = 0, unreadable = 0, copied_bytes = 0;
 
 	vec_for_each(spooled, &rounds->snapshot->segments->all)
 		vec_for_each(chunk, &(*spooled)->chunks) {
 			oversized += chunk->oversized;
+			unreadable += chunk->unreadable;
 			copied_bytes += chunk->due ? 0 : chunk->end - chunk->from.at;
 		}
 	if (!capture->quality.complete)
-		capture_note(capture, NOTE_PROGRESS, "The dump holds %s of the %s in use.",
+		capture_note(capture, NOTE_PROGRESS, "%s %s of the %s in use.",
+			     rounds->snapshot->sink ? "lull had read the references of" :
+						      "The dump holds",
 			     show_size(copied_bytes).text, show_size(capture->heap.used).text);
 	if (rounds->timed_out && capture->quality.collections_during)
 		capture_note(capture, NOTE_PROGRESS,
 			     "What a collection moves, and what points to it, must be copied "
 			     "between two.");
+	if (unreadable)
+		capture_note(
+			capture, NOTE_FIELDS_UNREADABLE,
+			"The fields of a class could not be read, so its objects and what they "
+			"hold are missing.");
 	if (oversized)
 		capture_note(capture, NOTE_OVERSIZED_OBJECTS,
 			     "%s objects with more than %s of fields are left out.",
 			     show_count(oversized).text, show_size(CHUNK_BYTES).text);
+}
+
+/* Running out of time or memory only makes the capture incomplete. */
+static int read_thread_names(struct rounds *rounds, struct capture *capture, struct error *err)
+{
+	struct snapshot *snapshot = rounds->snapshot;
+	int ret = thread_names_read(&snapshot->heap, &rounds->scan, &snapshot->roots,
+				    &snapshot->thread_names, err);
+
+	if (ret != -ETIMEDOUT && ret != -ENOMEM)
+		return ret ? scan_failed(&rounds->scan, ret, err) : 0;
+	summary_of_ending(&rounds->scan, ret, capture);
+	snapshot->is_whole = false;
+	return 0;
 }
 
 int snapshot_take(struct gc *gc, const struct snapshot_options *options, struct snapshot *snapshot,
@@ -141,15 +223,22 @@ int snapshot_take(struct gc *gc, const struct snapshot_options *options, struct 
 	spool_init(&snapshot->spool, options->spool);
 	snapshot->segments = xcalloc(1, sizeof(*snapshot->segments));
 	pthread_mutex_init(&snapshot->segments->lock, NULL);
+	snapshot->sink = options->sink;
 	TRY(heap_open(&snapshot->heap, gc, err));
 	TRY(scan_begin(&rounds.scan, gc, &options->limits, err));
+	ret = layouts_read_loaded(&snapshot->heap.layouts);
+	if (ret < 0)
+		return scan_failed(&rounds.scan, ret, err);
 	ret = census_take(&rounds.scan, &(struct census_options){ .hooks = &rounds.hooks }, capture,
 			  err);
 	if (rounds.refused)
 		*err = rounds.refusal;
 	TRY(ret);
 	add_notes(&rounds, capture);
-	snapshot->is_whole = capture->quality.complete;
+	capture->quality.bytes_read += snapshot->segments->bytes_read;
+	snapshot->is_whole = capture->quality.complete && !rounds.sink_is_full;
+	if (snapshot->sink && snapshot->is_whole)
+		TRY(read_thread_names(&rounds, capture, err));
 	return snapshot_finish(snapshot, err);
 }
 
@@ -179,7 +268,8 @@ void snapshot_free(struct snapshot *snapshot)
 {
 	snapshot_free_results(snapshot);
 	segments_free(snapshot);
-	vec_free(&snapshot->roots.roots);
+	roots_free(&snapshot->roots);
+	text_list_free(&snapshot->thread_names);
 	spool_free(&snapshot->spool);
 	heap_close(&snapshot->heap);
 }

@@ -9,6 +9,7 @@
 #include "heap/limits.h"
 #include "heap/roots.h"
 #include "model/capture.h"
+#include "snapshot/sink.h"
 #include "snapshot/spool.h"
 
 struct snapshot_options {
@@ -19,6 +20,7 @@ struct snapshot_options {
 	int (*check_room)(void *context, uint64_t objects, uint64_t bytes, struct error *err);
 	void *context;
 	progress_handler *progress; /* may be NULL */
+	struct snapshot_sink *sink; /* NULL, or it takes the chunks and there is no spool */
 };
 
 struct snapshot_class {
@@ -45,15 +47,18 @@ hot bool object_set_has(struct object_set set, vaddr_t address)
 struct snapshot {
 	struct heap heap;
 	struct spool spool;
+	struct snapshot_sink *sink;
 	struct root_list roots;
+	text_list thread_names; /* only with a sink */
 	uint64_t time_ns; /* since 1970 */
 
 	VEC(const struct chunk *) chunks; /* by address */
 	uint64_t bytes; /* that they cover */
-	struct object_set objects;
+	struct object_set objects; /* only with a spool */
 	struct map left_out; /* the addresses in the chunks' left_out */
 	VEC(struct snapshot_class) classes; /* by their layout's index */
 	bool is_whole;
+	bool is_sealed; /* see snapshot_sink.seal: the chunks then have no short-lived objects */
 
 	struct segments *segments; /* which own the chunks */
 };
@@ -65,6 +70,9 @@ struct snapshot {
  */
 int snapshot_take(struct gc *gc, const struct snapshot_options *options, struct snapshot *snapshot,
 		  struct capture *capture, struct error *err) must_check;
+
+/* Replaces snapshot->chunks with those that there are so far. For a sink, during its calls. */
+void snapshot_list_chunks(struct snapshot *snapshot);
 
 /*
  * Reads a chunk into CHUNK_BYTES. Compressed references are as the JVM has them, and wide ones are

@@ -96,6 +96,11 @@ struct mem *mem_cache_new(struct mem *mem)
 	return &cache->mem;
 }
 
+size_t mem_cache_pages(const struct mem *cache)
+{
+	return container_of(cache, struct mem_cache, mem)->pages.len;
+}
+
 void mem_cache_free(struct mem **mem)
 {
 	struct mem_cache *cache = container_of(*mem, struct mem_cache, mem);

@@ -61,6 +61,7 @@ int mem_string(struct mem *mem, vaddr_t src, char *dst, size_t size) must_check;
 
 /* A view that reads each page of `mem` once, for tables that never change. One thread only. */
 struct mem *mem_cache_new(struct mem *mem);
+size_t mem_cache_pages(const struct mem *cache);
 void mem_cache_free(struct mem **mem);
 
 #define autocache __attribute__((cleanup(mem_cache_free)))

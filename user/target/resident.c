@@ -38,11 +38,13 @@ int resident_open(const struct process *process)
 uint64_t resident_own_bytes(void)
 {
 	autoclose int fd = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
-	char text[128] = "";
+	char text[128] = "", *rest;
+	uint64_t resident;
 
 	if (fd < 0 || read(fd, text, sizeof(text) - 1) < 0)
 		return 0;
-	return strtoull(strchrnul(text, ' '), NULL, 10) * MEM_PAGE;
+	resident = strtoull(strchrnul(text, ' '), &rest, 10);
+	return (resident - strtoull(rest, NULL, 10)) * MEM_PAGE;
 }
 
 bool resident_at(int pagemap, vaddr_t address)

@@ -24,7 +24,7 @@ struct resident_bytes {
 /* A descriptor for resident_count(), or a negative errno. */
 int resident_open(const struct process *process) must_check;
 
-/* Of lull itself. 0 if it cannot tell. */
+/* Of lull itself, less the pages of files, which the kernel can take back. 0 if it cannot tell. */
 uint64_t resident_own_bytes(void);
 
 /* False if it cannot tell. */

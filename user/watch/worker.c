@@ -43,6 +43,7 @@ static int take_capture(const struct watch *watch, struct jvm *jvm, const struct
 		 * useful captures out of the store.
 		 */
 		.needs_half = true,
+		.preferred_directory = settings->dir,
 	};
 	int ret;
 

@@ -1,0 +1,88 @@
+#include "graph/block.h"
+
+static void *take(uint8_t **next, const void *from, size_t bytes)
+{
+	void *taken = *next;
+
+	if (from)
+		memcpy(taken, from, bytes);
+	*next += bytes;
+	return taken;
+}
+
+static int index_starts(struct arena *arena, const struct block_builder *from, struct block *block)
+{
+	size_t words = block_start_words(from->start, from->end);
+	uint8_t *next = arena_alloc(arena, words, sizeof(uint64_t) + sizeof(uint16_t));
+	uint16_t *before;
+
+	if (!next)
+		return -ENOSPC;
+	block->starts = take(&next, from->starts, words * sizeof(uint64_t));
+	block->objects_before = before = take(&next, NULL, words * sizeof(uint16_t));
+	for (size_t i = 1; i < words; i++)
+		before[i] = before[i - 1] + count_bits(from->starts[i - 1]);
+	return 0;
+}
+
+/* The widest parts come first, so that each is aligned. */
+int block_build(struct arena *arena, const struct block_builder *from, struct block *block)
+{
+	size_t count = from->count, slots = from->first_slot[count], words = howmany(count, 64);
+	bool is_wide = from->shape_count > UINT8_MAX + 1;
+	uint8_t *next = arena_alloc(arena, 1,
+				    8 * (from->far_count + from->shape_count) + 12 * words +
+					    sizeof(*from->values) * from->value_count +
+					    2 * (count + 1 + slots) + (count << is_wide) + 1);
+
+	if (!next)
+		return -ENOSPC;
+	*block =
+		(struct block){ count,	 from->far_count,      from->shape_count, from->value_count,
+				is_wide, .start = from->start, .end = from->end };
+	block->far = take(&next, from->far, sizeof(*from->far) * from->far_count);
+	block->shapes = take(&next, from->shapes, sizeof(*from->shapes) * from->shape_count);
+	block->values = take(&next, from->values, sizeof(*from->values) * from->value_count);
+	block->is_node = take(&next, NULL, 8 * words);
+	block->nodes_before = take(&next, NULL, 4 * words);
+	block->first_slot = take(&next, from->first_slot, 2 * (count + 1));
+	block->slots = take(&next, from->slots, 2 * slots);
+	block->shape_of = next;
+	if (is_wide)
+		memcpy(next, from->shape_of, 2 * count);
+	for (size_t i = 0; !is_wide && i < count; i++)
+		next[i] = from->shape_of[i];
+	return index_starts(arena, from, block);
+}
+
+void block_free(struct arena *arena, struct block *block)
+{
+	arena_free(arena, block->far);
+	arena_free(arena, block->starts);
+	vec_free(&block->later);
+	*block = (struct block){ 0 };
+}
+
+uint32_t block_find(const struct block *block, vaddr_t address)
+{
+	uint64_t bit = (address - block->start / 512 * 512) / 8, word;
+
+	if (address - block->start >= block->end - block->start || address % 8)
+		return NOT_IN_BLOCK;
+	word = block->starts[bit / 64];
+	if (!(word >> bit % 64 & 1))
+		return NOT_IN_BLOCK;
+	return block->objects_before[bit / 64] + count_bits(word & ((1ULL << bit % 64) - 1));
+}
+
+uint32_t block_holder_of(const struct block *block, uint32_t slot)
+{
+	uint32_t low = 0, high = block->count;
+
+	while (high - low > 1) {
+		uint32_t middle = (low + high) / 2;
+
+		*(block->first_slot[middle] <= slot ? &low : &high) = middle;
+	}
+	return low;
+}

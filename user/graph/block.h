@@ -1,0 +1,90 @@
+/*
+ * The edge stream. A block has some neighbouring objects: the class and size of each, and a slot
+ * for each of its references. That is about six bytes for a small object, and none of its contents.
+ */
+#pragma once
+
+#include "graph/arena.h"
+
+/* A slot is the index of an object of the block, or beyond those an index into `far`, or null. */
+#define NULL_SLOT UINT16_MAX
+#define MAX_BLOCK_OBJECTS (1 << 15)
+
+/* An object with no words is followed but not counted, such as a slice of a large array. */
+struct shape {
+	uint32_t class;
+	uint32_t words; /* of 8 bytes */
+};
+
+/* The one primitive field that the graph needs of a few classes: see graph/buffers.h. */
+struct object_value {
+	uint64_t object, value;
+};
+
+/* What a slot held when it was read again. */
+struct later_edge {
+	uint32_t slot;
+	bool is_near;
+	uint64_t target; /* an index in the block if it is near; else an address */
+};
+
+struct block {
+	uint32_t count, far_count, shape_count, value_count;
+	uint8_t has_wide_shapes; /* 0 or 1: `shape_of` has one byte for each object, or two */
+	uint8_t generation;
+	const uint8_t *shape_of;
+	struct shape *shapes;
+	const uint16_t *first_slot; /* of each object, and one past the last */
+	uint16_t *slots;
+	uint64_t *far; /* addresses, 0 for none; once the graph is linked, object_refs */
+	uint64_t *is_node; /* a bit for each object: see graph/nodes.h */
+	uint32_t *nodes_before; /* in the whole graph, for each word of those bits */
+	uint64_t reached_bytes;
+	const struct object_value *values;
+	VEC(struct later_edge) later;
+
+	/* For finding an object by its address, until the graph is linked. */
+	vaddr_t start, end;
+	uint64_t *starts; /* a bit for each 8 bytes, from the 512 in which `start` lies */
+	const uint16_t *objects_before; /* for each word of `starts` */
+};
+
+/* What a block is made from. Whoever fills it keeps count + far_count below NULL_SLOT. */
+struct block_builder {
+	vaddr_t start, end;
+	const uint64_t *starts;
+	uint32_t count, far_count, shape_count, value_count;
+	uint16_t shape_of[MAX_BLOCK_OBJECTS];
+	uint16_t first_slot[MAX_BLOCK_OBJECTS + 1];
+	uint16_t slots[NULL_SLOT];
+	uint64_t far[NULL_SLOT];
+	struct shape shapes[MAX_BLOCK_OBJECTS];
+	struct object_value values[MAX_BLOCK_OBJECTS];
+};
+
+int block_build(struct arena *arena, const struct block_builder *from,
+		struct block *block) must_check;
+
+/* Takes a zeroed one too, and leaves it zeroed. */
+void block_free(struct arena *arena, struct block *block);
+
+#define NOT_IN_BLOCK UINT32_MAX
+
+/* The index of the object that starts at the address, or NOT_IN_BLOCK. */
+uint32_t block_find(const struct block *block, vaddr_t address);
+
+/* The object that a slot belongs to. */
+uint32_t block_holder_of(const struct block *block, uint32_t slot);
+
+hot const struct shape *block_shape(const struct block *block, uint32_t object)
+{
+	uint16_t index;
+
+	memcpy(&index, block->shape_of + (object << block->has_wide_shapes), sizeof(index));
+	return &block->shapes[block->has_wide_shapes ? index : index & 0xff];
+}
+
+static inline size_t block_start_words(vaddr_t start, vaddr_t end)
+{
+	return howmany(start % 512 + end - start, 512);
+}

@@ -1,0 +1,58 @@
+#include "graph/block_index.h"
+
+#define BUCKETS_PER_BLOCK 4
+
+struct block_index block_index_of(const struct graph *graph)
+{
+	const struct block *blocks = graph->blocks.items;
+	size_t count = graph->blocks.len;
+	struct block_index index = { blocks, count, &graph->aliases, count ? blocks[0].start : 0,
+				     .bucket_count = BUCKETS_PER_BLOCK * count + 1 };
+	/* The last few can lie far beyond the rest. They share the last bucket. */
+	uint64_t span = count ? blocks[count - 1 - count / 64].end - index.start : 0;
+	uint32_t block = 0;
+
+	while (span >> index.shift >= index.bucket_count)
+		index.shift++;
+	index.first = xcalloc(index.bucket_count + 1, sizeof(*index.first));
+	for (uint64_t bucket = 0; bucket < index.bucket_count; bucket++) {
+		while (block < count &&
+		       (blocks[block].end - 1 - index.start) >> index.shift < bucket)
+			block++;
+		index.first[bucket] = block;
+	}
+	index.first[index.bucket_count] = count;
+	return index;
+}
+
+void block_index_free(struct block_index *index)
+{
+	free(index->first);
+	*index = (struct block_index){ 0 };
+}
+
+static object_ref find(const struct block_index *index, vaddr_t address)
+{
+	uint64_t bucket = MIN((address - index->start) >> index->shift, index->bucket_count - 1);
+	uint32_t low = index->first[bucket], high = index->first[bucket + 1], found;
+
+	while (low < high) {
+		uint32_t middle = (low + high) / 2;
+
+		if (index->blocks[middle].end <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	found = low < index->count ? block_find(&index->blocks[low], address) : NOT_IN_BLOCK;
+	return found == NOT_IN_BLOCK ? NO_OBJECT : object_ref_of(low, found);
+}
+
+object_ref block_index_find(const struct block_index *index, vaddr_t address)
+{
+	object_ref found = find(index, address);
+	const uint64_t *alias =
+		found == NO_OBJECT && address ? map_find(index->aliases, address) : NULL;
+
+	return alias ? find(index, *alias) : found;
+}

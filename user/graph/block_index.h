@@ -1,0 +1,19 @@
+/* Finds an object by its address, among blocks that are not linked yet. */
+#pragma once
+
+#include "graph/graph.h"
+
+struct block_index {
+	const struct block *blocks;
+	size_t count;
+	const struct map *aliases;
+	vaddr_t start;
+	uint32_t shift, bucket_count;
+	uint32_t *first; /* for each bucket, the first block that ends after its start */
+};
+
+struct block_index block_index_of(const struct graph *graph);
+void block_index_free(struct block_index *index);
+
+/* NO_OBJECT unless one starts there. */
+object_ref block_index_find(const struct block_index *index, vaddr_t address);

@@ -1,0 +1,97 @@
+#include "graph/graph.h"
+
+void graph_init(struct graph *graph)
+{
+	static const struct graph_field fields[] = {
+		[UNNAMED_FIELD] = { "", NO_INDEX, FIELD_UNNAMED },
+		[CLASS_FIELD] = { "class", NO_INDEX, FIELD_CLASS },
+		[CONSTANTS_FIELD] = { "java.lang.Class.(constants)", NO_INDEX, FIELD_INSTANCE },
+		[VIRTUAL_STACK_FIELD] = { "virtual threads", NO_INDEX, FIELD_ROOT, TIER_STACK },
+		[LASTING_CLASS_FIELD] = { "loaded classes", NO_INDEX, FIELD_ROOT },
+		[JNI_FIELD] = { "JNI global", NO_INDEX, FIELD_ROOT },
+		[VM_FIELD] = { "JVM internal", NO_INDEX, FIELD_ROOT, TIER_STACK },
+	};
+
+	pthread_mutex_init(&graph->arena.lock, NULL);
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
+		vec_push(&graph->fields, fields[i]);
+}
+
+void graph_free(struct graph *graph)
+{
+	vec_for_each(block, &graph->blocks)
+		block_free(&graph->arena, block);
+	vec_free(&graph->blocks);
+	vec_free(&graph->classes);
+	vec_free(&graph->fields);
+	vec_free(&graph->roots);
+	text_list_free(&graph->thread_names);
+	vec_free(&graph->extras);
+	map_free(&graph->aliases);
+	vec_free(&graph->redirects);
+	vec_free(&graph->buffers);
+	arena_close(&graph->arena);
+}
+
+struct worker {
+	int (*work)(void *context, unsigned thread);
+	void *context;
+	unsigned index;
+	int result;
+	pthread_t thread;
+};
+
+static void *run(void *state)
+{
+	struct worker *worker = state;
+
+	worker->result = worker->work(worker->context, worker->index);
+	return NULL;
+}
+
+int graph_run_threads(const struct graph *graph, int (*work)(void *context, unsigned thread),
+		      void *context)
+{
+	autofree struct worker *workers = xcalloc(graph->threads, sizeof(*workers));
+	unsigned started = 1;
+	int ret;
+
+	/* Under a limit on threads, fewer do the same work. */
+	for (; started < graph->threads; started++) {
+		workers[started] = (struct worker){ work, context, started };
+		if (pthread_create(&workers[started].thread, NULL, run, &workers[started]))
+			break;
+	}
+	ret = work(context, 0);
+	for (unsigned i = 1; i < started; i++) {
+		pthread_join(workers[i].thread, NULL);
+		ret = ret ?: workers[i].result;
+	}
+	return ret;
+}
+
+object_ref graph_follow(const struct graph *graph, object_ref object, const char *name)
+{
+	const struct block *block = graph_block(graph, object);
+	const struct graph_class *class = graph_class_of(graph, object);
+	const uint16_t *first = &block->first_slot[object_index(object)];
+
+	/* Backwards, to the field of the topmost class, which is the JDK's. */
+	for (uint32_t i = MIN((uint32_t)(first[1] - first[0]), class->field_count); i--;) {
+		const struct graph_field *field = &graph->fields.items[class->first_field + i];
+
+		if (field->kind == FIELD_INSTANCE && !strcmp(field->name, name))
+			return graph_slot_target(graph, block, block->slots[first[0] + i]);
+	}
+	return NO_OBJECT;
+}
+
+bool graph_class_is(const struct graph *graph, const struct graph_class *class, const char *name)
+{
+	while (strcmp(class->name, name) != 0) {
+		if (class->super == NO_INDEX)
+			return false;
+		class = &graph->classes.items[class->super];
+	}
+	return true;
+}

@@ -1,0 +1,254 @@
+#include "graph/link.h"
+
+#include "graph/block_index.h"
+#include "graph/buffers.h"
+#include "graph/classes.h"
+#include "graph/roots.h"
+
+/* An array with so many slots is a node, so that threads can share the work below it. */
+#define MANY_SLOTS 1024
+
+struct link_thread {
+	uint8_t seen[NULL_SLOT + 1]; /* by slot value: bit 0 if once, and bit 1 if twice */
+	extra_edges extras;
+	object_list specials;
+	uint64_t broken;
+};
+
+struct linker {
+	struct graph *graph;
+	struct block_index index;
+	size_t *first_word; /* of each block, in seen_once */
+	uint64_t *seen_once;
+	struct link_thread *threads;
+	atomic_size_t next;
+};
+
+/* Other threads count edges into the same block. */
+static void count_edges(struct linker *linker, size_t block, size_t word, uint64_t once,
+			uint64_t twice)
+{
+	uint64_t *seen = &linker->seen_once[linker->first_word[block] + word];
+	uint64_t *is_node = &linker->graph->blocks.items[block].is_node[word];
+
+	if (!(once & ~__atomic_load_n(is_node, __ATOMIC_RELAXED)))
+		return;
+	twice |= __atomic_fetch_or(seen, once, __ATOMIC_RELAXED) & once;
+	if (twice)
+		__atomic_fetch_or(is_node, twice, __ATOMIC_RELAXED);
+}
+
+static void resolve_far(const struct linker *linker, struct link_thread *thread,
+			struct block *block)
+{
+	for (uint32_t i = 0; i < block->far_count; i++) {
+		vaddr_t address = block->far[i];
+
+		block->far[i] = address ? block_index_find(&linker->index, address) : NO_OBJECT;
+		thread->broken += address && block->far[i] == NO_OBJECT;
+	}
+}
+
+/* What is not strong leaves its slot. A weak edge is kept only as a thread-local's key. */
+static void take_special(const struct graph *graph, struct link_thread *thread, object_ref object)
+{
+	const struct graph_class *class = graph_class_of(graph, object);
+	struct block *block = graph_block(graph, object);
+	const uint16_t *first = &block->first_slot[object_index(object)];
+
+	for (uint32_t i = 0; i < MIN((uint32_t)(first[1] - first[0]), class->field_count); i++) {
+		const struct graph_field *field = &graph->fields.items[class->first_field + i];
+		uint16_t *slot = &block->slots[first[0] + i];
+		object_ref target = graph_slot_target(graph, block, *slot);
+
+		if (field->tier == TIER_STRONG || target == NO_OBJECT)
+			continue;
+		*slot = NULL_SLOT;
+		if (field->tier < TIER_NEVER || field_is_thread_local_key(class, field))
+			vec_push(&thread->extras,
+				 (struct extra_edge){ object, target, class->first_field + i });
+	}
+	if (class->kind == CLASS_MIRROR || class->is_loader || buffers_need(graph, class))
+		vec_push(&thread->specials, object);
+}
+
+static void take_specials(const struct graph *graph, struct link_thread *thread, size_t index)
+{
+	const struct block *block = &graph->blocks.items[index];
+	bool has_any = false;
+
+	for (uint32_t i = 0; i < block->shape_count; i++)
+		has_any |= graph->classes.items[block->shapes[i].class].is_special;
+	for (uint32_t i = 0; has_any && i < block->count; i++)
+		if (graph->classes.items[block_shape(block, i)->class].is_special)
+			take_special(graph, thread, object_ref_of(index, i));
+}
+
+static void take_later_edges(const struct linker *linker, struct link_thread *thread, size_t index)
+{
+	const struct graph *graph = linker->graph;
+	struct block *block = &graph->blocks.items[index];
+
+	vec_for_each(edge, &block->later) {
+		uint32_t holder = block_holder_of(block, edge->slot);
+		struct extra_edge extra = { object_ref_of(index, holder) };
+
+		extra.to = edge->is_near ? object_ref_of(index, edge->target) :
+					   block_index_find(&linker->index, edge->target);
+		extra.field = class_field_at(graph_class_of(graph, extra.from),
+					     edge->slot - block->first_slot[holder]);
+		if (extra.to != NO_OBJECT && graph->fields.items[extra.field].tier < TIER_NEVER)
+			vec_push(&thread->extras, extra);
+	}
+	vec_free(&block->later);
+}
+
+/* Bit `bit` of each of 64 bytes. */
+static uint64_t gather_bits(const uint8_t *bytes, unsigned bit)
+{
+	uint64_t word = 0;
+
+	for (size_t i = 0; i < 8; i++)
+		word |= (load_u64(bytes, 8 * i) >> bit & 0x0101010101010101) * 0x0102040810204080 >>
+			56 << 8 * i;
+	return word;
+}
+
+static void count_block(struct linker *linker, uint8_t *seen, size_t index)
+{
+	const struct block *block = &linker->graph->blocks.items[index];
+	const uint16_t *slots = block->slots, *first = block->first_slot;
+	const uint32_t count = block->count, slot_count = first[count];
+
+	memset(seen, 0, count + block->far_count);
+	for (uint32_t i = 0; i < slot_count; i++)
+		seen[slots[i]] = seen[slots[i]] << 1 | 1;
+	for (uint32_t i = 0; i < count; i += 64) {
+		uint32_t end = MIN(i + 64, count);
+		uint64_t mask = UINT64_MAX >> (i + 64 - end);
+
+		for (uint32_t at = i; first[end] - first[at] >= MANY_SLOTS; at++)
+			seen[at] |= first[at + 1] - first[at] >= MANY_SLOTS ? 3 : 0;
+		count_edges(linker, index, i / 64, gather_bits(seen + i, 0) & mask,
+			    gather_bits(seen + i, 1) & mask);
+	}
+	for (uint32_t i = 0; i < block->far_count; i++) {
+		object_ref target = block->far[i];
+		uint64_t times = seen[count + i];
+
+		if (target != NO_OBJECT)
+			count_edges(linker, target >> 16, object_index(target) / 64,
+				    (times & 1) << target % 64, (times >> 1 & 1) << target % 64);
+	}
+}
+
+static int link_blocks(void *context, unsigned number)
+{
+	struct linker *linker = context;
+	struct link_thread *thread = &linker->threads[number];
+
+	for (size_t i; (i = linker->next++) < linker->index.count;) {
+		TRY(graph_should_stop(linker->graph));
+		resolve_far(linker, thread, &linker->graph->blocks.items[i]);
+		take_specials(linker->graph, thread, i);
+		take_later_edges(linker, thread, i);
+		count_block(linker, thread->seen, i);
+	}
+	return 0;
+}
+
+static void resolve_extras(struct graph *graph, const struct block_index *index)
+{
+	size_t kept = 0;
+
+	vec_for_each(edge, &graph->extras) {
+		edge->from = block_index_find(index, edge->from);
+		edge->to = block_index_find(index, edge->to);
+		/* A guess may hit the start of a slice. */
+		if (edge->from != NO_OBJECT && edge->to != NO_OBJECT &&
+		    (edge->field == UNNAMED_FIELD || graph_shape(graph, edge->to)->words))
+			graph->extras.items[kept++] = *edge;
+	}
+	graph->extras.len = kept;
+}
+
+static int by_ends(const void *left, const void *right)
+{
+	const struct extra_edge *a = left, *b = right;
+
+	return COMPARE(a->from, b->from) ?: COMPARE(a->field, b->field) ?: COMPARE(a->to, b->to);
+}
+
+static int by_object(const void *left, const void *right)
+{
+	return COMPARE(*(const object_ref *)left, *(const object_ref *)right);
+}
+
+static void settle_extras(struct graph *graph)
+{
+	struct extra_edge *all = graph->extras.items;
+	size_t kept = 0;
+
+	vec_sort(&graph->extras, by_ends);
+	vec_for_each(edge, &graph->extras) {
+		graph_make_node(graph, edge->from);
+		graph_make_node(graph, edge->to);
+		if (!kept || by_ends(&all[kept - 1], edge))
+			all[kept++] = *edge;
+	}
+	graph->extras.len = kept;
+}
+
+static int link_all(struct linker *linker, object_list *specials)
+{
+	struct graph *graph = linker->graph;
+	size_t words = 0;
+
+	for (size_t i = 0; i < graph->blocks.len; i++) {
+		linker->first_word[i] = words;
+		words += howmany(graph->blocks.items[i].count, 64);
+	}
+	arena_new(&graph->arena, linker->seen_once, words);
+	resolve_extras(graph, &linker->index);
+	TRY(graph_run_threads(graph, link_blocks, linker));
+	for (unsigned i = 0; i < graph->threads; i++) {
+		vec_for_each(edge, &linker->threads[i].extras)
+			vec_push(&graph->extras, *edge);
+		vec_for_each(object, &linker->threads[i].specials)
+			vec_push(specials, *object);
+		graph->broken_references += linker->threads[i].broken;
+	}
+	vec_sort(specials, by_object);
+	return graph_add_roots(graph, &linker->index);
+}
+
+int graph_link(struct graph *graph)
+{
+	struct linker linker = { graph, block_index_of(graph),
+				 xcalloc(graph->blocks.len + 1, sizeof(size_t)),
+				 .threads = xcalloc(graph->threads, sizeof(struct link_thread)) };
+	autovec object_list specials = { 0 };
+	int ret;
+
+	graph_mark_special_classes(graph);
+	ret = link_all(&linker, &specials);
+	for (unsigned i = 0; i < graph->threads; i++) {
+		vec_free(&linker.threads[i].extras);
+		vec_free(&linker.threads[i].specials);
+	}
+	vec_for_each(block, &graph->blocks) {
+		arena_free(&graph->arena, block->starts);
+		block->starts = NULL;
+	}
+	arena_free(&graph->arena, linker.seen_once);
+	block_index_free(&linker.index);
+	free(linker.first_word);
+	free(linker.threads);
+	TRY(ret);
+	vec_for_each(object, &specials)
+		graph_make_node(graph, *object);
+	graph_link_classes(graph, &specials);
+	buffers_list(graph, &specials);
+	settle_extras(graph);
+	return 0;
+}

@@ -1,0 +1,26 @@
+/* Turns the copy of a chunk into a block of the edge stream. */
+#pragma once
+
+#include "graph/block.h"
+#include "snapshot/copier.h"
+
+#define SHAPE_CACHE_BITS 10
+#define FAR_CACHE_BITS 8
+
+/* One thread's. It begins as all zeroes. */
+struct encoder {
+	struct block_builder builder;
+	/* The last entries of builder.far are for the chunk's fixups of fields, in their order. */
+	uint32_t first_fixup;
+
+	uint32_t slot_count;
+	uint32_t offsets[NULL_SLOT + FEW_REFERENCES]; /* in the copy, of each slot */
+	uint32_t object_offsets[MAX_BLOCK_OBJECTS];
+	uint16_t object_at[CHUNK_BYTES / 8 + 1]; /* its index, or NULL_SLOT */
+	uint16_t fixup_at[CHUNK_BYTES / 4]; /* its place among those of fields + 1, or 0 */
+	uint16_t shape_cache[1 << SHAPE_CACHE_BITS], far_cache[1 << FAR_CACHE_BITS];
+	uint64_t slice_start;
+};
+
+/* Fills the builder from the copier's chunk in hand. */
+int encode_chunk(struct encoder *e, const struct copier *c) must_check;

@@ -1,0 +1,263 @@
+#include "live/fetch.h"
+
+#include "heap/references.h"
+#include "live/classes.h"
+
+/* In one listing. Each is a round trip, so more would not fit between two collections anyway. */
+#define MAX_OBJECTS (4 << 20)
+#define MAX_TARGETS (1 << 28)
+#define PIECE_BYTES (32 * KIB)
+/* A smaller array is filled too quickly to be met half done. */
+#define LEAST_REREAD_SLOTS 64
+
+void fetcher_free(struct fetcher *f)
+{
+	arena_free(f->arena, f->objects.items);
+	arena_free(f->arena, f->targets.items);
+	arena_free(f->arena, f->edges.items);
+	map_free(&f->by_address);
+	map_free(&f->added_edges);
+	free(f->pages);
+}
+
+void fetcher_relist(struct fetcher *f, bool keeps)
+{
+	if (!keeps) {
+		f->objects.len = f->targets.len = f->edges.len = 0;
+		f->is_full = false;
+	}
+	f->next = f->first_of_listing = f->objects.len;
+	map_free(&f->by_address);
+	map_free(&f->added_edges);
+}
+
+/* A page that was read before the reference was may be older than the object. */
+static int read_bytes(struct fetcher *f, vaddr_t from, uint8_t *to, size_t len, uint64_t found_at)
+{
+	f->pages = f->pages ?: xcalloc(FETCH_PAGES, sizeof(*f->pages));
+	while (len) {
+		struct cached_page *page = &f->pages[from / MEM_PAGE % FETCH_PAGES];
+		size_t offset = from % MEM_PAGE, part = MIN(len, MEM_PAGE - offset);
+
+		if (page->start != from - offset || page->read_at < found_at) {
+			page->start = 0;
+			page->read_at = ++f->reads;
+			f->bytes_read += MEM_PAGE;
+			TRY(heap_read(f->heap, from - offset, page->bytes, MEM_PAGE));
+			page->start = from - offset;
+		}
+		memcpy(to, page->bytes + offset, part);
+		from += part;
+		to += part;
+		len -= part;
+	}
+	return 0;
+}
+
+static int want(struct fetcher *f, vaddr_t *address, enum fetch_mode mode, uint64_t found_at)
+{
+	const uint64_t *known;
+
+	if (*address <= NOWHERE || *address >= FIRST_FETCHED_ADDRESS || *address % 8 ||
+	    !f->is_missing(f->context, *address))
+		return 0;
+	known = map_find(&f->by_address, *address);
+	if (!known && f->objects.len - f->first_of_listing == MAX_OBJECTS) {
+		f->is_full = true;
+		return 0;
+	}
+	if (!known) {
+		arena_push(f->arena, &f->objects,
+			   (struct fetched_object){ *address, .found_at = found_at,
+						    .is_counted = mode != FETCH_UNCOUNTED,
+						    .is_guess = mode == FETCH_GUESS });
+		*map_at(&f->by_address, *address) = fetched_address(f->objects.len - 1);
+	}
+	*address = *map_at(&f->by_address, *address);
+	return 0;
+}
+
+/* The reference was read just now, after every page that is cached. */
+int fetcher_want(struct fetcher *f, vaddr_t *address, enum fetch_mode mode)
+{
+	return want(f, address, mode, f->reads + 1);
+}
+
+static int decode_slots(struct fetcher *f, const uint8_t *bytes, const uint32_t *offsets,
+			size_t count, vaddr_t *targets)
+{
+	const struct object_layout *layout = &f->heap->layouts.objects;
+	struct decoder decoder = decoder_of(f->heap->gc);
+	bool narrow = layout->compressed_oops;
+
+	for (size_t i = 0; i < count; i++)
+		targets[i] = decode_field(
+			&decoder,
+			reference_load(
+				bytes + (offsets ? offsets[i] : i * object_reference_bytes(layout)),
+				narrow),
+			narrow);
+	return heap_confirm(f->heap, decoder_finish(&decoder, 0));
+}
+
+static int read_elements(struct fetcher *f, vaddr_t first, size_t count, uint64_t found_at,
+			 vaddr_t *targets)
+{
+	size_t width = object_reference_bytes(&f->heap->layouts.objects);
+	uint8_t piece[PIECE_BYTES];
+
+	for (size_t done = 0, part; done < count; done += part) {
+		part = MIN(count - done, PIECE_BYTES / width);
+		TRY(read_bytes(f, first + done * width, piece, part * width, found_at));
+		TRY(decode_slots(f, piece, NULL, part, targets + done));
+	}
+	return 0;
+}
+
+static int reserve_targets(struct fetcher *f, size_t count)
+{
+	if (f->targets.len + count > MAX_TARGETS) {
+		f->is_full = true;
+		return -EBADMSG;
+	}
+	while (f->targets.cap - f->targets.len <= count)
+		TRY(arena_grow(f->arena, &f->targets, sizeof(vaddr_t)));
+	return 0;
+}
+
+static int add_constants(struct fetcher *f, uint32_t index, const struct class_layout *mirrored)
+{
+	struct decoder decoder = decoder_of(f->heap->gc);
+	struct fetched_edge edge = { index, NO_INDEX };
+
+	if (!mirrored->constants_slot)
+		return 0;
+	TRY(heap_read(f->heap, mirrored->constants_slot, &edge.to, sizeof(edge.to)));
+	edge.to = decode_word_to_latest(&decoder, edge.to);
+	TRY(decoder_finish(&decoder, 0));
+	TRY(fetcher_want(f, &edge.to, FETCH_COUNTED));
+	arena_push(f->arena, &f->edges, edge);
+	return 0;
+}
+
+/* `head` has the fields of its class. The frames of a stack chunk are not followed. */
+static int read_fields(struct fetcher *f, uint32_t index, struct fetched_object *object,
+		       const struct class_layout *class, const uint8_t *head)
+{
+	struct class_layouts *layouts = &f->heap->layouts;
+	vaddr_t klass = class->klass.shape == KLASS_MIRROR ?
+				load_u64(head, layouts->roots.mirror_klass) :
+				0;
+	const struct class_layout *mirrored = klass ? layouts_read(layouts, klass) : NULL;
+	size_t most = classes_most_slots(class, mirrored), len = class->klass.base_bytes;
+	autofree uint32_t *offsets = xcalloc(most + 1, sizeof(*offsets));
+	autofree uint8_t *bytes = NULL;
+
+	object->target_count = classes_slot_offsets(class, mirrored, offsets);
+	for (size_t i = 0; i < object->target_count; i++)
+		len = MAX(len, (size_t)offsets[i] + object_reference_bytes(&layouts->objects));
+	if (len > 8ULL * object->shape.words || object->target_count >= MAX_BLOCK_OBJECTS)
+		return -EBADMSG;
+	bytes = xcalloc(len, 1);
+	TRY(reserve_targets(f, most));
+	TRY(read_bytes(f, object->address, bytes, len, object->found_at));
+	TRY(decode_slots(f, bytes, offsets, object->target_count,
+			 f->targets.items + f->targets.len));
+	object->has_value = classes_value_offset(class);
+	object->value = load_u64(bytes, classes_value_offset(class));
+	if (!mirrored)
+		return 0;
+	object->shape.class = mirror_class_of(mirrored);
+	return add_constants(f, index, mirrored);
+}
+
+/* -EBADMSG or -EFAULT if there is no object. Leaves its targets just beyond those in the list. */
+static int read_object(struct fetcher *f, uint32_t index, struct fetched_object *object)
+{
+	const struct object_layout *layout = &f->heap->layouts.objects;
+	uint8_t head[OBJECT_HEAD_BYTES] = { 0 };
+	const struct class_layout *class;
+	uint64_t key, bytes;
+
+	TRY(read_bytes(f, object->address, head, layout->length_offset, object->found_at));
+	key = object_key(layout, head);
+	class = key && (!object->is_guess || object_looks_unlocked(layout, head)) ?
+			layouts_read(&f->heap->layouts, object_key_klass(layout, key)) :
+			NULL;
+	if (!class || !class->mirror_slot || class->klass.is_filler)
+		return -EBADMSG;
+	TRY(read_bytes(f, object->address, head, MIN(class->klass.base_bytes, sizeof(head)),
+		       object->found_at));
+	bytes = classes_object_size(f->heap->gc->classes, &class->klass, head);
+	object->shape = (struct shape){ instance_class_of(class), bytes / 8 };
+	object->first_target = f->targets.len;
+	if (!klass_is_array(&class->klass))
+		return read_fields(f, index, object, class, head);
+	object->target_count =
+		class->element == T_OBJECT ? load_u32(head, layout->length_offset) : 0;
+	TRY(reserve_targets(f, object->target_count));
+	return read_elements(f, object->address + class->klass.base_bytes, object->target_count,
+			     object->found_at, f->targets.items + f->targets.len);
+}
+
+int fetcher_run(struct fetcher *f)
+{
+	for (; f->next < f->objects.len; f->next++) {
+		struct fetched_object object = f->objects.items[f->next];
+		int ret = read_object(f, f->next, &object);
+		/* The last page that it was read from is as new as any of its references. */
+		uint64_t found_at = MAX(object.found_at, f->reads);
+
+		if (ret == -EBADMSG || ret == -EFAULT)
+			continue;
+		TRY(ret);
+		f->targets.len += object.target_count;
+		object.shape.words *= object.is_counted;
+		f->objects.items[f->next] = object;
+		for (size_t i = object.first_target; i < f->targets.len; i++)
+			TRY(want(f, &f->targets.items[i],
+				 object.is_counted ? FETCH_COUNTED : FETCH_UNCOUNTED, found_at));
+	}
+	return 0;
+}
+
+static int read_array_again(struct fetcher *f, uint32_t index, const struct class_layout *class)
+{
+	const struct fetched_object array = f->objects.items[index];
+	autofree vaddr_t *targets = xcalloc(array.target_count, sizeof(*targets));
+	int changed = 0;
+
+	TRY(read_elements(f, array.address + class->klass.base_bytes, array.target_count,
+			  f->reads + 1, targets));
+	for (uint32_t i = 0; i < array.target_count; i++) {
+		TRY(fetcher_want(f, &targets[i], FETCH_UNCOUNTED));
+		if (targets[i] <= NOWHERE ||
+		    targets[i] == f->targets.items[array.first_target + i] ||
+		    (*map_at(&f->added_edges, hash_mix(hash_word(index), targets[i]) | 1))++)
+			continue;
+		arena_push(f->arena, &f->edges, (struct fetched_edge){ index, i, targets[i] });
+		changed = 1;
+	}
+	return changed;
+}
+
+int fetcher_read_arrays_again(struct fetcher *f)
+{
+	int changed = 0;
+
+	for (size_t i = f->first_of_listing, end = f->next; i < end; i++) {
+		const struct fetched_object *object = &f->objects.items[i];
+		const struct class_layout *class =
+			layout_of_class(&f->heap->layouts, object->shape.class);
+		int ret;
+
+		if (object->target_count < LEAST_REREAD_SLOTS ||
+		    object->shape.class != instance_class_of(class) ||
+		    !klass_is_array(&class->klass))
+			continue;
+		ret = read_array_again(f, i, class);
+		TRY(ret == -EFAULT ? 0 : ret);
+		changed |= ret > 0;
+	}
+	return changed;
+}

@@ -1,0 +1,73 @@
+/*
+ * Objects that are read one by one, by following references, because no chunk has them. They get
+ * addresses of their own beyond every heap, which stay valid whatever the collector does.
+ */
+#pragma once
+
+#include "graph/graph.h"
+#include "heap/heap.h"
+
+#define FIRST_FETCHED_ADDRESS (1ULL << 60)
+#define FETCH_PAGES 256
+
+struct fetched_object {
+	vaddr_t address; /* in the JVM, when it was read */
+	struct shape shape; /* all zeroes until it is read */
+	uint32_t first_target, target_count;
+	uint64_t value;
+	uint64_t found_at; /* the number of the read in which a reference to it was found */
+	bool has_value, is_counted;
+	bool is_guess; /* from a stack, so there may be no object at all */
+};
+
+/* An edge of a fetched object that has no slot. */
+struct fetched_edge {
+	uint32_t from;
+	uint32_t place; /* among its slots; or NO_INDEX for a mirror's constants */
+	vaddr_t to;
+};
+
+struct cached_page {
+	vaddr_t start;
+	uint64_t read_at;
+	uint8_t bytes[MEM_PAGE];
+};
+
+/* For one thread at a time. It begins as all zeroes, but for the first four. */
+struct fetcher {
+	struct heap *heap;
+	struct arena *arena;
+	bool (*is_missing)(void *context, vaddr_t address); /* whether no chunk has that object */
+	void *context;
+
+	VEC(struct fetched_object) objects;
+	VEC(vaddr_t) targets;
+	VEC(struct fetched_edge) edges;
+	struct map by_address; /* of the current listing -> the object's own address */
+	size_t next, first_of_listing; /* objects */
+	struct map added_edges;
+	struct cached_page *pages;
+	uint64_t reads, bytes_read;
+	bool is_full; /* some objects were left out */
+};
+
+void fetcher_free(struct fetcher *f);
+
+/* Begins a new listing. Drops what was fetched before, unless it `keeps` it. */
+void fetcher_relist(struct fetcher *f, bool keeps);
+
+enum fetch_mode { FETCH_COUNTED, FETCH_UNCOUNTED, FETCH_GUESS };
+
+/* If no chunk has the object at *address, asks for it, and puts its own address there. */
+int fetcher_want(struct fetcher *f, vaddr_t *address, enum fetch_mode mode) must_check;
+
+/* Reads what was asked for, and all that is missing beyond it. */
+int fetcher_run(struct fetcher *f) must_check;
+
+/* Reads this listing's arrays again. Returns 1 if any has new references. */
+int fetcher_read_arrays_again(struct fetcher *f) must_check;
+
+static inline vaddr_t fetched_address(size_t index)
+{
+	return FIRST_FETCHED_ADDRESS + 8 * index;
+}

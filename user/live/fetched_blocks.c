@@ -1,0 +1,90 @@
+#include "live/fetched_blocks.h"
+
+/* Of one object, and of a block. A longer array is cut into slices. */
+#define MAX_SLOTS MAX_BLOCK_OBJECTS
+#define MAX_OBJECTS (MAX_BLOCK_OBJECTS / 2)
+
+struct packer {
+	struct graph *graph;
+	struct block_builder builder;
+	uint64_t starts[MAX_OBJECTS / 64 + 1];
+};
+
+static int flush(struct packer *p)
+{
+	struct block_builder *b = &p->builder;
+
+	for (uint32_t i = 0; i < b->far_count; i++)
+		b->slots[i] = b->count + i;
+	b->end = b->start + 8ULL * b->count;
+	vec_push(&p->graph->blocks, (struct block){ 0 });
+	TRY(block_build(&p->graph->arena, b, vec_last(&p->graph->blocks)));
+	b->start = b->end;
+	b->count = b->far_count = b->shape_count = b->value_count = 0;
+	memset(p->starts, 0, sizeof(p->starts));
+	return 0;
+}
+
+static int pack(struct packer *p, const struct fetched_object *object, const vaddr_t *targets)
+{
+	struct block_builder *b = &p->builder;
+	uint64_t bit;
+
+	if (b->count == MAX_OBJECTS || b->far_count + object->target_count > MAX_SLOTS)
+		TRY(flush(p));
+	bit = b->start % 512 / 8 + b->count;
+	p->starts[bit / 64] |= 1ULL << bit % 64;
+	if (object->has_value)
+		b->values[b->value_count++] = (struct object_value){ b->count, object->value };
+	b->shapes[b->shape_count] = object->shape;
+	b->shape_of[b->count] = b->shape_count++;
+	for (uint32_t i = 0; i < object->target_count; i++)
+		b->far[b->far_count++] = targets[object->first_target + i];
+	b->first_slot[++b->count] = b->far_count;
+	return 0;
+}
+
+static int cut_long_arrays(struct fetcher *f, struct graph *graph)
+{
+	for (size_t i = 0, end = f->objects.len; i < end; i++) {
+		while (f->objects.items[i].target_count > MAX_SLOTS) {
+			struct fetched_object *array = &f->objects.items[i];
+			struct fetched_object slice = { .shape.class = array->shape.class,
+							.target_count = MAX_SLOTS };
+
+			array->target_count -= MAX_SLOTS;
+			slice.first_target = array->first_target + array->target_count;
+			vec_push(&graph->extras,
+				 (struct extra_edge){ fetched_address(i),
+						      fetched_address(f->objects.len),
+						      UNNAMED_FIELD });
+			arena_push(f->arena, &f->objects, slice);
+		}
+	}
+	return 0;
+}
+
+int fetched_blocks_add(struct fetcher *f, struct graph *graph)
+{
+	autofree struct packer *p = xcalloc(1, sizeof(*p));
+
+	p->graph = graph;
+	p->builder.start = FIRST_FETCHED_ADDRESS;
+	p->builder.starts = p->starts;
+	vec_for_each(edge, &f->edges) {
+		const struct graph_class *class =
+			&graph->classes.items[f->objects.items[edge->from].shape.class];
+
+		vec_push(&graph->extras,
+			 (struct extra_edge){ fetched_address(edge->from), edge->to,
+					      edge->place == NO_INDEX ?
+						      CONSTANTS_FIELD :
+						      class_field_at(class, edge->place) });
+	}
+	TRY(cut_long_arrays(f, graph));
+	vec_for_each(object, &f->objects)
+		TRY(pack(p, object, f->targets.items));
+	graph->aliases = f->by_address;
+	f->by_address = (struct map){ 0 };
+	return p->builder.count ? flush(p) : 0;
+}

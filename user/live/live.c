@@ -1,0 +1,192 @@
+#include "live/live.h"
+
+#include "base/units.h"
+#include "census/summary.h"
+#include "live/classes.h"
+#include "live/stream.h"
+#include "owners/analysis.h"
+#include "snapshot/spool_file.h"
+#include "target/resident.h"
+
+#define LOOK_EVERY_NS (10 * NS_PER_MS)
+
+struct run {
+	const struct live_options *options;
+	struct scan_ctx scan; /* only its limits and its beginning: the graph needs no JVM */
+	_Atomic uint64_t next_look_ns;
+	struct spool_file file;
+	struct error file_error;
+	struct graph graph;
+	struct snapshot snapshot;
+	struct stream stream;
+	struct analysis analysis;
+};
+
+static int open_file(void *context)
+{
+	struct run *run = context;
+
+	return spool_file_open(&run->file, run->options->spool_directory, run->options->preferred_directory, &run->file_error) ?:
+		       run->file.fd;
+}
+
+static int should_stop(void *context)
+{
+	struct run *run = context;
+	const struct scan_limits *limits = run->scan.limits;
+	uint64_t now_ns = time_now_ns();
+
+	if (limits->interrupted && *limits->interrupted)
+		return -EINTR;
+	if (now_ns - run->scan.began_ns > limits->timeout_ns)
+		return -ETIMEDOUT;
+	if (limits->max_memory == UNKNOWN || now_ns < run->next_look_ns)
+		return 0;
+	run->next_look_ns = now_ns + LOOK_EVERY_NS;
+	return resident_own_bytes() > limits->max_memory ? -ENOMEM : 0;
+}
+
+/* The census's classes give way to those of the reached objects. Returns the graph's indexes. */
+static uint32_t *count_classes(const struct run *run, struct classes *classes,
+			       struct capture *capture)
+{
+	const struct class_layouts *layouts = &run->snapshot.heap.layouts;
+	uint32_t *indexes = xcalloc(run->graph.classes.len, sizeof(*indexes));
+	class_totals totals[MAX_GENERATIONS] = { 0 };
+	autofree uint32_t *by_id = NULL;
+
+	vec_for_each(class, &capture->classes)
+		free(class->name);
+	capture->classes.len = 0;
+	vec_for_each(generation, &capture->generations)
+		vec_free(&generation->classes);
+	for (size_t i = 0; i < MAX_GENERATIONS; i++)
+		vec_for_each(layout, &layouts->all) {
+			struct amount amount = run->analysis.totals[i][instance_class_of(*layout)];
+
+			class_totals_add(&totals[i], (*layout)->klass.id, amount.instances,
+					 amount.bytes);
+		}
+	capture->heap.filler_bytes = UNKNOWN;
+	by_id = summary_of_classes(classes, totals, capture);
+	vec_for_each(layout, &layouts->all)
+		indexes[instance_class_of(*layout)] = by_id[(*layout)->klass.id];
+	for (size_t i = 0; i < MAX_GENERATIONS; i++)
+		vec_free(&totals[i]);
+	return indexes;
+}
+
+static void add_to_region(struct capture *capture, vaddr_t address, uint64_t bytes)
+{
+	struct capture_region *region = capture_region_at(capture, address);
+
+	if (region)
+		region->live_bytes += bytes;
+}
+
+static void count_regions(const struct run *run, struct capture *capture)
+{
+	uint64_t reached = run->analysis.nodes.all.items[ROOT_NODE].bytes;
+
+	vec_for_each(region, &capture->regions)
+		region->live_bytes = run->snapshot.is_sealed ? UNKNOWN : 0;
+	vec_for_each(block, &run->graph.blocks)
+		if (!run->snapshot.is_sealed)
+			add_to_region(capture, block->start, block->reached_bytes);
+	capture->heap.unreached_bytes = capture->heap.used - MIN(reached, capture->heap.used);
+}
+
+static void describe(struct run *run, struct gc *gc, struct capture *capture)
+{
+	autofree uint32_t *indexes = count_classes(run, gc->classes, capture);
+
+	free(capture->quality.scope);
+	capture->quality.scope = xstrdup("reachable");
+	count_regions(run, capture);
+	analysis_write(&run->analysis, indexes, capture);
+	if (run->snapshot.is_sealed)
+		capture_note(
+			capture, NOTE_COUNTED_TWICE,
+			"Collections came too fast to finish between two, so some objects that "
+			"they moved may be counted twice.");
+	if (run->stream.fetcher.is_full)
+		capture_note(
+			capture, NOTE_BROKEN_REFERENCES,
+			"Too many objects were made while the heap was read, so some of those and "
+			"what only they hold are missing.");
+	if (!roots_vm_are_known(gc->vm, &run->snapshot.heap.layouts.roots))
+		capture_note(
+			capture, NOTE_NO_VM_HANDLES,
+			"The JVM's own handles cannot be found without symbols, so what only they "
+			"hold is missing.");
+}
+
+static void explain_census(struct run *run, int code, struct capture *capture)
+{
+	int error = run->graph.arena.error;
+
+	summary_of_ending(&run->scan, code, capture);
+	if (error && run->file.fd >= 0)
+		spool_file_failed(&run->file, error, &run->file_error);
+	if (error)
+		capture_note(
+			capture, NOTE_OUT_OF_MEMORY,
+			"The references need more than the cap of %s of memory, and lull %s, or "
+			"raise --max-memory.",
+			show_size(run->scan.limits->max_memory).text, run->file_error.message);
+	if (code == -E2BIG)
+		capture_note(
+			capture, NOTE_OUT_OF_MEMORY,
+			"The heap has more than the 2 billion shared objects that lull can take.");
+	capture_note(capture, NOTE_PROGRESS,
+		     "So this is only a census: it counts garbage too, and has no owners.");
+}
+
+static int take(struct run *run, struct gc *gc, struct capture *capture, struct error *err)
+{
+	const struct snapshot_options options = { run->options->limits, -1,
+						  .progress = run->options->progress,
+						  .sink = &run->stream.sink };
+	int ret = 0;
+
+	TRY(snapshot_take(gc, &options, &run->snapshot, capture, err));
+	capture->quality.bytes_read += run->stream.fetcher.bytes_read;
+	if (run->snapshot.is_whole)
+		ret = stream_to_graph(&run->stream, capture) ?:
+			      analysis_run(&run->graph, &run->analysis);
+	if (ret == -EINTR)
+		return fail(err, EINTR, "interrupted");
+	if (ret < 0 || !run->snapshot.is_whole)
+		explain_census(run, ret, capture);
+	else
+		describe(run, gc, capture);
+	capture->quality.duration_ns = time_now_ns() - run->scan.began_ns;
+	return 0;
+}
+
+int live_take(struct gc *gc, const struct live_options *options, struct capture *capture,
+	      struct text_map *loader_bytes, struct error *err)
+{
+	struct run run = { options, { gc, &options->limits, time_now_ns() }, .file.fd = -1 };
+	uint64_t cap = options->limits.max_memory;
+	int ret;
+
+	/* The other half is for the classes, the two trees and the capture. */
+	run.graph = (struct graph){ { cap == UNKNOWN ? UNKNOWN :
+						       (cap - MIN(cap, resident_own_bytes())) / 2,
+				      open_file, &run },
+				    options->limits.threads,
+				    should_stop,
+				    &run };
+	graph_init(&run.graph);
+	stream_init(&run.stream, &run.snapshot, &run.graph);
+	ret = take(&run, gc, capture, err);
+	if (!ret && capture_has_scope(capture, "reachable"))
+		loaders_sum_retained(&run.analysis.nodes, loader_bytes);
+	analysis_free(&run.analysis);
+	stream_free(&run.stream);
+	snapshot_free(&run.snapshot);
+	graph_free(&run.graph);
+	close_if_open(&run.file.fd);
+	return ret;
+}

@@ -1,0 +1,339 @@
+#include "live/stream.h"
+
+#include "live/classes.h"
+#include "live/fetched_blocks.h"
+
+struct kept_block {
+	struct kept_chunk kept;
+	struct arena *arena;
+	struct block block;
+	uint32_t first_fixup; /* see struct encoder */
+	extra_edges extras; /* from the fixups that are of no field */
+	struct map later_edges; /* hashes, so that each is added once */
+	uint32_t changed_in; /* the listing of the two below */
+	bool is_searched; /* for missing objects */
+	size_t later_searched;
+};
+
+static struct stream *stream_of(struct snapshot_sink *sink)
+{
+	return container_of(sink, struct stream, sink);
+}
+
+static struct kept_block *kept_of(const struct chunk *chunk)
+{
+	return container_of(chunk->kept, struct kept_block, kept);
+}
+
+static void kept_free(struct kept_chunk *head)
+{
+	struct kept_block *kept = container_of(head, struct kept_block, kept);
+
+	block_free(kept->arena, &kept->block);
+	vec_free(&kept->extras);
+	map_free(&kept->later_edges);
+	free(kept);
+}
+
+static void relist(struct snapshot_sink *sink, const struct heap_listing *listing)
+{
+	struct stream *stream = stream_of(sink);
+
+	stream->listing = listing;
+	stream->listings++;
+	fetcher_relist(&stream->fetcher, stream->snapshot->is_sealed);
+}
+
+static int take(struct snapshot_sink *sink, unsigned thread, const struct copier *copier,
+		struct chunk *chunk)
+{
+	struct stream *stream = stream_of(sink);
+	struct encoder *encoder = &stream->encoders[thread];
+	struct kept_block *kept;
+
+	TRY(encode_chunk(encoder, copier));
+	kept = xcalloc(1, sizeof(*kept));
+	*kept = (struct kept_block){ { kept_free },
+				     &stream->graph->arena,
+				     .first_fixup = encoder->first_fixup,
+				     .changed_in = stream->listings };
+	chunk->kept = &kept->kept;
+	return block_build(kept->arena, &encoder->builder, &kept->block);
+}
+
+static struct later_edge edge_of(uint32_t index, uint16_t slot, uint32_t count, const uint64_t *far)
+{
+	if (slot < count)
+		return (struct later_edge){ index, true, slot };
+	return (struct later_edge){ index, false, slot == NULL_SLOT ? 0 : far[slot - count] };
+}
+
+static int add(struct snapshot_sink *sink, unsigned thread, const struct copier *copier,
+	       struct chunk *chunk)
+{
+	struct encoder *encoder = &stream_of(sink)->encoders[thread];
+	const struct block_builder *later = &encoder->builder;
+	struct kept_block *kept = kept_of(chunk);
+	struct block *block = &kept->block;
+	size_t before = block->later.len;
+
+	TRY(encode_chunk(encoder, copier));
+	if (later->count != block->count || memcmp(later->first_slot, block->first_slot,
+						   sizeof(uint16_t) * (block->count + 1)) != 0)
+		return -EBADMSG;
+	for (uint32_t i = 0; i < encoder->slot_count; i++) {
+		struct later_edge now = edge_of(i, later->slots[i], later->count, later->far);
+		struct later_edge first = edge_of(i, block->slots[i], block->count, block->far);
+
+		if ((now.is_near || now.target) && now.target != first.target &&
+		    !(*map_at(&kept->later_edges, hash_mix(hash_word(i + 1), now.target) | 1))++)
+			vec_push(&block->later, now);
+	}
+	return block->later.len > before;
+}
+
+/* The object in which a slot of a stack chunk's frames lies. */
+static vaddr_t holder_of(const struct block *block, vaddr_t slot)
+{
+	vaddr_t at = MIN(slot, block->end - 1) / 8 * 8;
+
+	while (at > block->start && block_find(block, at) == NOT_IN_BLOCK)
+		at -= 8;
+	return at;
+}
+
+/* Brings a block up to date with its chunk's fixups. */
+static void apply_fixups(const struct chunk *chunk)
+{
+	struct kept_block *kept = kept_of(chunk);
+	uint64_t *far = kept->block.far + kept->first_fixup;
+	const struct mirror *mirror = chunk->mirrors.items;
+
+	kept->extras.len = 0;
+	vec_for_each(fixup, &chunk->fixups) {
+		if (fixup->role == FIXUP_FIELD) {
+			*far++ = fixup->target > NOWHERE ? fixup->target : 0;
+		} else if (fixup->role == FIXUP_CONSTANTS) {
+			while (mirror->class->constants_slot != fixup->slot)
+				mirror++;
+			vec_push(&kept->extras, (struct extra_edge){ mirror->address, fixup->target,
+								     CONSTANTS_FIELD });
+		} else {
+			vec_push(&kept->extras,
+				 (struct extra_edge){ holder_of(&kept->block, fixup->slot),
+						      fixup->target, VIRTUAL_STACK_FIELD });
+		}
+	}
+}
+
+static int against_chunk(const void *key, const void *element)
+{
+	const struct chunk *chunk = *(const struct chunk *const *)element;
+	vaddr_t address = *(const vaddr_t *)key;
+
+	return address < chunk->from.at ? -1 : address >= chunk->end;
+}
+
+static bool is_missing(void *context, vaddr_t address)
+{
+	const struct stream *stream = context;
+	const struct snapshot *snapshot = stream->snapshot;
+	size_t index = region_index_find(&snapshot->heap.regions, address);
+	const struct region *region =
+		index == NO_REGION ? NULL : &stream->listing->regions.items[index];
+	const struct chunk *const *chunk;
+
+	if (!region || address >= region->top)
+		return true;
+	if (snapshot->is_sealed)
+		return region->short_lived;
+	/* It may lie in what was the unused end of a TLAB. */
+	if (!region->short_lived && !region->allocating)
+		return false;
+	chunk = bsearch(&address, snapshot->chunks.items, snapshot->chunks.len, sizeof(*chunk),
+			against_chunk);
+	return !chunk || block_find(&kept_of(*chunk)->block, address) == NOT_IN_BLOCK;
+}
+
+/* Unless it `rewrites` them, the references are left as they are, and the aliases lead on. */
+static int want_targets(struct fetcher *fetcher, struct kept_block *kept, bool rewrites)
+{
+	vaddr_t copy;
+
+	for (uint32_t i = 0; i < kept->block.far_count; i++) {
+		copy = kept->block.far[i];
+		TRY(fetcher_want(fetcher, rewrites ? &kept->block.far[i] : &copy, FETCH_COUNTED));
+	}
+	vec_for_each(edge, &kept->extras) {
+		copy = edge->to;
+		if (edge->field == CONSTANTS_FIELD || rewrites)
+			TRY(fetcher_want(fetcher, rewrites ? &edge->to : &copy,
+					 edge->field == CONSTANTS_FIELD ? FETCH_COUNTED :
+									  FETCH_GUESS));
+	}
+	return 0;
+}
+
+/* What was read in an earlier listing points to nothing that is newer than this one. */
+static int want_first_targets(struct stream *stream, const struct chunk *chunk)
+{
+	struct kept_block *kept = kept_of(chunk);
+
+	if (kept->changed_in != stream->listings) {
+		kept->changed_in = stream->listings;
+		kept->is_searched = !chunk->fixups.len;
+		kept->later_searched = kept->block.later.len = 0;
+		map_free(&kept->later_edges);
+	}
+	if (kept->is_searched)
+		return 0;
+	kept->is_searched = true;
+	apply_fixups(chunk);
+	return want_targets(&stream->fetcher, kept, false);
+}
+
+/*
+ * An object that only a later version leads to was made after the listing, perhaps to replace one
+ * that is counted. So it is followed, but not counted itself.
+ */
+static int want_later_targets(struct fetcher *fetcher, struct kept_block *kept)
+{
+	for (; kept->later_searched < kept->block.later.len; kept->later_searched++) {
+		struct later_edge edge = kept->block.later.items[kept->later_searched];
+
+		TRY(edge.is_near ? 0 : fetcher_want(fetcher, &edge.target, FETCH_UNCOUNTED));
+	}
+	return 0;
+}
+
+static int fetch(struct snapshot_sink *sink, const struct root_list *roots)
+{
+	struct stream *stream = stream_of(sink);
+	struct fetcher *fetcher = &stream->fetcher;
+	int changed;
+
+	if (stream->settled_in != stream->listings)
+		snapshot_list_chunks(stream->snapshot);
+	stream->settled_in = stream->listings;
+	changed = fetcher_read_arrays_again(fetcher);
+	TRY(changed);
+	vec_for_each(chunk, &stream->snapshot->chunks)
+		TRY(want_first_targets(stream, *chunk));
+	vec_for_each(root, &roots->roots)
+		TRY(root->kind == ROOT_FRAME ?
+			    0 :
+			    fetcher_want(fetcher, &(vaddr_t){ root->target }, FETCH_GUESS));
+	TRY(fetcher_run(fetcher));
+	vec_for_each(chunk, &stream->snapshot->chunks)
+		TRY(want_later_targets(fetcher, kept_of(*chunk)));
+	TRY(fetcher_run(fetcher));
+	return changed;
+}
+
+static int seal(struct snapshot_sink *sink, struct chunk *chunk)
+{
+	struct stream *stream = stream_of(sink);
+	int ret;
+
+	apply_fixups(chunk);
+	pthread_mutex_lock(&stream->lock);
+	ret = want_targets(&stream->fetcher, kept_of(chunk), true) ?: fetcher_run(&stream->fetcher);
+	pthread_mutex_unlock(&stream->lock);
+	return ret;
+}
+
+static int seal_mirror(struct stream *stream, const struct class_layout *class)
+{
+	struct heap *heap = &stream->snapshot->heap;
+	struct decoder decoder = decoder_of(heap->gc);
+	vaddr_t mirror = 0;
+	int ret = class->mirror_slot ?
+			  heap_read(heap, class->mirror_slot, &mirror, sizeof(mirror)) :
+			  0;
+
+	mirror = decode_word_to_latest(&decoder, mirror);
+	TRY(decoder_finish(&decoder, ret == -EFAULT ? 0 : ret));
+	return fetcher_want(&stream->fetcher, &mirror, FETCH_GUESS) ?:
+								      fetcher_run(&stream->fetcher);
+}
+
+static int seal_roots(struct snapshot_sink *sink, struct root_list *roots)
+{
+	struct stream *stream = stream_of(sink);
+	const struct class_layouts *layouts = &stream->snapshot->heap.layouts;
+
+	for (; stream->next_class < layouts->all.len; stream->next_class++)
+		TRY(seal_mirror(stream, layouts->all.items[stream->next_class]));
+	vec_for_each(root, &roots->roots)
+		TRY(fetcher_want(&stream->fetcher, &root->target, FETCH_GUESS));
+	return fetcher_run(&stream->fetcher);
+}
+
+void stream_init(struct stream *stream, struct snapshot *snapshot, struct graph *graph)
+{
+	*stream = (struct stream){ { relist, take, add, fetch, seal, seal_roots },
+				   snapshot,
+				   graph,
+				   xcalloc(graph->threads, sizeof(struct encoder)),
+				   .lock = PTHREAD_MUTEX_INITIALIZER,
+				   .fetcher = { &snapshot->heap, &graph->arena, is_missing,
+						stream } };
+}
+
+void stream_free(struct stream *stream)
+{
+	free(stream->encoders);
+	fetcher_free(&stream->fetcher);
+}
+
+static int against_region(const void *key, const void *element)
+{
+	const struct capture_region *region = element;
+	vaddr_t address = *(const vaddr_t *)key;
+
+	return address < region->start ? -1 : address >= region->end;
+}
+
+struct capture_region *capture_region_at(const struct capture *capture, vaddr_t address)
+{
+	return bsearch(&address, capture->regions.items, capture->regions.len,
+		       sizeof(*capture->regions.items), against_region);
+}
+
+static void move_block(struct stream *stream, const struct chunk *chunk, uint32_t generation)
+{
+	struct kept_block *kept = kept_of(chunk);
+	struct graph *graph = stream->graph;
+
+	if (kept->changed_in != stream->listings)
+		kept->block.later.len = 0;
+	kept->block.generation = generation;
+	vec_push(&graph->blocks, kept->block);
+	kept->block = (struct block){ 0 };
+	vec_for_each(edge, &kept->extras)
+		vec_push(&graph->extras, *edge);
+	if (chunk->array.class && chunk->array.address != chunk->from.at)
+		vec_push(&graph->extras, (struct extra_edge){ chunk->array.address, chunk->from.at,
+							      UNNAMED_FIELD });
+}
+
+int stream_to_graph(struct stream *stream, const struct capture *capture)
+{
+	static const uint8_t kinds[] = { [ROOT_THREAD] = GRAPH_THREAD,
+					 [ROOT_FRAME] = GRAPH_LOCAL,
+					 [ROOT_JNI] = GRAPH_JNI,
+					 [ROOT_VM] = GRAPH_VM };
+	struct snapshot *snapshot = stream->snapshot;
+	struct graph *graph = stream->graph;
+
+	classes_describe(&snapshot->heap.layouts, graph);
+	vec_for_each(chunk, &snapshot->chunks)
+		move_block(stream, *chunk,
+			   capture_region_at(capture, (*chunk)->from.at)->generation);
+	vec_for_each(root, &snapshot->roots.roots)
+		vec_push(&graph->roots,
+			 (struct graph_root){ root->target, root->thread - 1, kinds[root->kind] });
+	graph->thread_names = snapshot->thread_names;
+	snapshot->thread_names = (text_list){ 0 };
+	return fetched_blocks_add(&stream->fetcher, graph);
+}

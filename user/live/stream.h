@@ -1,0 +1,27 @@
+/* The sink through which a snapshot becomes the blocks of a graph. */
+#pragma once
+
+#include "live/encode.h"
+#include "live/fetch.h"
+
+struct stream {
+	struct snapshot_sink sink;
+	struct snapshot *snapshot;
+	struct graph *graph;
+	struct encoder *encoders; /* one for each thread */
+	const struct heap_listing *listing;
+	uint32_t listings, settled_in; /* the second: when the chunks were last listed */
+	pthread_mutex_t lock; /* of the fetcher */
+	struct fetcher fetcher;
+	size_t next_class; /* whose mirror is to be sealed */
+};
+
+/* For a snapshot that is yet to be taken, and that must be freed before the graph. */
+void stream_init(struct stream *stream, struct snapshot *snapshot, struct graph *graph);
+void stream_free(struct stream *stream);
+
+/* Moves all of a whole snapshot into the graph. `capture` is its census. */
+int stream_to_graph(struct stream *stream, const struct capture *capture) must_check;
+
+/* The region of the capture that holds an address, or NULL. */
+struct capture_region *capture_region_at(const struct capture *capture, vaddr_t address);

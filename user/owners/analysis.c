@@ -1,0 +1,77 @@
+#include "owners/analysis.h"
+
+#include "graph/link.h"
+#include "owners/findings.h"
+#include "owners/holders.h"
+#include "owners/levels.h"
+#include "owners/prune.h"
+
+static void sum_classes(struct analysis *analysis)
+{
+	const struct graph *graph = analysis->nodes.graph;
+
+	for (size_t i = 0; i < GENERATIONS; i++)
+		analysis->totals[i] = xcalloc(graph->classes.len, sizeof(struct amount));
+	walk_for_each_tallies(tallies, &analysis->walk) {
+		vec_for_each(tally, &tallies->all) {
+			uint32_t class = graph->classes.items[(*tally)->class].counted_as;
+
+			for (size_t i = 0; i < GENERATIONS; i++) {
+				analysis->totals[i][class].instances +=
+					(*tally)->amounts[i].instances;
+				analysis->totals[i][class].bytes += (*tally)->amounts[i].bytes;
+			}
+		}
+	}
+}
+
+int analysis_run(struct graph *graph, struct analysis *analysis)
+{
+	TRY(graph_link(graph));
+	steps_init(&analysis->steps, graph);
+	TRY(nodes_find(graph, &analysis->nodes));
+	places_init(&analysis->places, &analysis->nodes, &analysis->steps);
+	TRY(walk_run(&analysis->places, &analysis->walk));
+	sum_classes(analysis);
+	return sites_sum(&analysis->walk, &analysis->sites);
+}
+
+/* What the reached Cleaners are yet to free, beyond the reached buffers. */
+static void count_unreached_buffers(const struct nodes *nodes, struct capture_memory *memory)
+{
+	uint64_t owned[NR_BUFFER_KINDS] = { 0 }, listed[NR_BUFFER_KINDS] = { 0 };
+
+	vec_for_each(buffer, &nodes->graph->buffers)
+		if (nodes_of_object(nodes, buffer->object) != NO_NODE)
+			(buffer->is_cleaner ? listed : owned)[buffer->kind] += buffer->bytes;
+	for (size_t i = 0; i < NR_BUFFER_KINDS && !nodes->graph->has_unknown_buffers; i++)
+		memory->unreached_buffers[i] = listed[i] - MIN(owned[i], listed[i]);
+}
+
+void analysis_write(struct analysis *analysis, const uint32_t *class_indexes,
+		    struct capture *capture)
+{
+	const struct places *places = &analysis->places;
+
+	levels_set(&analysis->sites);
+	holders_find(&analysis->sites);
+	findings_list(&analysis->sites, &capture->owners);
+	prune_trees(&analysis->sites, class_indexes, capture);
+	loaders_list_dead(&places->loaders, &places->paths, &capture->dead_loaders);
+	count_unreached_buffers(&analysis->nodes, &capture->memory);
+	if (places->paths.is_crowded || places->sites.is_crowded)
+		capture_note(capture, NOTE_PATHS_MERGED,
+			     "There were more paths than lull keeps apart; the smallest end in "
+			     "\"...\".");
+}
+
+void analysis_free(struct analysis *analysis)
+{
+	for (size_t i = 0; i < GENERATIONS; i++)
+		free(analysis->totals[i]);
+	sites_free(&analysis->sites);
+	walk_free(&analysis->walk);
+	places_free(&analysis->places);
+	nodes_free(&analysis->nodes);
+	steps_free(&analysis->steps);
+}

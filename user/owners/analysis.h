@@ -1,0 +1,31 @@
+/* From a graph to what a capture says of it: what is reached, by which paths, and who owns it. */
+#pragma once
+
+#include "model/capture.h"
+#include "owners/sites.h"
+
+/* All zeroes is an empty one. */
+struct analysis {
+	struct steps steps;
+	struct nodes nodes;
+	struct places places;
+	struct walk walk;
+	struct sites sites;
+	/* What is reached, by generation and by the index of the class that it is counted as. */
+	struct amount *totals[GENERATIONS];
+};
+
+/*
+ * Takes a graph that is filled but not linked. -ENOSPC: its arena has no room. -E2BIG: it has more
+ * shared objects or references to them than can be numbered.
+ */
+int analysis_run(struct graph *graph, struct analysis *analysis) must_check;
+
+/*
+ * Adds the trees, the owners and the dead loaders to a capture that has its classes.
+ * `class_indexes` gives each class of the graph that has objects its place among those.
+ */
+void analysis_write(struct analysis *analysis, const uint32_t *class_indexes,
+		    struct capture *capture);
+
+void analysis_free(struct analysis *analysis);

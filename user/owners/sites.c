@@ -1,0 +1,158 @@
+#include "owners/sites.h"
+
+/* Sites with less of the heap get no entries. They can be no owners. */
+#define LEAST_SHARE 20000
+
+/* Objects of one class in one site: its own, or the elements of its collections. */
+struct share {
+	uint32_t site, kind, class;
+	struct amount amount;
+};
+
+typedef VEC(struct share) share_list;
+
+static void add_tally(const struct sites *sites, const struct tally *tally)
+{
+	const struct branch *paths = sites->walk->places->paths.branches.items;
+	struct site *site = &sites->all[tally->place.site];
+	const struct openings *more = &tally->openings;
+	struct openings *sum = &site->openings;
+
+	site->bytes += tally_amount(tally).bytes;
+	site->direct_bytes += tally->buffer_bytes[BUFFER_DIRECT];
+	if (more->count &&
+	    (!sum->count ||
+	     (COMPARE(more->largest_bytes, sum->largest_bytes)	     ?:
+		      COMPARE(sum->largest_node, more->largest_node) ?:
+		      COMPARE(paths[tally->place.path].hash, paths[site->path].hash)) > 0)) {
+		sum->largest_bytes = more->largest_bytes;
+		sum->largest_node = more->largest_node;
+		site->path = tally->place.path;
+		site->class = tally->class;
+	}
+	sum->count += more->count;
+	sum->repeats += more->repeats;
+}
+
+static int by_site(const void *left, const void *right, void *graph)
+{
+	const struct graph_class *classes = ((const struct graph *)graph)->classes.items;
+	const struct share *a = left, *b = right;
+
+	return COMPARE(a->site, b->site)	 ?:
+		       COMPARE(a->kind, b->kind) ?:
+		       strcmp(classes[a->class].name, classes[b->class].name);
+}
+
+static void list_shares(const struct sites *sites, share_list *shares)
+{
+	struct graph *graph = sites->walk->places->nodes->graph;
+	uint64_t least = sites->all[0].weight / LEAST_SHARE;
+	size_t kept = 0;
+
+	walk_for_each_tallies(tallies, sites->walk) {
+		vec_for_each(tally, &tallies->all)
+			if (sites->all[(*tally)->place.site].weight > least &&
+			    tally_amount(*tally).bytes)
+				vec_push(shares,
+					 (struct share){
+						 (*tally)->place.site, ELEMENT_NONE,
+						 graph->classes.items[(*tally)->class].counted_as,
+						 tally_amount(*tally) });
+		vec_for_each(elements, &tallies->elements)
+			if (sites->all[(*elements)->site].weight > least)
+				vec_push(shares, (struct share){ (*elements)->site,
+								 (*elements)->kind,
+								 (*elements)->class,
+								 { (*elements)->count } });
+	}
+	if (shares->len)
+		qsort_r(shares->items, shares->len, sizeof(*shares->items), by_site, graph);
+	vec_for_each(share, shares) {
+		struct share *last = kept ? &shares->items[kept - 1] : NULL;
+
+		if (last && !by_site(last, share, graph)) {
+			last->amount.instances += share->amount.instances;
+			last->amount.bytes += share->amount.bytes;
+		} else {
+			shares->items[kept++] = *share;
+		}
+	}
+	shares->len = kept;
+}
+
+/* A set is a map whose values are all one placeholder. */
+static bool is_placeholder(const struct steps *steps, uint32_t class)
+{
+	return !strcmp(steps->classes[class].name, "java.lang.Object") ||
+	       !strcmp(steps->classes[class].name, "java.lang.Boolean");
+}
+
+/* An object that is no internal is a better answer than a larger one that is. */
+static uint64_t rank_of(const struct steps *steps, const struct share *share)
+{
+	return share->kind ?
+		       share->amount.instances :
+		       share->amount.bytes +
+			       ((uint64_t)(steps->classes[share->class].role <= ROLE_VALUE) << 62);
+}
+
+static void find_entries(const struct steps *steps, struct site *site, const struct share *share,
+			 const struct share *end)
+{
+	const struct share *best[NR_ELEMENT_KINDS] = { 0 };
+	uint64_t counts[NR_ELEMENT_KINDS] = { 0 };
+	enum element_kind kind;
+
+	for (; share < end; share++) {
+		counts[share->kind] += share->amount.instances;
+		if (!best[share->kind] || rank_of(steps, share) > rank_of(steps, best[share->kind]))
+			best[share->kind] = share;
+	}
+	kind = counts[ELEMENT_OF_ARRAY] > counts[ELEMENT_VALUE] ? ELEMENT_OF_ARRAY : ELEMENT_VALUE;
+	if (best[ELEMENT_KEY] && (2 * counts[kind] < counts[ELEMENT_KEY] || !best[kind] ||
+				  is_placeholder(steps, best[kind]->class)))
+		kind = ELEMENT_KEY;
+	site->has_collection = counts[kind];
+	if (!site->has_collection)
+		kind = ELEMENT_NONE;
+	if (!best[kind] ||
+	    (!site->has_collection && steps->classes[site->class].role == ROLE_COLLECTION))
+		return;
+	site->entries = site->has_collection ? counts[kind] : best[kind]->amount.instances;
+	site->entry_class = best[kind]->class;
+}
+
+int sites_sum(const struct walk *walk, struct sites *sites)
+{
+	const struct tree *tree = &walk->places->sites;
+	autovec share_list shares = { 0 };
+
+	*sites = (struct sites){ walk, tree, .count = tree->branches.len };
+	arena_new(&walk->places->nodes->graph->arena, sites->all, sites->count);
+	walk_for_each_tallies(tallies, walk)
+		vec_for_each(tally, &tallies->all)
+			add_tally(sites, *tally);
+	for (uint32_t i = sites->count; i--;) {
+		struct site *site = &sites->all[i];
+
+		site->entry_class = NO_INDEX;
+		site->weight += site->bytes + site->direct_bytes;
+		if (i)
+			sites->all[site_parent(sites, i)].weight += site->weight;
+	}
+	list_shares(sites, &shares);
+	for (size_t first = 0, end = 1; first < shares.len; first = end++) {
+		while (end < shares.len && shares.items[end].site == shares.items[first].site)
+			end++;
+		find_entries(tree->steps, &sites->all[shares.items[first].site],
+			     shares.items + first, shares.items + end);
+	}
+	return 0;
+}
+
+void sites_free(struct sites *sites)
+{
+	if (sites->walk)
+		arena_free(&sites->walk->places->nodes->graph->arena, sites->all);
+}

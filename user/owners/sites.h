@@ -1,0 +1,52 @@
+/* The figures of each site: the branches of the retained tree, with all threads' tallies summed. */
+#pragma once
+
+#include "owners/walk.h"
+
+#define MAX_HOLDERS 3
+
+struct site {
+	/* Its own. A weight is bytes in the heap and of direct buffers. */
+	uint64_t bytes, direct_bytes;
+	uint64_t weight; /* with all below it */
+	struct openings openings;
+	uint32_t path; /* a branch of the other tree: to its largest instance */
+	uint32_t class; /* of that instance */
+	uint32_t entry_class; /* or NO_INDEX */
+	uint64_t entries;
+	bool has_collection; /* the entries are the elements of one */
+
+	/* See owners/levels.h. */
+	uint32_t level; /* the site that is named for its bytes: itself, or one above it */
+	uint32_t holders[MAX_HOLDERS]; /* of a shared site: other sites, and then zeroes */
+	bool has_other_holders;
+
+	uint32_t owner; /* see capture_path */
+};
+
+struct sites {
+	const struct walk *walk;
+	const struct tree *tree;
+	struct site *all;
+	uint32_t count;
+};
+
+int sites_sum(const struct walk *walk, struct sites *sites) must_check;
+void sites_free(struct sites *sites);
+
+static inline uint32_t site_parent(const struct sites *sites, uint32_t site)
+{
+	return sites->tree->branches.items[site].parent;
+}
+
+static inline const struct step *site_step(const struct sites *sites, uint32_t site)
+{
+	return tree_step(sites->tree, site);
+}
+
+static inline bool site_is_shared(const struct sites *sites, uint32_t site)
+{
+	enum step_kind kind = site_step(sites, site)->kind;
+
+	return kind == STEP_SHARED || kind == STEP_SHARED_CLASS || kind == STEP_DEAD_LOADER;
+}

@@ -1,0 +1,409 @@
+/*
+ * A node is walked with the objects below it that are no nodes. It gets its place from the last
+ * edge of its cheapest path. Its dominator lies on that path, and so has a place by then.
+ */
+#include "owners/walk.h"
+
+#include "graph/buffers.h"
+#include "owners/queue.h"
+
+#define SAMPLES 20000
+/* Nodes with so much below them go first, so that they have their frames if the trees get crowded.
+ */
+#define URGENT_SHARE 10000
+#define URGENT_BYTES (256 * KIB)
+#define OBJECTS_BETWEEN_CHECKS (1 << 16)
+
+enum { NODE_IS_URGENT = 1, NODE_IS_PLACED = 2 };
+
+struct frame {
+	const struct block *block;
+	struct tally *tally;
+	const struct graph_field *field; /* of the next slot */
+	struct tally_edge *edge; /* likewise */
+	uint64_t bytes_before;
+	uint32_t cost; /* from the node */
+	uint16_t at, end;
+	uint8_t step; /* 0 for an array */
+	bool opens_site;
+};
+
+struct walker {
+	struct walk *walk;
+	const struct nodes *nodes;
+	struct graph *graph;
+	struct node_queue *queue;
+	uint8_t *flags; /* by node; written by the thread that walks the one before it */
+	struct node_queue_end end;
+	struct tallies *tallies;
+	VEC(struct frame) stack;
+	struct map shared_sites;
+	uint32_t node;
+	uint64_t bytes; /* retained by the objects met so far, with direct buffers */
+	uint32_t until_check;
+};
+
+/* An edge from an object of a tally. */
+struct way {
+	struct tally *from;
+	struct tally_edge *edge;
+	uint32_t field;
+};
+
+/* Whether the edge leads out of the parts of a collection. */
+static bool leads_to_element(const struct walker *w, const struct way *way, uint32_t class)
+{
+	const struct steps *steps = w->walk->places->steps;
+	enum class_role role = steps->classes[class].role;
+
+	return !way->from->place.in_element && steps->fields[way->field].kind == STEP_INTERNAL &&
+	       (steps->fields[way->field].element_kind == ELEMENT_OF_ARRAY ||
+		steps->classes[way->from->class].role == ROLE_PART) &&
+	       role != ROLE_PART && role != ROLE_WRAPPER;
+}
+
+/* Makes the edge ready for an object of that class, but for its place. */
+static int meet_class(struct walker *w, const struct way *way, uint32_t class)
+{
+	enum element_kind kind = w->walk->places->steps->fields[way->field].element_kind;
+	struct tally_edge *edge = way->edge;
+
+	if (edge->last_class == class + 1)
+		return 0;
+	edge->last_class = class + 1;
+	edge->last = NULL;
+	edge->elements = NULL;
+	if (!kind || !leads_to_element(w, way, class))
+		return 0;
+	edge->elements = tallies_elements(w->tallies, way->from->place.site,
+					  w->graph->classes.items[class].counted_as, kind);
+	return edge->elements ? 0 : -ENOSPC;
+}
+
+static struct place place_beyond(struct walker *w, const struct way *way, uint32_t class)
+{
+	struct tally_edge *edge = way->edge;
+	enum site_change change;
+	struct place place;
+
+	if (!edge->has_place) {
+		edge->place = places_beyond(w->walk->places, way->from->place, way->from->class,
+					    way->field, &change);
+		edge->change = change;
+		edge->has_place = true;
+	}
+	place = edge->place;
+	place.in_element |= edge->change == SITE_SAME && leads_to_element(w, way, class);
+	return place;
+}
+
+/* The site comes from its dominator, and not from the edge. */
+static enum site_change place_shared(struct walker *w, uint32_t node, struct place *place)
+{
+	const struct node *shared = &w->nodes->all.items[node];
+	uint32_t dominator = w->nodes->dominators.of[node].dominator;
+	struct place above = w->walk->node_places[dominator];
+	enum site_change change;
+	uint64_t *known, key;
+
+	if (!places_is_shared(w->walk->places, node)) {
+		place->site = above.site;
+		place->in_element =
+			above.in_element ||
+			(w->walk->places->steps->classes[shared->class].role <= ROLE_VALUE &&
+			 w->graph->classes.items[shared->class].kind != CLASS_ARRAY);
+		return SITE_SAME;
+	}
+	key = ((uint64_t)(shared->class + 1) << BRANCH_BITS | above.site) * TIER_NEVER +
+	      shared->tier;
+	known = map_at(&w->shared_sites, key * TIER_NEVER + w->nodes->all.items[dominator].tier);
+	if (!*known) {
+		*known = places_shared_site(w->walk->places, above.site, node, &change);
+		*known = *known << 8 | change;
+	}
+	place->site = *known >> 8;
+	place->in_element = false;
+	return (uint8_t)*known;
+}
+
+static int note_opening(struct walker *w, struct place place, uint32_t node,
+			enum site_change change)
+{
+	const struct node *opened = &w->nodes->all.items[node];
+	struct tally *tally =
+		change == SITE_SAME ? NULL : tallies_find(w->tallies, place, opened->class);
+
+	if (!tally)
+		return change == SITE_SAME ? 0 : -ENOSPC;
+	if (change == SITE_OPENS)
+		openings_add(&tally->openings, node_weight(opened), node);
+	else
+		tally->openings.repeats++;
+	return 0;
+}
+
+static int place_node(struct walker *w, const struct way *way, uint32_t node, bool is_redirected)
+{
+	const struct node *found = &w->nodes->all.items[node];
+	struct place place = place_beyond(w, way, found->class), before;
+	bool has_one_way = w->nodes->dominators.of[node].has_one_way;
+	enum site_change change = has_one_way ? way->edge->change : place_shared(w, node, &place);
+
+	w->bytes += has_one_way ? node_weight(found) : 0;
+	before = place;
+	if (places_set_apart(w->walk->places, node, way->field, is_redirected, &place)) {
+		TRY(has_one_way ? note_opening(w, before, node, change) : 0);
+		change = SITE_OPENS;
+	}
+	TRY(note_opening(w, place, node, change));
+	w->walk->node_places[node] = place;
+	w->flags[node] |= NODE_IS_PLACED;
+	return node_queue_add(w->queue, &w->end, node, w->flags[node] & NODE_IS_URGENT);
+}
+
+/* `cost` is that of the path from the node in hand, up to the edge. */
+static int meet_node(struct walker *w, const struct way *way, object_ref target, uint32_t cost,
+		     bool is_direct)
+{
+	const struct graph_field *field = &w->graph->fields.items[way->field];
+	const object_ref named = target;
+	const uint32_t *entry = nodes_entry(w->nodes, &target, is_direct);
+	const struct node_place *last;
+	uint32_t node;
+
+	if (field->tier == TIER_NEVER)
+		return 0;
+	if (w->walk->places->steps->fields[way->field].element_kind) {
+		TRY(meet_class(w, way, graph_shape(w->graph, named)->class));
+		if (way->edge->elements && graph_shape(w->graph, named)->words)
+			way->edge->elements->count++;
+	}
+	if (!entry)
+		return 0;
+	node = *entry - 1;
+	if (w->nodes->all.items[node].tier < MAX(field->tier, w->nodes->all.items[w->node].tier))
+		return 0;
+	if (w->walk->samples[node])
+		map_at(&w->tallies->holdings,
+		       (uint64_t)node << 32 |
+			       (way->edge->has_place ?
+					way->edge->place.site :
+					places_site_beyond(w->walk->places, way->from->place.site,
+							   way->field)));
+	cost += field->cost + (target == named ? 0 : w->graph->fields.items[CLASS_FIELD].cost);
+	last = &w->nodes->dominators.of[node];
+	if (last->previous != w->node || last->cost != cost || w->flags[node] & NODE_IS_PLACED)
+		return 0;
+	return place_node(w, way, node, target != named);
+}
+
+/* For an edge that has no slot, and so no entry in its tally. */
+static int meet_node_by(struct walker *w, struct tally *from, uint32_t field, object_ref target,
+			uint32_t cost, bool is_direct)
+{
+	return meet_node(w, &(struct way){ from, &(struct tally_edge){ 0 }, field }, target, cost,
+			 is_direct);
+}
+
+/* Counts an object. Returns 1 if it has slots to follow, and then has filled a frame for it. */
+hot int enter(struct walker *w, const struct block *block, uint32_t object, struct tally *tally,
+	      uint32_t cost, bool opens_site, struct frame *frame)
+{
+	const struct graph_class *class = &w->graph->classes.items[tally->class];
+	uint64_t bytes = 8ULL * block_shape(block, object)->words, bytes_before = w->bytes;
+	uint32_t at = block->first_slot[object], end = block->first_slot[object + 1];
+
+	tally->amounts[block->generation].instances += bytes != 0;
+	tally->amounts[block->generation].bytes += bytes;
+	w->bytes += bytes;
+	if (unlikely(class->keeper != NO_OBJECT))
+		TRY(meet_node_by(w, tally, CLASS_FIELD, class->keeper, cost, true));
+	while (end > at && block->slots[end - 1] == NULL_SLOT)
+		end--;
+	if (at == end) {
+		if (opens_site)
+			openings_add(&tally->openings, w->bytes - bytes_before, w->node);
+		return 0;
+	}
+	*frame = (struct frame){
+		block,	      tally,	    &w->graph->fields.items[class->first_field],
+		tally->edges, bytes_before, cost,
+		at,	      end,	    class->kind != CLASS_ARRAY,
+		opens_site
+	};
+	return 1;
+}
+
+cold int find_tally(struct walker *w, const struct way *way, uint32_t class)
+{
+	TRY(meet_class(w, way, class));
+	way->edge->last = tallies_find(w->tallies, place_beyond(w, way, class), class);
+	return way->edge->last ? 0 : -ENOSPC;
+}
+
+hot int follow_slot(struct walker *w, struct frame *top)
+{
+	const struct graph_field *field = top->field;
+	const struct block *block = top->block;
+	struct tally_edge *edge = top->edge;
+	uint32_t object = block->slots[top->at++];
+	const struct shape *shape;
+	bool replaces;
+	int ret;
+
+	top->field += top->step;
+	top->edge += top->step;
+	if (object >= block->count) {
+		object_ref far =
+			object == NULL_SLOT ? NO_OBJECT : block->far[object - block->count];
+
+		if (far == NO_OBJECT)
+			return 0;
+		block = graph_block(w->graph, far);
+		object = object_index(far);
+	}
+	if (block_has_node(block, object))
+		return meet_node(
+			w, &(struct way){ top->tally, edge, field - w->graph->fields.items },
+			object_ref_of(block - w->graph->blocks.items, object), top->cost, false);
+	shape = block_shape(block, object);
+	if (unlikely(edge->last_class != shape->class + 1 || !edge->last))
+		TRY(find_tally(w, &(struct way){ top->tally, edge, field - w->graph->fields.items },
+			       shape->class));
+	if (edge->elements)
+		edge->elements->count += shape->words != 0;
+	edge->last->openings.repeats += edge->change == SITE_REPEATS;
+	/* A frame with nothing left to do gives its place to its last child. */
+	replaces = top->at == top->end && !top->opens_site;
+	ret = enter(w, block, object, edge->last, top->cost + field->cost,
+		    edge->change == SITE_OPENS, top + !replaces);
+	w->stack.len += ret > 0 && !replaces;
+	return ret;
+}
+
+static int walk_slots(struct walker *w)
+{
+	while (w->stack.len) {
+		struct frame *top;
+
+		TRY(arena_reserve(&w->graph->arena, &w->stack));
+		if (unlikely(!w->until_check--)) {
+			w->until_check = OBJECTS_BETWEEN_CHECKS;
+			TRY(graph_should_stop(w->graph));
+		}
+		top = vec_last(&w->stack);
+		if (top->at < top->end) {
+			TRY(follow_slot(w, top));
+			continue;
+		}
+		if (top->opens_site)
+			openings_add(&top->tally->openings, w->bytes - top->bytes_before, w->node);
+		w->stack.len--;
+	}
+	return 0;
+}
+
+static int walk_node(struct walker *w)
+{
+	const struct node *node = &w->nodes->all.items[w->node];
+	struct tally *tally = tallies_find(w->tallies, w->walk->node_places[w->node], node->class);
+	const struct buffer *buffer = buffers_find(w->graph, node->object);
+	const extra_edges *extras = &w->graph->extras;
+	int ret;
+
+	if (!tally)
+		return -ENOSPC;
+	if (buffer)
+		tally->buffer_bytes[buffer->kind] += buffer->bytes;
+	TRY(arena_reserve(&w->graph->arena, &w->stack));
+	ret = enter(w, graph_block(w->graph, node->object), object_index(node->object), tally, 0,
+		    false, w->stack.items);
+	TRY(ret);
+	w->stack.len = ret;
+	TRY(walk_slots(w));
+	for (size_t i = node->first_extra; i < extras->len && extras->items[i].from == node->object;
+	     i++)
+		TRY(meet_node_by(w, tally, extras->items[i].field, extras->items[i].to, 0,
+				 extras->items[i].is_direct));
+	return 0;
+}
+
+static int work(void *context, unsigned thread)
+{
+	struct walker w = *(struct walker *)context;
+	int ret;
+
+	w.tallies = &w.walk->tallies[thread];
+	while ((ret = node_queue_take(w.queue, &w.end, &w.node)) > 0 && (ret = walk_node(&w)) == 0)
+		continue;
+	if (ret < 0)
+		node_queue_fail(w.queue, ret);
+	arena_free(&w.graph->arena, w.stack.items);
+	arena_free(&w.graph->arena, w.end.own.items);
+	map_free(&w.shared_sites);
+	return ret;
+}
+
+/* Takes the shared nodes at equal distances in their bytes. */
+static void draw_sample(const struct places *places, uint16_t *samples)
+{
+	const struct nodes *nodes = places->nodes;
+	uint64_t share = nodes_total_weight(nodes) / SAMPLES + 1, bytes = 0;
+
+	for (uint32_t node = 1; node < nodes->all.len; node++) {
+		if (!places_is_shared(places, node))
+			continue;
+		bytes += node_weight(&nodes->all.items[node]);
+		samples[node] = bytes / share;
+		bytes %= share;
+	}
+}
+
+static void mark_urgent(const struct nodes *nodes, uint8_t *flags)
+{
+	uint64_t least = MIN(nodes_total_weight(nodes) / URGENT_SHARE, URGENT_BYTES);
+
+	for (uint32_t node = 1; node < nodes->all.len; node++)
+		for (uint32_t at = node;
+		     at && !flags[at] && node_weight(&nodes->all.items[node]) > least;
+		     at = nodes->dominators.of[at].previous)
+			flags[at] = NODE_IS_URGENT;
+}
+
+int walk_run(struct places *places, struct walk *walk)
+{
+	struct graph *graph = places->nodes->graph;
+	size_t count = places->nodes->all.len;
+	struct node_queue queue = { &graph->arena, PTHREAD_MUTEX_INITIALIZER,
+				    PTHREAD_COND_INITIALIZER };
+	struct walker first = { walk, places->nodes, graph, &queue };
+	int ret;
+
+	*walk = (struct walk){ places, xcalloc(graph->threads, sizeof(*walk->tallies)) };
+	for (unsigned i = 0; i < graph->threads; i++)
+		walk->tallies[i].graph = graph;
+	arena_new(&graph->arena, walk->node_places, count);
+	arena_new(&graph->arena, walk->samples, count);
+	arena_new(&graph->arena, first.flags, count);
+	draw_sample(places, walk->samples);
+	mark_urgent(places->nodes, first.flags);
+	first.flags[ROOT_NODE] = NODE_IS_PLACED;
+	ret = node_queue_add(&queue, NULL, ROOT_NODE, true) ?:
+							      graph_run_threads(graph, work, &first);
+	arena_free(&graph->arena, first.flags);
+	arena_free(&graph->arena, queue.shared.items);
+	return ret;
+}
+
+void walk_free(struct walk *walk)
+{
+	struct graph *graph = walk->places ? walk->places->nodes->graph : NULL;
+
+	if (!graph)
+		return;
+	for (unsigned i = 0; i < graph->threads; i++)
+		tallies_free(&walk->tallies[i]);
+	free(walk->tallies);
+	arena_free(&graph->arena, walk->node_places);
+	arena_free(&graph->arena, walk->samples);
+}

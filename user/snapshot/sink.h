@@ -1,0 +1,36 @@
+/* Takes a snapshot's chunks in place of the spool, for a consumer that needs only references. */
+#pragma once
+
+#include "gc/gc.h"
+#include "snapshot/chunk.h"
+
+struct copier;
+struct root_list;
+
+/* Those with a `thread` are called from several at once, each with a number of its own. */
+struct snapshot_sink {
+	/* A new listing begins. What was added to chunks or fetched in the last one is void. */
+	void (*relist)(struct snapshot_sink *sink, const struct heap_listing *listing);
+
+	/* Sets chunk->kept from the copy in hand. -ENOSPC ends the copying, but not the census. */
+	int (*take)(struct snapshot_sink *sink, unsigned thread, const struct copier *copier,
+		    struct chunk *chunk);
+
+	/* The copy in hand is a later one of `chunk`. Returns 1 if it has references that are new.
+	 */
+	int (*add)(struct snapshot_sink *sink, unsigned thread, const struct copier *copier,
+		   struct chunk *chunk);
+
+	/*
+	 * Reads the objects that are referred to but lie in no chunk, since they are newer than the
+	 * listing. Returns 1 if one that it had read before has new references.
+	 */
+	int (*fetch)(struct snapshot_sink *sink, const struct root_list *roots);
+
+	/*
+	 * For when collections come too fast. Each makes a copy of its own of the short-lived
+	 * objects that a chunk, or the roots and classes, lead to. They may move afterwards.
+	 */
+	int (*seal)(struct snapshot_sink *sink, struct chunk *chunk);
+	int (*seal_roots)(struct snapshot_sink *sink, struct root_list *roots);
+};
