@@ -46,6 +46,8 @@ static const struct {
 	{ "java.lang.ThreadLocal$ThreadLocalMap", ROLE_WRAPPER },
 	{ "java.util.concurrent.atomic.AtomicReference", ROLE_WRAPPER },
 	{ "java.util.Optional", ROLE_WRAPPER },
+	{ "com.google.common.base.Suppliers$", ROLE_WRAPPER },
+	{ "com.google.common.base.Present", ROLE_WRAPPER },
 	{ "java.util.KeyValueHolder", ROLE_PART },
 	{ "java.lang.ref.Reference$", ROLE_JDK },
 	{ "java.lang.ref.ReferenceQueue", ROLE_COLLECTION },
@@ -136,12 +138,12 @@ enum class_role library_class_role(const char *class_name)
 {
 	size_t length = strcspn(class_name, "[");
 
-	if (!starts_with_any(class_name, jdk_packages))
-		return holds_any(class_name, collection_packages) ? role_of_internal(class_name) :
-								    ROLE_APPLICATION;
 	for (size_t i = 0; i < ARRAY_SIZE(known_classes); i++)
 		if (text_starts_with(class_name, known_classes[i].prefix))
 			return known_classes[i].role;
+	if (!starts_with_any(class_name, jdk_packages))
+		return holds_any(class_name, collection_packages) ? role_of_internal(class_name) :
+								    ROLE_APPLICATION;
 	for (const char *const *value = values; *value; value++)
 		if (strlen(*value) == length && text_starts_with(class_name, *value))
 			return ROLE_VALUE;
@@ -149,6 +151,12 @@ enum class_role library_class_role(const char *class_name)
 	    ends_as_collection(class_simple_name(class_name)))
 		return role_of_internal(class_name);
 	return ROLE_JDK;
+}
+
+bool library_has_keys_beside_values(const char *class_name)
+{
+	return !strcmp(class_name, "java.util.IdentityHashMap") ||
+	       !strcmp(class_name, "java.util.ImmutableCollections$MapN");
 }
 
 unsigned library_field_traits(const char *class_name, enum class_role role, const char *field)

@@ -48,6 +48,18 @@ static void count_unreached_buffers(const struct nodes *nodes, struct capture_me
 		memory->unreached_buffers[i] = listed[i] - MIN(owned[i], listed[i]);
 }
 
+/* The loaders of one site are listed together, so it does not matter which of them gets it. */
+static void share_out_to_dead_loaders(struct analysis *analysis)
+{
+	vec_for_each(loader, &analysis->places.loaders.all) {
+		struct site *site =
+			&analysis->sites.all[analysis->walk.node_places[loader->node].site];
+
+		loader->shared_bytes = site->shared_bytes;
+		site->shared_bytes = 0;
+	}
+}
+
 void analysis_write(struct analysis *analysis, const uint32_t *class_indexes,
 		    struct capture *capture)
 {
@@ -57,6 +69,7 @@ void analysis_write(struct analysis *analysis, const uint32_t *class_indexes,
 	holders_find(&analysis->sites);
 	findings_list(&analysis->sites, &capture->owners);
 	prune_trees(&analysis->sites, class_indexes, capture);
+	share_out_to_dead_loaders(analysis);
 	loaders_list_dead(&places->loaders, &places->paths, &capture->dead_loaders);
 	count_unreached_buffers(&analysis->nodes, &capture->memory);
 	if (places->paths.is_crowded || places->sites.is_crowded)

@@ -78,6 +78,19 @@ static struct candidate *candidate_of(const struct sites *sites, candidate_list 
 	return candidate;
 }
 
+/* A dead loader is mostly held in several ways at once. The well-known ones say what to change. */
+static bool drop_lesser_holders(const struct sites *sites, uint32_t site,
+				candidate_list *candidates)
+{
+	size_t kept = 0, before = candidates->len;
+
+	for (size_t i = 0; site_step(sites, site)->kind == STEP_DEAD_LOADER && i < before; i++)
+		if (site_step(sites, candidates->items[i].site)->explains)
+			candidates->items[kept++] = candidates->items[i];
+	candidates->len = kept ?: before;
+	return candidates->len < before;
+}
+
 /* The holdings are all those of one site. */
 static struct choice choose(const struct sites *sites, const struct holding *first,
 			    const struct holding *end)
@@ -104,6 +117,7 @@ static struct choice choose(const struct sites *sites, const struct holding *fir
 			candidate->last_node = holding->node;
 		}
 	}
+	choice.has_others = drop_lesser_holders(sites, first->site, &candidates);
 	vec_for_each(candidate, &candidates) {
 		if (2 * candidate->cover >= total &&
 		    is_below(sites, first->site, candidate->site) &&
@@ -114,7 +128,7 @@ static struct choice choose(const struct sites *sites, const struct holding *fir
 		else if (count++ < MAX_HOLDERS)
 			choice.holders[count - 1] = candidate->site;
 	}
-	choice.has_others = 2 * others >= total;
+	choice.has_others |= 2 * others >= total;
 	if (count > MAX_HOLDERS || choice.level != first->site)
 		memset(choice.holders, 0, sizeof(choice.holders));
 	return choice;
@@ -128,17 +142,34 @@ static uint32_t shared_site_of(const struct sites *sites, uint32_t node)
 	return site_step(sites, site)->kind == STEP_SOFT ? site_parent(sites, site) : site;
 }
 
+/* What a dead loader shares with the object that keeps it goes when that does. */
+static void credit_dead_loader(struct sites *sites, struct map *credited, struct holding holding)
+{
+	uint32_t loader = holding.holder, keeper = site_parent(sites, holding.site);
+
+	while (loader && site_step(sites, loader)->kind != STEP_DEAD_LOADER)
+		loader = site_parent(sites, loader);
+	if (loader && keeper && loader != holding.site && site_parent(sites, loader) == keeper &&
+	    !(*map_at(credited, holding.node))++)
+		sites->all[loader].shared_bytes += walk_sampled_bytes(sites->walk, holding.node);
+}
+
 void holders_find(struct sites *sites)
 {
 	autovec VEC(struct holding) all = { 0 };
+	automap struct map credited = { 0 };
 
 	walk_for_each_tallies(tallies, sites->walk) {
 		for (size_t i = 0; i < tallies->holdings.cap; i++) {
 			uint64_t key = tallies->holdings.entries[i].key;
 			uint32_t site = shared_site_of(sites, key >> 32);
+			struct holding holding = { site, key >> 32, (uint32_t)key };
 
-			if (key && site_is_shared(sites, site) && sites->all[site].level == site)
-				vec_push(&all, (struct holding){ site, key >> 32, (uint32_t)key });
+			if (!key || !site_is_shared(sites, site))
+				continue;
+			credit_dead_loader(sites, &credited, holding);
+			if (sites->all[site].level == site)
+				vec_push(&all, holding);
 		}
 	}
 	vec_sort(&all, in_order);

@@ -165,7 +165,8 @@ void loaders_list_dead(const struct loaders *loaders, const struct tree *paths,
 		}
 		line = &list->items[*after - 1];
 		line->count++;
-		line->retained_bytes += loaders->nodes->all.items[loader->node].bytes;
+		line->retained_bytes +=
+			loaders->nodes->all.items[loader->node].bytes + loader->shared_bytes;
 		line->copies = MAX(MAX(line->copies, loader->copies), line->count);
 	}
 	vec_sort(list, most_bytes_first);

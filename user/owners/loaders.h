@@ -9,6 +9,7 @@ struct loader_facts {
 	uint32_t classes, repeated; /* that it defines; and that another of its class defines too */
 	uint32_t copies; /* the most loaders of its class that define one of those */
 	uint32_t dead_path; /* the branch that keeps it, if it is dead; else 0 */
+	uint64_t shared_bytes; /* that go with it, although it does not dominate them */
 };
 
 struct loaders {

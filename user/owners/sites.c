@@ -121,6 +121,9 @@ static void find_entries(const struct steps *steps, struct site *site, const str
 		return;
 	site->entries = site->has_collection ? counts[kind] : best[kind]->amount.instances;
 	site->entry_class = best[kind]->class;
+	if (kind == ELEMENT_OF_ARRAY && steps->classes[site->class].role == ROLE_COLLECTION &&
+	    library_has_keys_beside_values(steps->classes[site->class].name))
+		site->entries = howmany(site->entries, 2);
 }
 
 int sites_sum(const struct walk *walk, struct sites *sites)

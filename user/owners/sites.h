@@ -20,6 +20,7 @@ struct site {
 	uint32_t level; /* the site that is named for its bytes: itself, or one above it */
 	uint32_t holders[MAX_HOLDERS]; /* of a shared site: other sites, and then zeroes */
 	bool has_other_holders;
+	uint64_t shared_bytes; /* of dead loaders: what only they and their keepers hold */
 
 	uint32_t owner; /* see capture_path */
 };

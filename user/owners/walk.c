@@ -344,11 +344,21 @@ static int work(void *context, unsigned thread)
 	return ret;
 }
 
+static uint64_t sample_share(const struct nodes *nodes)
+{
+	return nodes_total_weight(nodes) / SAMPLES + 1;
+}
+
+uint64_t walk_sampled_bytes(const struct walk *walk, uint32_t node)
+{
+	return MAX(walk->places->nodes->all.items[node].bytes, sample_share(walk->places->nodes));
+}
+
 /* Takes the shared nodes at equal distances in their bytes. */
 static void draw_sample(const struct places *places, uint16_t *samples)
 {
 	const struct nodes *nodes = places->nodes;
-	uint64_t share = nodes_total_weight(nodes) / SAMPLES + 1, bytes = 0;
+	uint64_t share = sample_share(nodes), bytes = 0;
 
 	for (uint32_t node = 1; node < nodes->all.len; node++) {
 		if (!places_is_shared(places, node))

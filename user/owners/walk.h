@@ -16,6 +16,9 @@ struct walk {
 int walk_run(struct places *places, struct walk *walk) must_check;
 void walk_free(struct walk *walk);
 
+/* The bytes that a node of the sample stands for. */
+uint64_t walk_sampled_bytes(const struct walk *walk, uint32_t node);
+
 /* Goes through the tallies of all threads. */
 #define walk_for_each_tallies(each, walk)                  \
 	for (const struct tallies *each = (walk)->tallies; \
