@@ -7,7 +7,8 @@ import subprocess
 
 import pytest
 from harness import LULL, lull
-from samples import (ODD_NAMES, SHOP, V1, events_of, odd, output, save, totals, traced, unpack)
+from samples import (ODD_NAMES, SHOP, V1, events_of, odd, output, save, server, totals, traced,
+                     unpack)
 
 HISTOGRAM = """\
  num     #instances         #bytes  class name (module)
@@ -145,8 +146,13 @@ def test_a_trace_that_was_cut_short_gives_what_it_has(tmp_path, content):
     assert len(events) > 20 and events == events_of(V1 / "zgc-events.lull")[:len(events)]
 
 
+def test_owners_survive_json(tmp_path):
+    result = report(tmp_path, json.dumps(server()), "--format", "json")
+    assert is_within(server(), json.loads(result.stdout))
+
+
 def changed(list_name, index, **members):
-    document = traced(*SHOP)
+    document = traced(*SHOP) if list_name in ("classes", "paths") else server()
     document[list_name][index].update(members)
     return json.dumps(document)
 
@@ -177,6 +183,14 @@ BAD = {
     "cycle": (changed("paths", 1, parent=1), r'"parent" in paths\[1\] is out of range'),
     "no such class": (changed("paths", 1, **{"class": 9}), '"class".* out of range'),
     "paths outweigh": (changed("paths", 1, bytes=1), "more than the heap holds"),
+    "no such owner": (changed("retained", 1, owner=8), r'"owner" in retained\[1\] is out of range'),
+    "retained outweighs": (changed("retained", 0, bytes=1), "more than the heap holds"),
+    "owners outweigh": (changed("owners", 1, retained_bytes=1 << 29), "more than the heap holds"),
+    "part outweighs": (changed("owners", 0, soft_bytes=1 << 30), '"soft_bytes".* the whole'),
+    "no fields": (changed("owners", 2, fields=[]), r'"fields" in owners\[2\] is missing'),
+    "number for a frame": (changed("dead_loaders", 0, path=[1]), '"path".* is not text'),
+    "long owner path": (changed("owners", 0, path=["a"] * 257), "limit of 256"),
+    "owners alone": (json.dumps({**server(), "retained": None}), '"retained" is missing'),
     "deep path": (json.dumps(traced((["a"] * 257, 1, 8))), "limit of 256"),
     "long name": (changed("classes", 0, name="x" * 300000), "limit of 256 KiB"),
     "nesting": ('{"a":' + "[" * 100000, "nests deeper than the limit"),
@@ -220,6 +234,7 @@ def test_an_endless_stream_is_refused():
     ("report g1-ages.lull out.html", 2, "one file too many"),
     ("report g1-ages.lull -o ./g1-ages.lull", 2, "both read and written"),
     ("diff g1-ages.lull", 2, "two files"),
+    ("diff g1-ages.lull missing.lull", 1, "No such file"),
     ("diff - -", 2, "named twice"),
     ("diff g1-ages.lull zgc-events.lull", 1, "is a trace"),
     ("diff g1-ages.lull g1-ages.lull --by region", 2, "cannot show"),

@@ -19,6 +19,7 @@ TRACE = V1 / "zgc-events.lull"
 
 each_view = pytest.mark.parametrize("name, view", [
     ("shop", "path"), ("odd", "path"), ("large", "path"), ("odd", "package"), ("live", "path"),
+    ("server", "owner"), ("server", "holder"),
     *(("real", view) for view in ("class", "package", "generation", "age", "lock-state"))])
 
 

@@ -5,6 +5,7 @@
 #include "fuzz.h"
 
 #include "export/format.h"
+#include "model/focus.h"
 #include "model/json.h"
 
 static FILE *nowhere;
@@ -100,6 +101,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 	check_saving(&before);
 	if (!second) {
+		write_all(&before, NULL);
+		/* In the seeds, the first is a field and the second a class. */
+		focus_apply(&(struct focus){ size % 2 ? "B.c" : "a.D" }, &before);
 		write_all(&before, NULL);
 	} else if (load(second + 1, data + size - second - 1, &after)) {
 		diff_assess(&diff);

@@ -209,16 +209,64 @@ static void make_regions(struct capture *capture)
 	}
 }
 
-static void make_paths(struct capture *capture)
+static void make_texts(text_list *texts, size_t length)
 {
-	FILL(path, &capture->paths, some()) {
-		SET(path->parent, roll(&dice, path - capture->paths.items + 1) - 1);
+	FILL(item, texts, length)
+		SET_TEXT(*item, text(0));
+}
+
+static void make_tree(const struct capture *capture, path_tree *tree, size_t length)
+{
+	FILL(path, tree, length) {
+		SET(path->parent, roll(&dice, path - tree->items + 1) - 1);
 		SET(path->class, roll(&dice, capture->classes.len + 1) - 1);
 		SET_TEXT(path->frame, text(0));
 		SET(path->instances, part_of(capture->classes.items[0].instances));
 		SET(path->bytes, part_of(capture->classes.items[0].bytes));
 		for (enum buffer_kind i = 0; i < NR_BUFFER_KINDS; i++)
 			SET(path->buffer_bytes[i], count());
+		if (tree != &capture->retained)
+			continue;
+		SET(path->owner, roll(&dice, capture->owners.len + 1));
+		make_texts(&path->holders, roll(&dice, 3));
+	}
+}
+
+static void make_owner(const struct capture *capture, struct capture_owner *owner)
+{
+	SET(owner->kind, roll(&dice, NR_OWNER_KINDS));
+	SET_TEXT(owner->name, text(0));
+	make_texts(&owner->fields, 1 + roll(&dice, 3));
+	SET(owner->retained_bytes, part_of(capture->classes.items[0].bytes));
+	SET(owner->shared_bytes, part_of(owner->retained_bytes));
+	SET(owner->soft_bytes, part_of(owner->retained_bytes));
+	SET(owner->native_bytes, count());
+	SET_TEXT(owner->entry_class, text_or_null());
+	SET_TEXT(owner->inner_field, text_or_null());
+	SET(owner->inner_bytes, part_of(owner->retained_bytes));
+	SET_TEXT(owner->largest_thread, text_or_null());
+	make_texts(&owner->path, some());
+	SET(owner->is_partial, roll(&dice, 2));
+	if (owner->is_partial)
+		return;
+	SET(owner->instances, count());
+	SET(owner->largest_instance_bytes, count());
+	SET(owner->entries, count());
+	SET(owner->threads, count());
+}
+
+static void make_owners(struct capture *capture)
+{
+	FILL(owner, &capture->owners, some())
+		make_owner(capture, owner);
+	make_tree(capture, &capture->retained, 1 + roll(&dice, MAX_ELEMENTS));
+	FILL(loaders, &capture->dead_loaders, roll(&dice, 3)) {
+		SET_TEXT(loaders->name, text(0));
+		SET(loaders->count, count());
+		SET(loaders->copies, count());
+		SET(loaders->retained_bytes, count());
+		SET_TEXT(loaders->kept_by, text_or_null());
+		make_texts(&loaders->path, some());
 	}
 }
 
@@ -230,6 +278,7 @@ static void make_loaders(struct capture *capture)
 		SET(group->defined, count());
 		SET(group->metaspace, figure());
 		SET(group->metaspace_used, figure());
+		SET(group->retained_bytes, figure());
 		make_shares(capture, &group->classes);
 		FILL(class, &group->repeated, some()) {
 			SET_TEXT(class->name, text(0));
@@ -264,10 +313,13 @@ static void make_capture(struct capture *capture)
 	SET_TEXT(capture->focus.pattern, text_or_null());
 	SET(capture->focus.excluded_instances, capture->focus.pattern ? count() : 0);
 	SET(capture->focus.excluded_bytes, capture->focus.pattern ? count() : 0);
+	SET(capture->focus.is_of_field, capture->focus.pattern && roll(&dice, 2));
 	make_classes(capture);
 	make_generations(capture);
 	make_regions(capture);
-	make_paths(capture);
+	make_tree(capture, &capture->paths, some());
+	if (roll(&dice, 2))
+		make_owners(capture);
 	make_loaders(capture);
 	make_groups(capture, &capture->ages);
 	make_groups(capture, &capture->lock_states);

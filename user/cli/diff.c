@@ -1,11 +1,15 @@
+#include "base/time.h"
 #include "base/units.h"
 #include "cli/command.h"
+#include "cli/diff_sides.h"
+#include "cli/limits.h"
 #include "cli/message.h"
 #include "cli/present.h"
 #include "cli/signals.h"
-#include "model/load.h"
 
-enum { OPTION_FAIL_ABOVE = OPTION_OWN };
+#define DEFAULT_TIMEOUT_NS (60 * NS_PER_S)
+
+enum { OPTION_FAIL_ABOVE = OPTION_AFTER_LIMITS };
 
 static const struct argp_option table[] = {
 	OPTION_ENTRY_OUTPUT("Write to FILE. Its suffix picks the format: .txt, .html, .json, "
@@ -20,15 +24,20 @@ static const struct argp_option table[] = {
 	OPTION_ENTRY_FOCUS,
 	{ "fail-above", OPTION_FAIL_ABOVE, "SIZE", 0,
 	  "Exit with status 4 if the total grew by more than SIZE" },
+	{ .doc = "For a side that is a JVM:", .group = 1 },
+	OPTION_ENTRY_CONTAINER,
+	OPTION_ENTRIES_LIMITS("60s"),
 	OPTION_ENTRY_HELP,
 	{ 0 },
 };
 
 static const char help[] =
 	"Show what grew and what shrank between two saved captures, or histograms from jcmd or "
-	"jmap. One of them may be - for standard input.\v"
+	"jmap. One of them may be - for standard input. A side may also be a JVM, as it is "
+	"now: a pid, or part of a main class or jar.\v"
 	"Examples:\n"
 	"  lull diff before.lull after.lull\n"
+	"  lull diff before.lull 4242\n"
 	"  lull diff before.lull after.lull --by class --top 50\n"
 	"  lull diff before.lull after.lull --fail-above 10m\n"
 	"  lull diff before.txt after.txt --format collapsed | flamegraph.pl > diff.svg";
@@ -36,6 +45,7 @@ static const char help[] =
 struct request {
 	struct options options;
 	struct presentation presentation;
+	struct scan_limits limits;
 	uint64_t fail_above; /* or UNKNOWN */
 	struct capture before, after;
 	struct diff diff;
@@ -46,6 +56,8 @@ static int take(int key, const char *value, void *own, struct error *err)
 {
 	struct request *request = own;
 
+	if (key == OPTION_TIMEOUT || key == OPTION_THREADS || key == OPTION_MAX_MEMORY)
+		return limits_take(key, value, &request->limits, err);
 	if (key != OPTION_FAIL_ABOVE)
 		return present_take(key, value, &request->presentation, err);
 	if (!parse_size(value, &request->fail_above))
@@ -68,7 +80,8 @@ static int parse(int argc, char **argv, struct request *request, struct error *e
 
 	TRY(options_parse(&syntax, argc, argv, &request->options, request, err));
 	if (!files[1])
-		return fail(err, EINVAL, "diff needs two files; use 'lull diff BEFORE AFTER'");
+		return fail(err, EINVAL,
+			    "diff needs two files or JVMs; use 'lull diff BEFORE AFTER'");
 	if (!strcmp(files[0], "-") && !strcmp(files[1], "-"))
 		return fail(err, EINVAL,
 			    "standard input is named twice; give a file for one of the two");
@@ -79,14 +92,15 @@ static int parse(int argc, char **argv, struct request *request, struct error *e
 	return present_check(&request->presentation, request->options.format, err);
 }
 
-static int load(const char *path, struct capture *capture, struct diff_side *side,
-		struct error *err)
+static enum status get_sides(struct request *request, struct error *err)
 {
-	autoinput struct input input = { 0 };
+	struct diff_source source = { &request->options, request->presentation.view,
+				      request->limits, &request->output };
 
-	TRY(input_open(path, &input, err));
-	*side = (struct diff_side){ input.name, capture };
-	return load_capture(&input, capture, err);
+	limits_settle(&source.limits, &request->options, DEFAULT_TIMEOUT_NS);
+	if (output_open(&request->output, request->options.path, err) < 0)
+		return STATUS_FAILED;
+	return diff_sides_get(&source, &request->before, &request->after, &request->diff, err);
 }
 
 static int compare(struct request *request, struct error *err)
@@ -97,9 +111,6 @@ static int compare(struct request *request, struct error *err)
 	const volatile sig_atomic_t *interrupted;
 	struct diff *diff = &request->diff;
 
-	TRY(output_open(&request->output, request->options.path, err));
-	TRY(load(request->options.files[0], &request->before, &diff->before, err));
-	TRY(load(request->options.files[1], &request->after, &diff->after, err));
 	report.columns = present_columns(&request->output);
 	report.view =
 		report.view ?: format_default_diff_view(format, &request->before, &request->after);
@@ -152,6 +163,8 @@ static enum status run(int argc, char **argv, struct error *err)
 	enum status status = STATUS_USAGE;
 
 	if (parse(argc, argv, &request, err) == 0)
+		status = get_sides(&request, err);
+	if (status == STATUS_DONE)
 		status = compare(&request, err) < 0 ? STATUS_FAILED : judge(&request);
 	output_free(&request.output);
 	signals_forget_output();

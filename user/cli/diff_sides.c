@@ -1,0 +1,98 @@
+#include "cli/diff_sides.h"
+
+#include "capture/take.h"
+#include "cli/progress.h"
+#include "cli/resources.h"
+#include "cli/signals.h"
+#include "model/load.h"
+
+/* A file comes first, and a name that looks like a file's is never looked for among the JVMs. */
+static bool names_a_jvm(const char *name)
+{
+	struct file_type type = file_type_of(name);
+
+	if (!*name || !strcmp(name, "-") || strchr(name, '/') || type.format || type.gzip ||
+	    type.foreign_suffix)
+		return false;
+	return access(name, F_OK) < 0 && errno == ENOENT;
+}
+
+static int load_file(const char *path, struct capture *capture, struct diff_side *side,
+		     struct error *err)
+{
+	autoinput struct input input = { 0 };
+
+	TRY(input_open(path, &input, err));
+	*side = (struct diff_side){ input.name, capture };
+	return load_capture(&input, capture, err);
+}
+
+/* It counts garbage only if the other side, which may not be there yet, is known to. */
+static struct capture_options options_to_match(const struct diff_source *source,
+					       const struct capture *other)
+{
+	const struct view *view = source->view;
+	struct capture_options take = { source->limits, .marks = view && view->needs_marks,
+					.progress = progress_show };
+
+	take.live = !take.marks && ((view && view->needs_paths) || !other->quality.scope ||
+				    capture_has_scope(other, "reachable"));
+	take.loaders = take.live || view == &views[VIEW_LOADER];
+	return take;
+}
+
+static int find_jvm(const struct diff_source *source, const char *name, int *pid, struct error *err)
+{
+	struct jvm_filter filter = source->options->filter;
+	struct error cause;
+	int ret;
+
+	TRY(jvm_filter_parse(&filter, name, err));
+	ret = discover_one(&filter, pid, &cause);
+	if (ret == -ESRCH)
+		return fail(err, ESRCH, "cannot open %s: No such file or directory, and %s", name,
+			    cause.message);
+	return ret < 0 ? fail(err, -ret, "%s", cause.message) : 0;
+}
+
+static int take_jvm(const struct diff_source *source, const char *name, const struct capture *other,
+		    struct capture *capture, struct error *err)
+{
+	struct capture_options take = options_to_match(source, other);
+	struct jvm jvm = { 0 };
+	int pid, ret;
+
+	TRY(find_jvm(source, name, &pid, err));
+	TRY(resources_give_way(err));
+	take.limits.interrupted = signals_catch(source->output);
+	ret = jvm_open(pid, &jvm, err) ?: capture_take(&jvm, &take, capture, err);
+	progress_end();
+	jvm_close(&jvm, true);
+	if (*take.limits.interrupted)
+		return fail(err, EINTR, "interrupted; nothing was written");
+	return ret;
+}
+
+enum status diff_sides_get(const struct diff_source *source, struct capture *before,
+			   struct capture *after, struct diff *diff, struct error *err)
+{
+	const char *const *names = source->options->files;
+	struct capture *captures[] = { before, after };
+	struct diff_side *sides[] = { &diff->before, &diff->after };
+
+	/* Files first: a bad one spares the JVM, and a good one says what to capture. */
+	for (int i = 0; i < 2; i++)
+		if (!names_a_jvm(names[i]) && load_file(names[i], captures[i], sides[i], err) < 0)
+			return STATUS_FAILED;
+	for (int i = 0; i < 2; i++) {
+		int ret;
+
+		if (sides[i]->capture)
+			continue;
+		*sides[i] = (struct diff_side){ names[i], captures[i] };
+		ret = take_jvm(source, names[i], captures[!i], captures[i], err);
+		if (ret < 0)
+			return ret == -ENOTUNIQ ? STATUS_USAGE : STATUS_FAILED;
+	}
+	return STATUS_DONE;
+}

@@ -1,0 +1,17 @@
+/* The two sides of `lull diff`: each is a file, or a JVM as it is now. */
+#pragma once
+
+#include "cli/command.h"
+#include "cli/options.h"
+#include "heap/limits.h"
+
+struct diff_source {
+	const struct options *options; /* its `files` name the sides */
+	const struct view *view; /* or NULL */
+	struct scan_limits limits; /* settled */
+	struct output *output; /* open; a signal during a capture must not leave it behind */
+};
+
+/* Fills two zeroed captures, which are to be freed also on failure, and names the diff's sides. */
+enum status diff_sides_get(const struct diff_source *source, struct capture *before,
+			   struct capture *after, struct diff *diff, struct error *err);
