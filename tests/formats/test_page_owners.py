@@ -1,8 +1,9 @@
 """The owners on the HTML page, of one capture and of a diff."""
 
 import pytest
-from samples import (ATTRIBUTES, ODD_NAMES, SESSIONS, SHOP, TO_CONTEXT, owned, owner, save, server,
-                     server_owners, traced)
+import servers
+from samples import (ATTRIBUTES, ODD_NAMES, SESSIONS, SHOP, TO_CONTEXT, owned, owner, output, save,
+                     server, server_owners, traced)
 from selenium.webdriver import Keys
 
 MIB = 1 << 20
@@ -10,6 +11,15 @@ MIB = 1 << 20
 
 def lines(cell):
     return [line for line in cell.splitlines() if line]
+
+
+def assert_owners_equal_their_graphs(page):
+    if page["#more-owners"].is_displayed():
+        page["#more-owners"].click()
+    for link, (_, size, share) in zip(page.links("#owners"), page.rows("#owners"), strict=True):
+        link.click()
+        assert page.status().startswith(f"{link.text}: {lines(size)[0]}, {share}, ")
+        assert page.is_in_sight("#flame-status") and page.is_in_sight("#flame")
 
 
 @pytest.mark.parametrize("width", [390, 1280])
@@ -21,7 +31,7 @@ def test_the_page_opens_with_the_owners(page, captures, width):
     rows = page.rows("#owners")
     assert len(rows) == 5
     headline, facts, path = lines(rows[1][0])
-    assert headline == "ManagerBase.sessions 15,000 StandardSession, 4.5 KiB each"
+    assert headline == "ManagerBase.sessions 15,000 StandardSession, 4.5 KiB on average"
     assert "87% of it in StandardSession.attributes" in facts
     assert path.startswith("static Bootstrap.daemon > (")
     assert "clear both" in rows[2][0]
@@ -35,14 +45,35 @@ def test_the_page_opens_with_the_owners(page, captures, width):
 def test_each_owner_has_the_same_bytes_in_the_graph(page, captures, options):
     page.resize(1280, 600)
     page.open(captures["server"][0], *options)
-    if page["#more-owners"].is_displayed():
-        page["#more-owners"].click()
-    rows = page.rows("#owners")
-    assert len(rows) == (4 if "--focus" in options else 8)
-    for link, (_, size, share) in zip(page.links("#owners"), rows, strict=True):
+    assert_owners_equal_their_graphs(page)
+    assert len(page.rows("#owners")) == (4 if "--focus" in options else 8)
+
+
+def test_the_tables_of_a_real_server_equal_their_graphs(page):
+    with servers.spring(20000, 10000) as jvm:
+        output("capture", jvm.pid, "--live", "-o", page.file)
+    page.open()
+    assert [link.text for link in page.links("#owners")[:2]] == [
+        "Beans$PricingService.quotes", "Beans$ProfileService.profiles"]
+    assert_owners_equal_their_graphs(page)
+    for link, (name, size, *_) in zip(page.links("#classes")[:8], page.rows("#classes")):
         link.click()
-        assert page.status().startswith(f"{link.text}: {lines(size)[0]}, {share}, ")
-        assert page.is_in_sight("#flame-status") and page.is_in_sight("#flame")
+        for view in "Holder", "Owner":
+            page.press(view)
+            assert page.status().startswith(f"{name}: {size}, ")
+            page["#search"].send_keys(r"^\(unknown\)$")
+            assert page["#matches"].text == "No match"
+            page["#search"].clear()
+
+
+def test_small_owners_wait_behind_a_button_and_large_dead_loaders_come_first(page, tmp_path):
+    document = owned(owner("A.large", ["A.large"], [(["byte[]"], 1, 200 * MIB)]),
+                     owner("A.small", ["A.small"], [(["byte[]"], 1, MIB)]))
+    document["dead_loaders"] = [dict(name="Loader", count=2, copies=3, retained_bytes=200 * MIB,
+                                     kept_by="A.large", path=["A.large"])]
+    page.open(save(tmp_path / "loaders.json", document))
+    assert len(page.rows("#owners")) == 1 and page["#more-owners"].text == "Show all 2"
+    assert page["#dead-loaders"].location["y"] < page["#owners"].location["y"]
 
 
 def test_an_owner_is_selected_by_keyboard_and_shows_its_whole_path(page, captures):
@@ -60,11 +91,12 @@ def test_an_owner_is_selected_by_keyboard_and_shows_its_whole_path(page, capture
 
 
 def test_an_owner_does_not_count_the_owner_within_it(page, tmp_path):
-    document = owned(owner("static A.OUTER", ["static A.OUTER"], [(["byte[]"], 1, 30 * MIB)]),
-                     owner("B.inner", ["static A.OUTER", "B.inner"], [(["byte[]"], 1, 10 * MIB)]))
+    document = owned(owner("static A.OUTER", ["static A.OUTER"], [(["byte[]"], 1, MIB)]),
+                     owner("B.inner", ["static A.OUTER", "B.inner"], [(["byte[]"], 1, 99 * MIB)]))
     page.open(save(tmp_path / "nested.json", document))
-    page.links("#owners")[0].click()
-    assert page.status() == "static A.OUTER: 30.0 MiB, 75.0%, 1 object"
+    assert page.tip(0.5, 1).startswith("B.inner\n99.0 MiB")
+    page.links("#owners")[1].click()
+    assert page.status() == "static A.OUTER: 1.0 MiB, 1.0%, 1 object"
 
 
 def test_a_shared_frame_names_its_holders(page, captures):
@@ -97,7 +129,7 @@ def test_a_class_is_followed_up_to_its_roots(page, captures):
     assert page.status().startswith(f"{ATTRIBUTES}: 53.8 MiB")
     page.keys(Keys.DOWN)
     assert page.status().startswith(f"{SESSIONS}: 53.8 MiB")
-    page.keys(Keys.DOWN)
+    page.keys(*[Keys.DOWN] * 4)
     assert page.status().startswith(f"{TO_CONTEXT[0]}: 53.8 MiB")
 
 

@@ -164,6 +164,6 @@ function showCapture(head, records) {
   if (trees.age) showAges(trees.age.children, wholeBytes);
   const explorer = showFlame(trees, owners, head.view, wholeBytes);
   if (owners.length) showOwners(owners, wholeBytes, explorer);
-  if (records.dead_loaders) showDeadLoaders(records.dead_loaders.flat(), wholeBytes);
+  if (records.dead_loaders) showDeadLoaders(records.dead_loaders.flat(), owners, wholeBytes);
   showClasses(trees.class.children, records.intervals?.[0], wholeBytes, explorer);
 }

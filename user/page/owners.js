@@ -1,4 +1,6 @@
 const FIRST_OWNERS = 5;
+/** Smaller owners would push the flame graph off the first screen. */
+const LEAST_FIRST_SHARE = 0.01;
 
 /**
  * @typedef {object} OwnerWords See html_owners.c.
@@ -46,18 +48,19 @@ const findingCell = (headline, ...lines) =>
 
 /**
  * Shows the first rows of the table of owners, and a button for the rest.
- * @type {<T>(table: Table<T>, rows: T[]) => void}
+ * @type {<T>(table: Table<T>, rows: T[], notable?: number) => void}
  */
-function showFirstOwners(table, rows) {
+function showFirstOwners(table, rows, notable = rows.length) {
+  const first = clamp(notable, 1, FIRST_OWNERS);
   const button = inputById("more-owners");
   /** @param {boolean} showsAll */
   const update = showsAll => {
-    table.limit = showsAll ? Infinity : FIRST_OWNERS;
+    table.limit = showsAll ? Infinity : first;
     table.show(rows);
     button.textContent = showsAll ? "Show fewer" : `Show all ${showCount(rows.length)}`;
     button.onclick = () => update(!showsAll);
   };
-  button.hidden = rows.length <= FIRST_OWNERS;
+  button.hidden = rows.length <= first;
   reveal("owners-section");
   update(false);
 }
@@ -68,7 +71,7 @@ function showOwners(owners, wholeBytes, explorer) {
   const nameCell = owner => {
     const { name, entries, count, bytes, native } = owner;
     const select = () => explorer.select({ kind: "owner", name, index: owners.indexOf(owner) });
-    const each = count > 1 ? `, ${showSize((bytes + native) / count)} each` : "";
+    const each = count > 1 ? `, ${showSize((bytes + native) / count)} on average` : "";
     const what = owner.is_partial ? "the part in focus" : entries && entries + each;
     return findingCell(
       [linkButton(select, element("strong", {}, name)), ...entriesNote(what)],
@@ -86,11 +89,12 @@ function showOwners(owners, wholeBytes, explorer) {
     wideColumn({ title: "Share", show: owner => shareBar(owner.bytes, wholeBytes) }),
   ];
   byId("owners-meaning").textContent = "and the memory that each keeps alive";
-  showFirstOwners(new Table("owners", columns), owners);
+  const notable = owners.filter(it => it.bytes + it.native >= LEAST_FIRST_SHARE * wholeBytes);
+  showFirstOwners(new Table("owners", columns), owners, notable.length);
 }
 
-/** @type {(groups: DeadLoaders[], wholeBytes: number) => void} */
-function showDeadLoaders(groups, wholeBytes) {
+/** @type {(groups: DeadLoaders[], owners: Owner[], wholeBytes: number) => void} */
+function showDeadLoaders(groups, owners, wholeBytes) {
   /** @type {Column<DeadLoaders>[]} */
   const columns = [
     {
@@ -102,5 +106,7 @@ function showDeadLoaders(groups, wholeBytes) {
   ];
   reveal("owners-section");
   reveal("dead-loaders");
+  // They then explain the largest owner better than its fields do.
+  if (2 * groups[0].bytes >= (owners[0]?.bytes ?? 0)) byId("owners").before(byId("dead-loaders"));
   new Table("dead-loaders", columns).show(groups);
 }

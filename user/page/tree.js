@@ -18,6 +18,8 @@ class Frame {
   children = [];
   /** The index of the owner that it is a part of. */
   owner = NO_OWNER;
+  /** How many of its bytes that owner has. The rest belong to other owners below it. */
+  ownedBytes = 0;
   /** @type {string[] | undefined} Of objects that a few fields share: those fields. */
   holders;
   /** @type {{before: Tally, after: Tally} | undefined} Only in a diff. */
@@ -47,9 +49,14 @@ class Frame {
     return `${this.kind} ${this.name}`;
   }
 
+  /** A small owner with large ones below it, such as a loader, must not look like their sum. */
+  get isOwned() {
+    return this.owner !== NO_OWNER && 2 * this.ownedBytes >= this.bytes;
+  }
+
   /** Whether it is the field that an owner is named after, and not just a part of one. */
   get isOwner() {
-    return this.owner !== NO_OWNER && this.owner !== this.parent?.owner;
+    return this.isOwned && this.owner !== this.parent?.owner;
   }
 
   /** A step through an array's elements. It has the name of a class, but is not its objects. */
@@ -85,7 +92,11 @@ class Frame {
 
   /** Adds up the figures, drops frames without bytes, and puts the largest first. */
   settle(keepsOrder = false) {
-    for (const child of this.children) this.add(child.settle(keepsOrder));
+    this.ownedBytes = this.bytes;
+    for (const child of this.children) {
+      this.add(child.settle(keepsOrder));
+      if (child.owner === this.owner) this.ownedBytes += child.ownedBytes;
+    }
     if (keepsOrder) return this;
     this.children = this.children.filter(child => child.bytes).sort((a, b) => b.bytes - a.bytes);
     return this;

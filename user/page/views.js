@@ -31,10 +31,10 @@ function stepsScheme(view) {
   if (view === "owner")
     return {
       legend: { holder: "owner", own: "field within an owner", library: "other field or root" },
-      colorOf: frame => (frame.isOwner ? "holder" : frame.owner === NO_OWNER ? "library" : "own"),
+      colorOf: frame => (frame.isOwner ? "holder" : frame.isOwned ? "own" : "library"),
       foldsFrom: 1,
     };
-  if (view === "holder") return { legend: FIELD_COLORS, colorOf: libraryOrOwn, foldsFrom: 3 };
+  if (view === "holder") return { legend: FIELD_COLORS, colorOf: libraryOrOwn, foldsFrom: 6 };
   if (view === "package")
     return {
       legend: { own: "package of the application", library: "package of the JDK" },
