@@ -5,7 +5,10 @@
 #include "export/steps.h"
 #include "model/names.h"
 
-#define FACT_SEPARATOR ";" BREAK
+/* What fits on a line of its own in 80 columns. */
+#define SHORT_FACT_COLUMNS 56
+/* Soft or native bytes are worth a word from this part of an owner on. */
+#define NOTABLE_PARTS 10
 
 static struct figure show_percent(uint64_t part, uint64_t whole)
 {
@@ -99,13 +102,31 @@ static void add_cautions(const struct capture_owner *owner, text_list *facts)
 	if (owner_is_native(owner))
 		text_list_add(facts, "direct buffers outside the heap," BREAK "and %s in it",
 			      show_size(owner->retained_bytes).text);
-	else if (owner->native_bytes * 100 >= owner->retained_bytes && owner->native_bytes)
+	else if (owner->native_bytes * NOTABLE_PARTS >= owner->retained_bytes &&
+		 owner->native_bytes)
 		text_list_add(facts, "also %s of direct buffers" BREAK "outside the heap",
 			      show_size(owner->native_bytes).text);
 	add_sharing(owner, facts);
-	if (owner->soft_bytes * 100 >= owner->retained_bytes && owner->soft_bytes)
+	if (owner->soft_bytes * NOTABLE_PARTS >= owner->retained_bytes && owner->soft_bytes)
 		text_list_add(facts, "%s softly held," BREAK "and freed if the heap runs short",
 			      show_percent(owner->soft_bytes, owner->retained_bytes).text);
+}
+
+/* Bytes that its instances share are in none of them, and would make that figure mislead. */
+static bool knows_largest(const struct capture_owner *owner)
+{
+	return owner->instances &&
+	       owner->largest_instance_bytes >= whole_of(owner) / owner->instances / 10 * 9;
+}
+
+static void add_many(const struct capture_owner *owner, uint64_t count, const char *what,
+		     text_list *facts)
+{
+	if (count == owner->instances && knows_largest(owner))
+		text_list_add(facts, "in %s %s," BREAK "up to %s each", show_count(count).text,
+			      what, show_size(owner->largest_instance_bytes).text);
+	else
+		text_list_add(facts, "in %s %s", show_count(count).text, what);
 }
 
 static void add_threads(const struct capture_owner *owner, uint64_t threads, text_list *facts)
@@ -115,12 +136,8 @@ static void add_threads(const struct capture_owner *owner, uint64_t threads, tex
 	if (owner->largest_thread)
 		text_list_add(facts, "in %s threads," BREAK "but mostly in %s",
 			      show_count(threads).text, largest);
-	else if (owner->instances == threads && owner->largest_instance_bytes)
-		text_list_add(facts, "in %s threads," BREAK "up to %s each",
-			      show_count(threads).text,
-			      show_size(owner->largest_instance_bytes).text);
 	else
-		text_list_add(facts, "in %s threads", show_count(threads).text);
+		add_many(owner, threads, "threads", facts);
 }
 
 /* One huge instance and many small ones have different cures. */
@@ -143,10 +160,18 @@ static void add_spread(const struct capture_owner *owner, text_list *facts)
 			      show_percent(owner->largest_instance_bytes, whole_of(owner)).text,
 			      show_count(owner->instances).text);
 	} else {
-		text_list_add(facts, "in %s instances," BREAK "up to %s each",
-			      show_count(owner->instances).text,
-			      show_size(owner->largest_instance_bytes).text);
+		add_many(owner, owner->instances, "instances", facts);
 	}
+}
+
+/* A line breaks between facts rather than within one. */
+static char *join_facts(const text_list *facts)
+{
+	vec_for_each(fact, facts)
+		if (text_columns(*fact) <= SHORT_FACT_COLUMNS)
+			for (char *at = *fact; (at = strchr(at, *BREAK));)
+				*at = ' ';
+	return text_list_join(facts, ";" BREAK);
 }
 
 char *owner_words_cautions(const struct capture_owner *owner)
@@ -154,7 +179,7 @@ char *owner_words_cautions(const struct capture_owner *owner)
 	autotexts text_list facts = { 0 };
 
 	add_cautions(owner, &facts);
-	return text_list_join(&facts, FACT_SEPARATOR);
+	return join_facts(&facts);
 }
 
 char *owner_words_facts(const struct capture_owner *owner)
@@ -172,7 +197,7 @@ char *owner_words_facts(const struct capture_owner *owner)
 					   is_of_whole ? whole_of(owner) : owner->retained_bytes)
 				      .text,
 			      inner);
-	return text_list_join(&facts, FACT_SEPARATOR);
+	return join_facts(&facts);
 }
 
 char *owner_words_path(const struct capture_owner *owner, size_t columns, size_t most_columns)
@@ -193,9 +218,11 @@ char *owner_words_dead_loaders(const struct dead_loaders *loaders)
 {
 	autofree char *display_name = class_display_name(loaders->name);
 	autofree char *field = frame_short_name(loaders->kept_by ?: "");
+	bool has_others = loaders->copies > loaders->count;
 
-	return xasprintf("%s of %s %s" BREAK "%s dead%s%s", show_count(loaders->count).text,
-			 show_count(MAX(loaders->copies, loaders->count)).text,
+	return xasprintf("%s%s%s %s" BREAK "%s dead%s%s", show_count(loaders->count).text,
+			 has_others ? " of " : "",
+			 has_others ? show_count(loaders->copies).text : "",
 			 class_simple_name(display_name), loaders->count == 1 ? "looks" : "look",
 			 loaders->kept_by ? "," BREAK "kept by " : "", field);
 }

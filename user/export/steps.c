@@ -65,7 +65,8 @@ char *steps_text(const text_list *frames, size_t columns, size_t most_columns)
 		name_steps(steps, frames, frame_short_name);
 	/* The steps nearest to the end say the most about it, so they go last. */
 	for (size_t i = 1; i + 1 < count && spell(steps, count, NULL) > most_columns; i++)
-		steps[i].is_dropped = !frame_explains_leak(frames->items[i]);
+		steps[i].is_dropped = !frame_explains_leak(frames->items[i]) &&
+				      !frame_is_thread(frames->items[i]);
 	spell(steps, count, &words);
 	text = text_list_join(&words, SEPARATOR);
 	text_list_free(&words);

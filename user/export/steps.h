@@ -6,7 +6,8 @@
 
 /*
  * Printable text with a BREAK between steps, for the caller to free. Past `columns` it loses its
- * packages. Past `most_columns` it loses steps from its middle, but none that explains a leak.
+ * packages. Past `most_columns` it loses steps from its middle, but no thread and none that
+ * explains a leak.
  */
 char *steps_text(const text_list *frames, size_t columns, size_t most_columns) never_null;
 
