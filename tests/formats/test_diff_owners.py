@@ -47,7 +47,7 @@ def test_only_the_cache_that_grew_is_shown(diff):
     assert re.fullmatch(
         r"Growth Before After Owner \+65.8 MiB 65.8 MiB 131.6 MiB ManagerBase.sessions"
         r" 15,000, then 30,000 StandardSession static Bootstrap.daemon > [^+]*"
-        r" 0 B 436.2 MiB 436.2 MiB no other owner changed by 581.5 KiB or more"
+        r" 0 B 436.2 MiB 436.2 MiB no other owner changed by 1.1 MiB or more"
         r" \+65.8 MiB 502.0 MiB 567.9 MiB total", table)
 
 
@@ -88,6 +88,9 @@ CASES = {
     "one holder more": ([shared(50, "A.a", "B.b")], [shared(50, "A.a", "B.b", "C.c")], {}),
     "too many holders": (
         [shared(50, "A.a", "B.b")], [has("Item (many holders)", ["(shared) a.Item"], 50)], {}),
+    "many holders, or a few that are no owner": (
+        [shared(5, "A.a", "B.b", is_owner=False)],
+        [has("Item (many holders)", ["(shared) a.Item"], 5)], {}),
     "what two hold grows": (
         [shared(50, "A.a", "B.b"), field("A.a", 90)], [shared(80, "A.a", "B.b"), field("A.a", 90)],
         {"A.a and B.b": 30}),

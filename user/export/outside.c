@@ -189,22 +189,24 @@ static bool has_dead_loaders(const struct capture *capture, const struct loader_
 	return false;
 }
 
-static void find_loaders(const struct capture *capture, bool skips_dead, size_t most,
+static void find_loaders(const struct capture *capture, bool is_beside_owners, size_t most,
 			 candidates *all)
 {
 	size_t found = 0;
 
 	vec_for_each(group, &capture->loaders) {
+		struct finding finding = { "metaspace", group->metaspace, group->loaders };
 		autofree char *name = NULL;
 
-		if (group->loaders < 2 || group->metaspace < LEAST_FINDING || found == most ||
-		    (skips_dead && has_dead_loaders(capture, group)))
+		if (group->loaders < 2 || group->metaspace < LEAST_FINDING ||
+		    group->metaspace == UNKNOWN || found == most)
 			continue;
 		name = class_display_name(group->name);
-		vec_push(all, (struct candidate){ { "metaspace", group->metaspace, group->loaders,
-						    chief_holder(capture, group),
-						    xstrdup(class_simple_name(name)) },
-						  !found++ });
+		finding.what = xstrdup(class_simple_name(name));
+		finding.holder = is_beside_owners && has_dead_loaders(capture, group) ?
+					 xstrdup("") :
+					 chief_holder(capture, group);
+		vec_push(all, (struct candidate){ finding, !found++ });
 	}
 }
 

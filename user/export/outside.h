@@ -29,7 +29,7 @@ typedef VEC(struct finding) findings;
 /* From a trace: up to `most`, with the largest of each kind before any second. Largest first. */
 findings outside_findings(const struct capture *capture, size_t most);
 
-/* The same, less what the owners and the dead loaders tell. */
+/* The same, less what the owners tell. The holder of dead loaders, which they name, is "". */
 findings outside_findings_beside_owners(const struct capture *capture, size_t most);
 void findings_free(findings *all);
 

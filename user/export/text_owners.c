@@ -138,12 +138,12 @@ static void add_findings(const struct screen *screen, struct table *table)
 	vec_for_each(finding, &screen->outside) {
 		bool is_native = !strcmp(finding->where, "native");
 		autofree char *holder = owner_words_name(finding->holder);
-		autofree char *text =
+		autofree char *what =
 			finding->count == UNKNOWN ?
-				xasprintf("%s:" BREAK "%s", holder, finding->what) :
-				xasprintf("%s:" BREAK "%s%s %s", holder,
-					  is_native ? "" : "metaspace of ",
+				xstrdup(finding->what) :
+				xasprintf("%s%s %s", is_native ? "" : "metaspace of ",
 					  show_count(finding->count).text, finding->what);
+		autofree char *text = xasprintf("%s%s%s", holder, *holder ? ":" BREAK : "", what);
 
 		if (*detail++)
 			table_add(table, show_size(finding->bytes).text, "native", text);

@@ -4,8 +4,11 @@
 #include "model/names.h"
 #include "model/owner_keys.h"
 
-/* A change is noise below a thousandth of the heap, and below NOISE_BYTES unless that is much. */
-#define NOISE_PARTS 1000
+/*
+ * A change is noise below this part of the heap, and below NOISE_BYTES unless that is much. A tree
+ * may leave out a thousandth, so an owner of about that size can seem to come and go.
+ */
+#define NOISE_PARTS 500
 #define NOISE_BYTES (64 * KIB)
 #define SMALL_HEAP_NOISE_PARTS 20
 

@@ -90,24 +90,17 @@ static uint32_t key_of_field(const struct matcher *matcher, const char *field)
 /* The key that a node's frame or its holders name, whether or not it is marked as an owner. */
 static uint32_t key_named(const struct matcher *matcher, const struct capture_path *node)
 {
-	autofree char *holders = NULL;
-	const uint64_t *after;
+	autofree char *holders = stable_fields(&node->holders);
+	const uint64_t *after =
+		node->holders.len ? text_map_find(&matcher->by_fields, holders) : NULL;
+	uint32_t key;
 
 	if (node->class != NO_INDEX)
 		return NO_INDEX;
-	if (!node->holders.len)
-		return key_of_field(matcher, node->frame);
-	holders = stable_fields(&node->holders);
-	after = text_map_find(&matcher->by_fields, holders);
-	if (after)
-		return *after - 1;
-	vec_for_each(holder, &node->holders) {
-		uint32_t key = key_of_field(matcher, *holder);
-
-		if (key != NO_INDEX)
-			return key;
-	}
-	return NO_INDEX;
+	key = after ? *after - 1 : key_of_field(matcher, node->frame);
+	for (size_t i = 0; i < node->holders.len && key == NO_INDEX; i++)
+		key = key_of_field(matcher, node->holders.items[i]);
+	return key;
 }
 
 static uint64_t nest_of(uint32_t outer, uint32_t inner)
@@ -178,8 +171,8 @@ struct owner_keys owner_keys_of(const struct capture *const captures[NR_SIDES])
 {
 	struct owner_keys keys = { 0 };
 	struct matcher matcher = { &keys, captures };
-	void (*const steps[])(struct matcher *, int) = { add_keys, name_nodes, place_nodes,
-							 relate_shared };
+	void (*const steps[])(struct matcher *, int) = { add_keys, relate_shared, name_nodes,
+							 place_nodes };
 
 	for (size_t i = 0; i < ARRAY_SIZE(steps); i++)
 		for (int side = 0; side < NR_SIDES; side++)
