@@ -165,9 +165,10 @@ def test_one_screen_names_three_leaks_and_their_holders(jvm):
     screen = "\n".join(on_terminal(80, jvm.pid, "--live")).rpartition("\033[K")[2]
     lines = screen.splitlines()
     assert len(lines) <= 24 and max(map(len, lines)) <= 80, screen
-    for row in (r"% +1[23]\.\d MiB .* static Outside\.CACHE +byte\[\]",
-                r"native +64\.0 MiB +64 +static Outside\.PENDING +direct buffers",
-                r"metaspace +\d\.\d MiB +600 +static Outside\.PLUGINS +Outside\$PluginLoader"):
+    for row in (r"1[23]\.\d MiB +\S+% +static Outside\.CACHE: [\d,]+ byte\[\]",
+                r"64\.0 MiB +native +static Outside\.PENDING: 64 DirectByteBuffer",
+                r"600 Outside\$PluginLoader[^;]* static Outside\.PLUGINS",
+                r"\d\.\d MiB +native .*metaspace of 600 Outside\$PluginLoader"):
         assert re.search(row, screen), screen
 
 
@@ -194,7 +195,7 @@ def test_dropped_buffers_are_shown_until_they_are_freed(jvm):
     before = pools(jvm, "direct")
     jvm.ask("drop")
     assert unreached() == (3 * MIB, 2 * MIB)
-    assert re.search(r"native +3\.0 MiB .* not reached +direct buffers, not yet freed",
+    assert re.search(r"3\.0 MiB +native +not reached: direct buffers, not yet freed",
                      lull(jvm.pid, "--live").stdout)
     jvm.ask("gc")
     wait_until(lambda: pools(jvm, "direct") == before and pools(jvm, "mapped")[0] == 8 * MIB,

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/text_map.h"
 #include "base/units.h"
+#include "model/library.h"
 #include "model/names.h"
 
 #define LEAST_FINDING (256 * KIB)
@@ -58,18 +59,25 @@ void outside_build_mapped(const struct capture *capture, struct row *root)
 	build(capture, BUFFER_MAPPED, views[VIEW_PATH].build, root);
 }
 
-/* What to blame for a node: its owner, else the frame above it; in a tree of paths, its root. */
+/*
+ * What to blame for a node: its owner, else the nearest frame above it that is no field of the JDK;
+ * in a tree of paths, its root.
+ */
 static const char *holder_of(const struct capture *capture, const path_tree *tree,
 			     const struct capture_path *node)
 {
-	const struct capture_path *top = node;
+	const struct capture_path *top = node, *nearest = NULL;
 
-	while (!top->owner && top->parent != NO_INDEX)
+	while (!top->owner && top->parent != NO_INDEX) {
 		top = &tree->items[top->parent];
-	if (top->owner)
-		return capture->owners.items[top->owner - 1].name;
-	return tree == &capture->retained && top != node ? tree->items[node->parent].frame :
-							   top->frame;
+		if (!nearest && library_class_role(top->frame) == ROLE_APPLICATION)
+			nearest = top;
+	}
+	if (!top->owner && nearest && tree == &capture->retained)
+		top = nearest;
+	if (frame_is_shared(top->frame) && !top->holders.len)
+		return "many holders";
+	return top->owner ? capture->owners.items[top->owner - 1].name : top->frame;
 }
 
 struct holding {

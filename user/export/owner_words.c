@@ -58,7 +58,9 @@ char *owner_words_change(const struct owner_change *change)
 		return xasprintf("%s, then" BREAK "%s", earlier, later);
 	if (later)
 		return xasprintf("now %s", later);
-	return earlier ? xasprintf("had %s", earlier) : xstrdup("");
+	/* An owner that has grown may still have lost its rank. */
+	return earlier && owner_heap_growth(change) < 0 ? xasprintf("had %s", earlier) :
+							  xstrdup("");
 }
 
 char *owner_words_headline(const struct capture_owner *owner, uint64_t objects, size_t columns)

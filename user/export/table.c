@@ -45,14 +45,12 @@ static size_t print_row(const struct table *table, char *const *cells, const siz
 		autofree char *cell = text_shorten(cells[i], room);
 		size_t used = text_columns(cell);
 		size_t at = table->alignment[i] == 'r' ? start + widths[i] - used : start;
-		struct margins margins = { at, at + strspn(cell, " ") + GAP,
+		struct margins margins = { printed, at, at + strspn(cell, " ") + GAP,
 					   table->wraps ? limit : 0 };
 
 		if (!widths[i])
 			continue;
 		if (used) {
-			if (out)
-				fprintf(out, "%*s", (int)(at - printed), "");
 			lines = wrap_write(cell, margins, out);
 			printed = at + used;
 		}

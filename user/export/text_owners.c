@@ -129,6 +129,16 @@ static void add_dead_loaders(const struct screen *screen, struct table *table)
 		table_add(table, NULL, NULL, more);
 }
 
+static char *describe_finding(const struct finding *finding)
+{
+	struct figure count = show_count(finding->count);
+
+	if (!strcmp(finding->where, "metaspace"))
+		return xasprintf("metaspace of %s %s", count.text, finding->what);
+	return finding->count == UNKNOWN ? xstrdup(finding->what) :
+					   xasprintf("%s (%s)", finding->what, count.text);
+}
+
 static void add_findings(const struct screen *screen, struct table *table)
 {
 	const struct capture *capture = screen->capture;
@@ -136,13 +146,8 @@ static void add_findings(const struct screen *screen, struct table *table)
 		screen->details + capture->owners.len + capture->dead_loaders.len;
 
 	vec_for_each(finding, &screen->outside) {
-		bool is_native = !strcmp(finding->where, "native");
 		autofree char *holder = owner_words_name(finding->holder);
-		autofree char *what =
-			finding->count == UNKNOWN ?
-				xstrdup(finding->what) :
-				xasprintf("%s%s %s", is_native ? "" : "metaspace of ",
-					  show_count(finding->count).text, finding->what);
+		autofree char *what = describe_finding(finding);
 		autofree char *text = xasprintf("%s%s%s", holder, *holder ? ":" BREAK : "", what);
 
 		if (*detail++)

@@ -236,12 +236,14 @@ static void add_groups(struct sheet *sheet, const char *title, const struct row 
 /* Returns the lines that it took, with the gap below. */
 static size_t write_roots(struct sheet *sheet, FILE *out)
 {
-	findings outside = outside_findings(sheet->report->capture, MAX_FINDINGS);
+	const struct capture *capture = sheet->report->capture;
+	/* Where there are owners they tell of these, and the paths need the lines. */
+	findings outside = outside_findings(capture, capture->retained.len ? 0 : MAX_FINDINGS);
 	autorow struct row root = { 0 };
 	uint64_t explained = 0;
 	size_t shown = 0, lines;
 
-	view_roots(sheet->report->capture, &root);
+	view_roots(capture, &root);
 	while (shown < MIN(root.children.len, MAX_HOLDERS - outside.len / 3) &&
 	       (double)explained * 100 < (double)root.bytes * HOLDERS_PERCENT)
 		explained += root.children.items[shown++].bytes;
@@ -290,11 +292,25 @@ static void add_held_class(struct sheet *sheet, const struct row *class, size_t 
 	add_rest(sheet, class, shown, 2);
 }
 
+/* More than FIELDS_SHOWN only if all classes then fit in `lines`. */
+static size_t fields_per_class(const struct row *root, size_t lines)
+{
+	for (size_t fields = lines; fields > FIELDS_SHOWN; fields--) {
+		size_t needed = 0;
+
+		vec_for_each(class, &root->children)
+			needed += 1 + MIN(class->children.len, fields + 1);
+		if (needed <= lines)
+			return fields;
+	}
+	return FIELDS_SHOWN;
+}
+
 /* `count` is of the lines for classes and their fields together, unless the user has set --top. */
 static void add_holders(struct sheet *sheet, const struct row *root, size_t count)
 {
 	size_t top = MIN(sheet->report->top, SIZE_MAX - 1), shown = 0;
-	size_t fields = top ?: MAX(count / MAX(root->children.len, 1), FIELDS_SHOWN + 2) - 2;
+	size_t fields = top ?: fields_per_class(root, count);
 
 	add_heading(sheet, sheet->report->view->title, NULL);
 	vec_for_each(class, &root->children) {

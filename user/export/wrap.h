@@ -9,7 +9,8 @@
 #define BREAK "\t"
 
 struct margins {
-	size_t first; /* the column at which the text starts; the caller has written up to it */
+	size_t written; /* the columns that the line has already */
+	size_t first; /* the column at which the text starts */
 	size_t others; /* the indent of further lines */
 	size_t width; /* 0 for lines of any length */
 };
