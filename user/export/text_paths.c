@@ -73,15 +73,25 @@ static char *chain_text(const struct report *report, const struct chain *chain, 
 {
 	size_t indent = INDENT * chain->depth, room = columns - MIN(columns, indent);
 	autovec text_list frames = { 0 }; /* borrowed */
-	autofree char *text = NULL;
+	autofree char *text = NULL, *class = NULL;
 
+	if (chain->first == chain->last) {
+		text = text_row_name(report, chain->last, room);
+		return xasprintf("%*s%s", (int)indent, "", text);
+	}
 	for (const struct row *step = chain->first; step != chain->last;
 	     step = step->children.items)
 		vec_push(&frames, step->name);
 	vec_push(&frames, chain->last->name);
-	text = frames.len > 1 ? steps_text(&frames, room, room) :
-				text_row_name(report, chain->last, room);
-	return xasprintf("%*s%s", (int)indent, "", text);
+	text = steps_text(&frames, room, SIZE_MAX);
+	if (text_columns(text) <= room)
+		return xasprintf("%*s%s", (int)indent, "", text);
+	/* The field that holds a class says more than the class, so it counts as the end. */
+	if (chain->last->is_class)
+		class = frame_short_name(frames.items[--frames.len]);
+	free(text);
+	text = steps_text(&frames, 0, room);
+	return xasprintf("%*s%s%s%s", (int)indent, "", text, class ? BREAK "> " : "", class ?: "");
 }
 
 void text_list_paths(const struct report *report, const struct row *root, size_t lines,
