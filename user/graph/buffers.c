@@ -1,13 +1,18 @@
 #include "graph/buffers.h"
 
+#include "base/text.h"
+
 #define MAX_BUFFER_BYTES (1ULL << 47)
 #define UNMAPPER "sun.nio.ch.FileChannelImpl$Unmapper"
 #define DEALLOCATOR "java.nio.DirectByteBuffer$Deallocator"
 
 const char *buffers_value_field(const char *class_name)
 {
-	return strcmp(class_name, UNMAPPER) != 0 && strcmp(class_name, DEALLOCATOR) != 0 ? NULL :
-											   "size";
+	/* From JDK 14 on, an Unmapper is of a subclass. */
+	bool is_unmapper = text_starts_with(class_name, "sun.nio.ch.FileChannelImpl$") &&
+			   strstr(class_name, "Unmapper");
+
+	return is_unmapper || !strcmp(class_name, DEALLOCATOR) ? "size" : NULL;
 }
 
 static bool is_cleaner(const struct graph_class *class)
