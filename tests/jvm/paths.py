@@ -4,16 +4,15 @@ import collections
 
 from harness import capture, counts
 
-GUESSED = ("Old objects moved during the trace. They are counted once, but some may be shown under "
-           "a neighbouring path.")
-
 
 def trace(jvm, *options, wrapper=()):
-    """A complete and exact `--live` capture, whose paths add up to its classes."""
+    """A complete and exact `--live` capture, whose two trees add up to its classes."""
     document = capture(jvm, "--live", *options, wrapper=wrapper)
     assert document["quality"]["scope"] == "reachable"
-    assert sum(node["bytes"] for node in document["paths"]) == sum(
-        count.bytes for count in counts(document).values())
+    total = sum(count.bytes for count in counts(document).values())
+    for tree in "paths", "retained":
+        assert sum(node["bytes"] for node in document[tree]) == total
+    assert sum(owner["retained_bytes"] for owner in document["owners"]) <= total
     return document
 
 

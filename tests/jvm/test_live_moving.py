@@ -6,14 +6,15 @@ import pairs
 import pytest
 from harness import HalfCapture, Jvm, counts, hindered, lull, wait_until
 from moving import OLD_CHUNKS, addresses, restless_flags
-from paths import GUESSED, bytes_by_root, instances_by_root, trace
+from paths import bytes_by_root, instances_by_root, trace
 
 G1 = pairs.named("G1-21")
 RUNS = 20
 
 
-def with_notes(result):
-    """A complete trace that may be marked approximate, with the notes that say why."""
+def rough_trace(jvm, *options, wrapper=()):
+    """A complete capture that may be marked approximate, with the notes that say why."""
+    result = lull("capture", jvm.pid, "--live", "--format", "json", *options, wrapper=wrapper)
     assert result.returncode == 0, result.stderr
     document = json.loads(result.stdout)
     notes = " ".join(document["quality"]["notes"])
@@ -21,28 +22,12 @@ def with_notes(result):
     return document, notes
 
 
-def rough_trace(jvm, *options, wrapper=()):
-    return with_notes(lull("capture", jvm.pid, "--live", "--format", "json", *options,
-                           wrapper=wrapper))
-
-
 def on_each_collector(test):
-    """Generational ZGC runs twice: with its defaults, and with only the cycles that are asked for.
-
-    A trace starts over for one major cycle. With a second, its paths may be in doubt.
-    """
+    """Generational ZGC runs twice: with its defaults, and with only the cycles asked for."""
     cases = [pytest.param(pair, [], id=str(pair)) for pair in pairs.COLLECTING]
     cases += [pytest.param(pair, ["-XX:+ZCollectionIntervalOnly"], id=f"{pair}-no-own-cycles")
               for pair in pairs.ZGC if pair.generational]
     return pytest.mark.parametrize("pair, quiet_flags", cases)(test)
-
-
-def zgc_ran_its_own_major_cycle(jvm, first):
-    if jvm.pair not in pairs.ZGC or not jvm.pair.generational:
-        return False
-    jvm.ask("gc")  # follows a major cycle that is under way, which is not in the log yet
-    return any(each.kind == "cycle" and "System.gc()" not in each.line
-               for each in jvm.collections()[first:])
 
 
 def assert_known(document, known):
@@ -50,6 +35,8 @@ def assert_known(document, known):
     assert counted["Moving$Known"].instances == known
     assert counted["[LMoving$Cell;"].instances == known // 1024
     assert bytes_by_root(document).most_common(1)[0][0] == "static Moving.CHUNKS"
+    owner = document["owners"][0]
+    assert (owner["name"], owner["entries"]) == ("static Moving.CHUNKS", known // 1024)
 
 
 @on_each_collector
@@ -68,14 +55,10 @@ def test_exact_across_collections(pair, quiet_flags):
                 if not pair.generational:
                     jvm.ask("thin 30")
                     jvm.ask("gc-in 100")
-                document, notes = rough_trace(jvm, "--clock", clock,
-                                              wrapper=hindered(ns_per_byte=3))
+                document = trace(jvm, "--clock", clock, wrapper=hindered(ns_per_byte=3))
                 assert_known(document, known)
                 during = min(document["quality"]["collections_during"],
                              len(jvm.collections()) - first)
-                # Only the paths may be in doubt, and only where old objects moved.
-                assert notes in ("", GUESSED)
-                assert not notes or not pair.generational or zgc_ran_its_own_major_cycle(jvm, first)
                 return during > pair.generational and addresses(jvm) != before
             for _ in range(2):
                 wait_until(trace_spans_collections, "a trace during which objects moved")
@@ -88,14 +71,13 @@ def test_exact_when_old_objects_move_behind_the_trace(pair, quiet_flags):
         known = int(jvm.ask("add 600"))
         jvm.ask("gc")
         jvm.ask("thin 300")
-        before, first = addresses(jvm), len(jvm.collections())
+        before = addresses(jvm)
         with HalfCapture(jvm, "--live", "--clock", pair.clocks[-1], megabytes=24) as half:
             jvm.ask("gc")
             jvm.ask("allocate 100")  # overwrites what the collection freed
             assert addresses(jvm) != before
-            document, notes = with_notes(half.finish())
+            document = half.document()
         assert_known(document, known)
-        assert not notes or notes == GUESSED and zgc_ran_its_own_major_cycle(jvm, first)
 
 
 def test_mixed_collections_do_not_keep_a_slow_trace_from_ending():
@@ -107,11 +89,10 @@ def test_mixed_collections_do_not_keep_a_slow_trace_from_ending():
         jvm.ask("churn")
         jvm.ask("thin-slowly 10")
         before, first = addresses(jvm), len(jvm.collections())
-        document, notes = rough_trace(jvm, wrapper=hindered(ns_per_byte=12))
+        document = trace(jvm, wrapper=hindered(ns_per_byte=12))
         kinds = [collection.kind for collection in jvm.collections()[first:]]
         assert kinds.count("mixed") >= 3 and "full" not in kinds and addresses(jvm) != before
     assert_known(document, known)
-    assert notes in ("", GUESSED)
 
 
 def test_million_slots_that_point_to_young_objects():

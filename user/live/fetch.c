@@ -1,6 +1,7 @@
 #include "live/fetch.h"
 
 #include "heap/references.h"
+#include "heap/stack_words.h"
 #include "live/classes.h"
 
 /* In one listing. Each is a round trip, so more would not fit between two collections anyway. */
@@ -9,6 +10,9 @@
 #define PIECE_BYTES (32 * KIB)
 /* A smaller array is filled too quickly to be met half done. */
 #define LEAST_REREAD_SLOTS 64
+#define MAX_FRAME_BYTES (16 * MIB)
+/* A guess counts if so many objects, or the end of the listed range, follow it. */
+#define NEIGHBOURS_OF_GUESS 3
 
 void fetcher_free(struct fetcher *f)
 {
@@ -17,6 +21,7 @@ void fetcher_free(struct fetcher *f)
 	arena_free(f->arena, f->edges.items);
 	map_free(&f->by_address);
 	map_free(&f->added_edges);
+	vec_free(&f->listed);
 	free(f->pages);
 }
 
@@ -27,6 +32,7 @@ void fetcher_relist(struct fetcher *f, bool keeps)
 		f->is_full = false;
 	}
 	f->next = f->first_of_listing = f->objects.len;
+	f->listed_at = ++f->reads;
 	map_free(&f->by_address);
 	map_free(&f->added_edges);
 }
@@ -54,26 +60,51 @@ static int read_bytes(struct fetcher *f, vaddr_t from, uint8_t *to, size_t len, 
 	return 0;
 }
 
+static int against_range(const void *key, const void *element)
+{
+	const struct address_range *range = element;
+	vaddr_t address = *(const vaddr_t *)key;
+
+	return address < range->start ? -1 : address >= range->end;
+}
+
+static const struct address_range *listed_range(const struct fetcher *f, vaddr_t address)
+{
+	return f->listed.len ? bsearch(&address, f->listed.items, f->listed.len,
+				       sizeof(*f->listed.items), against_range) :
+			       NULL;
+}
+
+/*
+ * Any page of this listing is new enough for a listed object. An older one is even better: it still
+ * has the chain behind a queue's head, which a page that is read after the head may have lost.
+ */
 static int want(struct fetcher *f, vaddr_t *address, enum fetch_mode mode, uint64_t found_at)
 {
-	const uint64_t *known;
+	uint64_t *known;
+	bool is_listed;
 
 	if (*address <= NOWHERE || *address >= FIRST_FETCHED_ADDRESS || *address % 8 ||
 	    !f->is_missing(f->context, *address))
 		return 0;
 	known = map_find(&f->by_address, *address);
+	is_listed = !known && listed_range(f, *address);
+	if (!known && mode == FETCH_GUESS && !is_listed)
+		return 0;
 	if (!known && f->objects.len - f->first_of_listing == MAX_OBJECTS) {
 		f->is_full = true;
 		return 0;
 	}
 	if (!known) {
 		arena_push(f->arena, &f->objects,
-			   (struct fetched_object){ *address, .found_at = found_at,
-						    .is_counted = mode != FETCH_UNCOUNTED,
-						    .is_guess = mode == FETCH_GUESS });
-		*map_at(&f->by_address, *address) = fetched_address(f->objects.len - 1);
+			   (struct fetched_object){ *address,
+						    .found_at = is_listed ? f->listed_at : found_at,
+						    .is_counted = is_listed || mode != FETCH_LATER,
+						    .is_guess = mode >= FETCH_HANDLE });
+		known = map_at(&f->by_address, *address);
+		*known = fetched_address(f->objects.len - 1);
 	}
-	*address = *map_at(&f->by_address, *address);
+	*address = *known;
 	return 0;
 }
 
@@ -128,7 +159,7 @@ static int reserve_targets(struct fetcher *f, size_t count)
 static int add_constants(struct fetcher *f, uint32_t index, const struct class_layout *mirrored)
 {
 	struct decoder decoder = decoder_of(f->heap->gc);
-	struct fetched_edge edge = { index, NO_INDEX };
+	struct fetched_edge edge = { index, CONSTANTS_FIELD };
 
 	if (!mirrored->constants_slot)
 		return 0;
@@ -140,7 +171,32 @@ static int add_constants(struct fetcher *f, uint32_t index, const struct class_l
 	return 0;
 }
 
-/* `head` has the fields of its class. The frames of a stack chunk are not followed. */
+static void add_guess(const struct guess *guess, void *targets)
+{
+	vec_push((address_list *)targets, guess->targets[guess->count - 1]);
+}
+
+static int add_frames(struct fetcher *f, uint32_t index, struct address_range frames,
+		      uint64_t found_at)
+{
+	struct decoder decoder = decoder_of(f->heap->gc);
+	autovec address_list targets = { 0 };
+	autofree uint8_t *copy = NULL;
+
+	frames.end = MIN(frames.end, frames.start + MAX_FRAME_BYTES);
+	copy = xcalloc(frames.end - frames.start + 1, 1);
+	TRY(read_bytes(f, frames.start, copy, frames.end - frames.start, found_at));
+	stack_words_each(f->heap, &decoder, frames, copy, add_guess, &targets);
+	TRY(decoder_finish(&decoder, 0));
+	vec_for_each(target, &targets) {
+		TRY(fetcher_want(f, target, FETCH_GUESS));
+		arena_push(f->arena, &f->edges,
+			   (struct fetched_edge){ index, VIRTUAL_STACK_FIELD, 0, *target });
+	}
+	return 0;
+}
+
+/* `head` has the fields of its class. */
 static int read_fields(struct fetcher *f, uint32_t index, struct fetched_object *object,
 		       const struct class_layout *class, const uint8_t *head)
 {
@@ -165,30 +221,60 @@ static int read_fields(struct fetcher *f, uint32_t index, struct fetched_object 
 			 f->targets.items + f->targets.len));
 	object->has_value = classes_value_offset(class);
 	object->value = load_u64(bytes, classes_value_offset(class));
+	if (class->klass.shape == KLASS_STACK_CHUNK)
+		return add_frames(f, index, stack_chunk_frames(class, object->address, bytes),
+				  object->found_at);
 	if (!mirrored)
 		return 0;
 	object->shape.class = mirror_class_of(mirrored);
 	return add_constants(f, index, mirrored);
 }
 
-/* -EBADMSG or -EFAULT if there is no object. Leaves its targets just beyond those in the list. */
+/* -EBADMSG or -EFAULT if there is no object. */
+static int read_head(struct fetcher *f, vaddr_t address, uint64_t found_at,
+		     uint8_t head[OBJECT_HEAD_BYTES], const struct class_layout **class,
+		     uint64_t *bytes)
+{
+	const struct object_layout *layout = &f->heap->layouts.objects;
+	uint64_t key;
+
+	TRY(read_bytes(f, address, head, layout->length_offset, found_at));
+	key = object_key(layout, head);
+	*class = key ? layouts_read(&f->heap->layouts, object_key_klass(layout, key)) : NULL;
+	if (!*class)
+		return -EBADMSG;
+	TRY(read_bytes(f, address, head, MIN((*class)->klass.base_bytes, OBJECT_HEAD_BYTES),
+		       found_at));
+	*bytes = classes_object_size(f->heap->gc->classes, &(*class)->klass, head);
+	return *bytes ? 0 : -EBADMSG;
+}
+
+/* A header alone proves nothing: under compact headers, two references in a row can read as one. */
+static int check_guess(struct fetcher *f, const struct fetched_object *object)
+{
+	const struct address_range *range = listed_range(f, object->address);
+	uint8_t head[OBJECT_HEAD_BYTES] = { 0 };
+	const struct class_layout *class;
+	vaddr_t at = object->address;
+	uint64_t bytes;
+
+	for (unsigned i = 0; range && at < range->end && i <= NEIGHBOURS_OF_GUESS; i++, at += bytes)
+		TRY(read_head(f, at, object->found_at, head, &class, &bytes));
+	return range && at > range->end ? -EBADMSG : 0;
+}
+
+/* Fails as read_head() does. Leaves its targets just beyond those in the list. */
 static int read_object(struct fetcher *f, uint32_t index, struct fetched_object *object)
 {
 	const struct object_layout *layout = &f->heap->layouts.objects;
 	uint8_t head[OBJECT_HEAD_BYTES] = { 0 };
 	const struct class_layout *class;
-	uint64_t key, bytes;
+	uint64_t bytes;
 
-	TRY(read_bytes(f, object->address, head, layout->length_offset, object->found_at));
-	key = object_key(layout, head);
-	class = key && (!object->is_guess || object_looks_unlocked(layout, head)) ?
-			layouts_read(&f->heap->layouts, object_key_klass(layout, key)) :
-			NULL;
-	if (!class || !class->mirror_slot || class->klass.is_filler)
+	TRY(object->is_guess ? check_guess(f, object) : 0);
+	TRY(read_head(f, object->address, object->found_at, head, &class, &bytes));
+	if (!class->mirror_slot || class->klass.is_filler)
 		return -EBADMSG;
-	TRY(read_bytes(f, object->address, head, MIN(class->klass.base_bytes, sizeof(head)),
-		       object->found_at));
-	bytes = classes_object_size(f->heap->gc->classes, &class->klass, head);
 	object->shape = (struct shape){ instance_class_of(class), bytes / 8 };
 	object->first_target = f->targets.len;
 	if (!klass_is_array(&class->klass))
@@ -216,7 +302,7 @@ int fetcher_run(struct fetcher *f)
 		f->objects.items[f->next] = object;
 		for (size_t i = object.first_target; i < f->targets.len; i++)
 			TRY(want(f, &f->targets.items[i],
-				 object.is_counted ? FETCH_COUNTED : FETCH_UNCOUNTED, found_at));
+				 object.is_counted ? FETCH_COUNTED : FETCH_LATER, found_at));
 	}
 	return 0;
 }
@@ -230,12 +316,13 @@ static int read_array_again(struct fetcher *f, uint32_t index, const struct clas
 	TRY(read_elements(f, array.address + class->klass.base_bytes, array.target_count,
 			  f->reads + 1, targets));
 	for (uint32_t i = 0; i < array.target_count; i++) {
-		TRY(fetcher_want(f, &targets[i], FETCH_UNCOUNTED));
+		TRY(fetcher_want(f, &targets[i], FETCH_LATER));
 		if (targets[i] <= NOWHERE ||
 		    targets[i] == f->targets.items[array.first_target + i] ||
 		    (*map_at(&f->added_edges, hash_mix(hash_word(index), targets[i]) | 1))++)
 			continue;
-		arena_push(f->arena, &f->edges, (struct fetched_edge){ index, i, targets[i] });
+		arena_push(f->arena, &f->edges,
+			   (struct fetched_edge){ index, NO_INDEX, i, targets[i] });
 		changed = 1;
 	}
 	return changed;

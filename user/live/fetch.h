@@ -17,13 +17,14 @@ struct fetched_object {
 	uint64_t value;
 	uint64_t found_at; /* the number of the read in which a reference to it was found */
 	bool has_value, is_counted;
-	bool is_guess; /* from a stack, so there may be no object at all */
+	bool is_guess; /* from a stack or a handle, so there may be no object at all */
 };
 
 /* An edge of a fetched object that has no slot. */
 struct fetched_edge {
 	uint32_t from;
-	uint32_t place; /* among its slots; or NO_INDEX for a mirror's constants */
+	uint32_t field; /* or NO_INDEX if it is that of the slot at `place` */
+	uint32_t place;
 	vaddr_t to;
 };
 
@@ -33,12 +34,13 @@ struct cached_page {
 	uint8_t bytes[MEM_PAGE];
 };
 
-/* For one thread at a time. It begins as all zeroes, but for the first four. */
+/* For one thread at a time. It begins as all zeroes, but for the first group. */
 struct fetcher {
 	struct heap *heap;
 	struct arena *arena;
 	bool (*is_missing)(void *context, vaddr_t address); /* whether no chunk has that object */
 	void *context;
+	address_ranges listed; /* where the census found objects that no chunk has, in order */
 
 	VEC(struct fetched_object) objects;
 	VEC(vaddr_t) targets;
@@ -47,7 +49,7 @@ struct fetcher {
 	size_t next, first_of_listing; /* objects */
 	struct map added_edges;
 	struct cached_page *pages;
-	uint64_t reads, bytes_read;
+	uint64_t reads, listed_at, bytes_read; /* the second is the number of a read */
 	bool is_full; /* some objects were left out */
 };
 
@@ -56,7 +58,12 @@ void fetcher_free(struct fetcher *f);
 /* Begins a new listing. Drops what was fetched before, unless it `keeps` it. */
 void fetcher_relist(struct fetcher *f, bool keeps);
 
-enum fetch_mode { FETCH_COUNTED, FETCH_UNCOUNTED, FETCH_GUESS };
+enum fetch_mode {
+	FETCH_COUNTED,
+	FETCH_LATER, /* counted only if it is listed */
+	FETCH_HANDLE, /* there may be no object */
+	FETCH_GUESS, /* there may be none, and it is taken only if it is listed */
+};
 
 /* If no chunk has the object at *address, asks for it, and puts its own address there. */
 int fetcher_want(struct fetcher *f, vaddr_t *address, enum fetch_mode mode) must_check;

@@ -77,8 +77,8 @@ int fetched_blocks_add(struct fetcher *f, struct graph *graph)
 
 		vec_push(&graph->extras,
 			 (struct extra_edge){ fetched_address(edge->from), edge->to,
-					      edge->place == NO_INDEX ?
-						      CONSTANTS_FIELD :
+					      edge->field != NO_INDEX ?
+						      edge->field :
 						      class_field_at(class, edge->place) });
 	}
 	TRY(cut_long_arrays(f, graph));

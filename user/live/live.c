@@ -87,11 +87,12 @@ static void add_to_region(struct capture *capture, vaddr_t address, uint64_t byt
 static void count_regions(const struct run *run, struct capture *capture)
 {
 	uint64_t reached = run->analysis.nodes.all.items[ROOT_NODE].bytes;
+	bool is_known = run->snapshot.young_mode == YOUNG_COPIED;
 
 	vec_for_each(region, &capture->regions)
-		region->live_bytes = run->snapshot.is_sealed ? UNKNOWN : 0;
+		region->live_bytes = is_known ? 0 : UNKNOWN;
 	vec_for_each(block, &run->graph.blocks)
-		if (!run->snapshot.is_sealed)
+		if (is_known)
 			add_to_region(capture, block->start, block->reached_bytes);
 	capture->heap.unreached_bytes = capture->heap.used - MIN(reached, capture->heap.used);
 }
@@ -104,7 +105,7 @@ static void describe(struct run *run, struct gc *gc, struct capture *capture)
 	capture->quality.scope = xstrdup("reachable");
 	count_regions(run, capture);
 	analysis_write(&run->analysis, indexes, capture);
-	if (run->snapshot.is_sealed)
+	if (run->snapshot.young_mode == YOUNG_SEALED)
 		capture_note(
 			capture, NOTE_COUNTED_TWICE,
 			"Collections came too fast to finish between two, so some objects that "

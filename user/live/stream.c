@@ -41,7 +41,8 @@ static void relist(struct snapshot_sink *sink, const struct heap_listing *listin
 
 	stream->listing = listing;
 	stream->listings++;
-	fetcher_relist(&stream->fetcher, stream->snapshot->is_sealed);
+	fetcher_relist(&stream->fetcher, stream->snapshot->young_mode == YOUNG_SEALED);
+	snapshot_list_uncopied(stream->snapshot, &stream->fetcher.listed);
 }
 
 static int take(struct snapshot_sink *sink, unsigned thread, const struct copier *copier,
@@ -145,7 +146,7 @@ static bool is_missing(void *context, vaddr_t address)
 
 	if (!region || address >= region->top)
 		return true;
-	if (snapshot->is_sealed)
+	if (snapshot->young_mode != YOUNG_COPIED)
 		return region->short_lived;
 	/* It may lie in what was the unused end of a TLAB. */
 	if (!region->short_lived && !region->allocating)
@@ -166,10 +167,8 @@ static int want_targets(struct fetcher *fetcher, struct kept_block *kept, bool r
 	}
 	vec_for_each(edge, &kept->extras) {
 		copy = edge->to;
-		if (edge->field == CONSTANTS_FIELD || rewrites)
-			TRY(fetcher_want(fetcher, rewrites ? &edge->to : &copy,
-					 edge->field == CONSTANTS_FIELD ? FETCH_COUNTED :
-									  FETCH_GUESS));
+		TRY(fetcher_want(fetcher, rewrites ? &edge->to : &copy,
+				 edge->field == CONSTANTS_FIELD ? FETCH_COUNTED : FETCH_GUESS));
 	}
 	return 0;
 }
@@ -181,7 +180,7 @@ static int want_first_targets(struct stream *stream, const struct chunk *chunk)
 
 	if (kept->changed_in != stream->listings) {
 		kept->changed_in = stream->listings;
-		kept->is_searched = !chunk->fixups.len;
+		kept->is_searched = !chunk->fixups.len && !chunk->points_to_movable;
 		kept->later_searched = kept->block.later.len = 0;
 		map_free(&kept->later_edges);
 	}
@@ -201,9 +200,45 @@ static int want_later_targets(struct fetcher *fetcher, struct kept_block *kept)
 	for (; kept->later_searched < kept->block.later.len; kept->later_searched++) {
 		struct later_edge edge = kept->block.later.items[kept->later_searched];
 
-		TRY(edge.is_near ? 0 : fetcher_want(fetcher, &edge.target, FETCH_UNCOUNTED));
+		TRY(edge.is_near ? 0 : fetcher_want(fetcher, &edge.target, FETCH_LATER));
 	}
 	return 0;
+}
+
+static int want_mirror(struct stream *stream, const struct class_layout *class)
+{
+	struct heap *heap = &stream->snapshot->heap;
+	struct decoder decoder = decoder_of(heap->gc);
+	vaddr_t mirror = 0;
+	int ret = class->mirror_slot ?
+			  heap_read(heap, class->mirror_slot, &mirror, sizeof(mirror)) :
+			  0;
+
+	mirror = decode_word_to_latest(&decoder, mirror);
+	TRY(decoder_finish(&decoder, ret == -EFAULT ? 0 : ret));
+	return fetcher_want(&stream->fetcher, &mirror, FETCH_HANDLE);
+}
+
+/* Lists the chunks, and asks for the mirrors that are too young for those. */
+static int list_chunks(struct stream *stream)
+{
+	struct snapshot *snapshot = stream->snapshot;
+	const struct class_layouts *layouts = &snapshot->heap.layouts;
+	autofree bool *has_mirror = xcalloc(layouts->all.len, sizeof(*has_mirror));
+
+	snapshot_list_chunks(snapshot);
+	vec_for_each(chunk, &snapshot->chunks)
+		vec_for_each(mirror, &(*chunk)->mirrors)
+			has_mirror[mirror->class->index] = true;
+	for (size_t i = 0; snapshot->young_mode != YOUNG_COPIED && i < layouts->all.len; i++)
+		TRY(has_mirror[i] ? 0 : want_mirror(stream, layouts->all.items[i]));
+	return 0;
+}
+
+static int want_root(struct fetcher *fetcher, const struct root *root, vaddr_t *target)
+{
+	*target = root->target;
+	return fetcher_want(fetcher, target, root->kind == ROOT_FRAME ? FETCH_GUESS : FETCH_HANDLE);
 }
 
 static int fetch(struct snapshot_sink *sink, const struct root_list *roots)
@@ -212,17 +247,14 @@ static int fetch(struct snapshot_sink *sink, const struct root_list *roots)
 	struct fetcher *fetcher = &stream->fetcher;
 	int changed;
 
-	if (stream->settled_in != stream->listings)
-		snapshot_list_chunks(stream->snapshot);
+	TRY(stream->settled_in == stream->listings ? 0 : list_chunks(stream));
 	stream->settled_in = stream->listings;
 	changed = fetcher_read_arrays_again(fetcher);
 	TRY(changed);
 	vec_for_each(chunk, &stream->snapshot->chunks)
 		TRY(want_first_targets(stream, *chunk));
 	vec_for_each(root, &roots->roots)
-		TRY(root->kind == ROOT_FRAME ?
-			    0 :
-			    fetcher_want(fetcher, &(vaddr_t){ root->target }, FETCH_GUESS));
+		TRY(want_root(fetcher, root, &(vaddr_t){ 0 }));
 	TRY(fetcher_run(fetcher));
 	vec_for_each(chunk, &stream->snapshot->chunks)
 		TRY(want_later_targets(fetcher, kept_of(*chunk)));
@@ -242,30 +274,13 @@ static int seal(struct snapshot_sink *sink, struct chunk *chunk)
 	return ret;
 }
 
-static int seal_mirror(struct stream *stream, const struct class_layout *class)
-{
-	struct heap *heap = &stream->snapshot->heap;
-	struct decoder decoder = decoder_of(heap->gc);
-	vaddr_t mirror = 0;
-	int ret = class->mirror_slot ?
-			  heap_read(heap, class->mirror_slot, &mirror, sizeof(mirror)) :
-			  0;
-
-	mirror = decode_word_to_latest(&decoder, mirror);
-	TRY(decoder_finish(&decoder, ret == -EFAULT ? 0 : ret));
-	return fetcher_want(&stream->fetcher, &mirror, FETCH_GUESS) ?:
-								      fetcher_run(&stream->fetcher);
-}
-
 static int seal_roots(struct snapshot_sink *sink, struct root_list *roots)
 {
 	struct stream *stream = stream_of(sink);
-	const struct class_layouts *layouts = &stream->snapshot->heap.layouts;
 
-	for (; stream->next_class < layouts->all.len; stream->next_class++)
-		TRY(seal_mirror(stream, layouts->all.items[stream->next_class]));
+	TRY(list_chunks(stream));
 	vec_for_each(root, &roots->roots)
-		TRY(fetcher_want(&stream->fetcher, &root->target, FETCH_GUESS));
+		TRY(want_root(&stream->fetcher, root, &root->target));
 	return fetcher_run(&stream->fetcher);
 }
 

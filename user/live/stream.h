@@ -13,7 +13,6 @@ struct stream {
 	uint32_t listings, settled_in; /* the second: when the chunks were last listed */
 	pthread_mutex_t lock; /* of the fetcher */
 	struct fetcher fetcher;
-	size_t next_class; /* whose mirror is to be sealed */
 };
 
 /* For a snapshot that is yet to be taken, and that must be freed before the graph. */

@@ -213,10 +213,12 @@ static void *work(void *state)
 
 	for (size_t i; !why_stop(pass) && (i = pass->next++) < pass->work.len;) {
 		struct spooled_segment *spooled = pass->work.items[i];
-		int ret = (pass->kind <= PASS_SEAL ? copy_segment : read_segment_again)(thread,
-											spooled);
-		int none = 0;
+		int ret, none = 0;
 
+		if (snapshot_skips(pass->snapshot, spooled))
+			continue;
+		ret = pass->kind <= PASS_SEAL ? copy_segment(thread, spooled) :
+						read_segment_again(thread, spooled);
 		if (ret == -EBADMSG || ret == -EFAULT)
 			spooled->broken = true;
 		else if (ret < 0)

@@ -40,5 +40,11 @@ void segments_sync(struct snapshot *snapshot, const struct heap_listing *listing
 
 void segments_free(struct snapshot *snapshot);
 
+static inline bool snapshot_skips(const struct snapshot *snapshot,
+				  const struct spooled_segment *spooled)
+{
+	return spooled->short_lived && snapshot->young_mode != YOUNG_COPIED;
+}
+
 /* Moves on to the next range if the cursor is at the end of one. False after the last. */
 bool spooled_segment_advance(const struct spooled_segment *spooled, struct cursor *cursor);

@@ -22,8 +22,8 @@ struct snapshot_sink {
 		   struct chunk *chunk);
 
 	/*
-	 * Reads the objects that are referred to but lie in no chunk, since they are newer than the
-	 * listing. Returns 1 if one that it had read before has new references.
+	 * Reads the objects that are referred to but lie in no chunk, since they are young or newer
+	 * than the listing. Returns 1 if one that it had read before has new references.
 	 */
 	int (*fetch)(struct snapshot_sink *sink, const struct root_list *roots);
 

@@ -20,11 +20,13 @@
 #define SHORT_ROUND_NS (50 * NS_PER_MS)
 #define MAX_CATCH_UPS 3
 /*
- * Chunks are sealed after so many rounds that copied next to nothing new, and this share of the
- * time since the first of those.
+ * A round is futile if it copies next to nothing that lasts. After a few, every other round follows
+ * references to the young objects, which is quicker where most are garbage. After more, and a share
+ * of the time since the first, the chunks are sealed.
  */
-#define FUTILE_ROUNDS 20
-#define FUTILE_SHARE 10
+#define ROUNDS_BEFORE_FETCHING 4
+#define ROUNDS_BEFORE_SEALING 20
+#define SHARE_BEFORE_SEALING 10
 
 struct rounds {
 	struct census_hooks hooks;
@@ -73,7 +75,8 @@ static struct copy_pass pass_of(struct rounds *rounds, const struct heap_listing
 				   &rounds->meter,
 				   listing,
 				   rounds->options->reserved_bytes,
-				   rounds->snapshot->is_sealed ? PASS_SEAL : PASS_COPY };
+				   rounds->snapshot->young_mode == YOUNG_SEALED ? PASS_SEAL :
+										  PASS_COPY };
 }
 
 /* What outlasts a young collection is copied first, since the rest may well be in vain. */
@@ -91,8 +94,7 @@ static int copy(struct rounds *rounds, const struct heap_listing *listing, bool 
 	return ret;
 }
 
-/* Counts the round before, and tells whether collections come too fast ever to finish. */
-static bool is_futile(struct rounds *rounds)
+static enum young_mode next_young_mode(struct rounds *rounds)
 {
 	uint64_t lasting_bytes = 0, now_ns = time_now_ns();
 	bool has_short_lived = false;
@@ -102,14 +104,21 @@ static bool is_futile(struct rounds *rounds)
 		for (size_t i = 0; !(*spooled)->short_lived && i < (*spooled)->chunks.len; i++)
 			lasting_bytes += (*spooled)->chunks.items[i].hashed_bytes;
 	}
+	if (rounds->snapshot->young_mode == YOUNG_SEALED)
+		return YOUNG_SEALED;
 	if (lasting_bytes > rounds->most_lasting_bytes + rounds->most_lasting_bytes / 64) {
 		rounds->most_lasting_bytes = lasting_bytes;
-		return false;
+		return YOUNG_COPIED;
 	}
 	if (!rounds->futile_rounds++)
 		rounds->futile_since_ns = now_ns;
-	return has_short_lived && rounds->futile_rounds >= FUTILE_ROUNDS &&
-	       now_ns - rounds->futile_since_ns > rounds->scan.limits->timeout_ns / FUTILE_SHARE;
+	if (!has_short_lived || rounds->futile_rounds <= ROUNDS_BEFORE_FETCHING)
+		return YOUNG_COPIED;
+	if (rounds->futile_rounds >= ROUNDS_BEFORE_SEALING &&
+	    now_ns - rounds->futile_since_ns >
+		    rounds->scan.limits->timeout_ns / SHARE_BEFORE_SEALING)
+		return YOUNG_SEALED;
+	return rounds->futile_rounds % 2 ? YOUNG_FETCHED : YOUNG_COPIED;
 }
 
 static int catch_up(struct rounds *rounds, uint64_t began_ns)
@@ -137,7 +146,7 @@ static int copy_all(struct rounds *rounds, const struct heap_listing *listing, u
 	TRY(copy(rounds, listing, true));
 	TRY(catch_up(rounds, began_ns));
 	TRY(roots_list(&snapshot->heap, listing, &snapshot->roots));
-	if (snapshot->is_sealed)
+	if (snapshot->young_mode == YOUNG_SEALED)
 		return snapshot->sink->seal_roots(snapshot->sink, &snapshot->roots);
 	TRY(copy(rounds, listing, false));
 	TRY(catch_up(rounds, began_ns));
@@ -157,7 +166,7 @@ static int on_round(struct census_hooks *hooks, const struct heap_listing *listi
 	segments_sync(snapshot, listing, move_seq, all);
 	TRY(rounds->scan.stop ?: check_room(rounds, all));
 	if (snapshot->sink) {
-		snapshot->is_sealed |= is_futile(rounds);
+		snapshot->young_mode = next_young_mode(rounds);
 		snapshot->sink->relist(snapshot->sink, listing);
 	}
 	ret = rounds->sink_is_full ? 0 : copy_all(rounds, listing, began_ns);

@@ -43,6 +43,13 @@ hot bool object_set_has(struct object_set set, vaddr_t address)
 	       set.bits[offset / 512] >> offset / 8 % 64 & 1;
 }
 
+/* What becomes of the objects in short-lived regions. The last two need a sink. */
+enum young_mode {
+	YOUNG_COPIED, /* like all others */
+	YOUNG_FETCHED, /* no chunk has them, and the sink follows references to them instead */
+	YOUNG_SEALED, /* likewise, but in several listings: see snapshot_sink.seal */
+};
+
 /* Once it is taken, it needs the JVM no more. */
 struct snapshot {
 	struct heap heap;
@@ -58,7 +65,7 @@ struct snapshot {
 	struct map left_out; /* the addresses in the chunks' left_out */
 	VEC(struct snapshot_class) classes; /* by their layout's index */
 	bool is_whole;
-	bool is_sealed; /* see snapshot_sink.seal: the chunks then have no short-lived objects */
+	enum young_mode young_mode;
 
 	struct segments *segments; /* which own the chunks */
 };
@@ -73,6 +80,9 @@ int snapshot_take(struct gc *gc, const struct snapshot_options *options, struct 
 
 /* Replaces snapshot->chunks with those that there are so far. For a sink, during its calls. */
 void snapshot_list_chunks(struct snapshot *snapshot);
+
+/* Replaces the list with where the census found objects that are not to be copied, in order. */
+void snapshot_list_uncopied(const struct snapshot *snapshot, address_ranges *ranges);
 
 /*
  * Reads a chunk into CHUNK_BYTES. Compressed references are as the JVM has them, and wide ones are
