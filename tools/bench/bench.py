@@ -19,6 +19,7 @@ from workloads import SHAPES, workload
 
 DEBIAN_JDK = Path("/usr/lib/jvm/java-17-openjdk-amd64")
 COLLECTORS = ["G1", "Parallel", "Z"]
+OWNERS_SHOWN = 5
 CAPPED_SHARE = 0.08  # of the used heap, for a run whose graph has to go to a file
 
 CENSUS = Contender("lull capture", "{lull} capture {pid} --format histo")
@@ -67,10 +68,10 @@ def heaps(options: argparse.Namespace) -> None:
 
 
 def owners_of(jvm: JavaProgram, *options: str) -> dict[str, int]:
-    """Their retained bytes by name, largest first. Empty if the capture is not complete."""
+    """The retained bytes of the largest, by name. Empty if the capture is not complete."""
     run = subprocess.run([LULL, "capture", str(jvm.pid), "--live", "--format", "json", *options],
                          stdout=subprocess.PIPE)
-    found = [] if run.returncode else json.loads(run.stdout)["owners"]
+    found = [] if run.returncode else json.loads(run.stdout)["owners"][:OWNERS_SHOWN]
     return {owner["name"]: owner["retained_bytes"] for owner in found}
 
 
