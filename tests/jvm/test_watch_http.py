@@ -99,6 +99,8 @@ def test_go_tool_pprof_reads_the_url(watch, jvms, tmp_path):
     query = f"?pid={jvms[0].pid}"
     assert re.search(r"\n +20MB .* Growing\$Leaked\n", top("/debug/pprof/heap" + query))
     assert re.search(r" 20MB .* static Growing.leaked\n", top(f"/debug/pprof/heap{query}&live=1"))
+    # It has paths, and not the retained tree.
+    assert b"(shared)" not in gzip.decompress(watch.get(f"/debug/pprof/heap{query}&live=1"))
     assert watch.get("/debug/pprof/allocs" + query) == watch.get("/debug/pprof/heap" + query)
     assert b"Leaked" not in gzip.decompress(watch.get(f"/debug/pprof/heap?pid={jvms[1].pid}"))
 

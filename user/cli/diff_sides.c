@@ -79,15 +79,16 @@ enum status diff_sides_get(const struct diff_source *source, struct capture *bef
 	const char *const *names = source->options->files;
 	struct capture *captures[] = { before, after };
 	struct diff_side *sides[] = { &diff->before, &diff->after };
+	bool is_jvm[] = { names_a_jvm(names[0]), names_a_jvm(names[1]) };
 
 	/* Files first: a bad one spares the JVM, and a good one says what to capture. */
 	for (int i = 0; i < 2; i++)
-		if (!names_a_jvm(names[i]) && load_file(names[i], captures[i], sides[i], err) < 0)
+		if (!is_jvm[i] && load_file(names[i], captures[i], sides[i], err) < 0)
 			return STATUS_FAILED;
 	for (int i = 0; i < 2; i++) {
 		int ret;
 
-		if (sides[i]->capture)
+		if (!is_jvm[i])
 			continue;
 		*sides[i] = (struct diff_side){ names[i], captures[i] };
 		ret = take_jvm(source, names[i], captures[!i], captures[i], err);

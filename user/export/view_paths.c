@@ -10,32 +10,29 @@
 
 void view_group_threads(struct row *parent)
 {
-	autotextmap struct text_map groups = { 0 }; /* key -> index + 1 into `names` */
-	autofree size_t *group_of = xcalloc(parent->children.len, sizeof(*group_of));
-	autotexts text_list names = { 0 };
+	autotextmap struct text_map groups = { 0 }; /* key -> index + 1 of its first row */
+	autofree size_t *first_of = xcalloc(parent->children.len, sizeof(*first_of));
+	struct row *rows = parent->children.items;
 
 	for (size_t i = 0; i < parent->children.len; i++) {
-		const char *name = parent->children.items[i].name;
-		autofree char *key = frame_is_thread(name) ? thread_group_key(name) : NULL;
+		autofree char *key =
+			frame_is_thread(rows[i].name) ? thread_group_key(rows[i].name) : NULL;
 		uint64_t *after = key ? text_map_at(&groups, key) : NULL;
 
+		first_of[i] = i;
 		if (!after)
 			continue;
-		if (!*after) {
-			vec_push(&names, xstrdup(name));
-			*after = names.len;
-		}
-		thread_group_widen(names.items[*after - 1], name);
-		group_of[i] = *after;
+		rows[i].threads = 1;
+		*after = *after ?: i + 1;
+		first_of[i] = *after - 1;
+		if (first_of[i] != i)
+			thread_group_widen(rows[first_of[i]].name, rows[i].name);
 	}
 	for (size_t i = 0; i < parent->children.len; i++) {
-		struct row *row = &parent->children.items[i];
+		char *name = xstrdup(rows[first_of[i]].name);
 
-		if (!group_of[i])
-			continue;
-		free(row->name);
-		row->name = xstrdup(names.items[group_of[i] - 1]);
-		row->threads = 1;
+		free(rows[i].name);
+		rows[i].name = name;
 	}
 }
 
