@@ -260,7 +260,7 @@ def _exact(result):
     assert result.returncode in (0, 3), result.stderr
     document = json.loads(result.stdout)
     quality = document["quality"]
-    assert quality["complete"] and not quality["approximate"], quality
+    assert quality["complete"] and not quality["approximate"], (quality["notes"], quality)
     assert quality["bytes_skipped"] == 0, quality
     assert result.returncode == 0, result.stderr
     return document

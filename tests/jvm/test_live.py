@@ -9,7 +9,7 @@ from pathlib import Path
 import pairs
 import pytest
 from harness import LULL, HalfCapture, Jvm, capture, counts, hindered, library, lull
-from paths import bytes_by_root, holders, instances_by_root, leaves, trace
+from paths import bytes_by_root, holders, instances_by_root, trace
 from tomcat import Tomcat
 
 COUNT = 20_000
@@ -25,6 +25,9 @@ LEAKS = {
     "virtual": ("Leaks$VirtualLocal", "virtual threads"),
     "jni": ("Leaks$Pinned", "JNI global"),
 }
+OWNERS = {leak: root for leak, (_, root) in LEAKS.items()} | {
+    "thread-local": "thread-local Leaks.CONTEXT", "executor": "ThreadPoolExecutor.workQueue",
+    "loader": "static Leaks$Hoard.ITEMS"}
 
 
 def leaks_on(pair):
@@ -87,13 +90,17 @@ def test_leak_is_on_top_with_its_bytes(pair, leak):
     def live_bytes():
         return sum(count.bytes for name, count in jvm.histogram().items() if "Filler" not in name)
 
-    _, root = LEAKS[leak]
+    name, root = LEAKS[leak]
     with leaky(pair, heap="256m") as jvm:
         before = live_bytes()
         jvm.ask(f"{leak} 400000")
         planted = live_bytes() - before
-        assert bytes_by_root(trace(jvm)).most_common(1) == [(root, pytest.approx(planted, 0.02))]
-        text = lull("capture", jvm.pid, "--live").stdout
+        document = trace(jvm)
+        text = lull("capture", jvm.pid, "--by", "path").stdout
+    assert bytes_by_root(document).most_common(1) == [(root, pytest.approx(planted, 0.02))]
+    owner = document["owners"][0]
+    assert (owner["name"], owner["entries"], owner["entry_class"]) == (OWNERS[leak], 400_000, name)
+    assert owner["retained_bytes"] == pytest.approx(planted, 0.02)
     assert root in next(line for line in text.splitlines() if "%" in line and "heap" not in line)
 
 
@@ -106,7 +113,6 @@ def test_tomcat(pair):
         document = trace(tomcat)
         assert_agrees_with_jcmd(pair, counts(document), tomcat.histogram())
     assert len(document["paths"]) < 60_000
-    assert max(len(frames) for frames, _ in leaves(document)) <= 52
 
 
 @pytest.fixture(scope="module")
@@ -128,46 +134,62 @@ def test_paths_read_well_and_repeats_fold(structures):
         ("static Leaks.CACHE", "java.util.HashMap.table", "java.util.HashMap$Node[]",
          "java.util.HashMap$Node.value"): 100_000}
     [hoard] = holders(document, "Leaks$Hoard")
-    assert hoard[:3] == ("static Leaks.plugin", "Leaks$Plugin.class", "java.lang.Class.classLoader")
-    assert "static Leaks$Hoard.ITEMS" in hoard
+    assert hoard[:3] == ("static Leaks.plugin", "Leaks$Plugin.class", "static Leaks$Hoard.ITEMS")
     [soft] = holders(document, "Leaks$Soft")
     assert soft[:2] == ("(softly reachable)", "static Leaks.REFERENCES")
 
 
 def test_same_answer_whatever_the_threads(structures):
     first, *others = (trace(structures, "--threads", count) for count in (1, 2, 7))
-    assert all((other["paths"], other["classes"]) == (first["paths"], first["classes"])
-               for other in others)
-
-
-def test_fast_path_agrees_with_the_plain_one(structures):
-    plain = subprocess.run([f"{LULL}-plain", "capture", str(structures.pid), "--live", "--format",
-                            "json"], stdout=subprocess.PIPE, check=True)
-    assert json.loads(plain.stdout)["paths"] == trace(structures)["paths"]
+    for key in "paths", "retained", "owners", "classes":
+        assert all(other[key] == first[key] for other in others), key
 
 
 def test_focus_says_who_holds_them(structures):
-    result = lull("capture", structures.pid, "--live", "--focus", "Sorted", "--format", "collapsed")
-    assert result.stdout == ("static Leaks.TREE;java.util.TreeMap.root;"
-                             "java.util.TreeMap$Entry.value;Leaks$Sorted 6400000\n")
+    def stacks(view):
+        return lull("capture", structures.pid, "--by", view, "--focus", "Sorted", "--format",
+                    "collapsed").stdout
+
+    assert stacks("owner") == "static Leaks.TREE;Leaks$Sorted 6400000\n"
+    assert stacks("path") == ("static Leaks.TREE;java.util.TreeMap.root;"
+                              "java.util.TreeMap$Entry.value;Leaks$Sorted 6400000\n")
 
 
-def memory_early_in_a_trace(jvm):
-    with HalfCapture(jvm, "--live", megabytes=30) as half:
-        return int(Path(f"/proc/{half.pid}/statm").read_text().split()[1]) * 4096
-
-
-@pytest.mark.parametrize("cure", ["--timeout", "--max-memory"])
-def test_says_how_far_it_got(structures, cure):
-    limit = "1s" if cure == "--timeout" else memory_early_in_a_trace(structures)
-    result = lull("capture", structures.pid, "--live", "--format", "json", cure, limit,
-                  wrapper=hindered(ns_per_byte=10))
+def only_a_census(result, *cures):
+    """The document of a capture that had to do without its graph."""
     document = json.loads(result.stdout)
     quality, notes = document["quality"], " ".join(document["quality"]["notes"])
-    assert result.returncode == 3 and not quality["complete"]
-    assert cure in notes and "had reached" in notes
-    reached = sum(count.bytes for count in counts(document).values())
-    assert reached > 0 and reached + quality["bytes_skipped"] == document["heap"]["used"]
+    assert result.returncode == 3 and not quality["complete"] and quality["scope"] == "present"
+    assert all(words in notes for words in (*cures, "only a census")), notes
+    assert not document.get("owners") and not document.get("paths")
+    return document
+
+
+def test_out_of_time_it_gives_the_census_so_far(structures):
+    only_a_census(lull("capture", structures.pid, "--live", "--format", "json", "--timeout", "1s",
+                       wrapper=hindered(ns_per_byte=10)), "--timeout")
+
+
+def test_past_the_cap_the_references_go_to_a_file_with_no_name(structures, tmp_path):
+    options = "--max-memory", "48m", "--spool", tmp_path
+    with HalfCapture(structures, "--live", *options, megabytes=400) as half:
+        files = [os.readlink(fd) for fd in Path(f"/proc/{half.pid}/fd").iterdir()]
+        assert [file for file in files if file.startswith(str(tmp_path))
+                and file.endswith("(deleted)")] and not list(tmp_path.iterdir())
+        capped = half.document()
+    free = trace(structures)
+    assert all(capped[key] == free[key] for key in ("owners", "retained", "paths", "classes"))
+
+
+@pytest.mark.parametrize("wrapper, cause", [
+    (["prlimit", "--fsize=8000000", "env", "--ignore-signal=XFSZ"], "File too large"),
+    ([], "No such file")])
+def test_with_no_room_for_that_file_it_gives_the_census(structures, tmp_path, wrapper, cause):
+    document = only_a_census(
+        lull("capture", structures.pid, "--live", "--format", "json", "--max-memory", "48m",
+             "--spool", tmp_path if wrapper else tmp_path / "absent", wrapper=wrapper),
+        cause, "--spool", "--max-memory")
+    assert counts(document)["Leaks$Link"].instances == 10_000_000
 
 
 def test_progress_bar_only_on_a_terminal(structures):
@@ -178,15 +200,18 @@ def test_progress_bar_only_on_a_terminal(structures):
     shown = os.read(screen, 1 << 16)
     os.close(screen)
     os.close(terminal)
-    assert b"tracing [" in shown and shown.endswith(b"\r\x1b[K")
+    assert b"copying [" in shown and shown.endswith(b"\r\x1b[K")
     assert subprocess.run(command, stderr=subprocess.PIPE, check=True).stderr == b""
 
 
-def test_old_holders_come_before_young_ones():
-    with leaky(pairs.ANY, "-Xmn128m") as jvm:
-        for command in f"elder {COUNT}", "gc", "younger 0":
-            jvm.ask(command)
-        assert instances_by_root(trace(jvm), "Leaks$Shared") == {"static Leaks.roundabout": COUNT}
+def test_what_two_fields_hold_is_named_by_both():
+    """Neither the soft reference nor the local variable that also lead there has a share."""
+    with leaky(pairs.ANY) as jvm:
+        jvm.ask("shared 200000")
+        owner = trace(jvm)["owners"][0]
+    assert owner["fields"] == ["static Leaks.roundabout", "static Leaks.shared"]
+    assert (owner["entries"], owner["entry_class"]) == (200_000, "Leaks$Shared")
+    assert owner["shared_bytes"] == 200_000 * (64 + 4) + 16
 
 
 @pairs.on([pairs.named("Parallel-8"), pairs.named("G1-25")])
@@ -227,7 +252,8 @@ def test_what_lies_above_the_java_frames_is_no_root(pair):
 
 
 @pytest.mark.parametrize("options, cure", [
-    (["--live", "--sample", "1"], "--live or --sample"), (["--by", "path"], "add --live"),
+    (["--live", "--sample", "1"], "--live or --sample"),
+    (["--by", "path", "--sample", "1"], "--live or --sample"),
     (["--live", "--by", "age"], "leave out")])
 def test_options_that_do_not_go_together(options, cure):
     result = lull("capture", os.getpid(), *options)

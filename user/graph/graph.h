@@ -128,7 +128,6 @@ struct graph {
 	VEC(struct redirect) redirects;
 	VEC(struct buffer) buffers; /* by object */
 	bool has_unknown_buffers;
-	uint64_t broken_references; /* that lead to no object */
 };
 
 /* Takes a zeroed one. */

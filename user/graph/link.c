@@ -12,7 +12,6 @@ struct link_thread {
 	uint8_t seen[NULL_SLOT + 1]; /* by slot value: bit 0 if once, and bit 1 if twice */
 	extra_edges extras;
 	object_list specials;
-	uint64_t broken;
 };
 
 struct linker {
@@ -38,15 +37,10 @@ static void count_edges(struct linker *linker, size_t block, size_t word, uint64
 		__atomic_fetch_or(is_node, twice, __ATOMIC_RELAXED);
 }
 
-static void resolve_far(const struct linker *linker, struct link_thread *thread,
-			struct block *block)
+static void resolve_far(const struct linker *linker, struct block *block)
 {
-	for (uint32_t i = 0; i < block->far_count; i++) {
-		vaddr_t address = block->far[i];
-
-		block->far[i] = address ? block_index_find(&linker->index, address) : NO_OBJECT;
-		thread->broken += address && block->far[i] == NO_OBJECT;
-	}
+	for (uint32_t i = 0; i < block->far_count; i++)
+		block->far[i] = block_index_find(&linker->index, block->far[i]);
 }
 
 /* What is not strong leaves its slot. A weak edge is kept only as a thread-local's key. */
@@ -149,7 +143,7 @@ static int link_blocks(void *context, unsigned number)
 
 	for (size_t i; (i = linker->next++) < linker->index.count;) {
 		TRY(graph_should_stop(linker->graph));
-		resolve_far(linker, thread, &linker->graph->blocks.items[i]);
+		resolve_far(linker, &linker->graph->blocks.items[i]);
 		take_specials(linker->graph, thread, i);
 		take_later_edges(linker, thread, i);
 		count_block(linker, thread->seen, i);
@@ -216,7 +210,6 @@ static int link_all(struct linker *linker, object_list *specials)
 			vec_push(&graph->extras, *edge);
 		vec_for_each(object, &linker->threads[i].specials)
 			vec_push(specials, *object);
-		graph->broken_references += linker->threads[i].broken;
 	}
 	vec_sort(specials, by_object);
 	return graph_add_roots(graph, &linker->index);

@@ -139,14 +139,17 @@ hot uint16_t far_slot(struct encoder *e, vaddr_t target)
 	struct block_builder *b = &e->builder;
 	uint16_t *cached = &e->far_cache[hash_word(target) >> (64 - FAR_CACHE_BITS)];
 
-	if (*cached >= b->far_count || b->far[*cached] != target) {
+	if (*cached >= b->far_count || *cached < e->fixup_count || b->far[*cached] != target) {
 		b->far[b->far_count] = target;
 		*cached = b->far_count++;
 	}
 	return b->count + *cached;
 }
 
-/* Nulls come at random, so they take no branch. */
+/*
+ * Nulls come at random, so they take no branch. A slot with a fixup has an entry of its own in
+ * `far`, which is all that changes if its target moves.
+ */
 hot void fill_slots_as(struct encoder *e, const struct copier *c, bool narrow)
 {
 	const struct oop_encoding oops = c->layout.oops;
@@ -157,8 +160,11 @@ hot void fill_slots_as(struct encoder *e, const struct copier *c, bool narrow)
 		vaddr_t target = snapshot_target(oops, c->bytes + e->offsets[i], narrow);
 		uint16_t slot = e->object_at[MIN((target - start) / 8, NOWHERE_NEAR)];
 
-		if (unlikely((slot == NULL_SLOT) & (target > NOWHERE)))
-			slot = far_slot(e, target);
+		if (unlikely((slot == NULL_SLOT) & (target > NOWHERE))) {
+			uint16_t fixup = e->fixup_count ? e->fixup_at[e->offsets[i] / 4] : 0;
+
+			slot = fixup ? e->builder.count + fixup - 1 : far_slot(e, target);
+		}
 		e->builder.slots[i] = slot;
 	}
 }
@@ -174,20 +180,6 @@ static void mark_fixups(struct encoder *e, const struct copier *c, bool sets)
 		if (sets)
 			e->builder.far[e->builder.far_count++] = fixup->target;
 	}
-}
-
-/* A slot with a fixup gets an entry of its own, which is all that changes if its target moves. */
-static void add_fixups(struct encoder *e, const struct copier *c)
-{
-	struct block_builder *b = &e->builder;
-
-	e->first_fixup = b->far_count;
-	mark_fixups(e, c, true);
-	for (uint32_t i = 0; b->far_count > e->first_fixup && i < e->slot_count; i++)
-		if (e->fixup_at[e->offsets[i] / 4])
-			b->slots[i] =
-				b->count + e->first_fixup + e->fixup_at[e->offsets[i] / 4] - 1;
-	mark_fixups(e, c, false);
 }
 
 static void add_values(struct encoder *e, const struct copier *c)
@@ -226,11 +218,13 @@ int encode_chunk(struct encoder *e, const struct copier *c)
 	memset(e->object_at, 0xff, sizeof(e->object_at));
 	TRY(c->chunk->array.class ? add_slice(e, c) : add_objects(e, c));
 	b->first_slot[b->count] = e->slot_count;
+	mark_fixups(e, c, true);
+	e->fixup_count = b->far_count;
 	if (c->layout.compressed_oops)
 		fill_slots_as(e, c, true);
 	else
 		fill_slots_as(e, c, false);
-	add_fixups(e, c);
+	mark_fixups(e, c, false);
 	add_values(e, c);
 	return 0;
 }

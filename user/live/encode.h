@@ -10,8 +10,8 @@
 /* One thread's. It begins as all zeroes. */
 struct encoder {
 	struct block_builder builder;
-	/* The last entries of builder.far are for the chunk's fixups of fields, in their order. */
-	uint32_t first_fixup;
+	/* The first entries of builder.far are for the chunk's fixups of fields, in their order. */
+	uint32_t fixup_count;
 
 	uint32_t slot_count;
 	uint32_t offsets[NULL_SLOT + FEW_REFERENCES]; /* in the copy, of each slot */

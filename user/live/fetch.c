@@ -37,6 +37,26 @@ void fetcher_relist(struct fetcher *f, bool keeps)
 	map_free(&f->added_edges);
 }
 
+/*
+ * A copy is not of one instant, so it can have a reference and yet lack its new target. It is, if a
+ * second copy is the same. Otherwise it counts as older than the references in it.
+ */
+static int read_page(struct fetcher *f, struct cached_page *page, vaddr_t start)
+{
+	uint8_t first[MEM_PAGE];
+
+	page->start = 0;
+	page->read_at = ++f->reads;
+	f->bytes_read += 2ULL * MEM_PAGE;
+	TRY(heap_confirm(f->heap, mem_gather(f->heap->gc->vm->mem,
+					     (struct mem_span[]){ MEM_SPAN(start, first),
+								  MEM_SPAN(start, page->bytes) },
+					     2)));
+	f->reads += memcmp(first, page->bytes, MEM_PAGE) != 0;
+	page->start = start;
+	return 0;
+}
+
 /* A page that was read before the reference was may be older than the object. */
 static int read_bytes(struct fetcher *f, vaddr_t from, uint8_t *to, size_t len, uint64_t found_at)
 {
@@ -45,13 +65,8 @@ static int read_bytes(struct fetcher *f, vaddr_t from, uint8_t *to, size_t len, 
 		struct cached_page *page = &f->pages[from / MEM_PAGE % FETCH_PAGES];
 		size_t offset = from % MEM_PAGE, part = MIN(len, MEM_PAGE - offset);
 
-		if (page->start != from - offset || page->read_at < found_at) {
-			page->start = 0;
-			page->read_at = ++f->reads;
-			f->bytes_read += MEM_PAGE;
-			TRY(heap_read(f->heap, from - offset, page->bytes, MEM_PAGE));
-			page->start = from - offset;
-		}
+		if (page->start != from - offset || page->read_at < found_at)
+			TRY(read_page(f, page, from - offset));
 		memcpy(to, page->bytes + offset, part);
 		from += part;
 		to += part;
@@ -84,13 +99,16 @@ static int want(struct fetcher *f, vaddr_t *address, enum fetch_mode mode, uint6
 	uint64_t *known;
 	bool is_listed;
 
-	if (*address <= NOWHERE || *address >= FIRST_FETCHED_ADDRESS || *address % 8 ||
-	    !f->is_missing(f->context, *address))
+	if (*address <= NOWHERE || *address >= FIRST_FETCHED_ADDRESS || *address % 8)
 		return 0;
 	known = map_find(&f->by_address, *address);
 	is_listed = !known && listed_range(f, *address);
-	if (!known && mode == FETCH_GUESS && !is_listed)
-		return 0;
+	if (!known && !is_listed) {
+		int is_missing = mode == FETCH_GUESS ? 0 : f->is_missing(f->context, *address);
+
+		if (is_missing <= 0)
+			return is_missing;
+	}
 	if (!known && f->objects.len - f->first_of_listing == MAX_OBJECTS) {
 		f->is_full = true;
 		return 0;

@@ -38,7 +38,8 @@ struct cached_page {
 struct fetcher {
 	struct heap *heap;
 	struct arena *arena;
-	bool (*is_missing)(void *context, vaddr_t address); /* whether no chunk has that object */
+	/* 1 if there is an object that no chunk has; else 0, or a negative errno. */
+	int (*is_missing)(void *context, vaddr_t address);
 	void *context;
 	address_ranges listed; /* where the census found objects that no chunk has, in order */
 

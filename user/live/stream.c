@@ -7,7 +7,6 @@ struct kept_block {
 	struct kept_chunk kept;
 	struct arena *arena;
 	struct block block;
-	uint32_t first_fixup; /* see struct encoder */
 	extra_edges extras; /* from the fixups that are of no field */
 	struct map later_edges; /* hashes, so that each is added once */
 	uint32_t changed_in; /* the listing of the two below */
@@ -41,6 +40,7 @@ static void relist(struct snapshot_sink *sink, const struct heap_listing *listin
 
 	stream->listing = listing;
 	stream->listings++;
+	allocated_free(&stream->allocated);
 	fetcher_relist(&stream->fetcher, stream->snapshot->young_mode == YOUNG_SEALED);
 	snapshot_list_uncopied(stream->snapshot, &stream->fetcher.listed);
 }
@@ -56,7 +56,6 @@ static int take(struct snapshot_sink *sink, unsigned thread, const struct copier
 	kept = xcalloc(1, sizeof(*kept));
 	*kept = (struct kept_block){ { kept_free },
 				     &stream->graph->arena,
-				     .first_fixup = encoder->first_fixup,
 				     .changed_in = stream->listings };
 	chunk->kept = &kept->kept;
 	return block_build(kept->arena, &encoder->builder, &kept->block);
@@ -69,8 +68,8 @@ static struct later_edge edge_of(uint32_t index, uint16_t slot, uint32_t count, 
 	return (struct later_edge){ index, false, slot == NULL_SLOT ? 0 : far[slot - count] };
 }
 
-static int add(struct snapshot_sink *sink, unsigned thread, const struct copier *copier,
-	       struct chunk *chunk)
+static int compare(struct snapshot_sink *sink, unsigned thread, const struct copier *copier,
+		   struct chunk *chunk, bool adds)
 {
 	struct encoder *encoder = &stream_of(sink)->encoders[thread];
 	const struct block_builder *later = &encoder->builder;
@@ -81,11 +80,13 @@ static int add(struct snapshot_sink *sink, unsigned thread, const struct copier 
 	TRY(encode_chunk(encoder, copier));
 	if (later->count != block->count || memcmp(later->first_slot, block->first_slot,
 						   sizeof(uint16_t) * (block->count + 1)) != 0)
-		return -EBADMSG;
+		return !adds;
 	for (uint32_t i = 0; i < encoder->slot_count; i++) {
 		struct later_edge now = edge_of(i, later->slots[i], later->count, later->far);
 		struct later_edge first = edge_of(i, block->slots[i], block->count, block->far);
 
+		if (!adds && (now.target != first.target || now.is_near != first.is_near))
+			return 1;
 		if ((now.is_near || now.target) && now.target != first.target &&
 		    !(*map_at(&kept->later_edges, hash_mix(hash_word(i + 1), now.target) | 1))++)
 			vec_push(&block->later, now);
@@ -107,7 +108,7 @@ static vaddr_t holder_of(const struct block *block, vaddr_t slot)
 static void apply_fixups(const struct chunk *chunk)
 {
 	struct kept_block *kept = kept_of(chunk);
-	uint64_t *far = kept->block.far + kept->first_fixup;
+	uint64_t *far = kept->block.far; /* see struct encoder */
 	const struct mirror *mirror = chunk->mirrors.items;
 
 	kept->extras.len = 0;
@@ -135,9 +136,9 @@ static int against_chunk(const void *key, const void *element)
 	return address < chunk->from.at ? -1 : address >= chunk->end;
 }
 
-static bool is_missing(void *context, vaddr_t address)
+/* Whether the census found no object at an address where one may have been made since. */
+static bool is_unlisted(const struct stream *stream, vaddr_t address)
 {
-	const struct stream *stream = context;
 	const struct snapshot *snapshot = stream->snapshot;
 	size_t index = region_index_find(&snapshot->heap.regions, address);
 	const struct region *region =
@@ -146,14 +147,24 @@ static bool is_missing(void *context, vaddr_t address)
 
 	if (!region || address >= region->top)
 		return true;
-	if (snapshot->young_mode != YOUNG_COPIED)
-		return region->short_lived;
 	/* It may lie in what was the unused end of a TLAB. */
-	if (!region->short_lived && !region->allocating)
-		return false;
+	if (!region->allocating || snapshot->young_mode == YOUNG_SEALED)
+		return region->short_lived && region->allocating;
 	chunk = bsearch(&address, snapshot->chunks.items, snapshot->chunks.len, sizeof(*chunk),
 			against_chunk);
 	return !chunk || block_find(&kept_of(*chunk)->block, address) == NOT_IN_BLOCK;
+}
+
+/* Chunks are sealed on several threads, beside which the heap cannot be listed. */
+static int is_missing(void *context, vaddr_t address)
+{
+	struct stream *stream = context;
+
+	if (!is_unlisted(stream, address))
+		return 0;
+	if (stream->snapshot->young_mode == YOUNG_SEALED)
+		return 1;
+	return allocated_has(&stream->allocated, &stream->snapshot->heap, address);
 }
 
 /* Unless it `rewrites` them, the references are left as they are, and the aliases lead on. */
@@ -247,6 +258,7 @@ static int fetch(struct snapshot_sink *sink, const struct root_list *roots)
 	struct fetcher *fetcher = &stream->fetcher;
 	int changed;
 
+	allocated_expire(&stream->allocated);
 	TRY(stream->settled_in == stream->listings ? 0 : list_chunks(stream));
 	stream->settled_in = stream->listings;
 	changed = fetcher_read_arrays_again(fetcher);
@@ -286,7 +298,7 @@ static int seal_roots(struct snapshot_sink *sink, struct root_list *roots)
 
 void stream_init(struct stream *stream, struct snapshot *snapshot, struct graph *graph)
 {
-	*stream = (struct stream){ { relist, take, add, fetch, seal, seal_roots },
+	*stream = (struct stream){ { relist, take, compare, fetch, seal, seal_roots },
 				   snapshot,
 				   graph,
 				   xcalloc(graph->threads, sizeof(struct encoder)),
@@ -298,6 +310,7 @@ void stream_init(struct stream *stream, struct snapshot *snapshot, struct graph 
 void stream_free(struct stream *stream)
 {
 	free(stream->encoders);
+	allocated_free(&stream->allocated);
 	fetcher_free(&stream->fetcher);
 }
 

@@ -1,6 +1,7 @@
 /* The sink through which a snapshot becomes the blocks of a graph. */
 #pragma once
 
+#include "live/allocated.h"
 #include "live/encode.h"
 #include "live/fetch.h"
 
@@ -13,6 +14,7 @@ struct stream {
 	uint32_t listings, settled_in; /* the second: when the chunks were last listed */
 	pthread_mutex_t lock; /* of the fetcher */
 	struct fetcher fetcher;
+	struct allocated allocated;
 };
 
 /* For a snapshot that is yet to be taken, and that must be freed before the graph. */

@@ -153,7 +153,10 @@ static int copy_segment(struct copy_thread *thread, struct spooled_segment *spoo
 	return 0;
 }
 
-/* A copy from before the listing gives way to the new one, and one from after it is added to. */
+/*
+ * A copy from before the listing gives way to the new one, and one from after it is added to.
+ * Returns 1 if a reference has changed.
+ */
 static int take_changes(struct copy_thread *thread, const struct spooled_segment *spooled,
 			struct chunk *chunk, uint64_t hash)
 {
@@ -162,21 +165,34 @@ static int take_changes(struct copy_thread *thread, const struct spooled_segment
 	struct chunk later = { chunk->from,  0,
 			       chunk->array, chunk->extent,
 			       .hash = hash, .hashed_bytes = chunk->hashed_bytes };
-	bool replaces = chunk->read_in != snapshot->segments->listings;
+	bool adds = chunk->read_in == snapshot->segments->listings;
 	struct cursor cursor;
 	int ret = copier_parse(&thread->copier, spooled, &later, chunk->end, &cursor);
 
-	if (!ret && later.end != chunk->end)
-		ret = -EBADMSG;
-	if (!ret)
-		ret = replaces ? sink->take(sink, thread->number, &thread->copier, &later) ?: 1 :
-				 sink->add(sink, thread->number, &thread->copier, chunk);
-	thread->pass->changes += ret > 0;
-	chunk_clear(ret > 0 && replaces ? chunk : &later);
-	if (ret > 0 && replaces)
+	if (!ret && later.end == chunk->end)
+		ret = sink->compare(sink, thread->number, &thread->copier, chunk, adds);
+	if (ret > 0 && !adds)
+		ret = sink->take(sink, thread->number, &thread->copier, &later) ?: 1;
+	chunk_clear(ret > 0 && !adds ? chunk : &later);
+	if (ret > 0 && !adds)
 		*chunk = later;
+	else if (!ret && !adds)
+		chunk->hash = hash;
 	/* The collector has put fillers over dead objects. The earlier copy is as good. */
 	return ret == -EBADMSG ? 0 : ret;
+}
+
+/* New objects are the likeliest to be written to. */
+static bool is_in_pass(const struct copy_pass *pass, const struct spooled_segment *spooled,
+		       const struct chunk *chunk)
+{
+	bool is_read = chunk->read_in == pass->snapshot->segments->listings;
+
+	if (!chunk->hashed_bytes || chunk->is_hot || pass->kind == PASS_ALL)
+		return chunk->hashed_bytes;
+	if (pass->kind == PASS_UNSETTLED)
+		return !chunk->is_swept || is_read;
+	return spooled->short_lived && !is_read;
 }
 
 static int read_segment_again(struct copy_thread *thread, struct spooled_segment *spooled)
@@ -185,22 +201,20 @@ static int read_segment_again(struct copy_thread *thread, struct spooled_segment
 	uint32_t listing = pass->snapshot->segments->listings;
 
 	vec_for_each(chunk, &spooled->chunks) {
-		bool was_swept = chunk->is_swept, has_changed;
+		int changed = 0;
 		uint64_t hash;
 
-		if (!chunk->hashed_bytes ||
-		    !(chunk->is_hot || pass->kind == PASS_ALL ||
-		      (pass->kind == PASS_UNSETTLED && (!was_swept || chunk->read_in == listing))))
+		if (!is_in_pass(pass, spooled, chunk))
 			continue;
 		TRY(why_stop(pass) ?: copier_read_again(&thread->copier, chunk, &hash));
-		has_changed =
-			hash != (chunk->read_in == listing ? chunk->latest_hash : chunk->hash);
-		TRY(has_changed ? take_changes(thread, spooled, chunk, hash) : 0);
-		pass->newly_swept += !was_swept && chunk->read_in != listing;
+		if (hash != (chunk->read_in == listing ? chunk->latest_hash : chunk->hash))
+			changed = take_changes(thread, spooled, chunk, hash);
+		TRY(changed);
 		chunk->latest_hash = hash;
 		chunk->read_in = listing;
 		chunk->is_swept = true;
-		chunk->is_hot |= has_changed;
+		chunk->is_hot |= changed;
+		pass->changes += changed;
 		pass->hot_bytes += chunk->is_hot ? chunk->hashed_bytes : 0;
 	}
 	return 0;

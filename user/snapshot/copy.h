@@ -10,7 +10,7 @@ enum pass_kind {
 	PASS_SEAL, /* the same, and seals each chunk */
 	PASS_ALL, /* reads every chunk again: see snapshot/mend.h */
 	PASS_UNSETTLED, /* only those that are hot, or were read just once */
-	PASS_HOT,
+	PASS_HOT, /* only the hot ones, and young ones that were last read in an earlier listing */
 };
 
 /* One pass over some segments, within one listing. */
@@ -26,7 +26,7 @@ struct copy_pass {
 	/* These begin as 0. */
 	atomic_size_t next;
 	atomic_int failure;
-	_Atomic uint64_t changes, newly_swept, hot_bytes; /* the first two count chunks */
+	_Atomic uint64_t changes, hot_bytes; /* the first counts chunks */
 };
 
 /*

@@ -2,8 +2,11 @@
 
 #include "heap/scan_wait.h"
 
-/* After so many attempts that got no further, the first copies have to do. */
-#define MAX_FUTILE_ATTEMPTS 8
+/* Sweeps get as long as the copy took, and at least this. Then only the hot chunks are read. */
+#define LEAST_SWEEPING_NS NS_PER_S
+/* After so many attempts at that, and this share of the time, the first copies have to do. */
+#define MAX_HOT_ATTEMPTS 32
+#define MENDING_SHARE 4
 /* A queue needs a read of its head that comes after one of its first nodes. */
 #define LEAST_BURSTS 2
 #define MAX_BURST_BYTES (16 * MIB)
@@ -15,7 +18,7 @@
 struct mender {
 	const struct copy_pass *model;
 	struct snapshot *snapshot;
-	uint64_t hot_bytes, newly_swept;
+	uint64_t hot_bytes;
 };
 
 /* Returns whether any reference is new. */
@@ -28,7 +31,6 @@ static int read_again(struct mender *mender, enum pass_kind kind)
 	pass.kind = kind;
 	pass.work = snapshot->segments->all;
 	ret = copy_pass_run(&pass);
-	mender->newly_swept += pass.newly_swept;
 	mender->hot_bytes = pass.hot_bytes;
 	TRY(ret);
 	ret = snapshot->sink->fetch(snapshot->sink, &snapshot->roots);
@@ -85,17 +87,33 @@ static int sweep_and_burst(struct mender *mender, enum pass_kind sweep)
 	return changed;
 }
 
+static enum pass_kind choose_sweep(struct mending *mending, const struct scan_ctx *scan)
+{
+	uint64_t now_ns = time_now_ns(), spent_ns = now_ns - mending->began_ns;
+
+	if (!mending->began_ns) {
+		mending->began_ns = now_ns;
+		return PASS_ALL;
+	}
+	mending->gave_up = scan_urgency(scan) == HURRIED;
+	if (spent_ns < MAX(mending->began_ns - scan->began_ns, LEAST_SWEEPING_NS))
+		return PASS_UNSETTLED;
+	mending->gave_up |= ++mending->hot_attempts > MAX_HOT_ATTEMPTS &&
+			    spent_ns > scan->limits->timeout_ns / MENDING_SHARE;
+	return PASS_HOT;
+}
+
 int mend(struct mending *mending, const struct copy_pass *model)
 {
 	struct mender mender = { model, model->snapshot };
-	enum pass_kind sweep = mending->attempts++ ? PASS_UNSETTLED : PASS_ALL;
+	enum pass_kind sweep;
 	int ret;
 
 	TRY(mender.snapshot->sink->fetch(mender.snapshot->sink, &mender.snapshot->roots));
-	if (mending->futile_attempts >= MAX_FUTILE_ATTEMPTS || scan_urgency(model->scan) != PATIENT)
+	sweep = choose_sweep(mending, model->scan);
+	if (mending->gave_up || scan_is_frozen(model->scan))
 		return 0;
 	ret = sweep_and_burst(&mender, sweep);
-	mending->futile_attempts += !mender.newly_swept;
 	if (ret <= 0)
 		return ret;
 	ret = improve(&mender, sweep);

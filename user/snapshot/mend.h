@@ -11,7 +11,9 @@
 
 /* All zeroes at first. It lasts from round to round. */
 struct mending {
-	unsigned attempts, futile_attempts;
+	uint64_t began_ns;
+	unsigned hot_attempts;
+	bool gave_up;
 };
 
 /*

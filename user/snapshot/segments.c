@@ -183,9 +183,15 @@ void segments_sync(struct snapshot *snapshot, const struct heap_listing *listing
 	free(segments->may_move);
 	segments->may_move = may_move;
 	drop_what_the_census_dropped(snapshot, all);
-	vec_for_each(spooled, &segments->all)
+	vec_for_each(spooled, &segments->all) {
+		size_t region = region_index_find(&heap->regions, (*spooled)->end - 1);
+
+		/* A region can grow old where it lies. */
+		(*spooled)->short_lived = listing->regions.items[region].short_lived;
 		vec_for_each(chunk, &(*spooled)->chunks)
 			outdate(heap->gc->classes, chunk, &changes);
+	}
+	segments->lasting_moved = changes.moved_unexpectedly.len;
 	if (changes.any_moved)
 		roots_clear(&snapshot->roots);
 	region_index_free(&changes.before);

@@ -26,6 +26,7 @@ struct segments {
 	struct map classes_with_objects; /* by their layout's index + 1 */
 	_Atomic uint64_t spooled_bytes, bytes_read;
 	uint32_t listings; /* so far */
+	bool lasting_moved; /* between the last two, a region did that was not expected to */
 };
 
 /* Takes the ranges of a segment that the census has verified. Any thread may call it. */

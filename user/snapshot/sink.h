@@ -16,10 +16,12 @@ struct snapshot_sink {
 	int (*take)(struct snapshot_sink *sink, unsigned thread, const struct copier *copier,
 		    struct chunk *chunk);
 
-	/* The copy in hand is a later one of `chunk`. Returns 1 if it has references that are new.
+	/*
+	 * The copy in hand is a later one of `chunk`. Returns 1 if it has references that are new;
+	 * or unless it `adds` those, if any reference differs.
 	 */
-	int (*add)(struct snapshot_sink *sink, unsigned thread, const struct copier *copier,
-		   struct chunk *chunk);
+	int (*compare)(struct snapshot_sink *sink, unsigned thread, const struct copier *copier,
+		       struct chunk *chunk, bool adds);
 
 	/*
 	 * Reads the objects that are referred to but lie in no chunk, since they are young or newer

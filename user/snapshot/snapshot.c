@@ -20,13 +20,23 @@
 #define SHORT_ROUND_NS (50 * NS_PER_MS)
 #define MAX_CATCH_UPS 3
 /*
- * A round is futile if it copies next to nothing that lasts. After a few, every other round follows
- * references to the young objects, which is quicker where most are garbage. After more, and a share
- * of the time since the first, the chunks are sealed.
+ * A round is futile if it copies next to nothing that lasts. After a few, half of the rounds follow
+ * references to the young objects, which is quicker where most are garbage.
  */
 #define ROUNDS_BEFORE_FETCHING 4
+/*
+ * The chunks are sealed if for so many rounds, and a share of the time, there was no getting
+ * through those that point to young objects; or after a larger share without a whole snapshot.
+ */
 #define ROUNDS_BEFORE_SEALING 20
-#define SHARE_BEFORE_SEALING 10
+#define STUCK_SHARE 10
+#define FUTILE_SHARE 3
+
+/* Rounds in a row that went the same way. */
+struct streak {
+	unsigned rounds;
+	uint64_t since_ns;
+};
 
 struct rounds {
 	struct census_hooks hooks;
@@ -36,8 +46,9 @@ struct rounds {
 	struct meter meter;
 	struct error refusal; /* from check_room() */
 	struct mending mending;
-	unsigned catch_ups, futile_rounds;
-	uint64_t futile_since_ns, most_lasting_bytes;
+	struct streak futile, stuck;
+	unsigned catch_ups;
+	uint64_t most_lasting_bytes;
 	bool checked_room, refused, timed_out, sink_is_full;
 };
 
@@ -94,31 +105,44 @@ static int copy(struct rounds *rounds, const struct heap_listing *listing, bool 
 	return ret;
 }
 
+/* Adds a round, and tells whether the streak has gone on for too long. */
+static bool goes_on(const struct rounds *rounds, struct streak *streak, unsigned share)
+{
+	uint64_t now_ns = time_now_ns();
+
+	if (!streak->rounds++)
+		streak->since_ns = now_ns;
+	return streak->rounds >= ROUNDS_BEFORE_SEALING &&
+	       now_ns - streak->since_ns > rounds->scan.limits->timeout_ns / share;
+}
+
 static enum young_mode next_young_mode(struct rounds *rounds)
 {
-	uint64_t lasting_bytes = 0, now_ns = time_now_ns();
-	bool has_short_lived = false;
+	const struct segments *segments = rounds->snapshot->segments;
+	bool has_short_lived = false, is_too_long;
+	uint64_t lasting_bytes = 0;
 
-	vec_for_each(spooled, &rounds->snapshot->segments->all) {
+	if (rounds->snapshot->young_mode == YOUNG_SEALED)
+		return YOUNG_SEALED;
+	vec_for_each(spooled, &segments->all) {
 		has_short_lived |= (*spooled)->short_lived;
 		for (size_t i = 0; !(*spooled)->short_lived && i < (*spooled)->chunks.len; i++)
 			lasting_bytes += (*spooled)->chunks.items[i].hashed_bytes;
 	}
-	if (rounds->snapshot->young_mode == YOUNG_SEALED)
-		return YOUNG_SEALED;
 	if (lasting_bytes > rounds->most_lasting_bytes + rounds->most_lasting_bytes / 64) {
 		rounds->most_lasting_bytes = lasting_bytes;
-		return YOUNG_COPIED;
+		rounds->futile.rounds = rounds->stuck.rounds = 0;
 	}
-	if (!rounds->futile_rounds++)
-		rounds->futile_since_ns = now_ns;
-	if (!has_short_lived || rounds->futile_rounds <= ROUNDS_BEFORE_FETCHING)
+	if (segments->lasting_moved)
+		rounds->stuck.rounds = 0;
+	is_too_long = goes_on(rounds, &rounds->futile, FUTILE_SHARE);
+	is_too_long |= goes_on(rounds, &rounds->stuck, STUCK_SHARE);
+	if (!has_short_lived || rounds->futile.rounds <= ROUNDS_BEFORE_FETCHING)
 		return YOUNG_COPIED;
-	if (rounds->futile_rounds >= ROUNDS_BEFORE_SEALING &&
-	    now_ns - rounds->futile_since_ns >
-		    rounds->scan.limits->timeout_ns / SHARE_BEFORE_SEALING)
+	if (is_too_long)
 		return YOUNG_SEALED;
-	return rounds->futile_rounds % 2 ? YOUNG_FETCHED : YOUNG_COPIED;
+	/* Not in turn: a cycle may have two quiet stretches, of which only one is long enough. */
+	return hash_word(rounds->futile.rounds) >> 63 ? YOUNG_FETCHED : YOUNG_COPIED;
 }
 
 static int catch_up(struct rounds *rounds, uint64_t began_ns)
@@ -144,6 +168,7 @@ static int copy_all(struct rounds *rounds, const struct heap_listing *listing, u
 
 	TRY(heap_confirm(&snapshot->heap, 0));
 	TRY(copy(rounds, listing, true));
+	rounds->stuck.rounds = 0;
 	TRY(catch_up(rounds, began_ns));
 	TRY(roots_list(&snapshot->heap, listing, &snapshot->roots));
 	if (snapshot->young_mode == YOUNG_SEALED)
@@ -195,6 +220,10 @@ static void add_notes(const struct rounds *rounds, struct capture *capture)
 		capture_note(capture, NOTE_PROGRESS,
 			     "What a collection moves, and what points to it, must be copied "
 			     "between two.");
+	if (rounds->mending.gave_up && capture->quality.complete)
+		capture_note(capture, NOTE_NOT_MENDED,
+			     "Collections left no time to read again what the application changed "
+			     "meanwhile, so a busy queue or map may be missing.");
 	if (unreadable)
 		capture_note(
 			capture, NOTE_FIELDS_UNREADABLE,
