@@ -68,7 +68,6 @@ def test_without_a_fault_it_passes_for_a_jvm(run, jdk):
     (25, "huge_flag_count", [], f"flags.*{PAST_LIMIT}"),
     (25, "huge_thread_count", [], PAST_LIMIT),
     (25, "huge_heap", [], "16 TiB"),
-    (25, "absent_heap", ["--live"], PAST_LIMIT),
     (8, "cyclic_threads", [], PAST_LIMIT),
     (25, "cyclic_subclasses", ["--live"], PAST_LIMIT),
     (25, "cyclic_loaders", ["--by", "loader"], "class loaders"),
@@ -79,8 +78,11 @@ def test_refused(run, jdk, fault, options, cause):
 
 
 @pytest.mark.parametrize("fault", ["absent_heap", "huge_array", "huge_class_names"])
-def test_what_is_no_object_is_owned_up_to(run, fault):
-    document = document_of(run([25, fault], "capture", "--focus", "mock", "--format", "json"), 3)
+@pytest.mark.parametrize("options", [[], ["--live"]], ids=" ".join)
+def test_what_is_no_object_is_owned_up_to(run, fault, options):
+    document = document_of(
+        run([25, fault], "capture", *options, "--focus", "mock", "--format", "json"), 3)
+    assert document["quality"]["scope"] == "present"
     assert document["quality"]["bytes_skipped"] > 0
     assert counts(document)["mock.Plain8"].instances == 1
 

@@ -204,12 +204,12 @@ def test_progress_bar_only_on_a_terminal(structures):
     assert subprocess.run(command, stderr=subprocess.PIPE, check=True).stderr == b""
 
 
-def test_what_two_fields_hold_is_named_by_both():
-    """Neither the soft reference nor the local variable that also lead there has a share."""
+def test_what_several_hold_is_named_by_all():
+    """A thread's task has them too. The soft reference that also leads there has no share."""
     with leaky(pairs.ANY) as jvm:
         jvm.ask("shared 200000")
         owner = trace(jvm)["owners"][0]
-    assert owner["fields"] == ["static Leaks.roundabout", "static Leaks.shared"]
+    assert owner["fields"] == ["static Leaks.roundabout", "static Leaks.shared", "thread sharing"]
     assert (owner["entries"], owner["entry_class"]) == (200_000, "Leaks$Shared")
     assert owner["shared_bytes"] == 200_000 * (64 + 4) + 16
 

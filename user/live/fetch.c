@@ -222,7 +222,8 @@ static int read_fields(struct fetcher *f, uint32_t index, struct fetched_object 
 	vaddr_t klass = class->klass.shape == KLASS_MIRROR ?
 				load_u64(head, layouts->roots.mirror_klass) :
 				0;
-	const struct class_layout *mirrored = klass ? layouts_read(layouts, klass) : NULL;
+	const struct class_layout *named = klass ? layouts_read(layouts, klass) : NULL;
+	const struct class_layout *mirrored = named && named->mirror_slot ? named : NULL;
 	size_t most = classes_most_slots(class, mirrored), len = class->klass.base_bytes;
 	autofree uint32_t *offsets = xcalloc(most + 1, sizeof(*offsets));
 	autofree uint8_t *bytes = NULL;
@@ -291,7 +292,7 @@ static int read_object(struct fetcher *f, uint32_t index, struct fetched_object 
 
 	TRY(object->is_guess ? check_guess(f, object) : 0);
 	TRY(read_head(f, object->address, object->found_at, head, &class, &bytes));
-	if (!class->mirror_slot || class->klass.is_filler)
+	if (class->klass.is_filler)
 		return -EBADMSG;
 	object->shape = (struct shape){ instance_class_of(class), bytes / 8 };
 	object->first_target = f->targets.len;

@@ -183,7 +183,7 @@ int live_take(struct gc *gc, const struct live_options *options, struct capture 
 	stream_init(&run.stream, &run.snapshot, &run.graph);
 	ret = take(&run, gc, capture, err);
 	if (!ret && capture_has_scope(capture, "reachable"))
-		loaders_sum_retained(&run.analysis.nodes, loader_bytes);
+		loaders_sum_retained(&run.analysis.places.loaders, loader_bytes);
 	analysis_free(&run.analysis);
 	stream_free(&run.stream);
 	snapshot_free(&run.snapshot);

@@ -38,6 +38,9 @@ static const char *const collection_endings[] = { "Map",	 "Set",	   "List",	 "Qu
 static const char *const part_words[] = { "Node",  "Entry",	"Segment", "TreeBin",
 					  "Index", "Reference", NULL };
 
+/* In any library, a class with one of these in its name only keeps track of what others own. */
+static const char *const side_effect_words[] = { ".jmx.", "MBean", "Shutdown", NULL };
+
 /* By the start of their names. The first that fits counts. */
 static const struct {
 	const char *prefix;
@@ -87,7 +90,6 @@ static const struct {
 	{ "jdk.internal.ref.", NULL, TRAIT_SIDE_EFFECT },
 	{ "sun.misc.Cleaner", NULL, TRAIT_SIDE_EFFECT },
 	{ "javax.management.", NULL, TRAIT_SIDE_EFFECT },
-	{ "com.sun.jmx.", NULL, TRAIT_SIDE_EFFECT },
 	{ "sun.management.", NULL, TRAIT_SIDE_EFFECT },
 	{ "java.util.WeakHashMap$Entry", "value", TRAIT_EXPLAINS },
 	{ "java.util.concurrent.ThreadPoolExecutor", "workQueue", TRAIT_EXPLAINS },
@@ -171,7 +173,7 @@ unsigned library_field_traits(const char *class_name, enum class_role role, cons
 		    (class[strlen(class) - 1] == '.' || !class_name[strlen(class)]))
 			return known_fields[i].traits;
 	}
-	return 0;
+	return holds_any(class_name, side_effect_words) ? TRAIT_SIDE_EFFECT : 0;
 }
 
 /* TRAIT_INTERNAL is set for every internal. */

@@ -71,6 +71,9 @@ void analysis_write(struct analysis *analysis, const uint32_t *class_indexes,
 	prune_trees(&analysis->sites, class_indexes, capture);
 	share_out_to_dead_loaders(analysis);
 	loaders_list_dead(&places->loaders, &places->paths, &capture->dead_loaders);
+	vec_for_each(dead, &capture->dead_loaders)
+		if (dead->count > 1)
+			threads_name_group(&places->threads, &dead->path);
 	count_unreached_buffers(&analysis->nodes, &capture->memory);
 	if (places->paths.is_crowded || places->sites.is_crowded)
 		capture_note(capture, NOTE_PATHS_MERGED,

@@ -6,6 +6,8 @@
 static const unsigned least_shares[] = { 50, 1000 };
 
 #define MAX_OWNERS 100
+/* Every JVM has a few megabytes of its own, about which nobody can do anything. */
+#define LEAST_JVM_BYTES (16 * MIB)
 
 struct claim {
 	uint64_t unclaimed, claimed; /* at and below the site */
@@ -20,12 +22,26 @@ struct chooser {
 	uint32_t *finding_of; /* by chosen site */
 };
 
-/* A thread or a root has many unrelated things, which it never takes in. */
-static bool can_absorb(const struct sites *sites, uint32_t site)
+/* These have many unrelated things. */
+static bool is_mixed(const struct sites *sites, uint32_t site)
 {
 	enum step_kind kind = site_step(sites, site)->kind;
 
-	return kind != STEP_THREAD && kind != STEP_ROOT && kind != STEP_SHARED_CLASS;
+	return kind == STEP_THREAD || kind == STEP_ROOT || kind == STEP_SHARED_CLASS;
+}
+
+/* A leak of threads is one finding, with the little that each has in this field or that. */
+static bool absorbs(const struct sites *sites, uint32_t site, const struct claim *claim)
+{
+	if (site_step(sites, site)->kind == STEP_THREAD && sites->all[site].openings.count > 1)
+		return claim->unclaimed > 2 * claim->claimed;
+	return claim->unclaimed > claim->claimed && !is_mixed(sites, site);
+}
+
+static bool is_worth_naming(const struct sites *sites, uint32_t site, uint64_t bytes)
+{
+	return sites->all[site].level == site &&
+	       (!site_is_jvms_own(sites, site) || bytes >= LEAST_JVM_BYTES);
 }
 
 static void choose_sites(struct chooser *c, uint64_t least)
@@ -38,9 +54,10 @@ static void choose_sites(struct chooser *c, uint64_t least)
 		struct claim *claim = &c->claims[i], *above = &c->claims[site_parent(sites, i)];
 
 		claim->unclaimed += sites->all[i].bytes + sites->all[i].direct_bytes;
-		if (!claim->finder && sites->all[i].level == i && claim->unclaimed >= least) {
+		if (!claim->finder && claim->unclaimed >= least &&
+		    is_worth_naming(sites, i, claim->unclaimed)) {
 			claim->is_chosen = true;
-			claim->absorbs = claim->unclaimed > claim->claimed && can_absorb(sites, i);
+			claim->absorbs = absorbs(sites, i, claim);
 		}
 		above->claimed += claim->claimed + (claim->is_chosen ? claim->unclaimed : 0);
 		above->unclaimed += claim->is_chosen ? 0 : claim->unclaimed;
@@ -135,7 +152,7 @@ static void group_sites(struct chooser *c)
 			c->claims[sites->all[i].holders[h]].is_chosen |=
 				sites->all[i].holders[h] &&
 				!c->claims[sites->all[i].holders[h]].finder &&
-				can_absorb(sites, sites->all[i].holders[h]);
+				!is_mixed(sites, sites->all[i].holders[h]);
 	for (uint32_t i = 1; i < sites->count; i++) {
 		c->claims[i].finder =
 			c->claims[i].is_chosen ? i : c->claims[site_parent(sites, i)].finder;

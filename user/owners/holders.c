@@ -4,6 +4,9 @@
 #define LEAST_COVER 4
 /* A holder can itself be shared, and so can its holders. */
 #define ROUNDS 3
+#define MAX_HOPS 16
+/* A site with less of the heap has too few nodes in the sample to tell its holders by. */
+#define LEAST_SHARE 2000
 
 struct holding {
 	uint32_t site, node, holder;
@@ -37,17 +40,31 @@ static bool is_below(const struct sites *sites, uint32_t site, uint32_t above)
 	return site == above;
 }
 
+/* A shared site with no holders of its own to name goes by the cheapest path to it. */
+static uint32_t named_level(const struct sites *sites, uint32_t site)
+{
+	for (unsigned hops = 0; hops < MAX_HOPS; hops++) {
+		const struct site *level = &sites->all[site = sites->all[site].level];
+
+		if (!site_is_shared(sites, site) || level->holders[0] || !level->openings.count)
+			break;
+		site = sites->walk->node_holders[level->openings.largest_node];
+	}
+	return sites->all[site].level;
+}
+
 /* The sites that stand for a holding, followed by a zero. */
 static void name_holding(const struct sites *sites, const struct holding *holding,
 			 uint32_t named[MAX_HOLDERS + 1])
 {
-	uint32_t level = sites->all[holding->holder].level;
+	uint32_t level = named_level(sites, holding->holder);
 	const struct site *site = &sites->all[level];
 
 	memset(named, 0, (MAX_HOLDERS + 1) * sizeof(*named));
-	if (is_below(sites, holding->holder, holding->site))
+	if (is_below(sites, holding->holder, holding->site) ||
+	    is_below(sites, level, holding->site))
 		return;
-	if (!site->holders[0])
+	if (!site->holders[0] && !site_is_shared(sites, level))
 		named[0] = level;
 	for (size_t i = 0, count = 0; i < MAX_HOLDERS && site->holders[i]; i++)
 		if (!is_below(sites, site->holders[i], holding->site))
@@ -168,7 +185,8 @@ void holders_find(struct sites *sites)
 			if (!key || !site_is_shared(sites, site))
 				continue;
 			credit_dead_loader(sites, &credited, holding);
-			if (sites->all[site].level == site)
+			if (sites->all[site].level == site &&
+			    sites->all[site].weight >= sites->all[0].weight / LEAST_SHARE)
 				vec_push(&all, holding);
 		}
 	}

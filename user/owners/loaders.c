@@ -172,10 +172,13 @@ void loaders_list_dead(const struct loaders *loaders, const struct tree *paths,
 	vec_sort(list, most_bytes_first);
 }
 
-void loaders_sum_retained(const struct nodes *nodes, struct text_map *bytes)
+void loaders_sum_retained(const struct loaders *loaders, struct text_map *bytes)
 {
+	const struct nodes *nodes = loaders->nodes;
 	autofree uint32_t *loader_above = xcalloc(nodes->all.len, sizeof(*loader_above));
 
+	vec_for_each(loader, &loaders->all)
+		*text_map_at(bytes, class_name_of(nodes, loader->node)) += loader->shared_bytes;
 	for (size_t i = 1; i < nodes->all.len; i++) {
 		uint32_t node = nodes->dominators.order[i];
 		uint32_t above = loader_above[nodes->dominators.of[node].dominator];

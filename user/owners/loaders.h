@@ -34,4 +34,4 @@ void loaders_list_dead(const struct loaders *loaders, const struct tree *paths,
 		       dead_loaders_list *list);
 
 /* For each name of a class of loaders, what those retain. */
-void loaders_sum_retained(const struct nodes *nodes, struct text_map *bytes);
+void loaders_sum_retained(const struct loaders *loaders, struct text_map *bytes);

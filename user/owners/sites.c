@@ -159,3 +159,12 @@ void sites_free(struct sites *sites)
 	if (sites->walk)
 		arena_free(&sites->walk->places->nodes->graph->arena, sites->all);
 }
+
+bool site_is_jvms_own(const struct sites *sites, uint32_t site)
+{
+	const struct graph_field *fields = sites->tree->steps->graph->fields.items;
+	const char *text = site_step(sites, site)->text;
+
+	return !strcmp(text, fields[LASTING_CLASS_FIELD].name) ||
+	       !strcmp(text, fields[VM_FIELD].name);
+}

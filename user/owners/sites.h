@@ -45,6 +45,9 @@ static inline const struct step *site_step(const struct sites *sites, uint32_t s
 	return tree_step(sites->tree, site);
 }
 
+/* Whether it is the root of the classes, or of the JVM's own handles. */
+bool site_is_jvms_own(const struct sites *sites, uint32_t site);
+
 static inline bool site_is_shared(const struct sites *sites, uint32_t site)
 {
 	enum step_kind kind = site_step(sites, site)->kind;

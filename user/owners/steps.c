@@ -165,5 +165,6 @@ uint32_t steps_of_field(struct steps *steps, uint32_t field)
 					steps->classes[named->class].name,
 					named->kind == FIELD_ELEMENT ? "" : ".", named->name);
 	steps->all.items[facts->step].explains |= !!(facts->traits & TRAIT_EXPLAINS);
+	steps->all.items[facts->step].is_soft_reference = named->tier == TIER_SOFT;
 	return facts->step;
 }

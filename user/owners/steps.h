@@ -29,6 +29,7 @@ struct step {
 	bool explains; /* see TRAIT_EXPLAINS */
 	bool is_application; /* a field that one of the application's classes declares */
 	uint32_t class; /* that declares it, or that it is named after; else NO_INDEX */
+	bool is_soft_reference;
 };
 
 struct class_facts {

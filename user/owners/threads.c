@@ -1,5 +1,6 @@
 #include "owners/threads.h"
 
+#include "base/text.h"
 #include "model/names.h"
 
 #define MAX_NAMED_MEMBERS 100
@@ -24,13 +25,12 @@ static void weigh(struct threads *threads)
 void threads_init(struct threads *threads, const struct nodes *nodes)
 {
 	const text_list *names = &nodes->graph->thread_names;
-	autotextmap struct text_map by_key = { 0 };
 
 	*threads = (struct threads){ nodes, xcalloc(names->len + 1, sizeof(*threads->all)) };
 	weigh(threads);
 	for (size_t i = 0; i < names->len; i++) {
 		autofree char *key = thread_group_key(names->items[i]);
-		uint64_t *after = text_map_at(&by_key, key);
+		uint64_t *after = text_map_at(&threads->by_key, key);
 		struct thread_group *group;
 
 		if (!*after) {
@@ -56,6 +56,7 @@ void threads_free(struct threads *threads)
 	vec_free(&threads->groups);
 	free(threads->all);
 	map_free(&threads->by_node);
+	text_map_free(&threads->by_key);
 }
 
 uint32_t threads_dominating(const struct threads *threads, uint32_t node)
@@ -73,6 +74,21 @@ uint32_t threads_group_step(const struct threads *threads, struct steps *steps, 
 {
 	return steps_add(steps, STEP_THREAD, NO_INDEX, FRAME_THREAD "%s",
 			 threads_group_of(threads, thread)->name);
+}
+
+void threads_name_group(const struct threads *threads, text_list *path)
+{
+	autofree char *key = NULL;
+	const uint64_t *after;
+
+	if (!path->len || !text_starts_with(path->items[0], FRAME_THREAD))
+		return;
+	key = thread_group_key(path->items[0] + strlen(FRAME_THREAD));
+	after = text_map_find(&threads->by_key, key);
+	if (!after)
+		return;
+	free(path->items[0]);
+	path->items[0] = xasprintf(FRAME_THREAD "%s", threads->groups.items[*after - 1].name);
 }
 
 uint32_t threads_own_step(const struct threads *threads, struct steps *steps, uint32_t thread)

@@ -20,6 +20,7 @@ struct threads {
 	const struct nodes *nodes;
 	struct thread_facts *all;
 	VEC(struct thread_group) groups;
+	struct text_map by_key; /* see thread_group_key() -> a group's index + 1 */
 	struct map by_node; /* of a thread's object or stack -> its index */
 };
 
@@ -36,6 +37,9 @@ static inline const struct thread_group *threads_group_of(const struct threads *
 }
 
 uint32_t threads_group_step(const struct threads *threads, struct steps *steps, uint32_t thread);
+
+/* A path is that of one thread. If it begins at one, this gives it the name of its group. */
+void threads_name_group(const struct threads *threads, text_list *path);
 
 /* Its own name, unless it is a small one of very many. */
 uint32_t threads_own_step(const struct threads *threads, struct steps *steps, uint32_t thread);

@@ -105,15 +105,21 @@ uint32_t tree_move_below(struct tree *tree, uint32_t branch, uint32_t root_step)
 void tree_readable_path(const struct tree *tree, uint32_t branch, text_list *path)
 {
 	const char *texts[MAX_TREE_DEPTH];
-	bool has_start = false;
+	bool has_start = false, has_soft = false;
 	size_t count = 0;
 
 	for (; branch; branch = tree->branches.items[branch].parent) {
 		const struct step *step = tree_step(tree, branch);
 
-		if (has_start ? step->kind == STEP_SOFT :
-				step->kind != STEP_INTERNAL || step->explains)
+		/* The tree has that frame at its root, and a reader looks for it at the reference.
+		 */
+		if (step->is_soft_reference || step->kind == STEP_SOFT) {
+			if (!has_soft)
+				texts[count++] = FRAME_SOFT;
+			has_soft = true;
+		} else if (!has_start && (step->kind != STEP_INTERNAL || step->explains)) {
 			texts[count++] = step->text;
+		}
 		has_start |= step->kind == STEP_STATIC;
 	}
 	while (count)

@@ -157,6 +157,7 @@ static int place_node(struct walker *w, const struct way *way, uint32_t node, bo
 	}
 	TRY(note_opening(w, place, node, change));
 	w->walk->node_places[node] = place;
+	w->walk->node_holders[node] = way->edge->place.site;
 	w->flags[node] |= NODE_IS_PLACED;
 	return node_queue_add(w->queue, &w->end, node, w->flags[node] & NODE_IS_URGENT);
 }
@@ -354,18 +355,22 @@ uint64_t walk_sampled_bytes(const struct walk *walk, uint32_t node)
 	return MAX(walk->places->nodes->all.items[node].bytes, sample_share(walk->places->nodes));
 }
 
-/* Takes the shared nodes at equal distances in their bytes. */
+/* By their bytes, and by their place in the heap, so that an idle JVM gives the same sample again.
+ */
 static void draw_sample(const struct places *places, uint16_t *samples)
 {
 	const struct nodes *nodes = places->nodes;
-	uint64_t share = sample_share(nodes), bytes = 0;
+	uint64_t share = sample_share(nodes);
 
-	for (uint32_t node = 1; node < nodes->all.len; node++) {
-		if (!places_is_shared(places, node))
+	for (uint32_t i = 1; i < nodes->all.len; i++) {
+		const struct node *node = &nodes->all.items[i];
+		uint64_t dice;
+
+		if (!places_is_shared(places, i))
 			continue;
-		bytes += node_weight(&nodes->all.items[node]);
-		samples[node] = bytes / share;
-		bytes %= share;
+		dice = hash_mix(hash_word(graph_block(nodes->graph, node->object)->start),
+				object_index(node->object));
+		samples[i] = (node_weight(node) + dice % share) / share;
 	}
 }
 
@@ -393,6 +398,7 @@ int walk_run(struct places *places, struct walk *walk)
 	for (unsigned i = 0; i < graph->threads; i++)
 		walk->tallies[i].graph = graph;
 	arena_new(&graph->arena, walk->node_places, count);
+	arena_new(&graph->arena, walk->node_holders, count);
 	arena_new(&graph->arena, walk->samples, count);
 	arena_new(&graph->arena, first.flags, count);
 	draw_sample(places, walk->samples);
@@ -415,5 +421,6 @@ void walk_free(struct walk *walk)
 		tallies_free(&walk->tallies[i]);
 	free(walk->tallies);
 	arena_free(&graph->arena, walk->node_places);
+	arena_free(&graph->arena, walk->node_holders);
 	arena_free(&graph->arena, walk->samples);
 }

@@ -3,7 +3,19 @@
 #include "base/text.h"
 #include "model/names.h"
 
+/* Any stack has a few small collections, which say nothing of what else it holds. */
+#define LEAST_ENTRIES_PER_STACK 100
+
 /* Where one field is the only holder of shared objects, its own sites say more than theirs. */
+static bool is_the_field(const struct sites *sites, const struct finding *finding, uint32_t site)
+{
+	vec_for_each(part, &finding->parts)
+		if (sites->all[part->site].has_other_holders && sites->all[part->site].holders[0])
+			return false;
+	return finding->field_count == 1 && site_step(sites, site)->text == finding->fields[0] &&
+	       sites->all[site].openings.count;
+}
+
 static const struct finding_part *largest_part(const struct sites *sites,
 					       const struct finding *finding)
 {
@@ -11,8 +23,7 @@ static const struct finding_part *largest_part(const struct sites *sites,
 	const struct finding_part *best = finding->parts.items;
 
 	vec_for_each(part, &finding->parts)
-		if ((COMPARE(site_step(sites, part->site)->text == finding->fields[0] && finding->field_count == 1,
-			     site_step(sites, best->site)->text == finding->fields[0] && finding->field_count == 1) ?:
+		if ((COMPARE(is_the_field(sites, finding, part->site), is_the_field(sites, finding, best->site)) ?:
 			     COMPARE(part->weight, best->weight) ?:
 			     COMPARE(branches[part->site].hash, branches[best->site].hash)) > 0)
 			best = part;
@@ -96,19 +107,13 @@ static void count_entries(const struct sites *sites, uint32_t index, bool is_lar
  */
 static bool inner_has_entries(const struct sites *sites, const struct finding *finding)
 {
+	const struct site *inner = &sites->all[finding->inner.site];
 	enum step_kind kind = site_step(sites, finding->inner.site)->kind;
 
-	return kind == STEP_LOCALS || kind == STEP_DEAD_LOADER;
-}
-
-/* It has all sorts of things, so that no class stands for them. */
-static bool is_jvms_own(const struct sites *sites, uint32_t site)
-{
-	const struct graph_field *fields = sites->tree->steps->graph->fields.items;
-	const char *text = site_step(sites, site)->text;
-
-	return !strcmp(text, fields[LASTING_CLASS_FIELD].name) ||
-	       !strcmp(text, fields[VM_FIELD].name);
+	if (kind == STEP_LOCALS)
+		return 2 * inner->bytes > inner->weight ||
+		       inner->entries >= LEAST_ENTRIES_PER_STACK * inner->openings.count;
+	return kind == STEP_DEAD_LOADER;
 }
 
 static void count_instances(const struct sites *sites, const struct finding *finding,
@@ -116,7 +121,7 @@ static void count_instances(const struct sites *sites, const struct finding *fin
 {
 	bool by_inner = inner_has_entries(sites, finding);
 
-	if (by_inner || (owner->kind != OWNER_THREAD && !is_jvms_own(sites, largest)))
+	if (by_inner || (owner->kind != OWNER_THREAD && !site_is_jvms_own(sites, largest)))
 		count_entries(sites, by_inner ? finding->inner.site : largest, true, owner);
 	vec_for_each(part, &finding->parts) {
 		const struct site *site = &sites->all[part->site];
@@ -153,24 +158,16 @@ static void count_threads(const struct sites *sites, const struct finding_part *
 		owner->largest_thread = xstrdup(threads->nodes->graph->thread_names.items[thread]);
 }
 
-/* The path is that of one instance, so it has one thread's name where the owner has several. */
 static void add_path(const struct sites *sites, uint32_t largest, struct capture_owner *owner)
 {
-	uint32_t root = largest, path = sites->all[largest].path;
+	uint32_t path = sites->all[largest].path;
 
 	/* The cheapest path to a shared object may lead through none of the main holders. */
 	for (size_t i = MAX_HOLDERS; i--;)
 		path = sites->all[sites->all[largest].holders[i]].path ?: path;
 	tree_readable_path(&sites->walk->places->paths, path, &owner->path);
-	while (site_parent(sites, root))
-		root = site_parent(sites, root);
-	for (size_t i = 0; owner->threads > 1 && i < MIN(owner->path.len, 2); i++) {
-		if (site_step(sites, root)->kind == STEP_THREAD &&
-		    text_starts_with(owner->path.items[i], FRAME_THREAD)) {
-			free(owner->path.items[i]);
-			owner->path.items[i] = xstrdup(site_step(sites, root)->text);
-		}
-	}
+	if (owner->threads > 1 && !owner->largest_thread)
+		threads_name_group(&sites->walk->places->threads, &owner->path);
 }
 
 struct capture_owner wording_of(const struct sites *sites, const struct finding *finding)

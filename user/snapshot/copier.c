@@ -96,7 +96,10 @@ static int read_handle(struct copier *c, vaddr_t slot, vaddr_t *target)
 	return ret == -EFAULT ? 0 : ret;
 }
 
-/* Returns 0 for a mirror that stands for no class: a spare, or that of one that is gone. */
+/*
+ * A mirror can stand for no class: a spare, or that of one that is gone or not loaded yet. A dump
+ * cannot have that, so this returns 0 for it unless there is a sink.
+ */
 cold int take_mirror(struct copier *c, const uint8_t *object, const struct class_layout *class,
 		     uint64_t bytes)
 {
@@ -109,10 +112,10 @@ cold int take_mirror(struct copier *c, const uint8_t *object, const struct class
 	if (!klass)
 		return 1;
 	if (!mirror.class)
-		return 0;
+		return c->has_sink;
 	TRY(read_handle(c, mirror.class->mirror_slot, &target));
 	if (target != mirror.address)
-		return 0;
+		return c->has_sink;
 	vec_for_each(field, &mirror.class->statics)
 		if (field->offset < class->klass.base_bytes ||
 		    (uint64_t)field->offset + field_bytes(&c->layout, field->type) > bytes)
@@ -241,7 +244,7 @@ static int take_one(struct copier *c, vaddr_t *at, vaddr_t end)
 		*at += MIN(bytes, end - *at);
 		return 0;
 	}
-	if (!class || !class->mirror_slot) {
+	if (!class || (!class->mirror_slot && !c->has_sink)) {
 		c->chunk->unreadable += !class;
 		ret = 0;
 	} else if (bytes <= c->end - *at ||
