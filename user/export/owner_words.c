@@ -90,7 +90,7 @@ static void add_sharing(const struct capture_owner *owner, text_list *facts)
 
 	if (!owner->shared_bytes)
 		return;
-	if (holders > 1)
+	if (holders > 1 && !strstr(owner->name, OWNER_AND_OTHERS))
 		text_list_add(facts, "%s hold %s:" BREAK "clear %s to free %s", all, what, all,
 			      is_whole ? "them" : "that");
 	else if (holders && frame_is_shared(owner->fields.items[0]))

@@ -53,6 +53,9 @@ enum owner_kind {
 	NR_OWNER_KINDS
 };
 
+/* Ends the name of a shared owner that has more holders than its fields. */
+#define OWNER_AND_OTHERS " and others"
+
 /* Memory that would be freed together. No byte has two owners. */
 struct capture_owner {
 	enum owner_kind kind;

@@ -45,7 +45,8 @@ static char *short_name(const char *frame)
 static char *name_of(const struct sites *sites, const struct finding *finding, uint32_t largest)
 {
 	const struct site *site = &sites->all[largest];
-	size_t count = finding->field_count + (site->has_other_holders && site->holders[0]);
+	bool has_others = site->has_other_holders && site->holders[0];
+	size_t count = finding->field_count;
 	char *name = xstrdup("");
 
 	if (site_is_shared(sites, largest) && !site->holders[0]) {
@@ -58,10 +59,11 @@ static char *name_of(const struct sites *sites, const struct finding *finding, u
 	}
 	for (size_t i = 0; i < count; i++) {
 		autofree char *before = name;
-		autofree char *next = i < finding->field_count ? short_name(finding->fields[i]) :
-								 xstrdup("others");
+		autofree char *next = short_name(finding->fields[i]);
+		const char *joint = i + 1 < count || has_others ? ", " : " and ";
 
-		name = xasprintf("%s%s%s", before, !i ? "" : i + 1 < count ? ", " : " and ", next);
+		name = xasprintf("%s%s%s%s", before, i ? joint : "", next,
+				 i + 1 == count && has_others ? OWNER_AND_OTHERS : "");
 	}
 	return name;
 }
