@@ -22,8 +22,7 @@ HOME = PREFIX / "opt/trino-server"
 JARS = HOME / "lib/*"
 PATIENCE_S = 90
 
-# The first makes the generator's pool of text, of 300 MiB. The second fills 173 MiB.
-SMALL_TABLE = "create table memory.default.few as select * from tpch.tiny.orders limit 10"
+# It fills 173 MiB.
 LARGE_TABLE = "create table memory.default.orders as select * from tpch.sf1.orders"
 
 
@@ -50,11 +49,14 @@ class Server:
         return rows
 
     def wait_for_node(self) -> None:
-        """Tables can be made once it has discovered itself, some seconds after its start."""
+        """Its catalogs can be used once it has discovered itself, some seconds after its start.
+
+        The first use of tpch makes a pool of text, of 300 MiB.
+        """
         deadline = time.monotonic() + PATIENCE_S
         while True:
             try:
-                self.execute("create table memory.default.ready as select 1 one")
+                self.execute("select count(comment) from tpch.tiny.orders")
                 return
             except RuntimeError as error:
                 if "nodes" not in str(error) or time.monotonic() > deadline:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import tempfile
 
 import pytest
 from console import on_terminal
@@ -9,7 +10,6 @@ from harness import capture, lull
 
 TOLERANCE = 0.03
 COLUMNS = 80
-ERASE_LINE = "\x1b[K"  # with which the progress bar goes
 # On the shortest paths to a server's data. Clearing one of them is never the cure for a full heap.
 PLUMBING = re.compile(r"MemoryImpl|ManagementFactory|MBeanServer|ApplicationShutdownHooks|Bootstrap"
                       r"|\.Cleaner|Cleanable|ThreadGroup|ClassLoader\.classes|Registry|BeanFactory")
@@ -40,8 +40,11 @@ class Findings:
 
     def __init__(self, jvm):
         self.document = capture(jvm, "--live")
-        shown = "\n".join(on_terminal(COLUMNS, "capture", jvm.pid, "--live"))
-        self.screen = shown.rpartition(ERASE_LINE)[2]
+        # The screen is of the same capture, since a server's paths differ from one to the next.
+        with tempfile.NamedTemporaryFile("w", suffix=".json") as file:
+            json.dump(self.document, file)
+            file.flush()
+            self.screen = "\n".join(on_terminal(COLUMNS, "report", file.name))
         self.owners = self.document["owners"]
         self.dead_loaders = self.document["dead_loaders"]
         self.heap_bytes = sum(row["bytes"] for row in self.document["classes"])

@@ -24,11 +24,10 @@ def spring(quotes, profiles):
 
 @contextlib.contextmanager
 def running_trino():
-    """Gives its Jvm, and a function that executes SQL."""
+    """Gives its Jvm, and the trino.Server that takes SQL."""
     if not trino.is_installed():
         pytest.skip("Trino is not installed")
     with trino.configured() as server, Jvm(
             pairs.named(f"G1-{trino.JDK}"), "Coordinator", heap="2g", jars=[trino.JARS],
             flags=[*server.flags, *QUICK_START]) as jvm:
-        server.wait_for_node()
-        yield jvm, server.execute
+        yield jvm, server

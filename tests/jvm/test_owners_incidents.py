@@ -77,3 +77,23 @@ def test_each_thread_keeps_a_direct_buffer(pair):
     assert buffers["largest_instance_bytes"] == about(5 << 20)
     assert (buffers["threads"], buffers["largest_thread"]) == (40, None)
     findings.assert_screen_has("ufferCache", "40 threads")
+
+
+@on_g1(21)
+def test_a_pool_for_each_request(pair):
+    with Jvm(pair, "Incidents") as jvm:
+        jvm.ask("pools")
+        before = jvm.histogram()
+        findings = Findings(jvm)
+        jvm.ask("end-pools")
+        after = jvm.histogram()
+
+    # A static set of the JDK has these for each pool, and removes them when the pool ends.
+    registered = {"java.lang.ref.WeakReference", "java.util.concurrent.ConcurrentHashMap$Node"}
+    pool_bytes = sum(count.bytes - (after[name].bytes if name in after else 0)
+                     for name, count in before.items() if name not in registered)
+    assert findings.leaders(1) == [["thread pool-*-thread-1"]]
+    threads = findings.owners[0]
+    assert (threads["kind"], threads["instances"]) == ("thread", 1500)
+    assert threads["retained_bytes"] == about(pool_bytes)
+    findings.assert_screen_has("pool-*-thread-1", "1,500")

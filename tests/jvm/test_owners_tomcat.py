@@ -80,3 +80,19 @@ def test_reloads_leave_dead_loaders(reloaded):
     assert reloaded.findings.owners[0]["retained_bytes"] == about(reloaded.bytes)
     if reloaded.leak != "hook":
         reloaded.findings.assert_no_plumbing()
+
+
+def test_their_holder_is_named(reloaded):
+    holder, shown = HOLDERS[reloaded.leak]
+    [dead] = reloaded.findings.dead_loaders
+    assert holder in dead["path"] and dead["kept_by"] in dead["path"]
+    assert not [frame for frame in dead["path"] if "org.apache.catalina" in frame]
+    reloaded.findings.assert_screen_has("5 of 6 ParallelWebappClassLoader")
+    reloaded.findings.assert_screen_has(shown)
+
+
+def test_what_all_loaders_of_their_class_retain(reloaded):
+    # The hook of the copy in use holds its pictures too, so its loader does not retain them.
+    copies = RELOADS + (reloaded.leak != "hook")
+    [loaders] = [row for row in reloaded.findings.document["loaders"] if row["name"] == LOADER]
+    assert loaders["retained_bytes"] == about(reloaded.bytes * copies / RELOADS)

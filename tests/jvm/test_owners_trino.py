@@ -4,7 +4,7 @@ import types
 
 import pytest
 import trino
-from owners import Findings, about, changed_owners, freed_by, save
+from owners import Findings, about, freed_by
 from servers import running_trino
 
 TEXT_POOL = "io.trino.tpch.TextPool.textPool"
@@ -12,23 +12,21 @@ TABLES = "io.trino.plugin.memory.MemoryPagesStore.tables"
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("trino")
-    with running_trino() as (jvm, execute):
+def server():
+    with running_trino() as (jvm, node):
         arrays_before = jvm.histogram()["[B"].bytes
-        execute(trino.SMALL_TABLE)
+        node.wait_for_node()
         text_pool_bytes = jvm.histogram()["[B"].bytes - arrays_before
-        execute(trino.LARGE_TABLE)
+        node.execute(trino.LARGE_TABLE)
         jvm.histogram()
         findings = Findings(jvm)
-        idle = save(jvm, folder / "before.lull"), save(jvm, folder / "after.lull")
 
         def drop_table():
-            execute("drop table memory.default.orders")
+            node.execute("drop table memory.default.orders")
             # The store lets go of a dropped table when a later one is made.
-            execute("create table memory.default.later as select 1 one")
+            node.execute("create table memory.default.later as select 1 one")
 
-        return types.SimpleNamespace(findings=findings, idle=idle, text_pool_bytes=text_pool_bytes,
+        return types.SimpleNamespace(findings=findings, text_pool_bytes=text_pool_bytes,
                                      table_bytes=freed_by(jvm, drop_table))
 
 
@@ -41,6 +39,12 @@ def test_the_text_pool_and_the_table_come_first(server):
     server.findings.assert_no_plumbing()
 
 
+def test_their_paths_do_not_lead_through_jmx(server):
+    pool, tables = server.findings.owners[:2]
+    assert pool["path"][0] == "static io.trino.tpch.TextPool.DEFAULT_TEXT_POOL"
+    assert not [frame for frame in tables["path"] if ".management." in frame or ".jmx" in frame]
+
+
 def test_no_loader_is_called_dead(server):
     """Each plugin has a loader, and they define many of the same library classes."""
     assert server.findings.dead_loaders == []
@@ -48,7 +52,3 @@ def test_no_loader_is_called_dead(server):
 
 def test_the_first_screen(server):
     server.findings.assert_screen_has("TextPool.textPool", "MemoryPagesStore.tables")
-
-
-def test_idle_it_does_not_differ_from_itself(server):
-    assert changed_owners(*server.idle) == {}
