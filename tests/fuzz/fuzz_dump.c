@@ -40,6 +40,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	assert(damaged || (dump.is_exact && !mock_dump_fault(&dump, &collector)));
 	free(dump.bytes);
 	collector_free(&collector);
-	graph_free(&graph);
+	mock_graph_free(&graph);
 	return 0;
 }

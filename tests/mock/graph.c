@@ -109,7 +109,7 @@ void graph_roll(struct graph *graph, struct dice *dice, uint64_t bytes)
 	link_nodes(graph, dice);
 }
 
-void graph_free(struct graph *graph)
+void mock_graph_free(struct graph *graph)
 {
 	vec_for_each(node, &graph->nodes)
 		vec_free(&node->targets);

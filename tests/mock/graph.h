@@ -33,7 +33,7 @@ struct graph {
 
 /* Replaces the mock JVM, and makes up about `bytes` of objects. They have no addresses yet. */
 void graph_roll(struct graph *graph, struct dice *dice, uint64_t bytes);
-void graph_free(struct graph *graph);
+void mock_graph_free(struct graph *graph);
 
 /* Writes every object at its address, and the roots. */
 void graph_write(const struct graph *graph);

@@ -41,7 +41,7 @@ TEST(a_dump_has_each_object_once_and_every_reference_right)
 		across_old_moves += dump.collections && collector.moved_old_regions;
 		free(dump.bytes);
 		collector_free(&collector);
-		graph_free(&graph);
+		mock_graph_free(&graph);
 	}
 	assert_int_not_equal(undisturbed, 0);
 	assert_true(across_collections > DUMPED_GRAPHS / 3);
@@ -85,7 +85,7 @@ TEST(a_trace_counts_what_the_roots_lead_to)
 		assert_reaches(&capture, &graph, seed);
 		across_collections += capture.quality.collections_during > 0;
 		collector_free(&collector);
-		graph_free(&graph);
+		mock_graph_free(&graph);
 	}
 	assert_true(across_collections > TRACED_GRAPHS / 2);
 }
