@@ -140,6 +140,13 @@ static void join_holders(struct chooser *c, const struct text_map *by_fields,
 			c->finding_of[i] = joined_to[c->finding_of[i]] - 1;
 }
 
+static void set_finders(struct chooser *c)
+{
+	for (uint32_t i = 1; i < c->sites->count; i++)
+		c->claims[i].finder =
+			c->claims[i].is_chosen ? i : c->claims[site_parent(c->sites, i)].finder;
+}
+
 static void group_sites(struct chooser *c)
 {
 	const struct sites *sites = c->sites;
@@ -153,12 +160,10 @@ static void group_sites(struct chooser *c)
 				sites->all[i].holders[h] &&
 				!c->claims[sites->all[i].holders[h]].finder &&
 				!is_mixed(sites, sites->all[i].holders[h]);
-	for (uint32_t i = 1; i < sites->count; i++) {
-		c->claims[i].finder =
-			c->claims[i].is_chosen ? i : c->claims[site_parent(sites, i)].finder;
+	set_finders(c);
+	for (uint32_t i = 1; i < sites->count; i++)
 		if (c->claims[i].is_chosen)
 			c->finding_of[i] = finding_for(c, &by_fields, i);
-	}
 	weights = xcalloc(c->findings.len + 1, sizeof(*weights));
 	for (uint32_t i = 1; i < sites->count; i++)
 		if (c->claims[i].finder)
@@ -194,6 +199,26 @@ static void sum_findings(struct chooser *c)
 	}
 }
 
+/* A finding that is not listed falls to the one around it, which has it in the retained tree. */
+static void keep_heaviest(struct chooser *c)
+{
+	vec_sort(&c->findings, heaviest_first);
+	for (size_t i = 0; i < c->findings.len; i++) {
+		struct finding *finding = &c->findings.items[i];
+
+		vec_for_each(part, &finding->parts) {
+			c->claims[part->site].is_chosen = i < MAX_OWNERS;
+			c->finding_of[part->site] = i;
+		}
+		vec_free(&finding->parts);
+		finding->bytes = finding->direct_bytes = 0;
+		finding->shared_bytes = finding->soft_bytes = 0;
+	}
+	c->findings.len = MIN(c->findings.len, MAX_OWNERS);
+	set_finders(c);
+	sum_findings(c);
+}
+
 /* The first named site within that has half of a finding; or dead loaders that have. */
 static void find_inner_sites(struct chooser *c)
 {
@@ -225,10 +250,11 @@ void findings_list(struct sites *sites, owner_list *owners)
 		choose_sites(&c, sites->all[0].weight / least_shares[i] + 1);
 	group_sites(&c);
 	sum_findings(&c);
+	keep_heaviest(&c);
 	find_inner_sites(&c);
 	vec_sort(&c.findings, heaviest_first);
 	vec_for_each(finding, &c.findings) {
-		bool is_listed = weight_of(finding) && owners->len < MAX_OWNERS;
+		bool is_listed = weight_of(finding);
 
 		if (is_listed)
 			vec_push(owners, wording_of(sites, finding));
