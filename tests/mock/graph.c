@@ -5,6 +5,7 @@
 
 #define ID_OFFSET 16
 #define FIRST_REFERENCE_OFFSET 24
+#define THREAD_CLASS (MOCK_FIRST_LINKED + 1)
 #define STACK_WORDS (2 * MOCK_LOCALS + 1)
 
 static uint32_t reference_bytes(const struct graph *graph)
@@ -88,6 +89,7 @@ void graph_roll(struct graph *graph, struct dice *dice, uint64_t bytes)
 	options.is_jdk8 = options.header != COMPACT_HEADER && roll(dice, 2);
 	options.references = roll(dice, 3);
 	*graph = (struct graph){ mock_jvm_new(options) };
+	graph->jvm->classes[THREAD_CLASS]->name = mock_symbol("java/lang/Thread");
 	for (enum mock_class class = 0; class < MOCK_CLASSES; class ++) {
 		uint32_t statics = class < MOCK_FIRST_LINKED ? 0 : MOCK_STATICS;
 
@@ -102,7 +104,7 @@ void graph_roll(struct graph *graph, struct dice *dice, uint64_t bytes)
 		thread->sp = (vaddr_t)mock_allocate(thread->stack_size);
 		thread->stack_base = thread->sp + thread->stack_size;
 		graph->threads[i].object = graph->nodes.len;
-		add_node(graph, MOCK_FIRST_LINKED + 1, 0, 1);
+		add_node(graph, THREAD_CLASS, 0, 1);
 	}
 	for (uint64_t made = 0; made < bytes && dice_left(dice);)
 		made += add_some_nodes(graph, dice);
