@@ -67,10 +67,16 @@ $(MOCK)/libjvm.so: tests/mock/jvm.c tests/mock/jvm.h
 $(MOCK_USERS): $(MOCK_OBJECTS) $(MOCK)/libjvm.so
 $(MOCK_USERS): private LDLIBS := $(BUILD)/liblull.a $(LDLIBS) -Wl,-rpath,'$$ORIGIN/../mock'
 
+MODEL_OBJECTS := $(patsubst %,$(BUILD)/tests/unit/%.o,model_heap model_shapes reference \
+	reference_checks)
+
+$(BUILD)/tests/unit/test_owners: $(MODEL_OBJECTS)
+$(BUILD)/tests/unit/test_owners: private LDLIBS := $(BUILD)/liblull.a $(LDLIBS)
+
 $(FUZZERS): %: %.o $(BUILD)/liblull.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(LDLIBS)
 
--include $(FUZZERS:=.d) $(MOCK_OBJECTS:.o=.d)
+-include $(FUZZERS:=.d) $(MOCK_OBJECTS:.o=.d) $(MODEL_OBJECTS:.o=.d)
 
 $(FUZZ)/seeds: $(shell find tests/fuzz/seeds -type f)
 	rm -rf $@

@@ -1,0 +1,324 @@
+/* Dominators, the two trees and the owners, against a plain reference. A failure names its seed. */
+#include "unit.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "model_shapes.h"
+#include "owners/analysis.h"
+#include "reference_checks.h"
+
+#define SMALL_GRAPHS 300
+#define LARGE_GRAPHS 8
+/* With no more objects, no branch of a tree is cut for its depth. */
+#define MAX_SMALL_OBJECTS 120
+
+struct run {
+	unsigned threads;
+	uint64_t budget_bytes, max_file_bytes; /* or UNKNOWN */
+	int fd;
+	struct graph graph;
+	struct analysis analysis;
+	struct capture capture; /* its classes have the indexes of the model's */
+};
+
+#define RUN_ON(threads) ((struct run){ threads, UNKNOWN, UNKNOWN })
+
+static struct subject rolled(unsigned seed, uint32_t count)
+{
+	struct subject subject = { seed };
+
+	model_roll(&subject.heap, seed, count);
+	subject.reference = reference_of(&subject.heap, NULL);
+	return subject;
+}
+
+static struct subject small_graph(unsigned seed)
+{
+	return rolled(seed, 1 + seed * 37 % MAX_SMALL_OBJECTS);
+}
+
+static void subject_free(struct subject *subject)
+{
+	reference_free(&subject->reference);
+	model_free(&subject->heap);
+}
+
+static int open_file(void *context)
+{
+	struct run *run = context;
+
+	run->fd = memfd_create("arena", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	if (run->max_file_bytes != UNKNOWN && (ftruncate(run->fd, (off_t)run->max_file_bytes) ||
+					       fcntl(run->fd, F_ADD_SEALS, F_SEAL_GROW)))
+		return -errno;
+	return run->fd;
+}
+
+static int analyse(const struct model_heap *heap, struct run *run)
+{
+	autofree uint32_t *indexes = NULL;
+
+	run->fd = -1;
+	run->graph = (struct graph){ { run->budget_bytes, open_file, run }, run->threads };
+	graph_init(&run->graph);
+	TRY(model_fill_graph(heap, &run->graph));
+	TRY(analysis_run(&run->graph, &run->analysis));
+	indexes = xcalloc(run->graph.classes.len, sizeof(*indexes));
+	for (size_t i = 0; i < heap->classes.len; i++) {
+		struct amount young = run->analysis.totals[0][i], old = run->analysis.totals[1][i];
+
+		indexes[i] = i;
+		vec_push(&run->capture.classes,
+			 (struct capture_class){ xstrdup(heap->classes.items[i].name),
+						 young.instances + old.instances,
+						 young.bytes + old.bytes });
+	}
+	analysis_write(&run->analysis, indexes, &run->capture);
+	return 0;
+}
+
+static void run_free(struct run *run)
+{
+	capture_free(&run->capture);
+	analysis_free(&run->analysis);
+	graph_free(&run->graph);
+	if (run->fd >= 0)
+		close(run->fd);
+	assert_int_equal(run->graph.arena.own_bytes, 0);
+}
+
+static void analyse_and_check(const struct subject *s, struct run *run)
+{
+	assert_int_equal(analyse(&s->heap, run), 0);
+	check_nodes(s, &run->analysis.nodes);
+	check_counted_once(s, &run->capture);
+	check_owners(s, &run->capture);
+}
+
+TEST(small_graphs_have_the_dominators_fields_and_paths_of_the_reference)
+{
+	size_t by_tier[TIER_NEVER + 1] = { 0 }, shared[TIER_NEVER + 1] = { 0 }, owners = 0;
+
+	for (unsigned seed = 0; seed < SMALL_GRAPHS; seed++) {
+		struct subject s = small_graph(seed);
+		struct run run = RUN_ON(1);
+
+		analyse_and_check(&s, &run);
+		check_fields(&s, &run.capture.retained);
+		check_paths(&s, &run.capture.paths);
+		for (uint32_t i = 0; i < s.heap.objects.len; i++) {
+			by_tier[s.reference.vertices[i].tier]++;
+			shared[s.reference.vertices[i].tier] += s.reference.vertices[i].ways > 1;
+		}
+		owners += run.capture.owners.len;
+		run_free(&run);
+		subject_free(&s);
+	}
+	for (enum tier tier = 0; tier < TIER_NEVER; tier++)
+		assert_true(by_tier[tier] > 100 && shared[tier] > 5);
+	assert_true(by_tier[TIER_NEVER] > 100 && owners > SMALL_GRAPHS);
+}
+
+static void describe_texts(FILE *out, const text_list *texts)
+{
+	autofree char *joined = text_list_join(texts, ", ");
+
+	fprintf(out, " [%s]", joined);
+}
+
+static void describe_tree(FILE *out, const path_tree *tree)
+{
+	vec_for_each(node, tree) {
+		fprintf(out, "\n%u %s %zu %u", node->parent, node->frame, (size_t)node->bytes,
+			node->owner);
+		describe_texts(out, &node->holders);
+	}
+}
+
+/* The caller frees the text. */
+static char *describe(const struct capture *capture)
+{
+	char *text;
+	size_t length;
+	FILE *out = open_memstream(&text, &length);
+
+	vec_for_each(owner, &capture->owners) {
+		fprintf(out, "\n%s %zu %zu %zu %zu %s", owner->name, (size_t)owner->retained_bytes,
+			(size_t)owner->shared_bytes, (size_t)owner->instances,
+			(size_t)owner->entries, owner->inner_field ?: "");
+		describe_texts(out, &owner->fields);
+		describe_texts(out, &owner->path);
+	}
+	describe_tree(out, &capture->retained);
+	describe_tree(out, &capture->paths);
+	fclose(out);
+	return text;
+}
+
+static void check_same(const struct subject *s, const char *expected, const struct run *run)
+{
+	autofree char *found = describe(&run->capture);
+	size_t at = 0;
+
+	while (found[at] && found[at] == expected[at])
+		at++;
+	if (found[at] != expected[at])
+		fail_msg("seed %u: expected%.300s\nbut found%.300s", s->seed,
+			 (char *)memrchr(expected, '\n', at), (char *)memrchr(found, '\n', at));
+}
+
+TEST(neither_threads_nor_a_file_change_the_result)
+{
+	for (unsigned seed = 0; seed < 5 * LARGE_GRAPHS; seed++) {
+		struct subject s = seed < LARGE_GRAPHS ? rolled(seed, 2000) : small_graph(seed);
+		struct run alone = RUN_ON(1), several = RUN_ON(4), in_file = { 4, 0, UNKNOWN };
+		autofree char *expected = NULL;
+
+		analyse_and_check(&s, &alone);
+		expected = describe(&alone.capture);
+		analyse_and_check(&s, &several);
+		check_same(&s, expected, &several);
+		analyse_and_check(&s, &in_file);
+		check_same(&s, expected, &in_file);
+		assert_true(in_file.graph.arena.file_used && !in_file.graph.arena.own_bytes);
+		run_free(&alone);
+		run_free(&several);
+		run_free(&in_file);
+		subject_free(&s);
+	}
+}
+
+/* The budget rises slowly, so that each stage has its turn to run out. run_free() finds leaks. */
+TEST(a_file_that_cannot_grow_ends_any_stage_without_a_leak)
+{
+	struct subject s = { 0 };
+	autofree uint32_t *dominators = model_queue_and_map(&s.heap, 300);
+	size_t in_blocks = 0, in_nodes = 0, in_walk = 0;
+	int ret = -ENOSPC;
+
+	s.reference = reference_of(&s.heap, dominators);
+	for (uint64_t budget = 0; ret; budget += 2 * KIB + budget / 32) {
+		struct run run = { 1 + budget % 3, budget, 0 };
+
+		ret = analyse(&s.heap, &run);
+		assert_int_equal(ret, run.graph.arena.error ? -ENOSPC : 0);
+		if (!ret)
+			check_counted_once(&s, &run.capture);
+		else if (run.analysis.walk.places)
+			in_walk++;
+		else
+			++*(run.analysis.nodes.graph ? &in_nodes : &in_blocks);
+		run_free(&run);
+	}
+	assert_true(in_blocks && in_nodes && in_walk);
+	subject_free(&s);
+}
+
+TEST(a_file_that_fills_up_ends_the_analysis)
+{
+	struct model_heap heap = { 0 };
+	struct run run = { 4, 0, 4 * MIB };
+
+	free(model_list(&heap, 50000, true));
+	assert_int_equal(analyse(&heap, &run), -ENOSPC);
+	assert_int_equal(run.graph.arena.file_bytes, 4 * MIB);
+	run_free(&run);
+	model_free(&heap);
+}
+
+TEST(the_dominators_that_the_large_shapes_state_are_those_of_the_reference)
+{
+	for (unsigned shape = 0; shape < 3; shape++) {
+		struct subject s = { shape };
+		autofree uint32_t *stated = shape < 2 ? model_list(&s.heap, 50, shape) :
+							model_queue_and_map(&s.heap, 50);
+
+		s.reference = reference_of(&s.heap, NULL);
+		for (uint32_t i = 0; i < s.heap.objects.len; i++)
+			check(&s,
+			      s.reference.vertices[i].dominator ==
+				      (i ? stated[i] : s.reference.root),
+			      i);
+		subject_free(&s);
+	}
+}
+
+static void check_list_of_a_million(bool has_links_back)
+{
+	struct subject s = { 0 };
+	autofree uint32_t *dominators = model_list(&s.heap, 1000000, has_links_back);
+	struct run run = RUN_ON(1);
+
+	s.reference = reference_of(&s.heap, dominators);
+	analyse_and_check(&s, &run);
+	assert_int_equal(run.capture.owners.len, 1);
+	assert_string_equal(run.capture.owners.items[0].name, "static Shop.QUEUE");
+	assert_int_equal(run.capture.owners.items[0].retained_bytes, 24 + 24 * 1000000);
+	assert_in_range(run.capture.paths.len, 1, 10);
+	run_free(&run);
+	subject_free(&s);
+}
+
+TEST(a_singly_linked_list_of_a_million_has_one_owner)
+{
+	check_list_of_a_million(false);
+}
+
+TEST(a_doubly_linked_list_of_a_million_has_one_owner)
+{
+	check_list_of_a_million(true);
+}
+
+static uint64_t bytes_below(const path_tree *tree, const char *frame)
+{
+	uint64_t bytes = 0;
+
+	vec_for_each(leaf, tree)
+		for (uint32_t at = leaf->parent; at != NO_INDEX; at = tree->items[at].parent)
+			bytes += strcmp(tree->items[at].frame, frame) ? 0 : leaf->bytes;
+	return bytes;
+}
+
+TEST(what_a_queue_shares_with_a_map_belongs_to_both)
+{
+	const uint64_t items = 200000, shared_bytes = items * ITEM_WORDS * 8;
+	struct subject s = { 0 };
+	autofree uint32_t *dominators = model_queue_and_map(&s.heap, items);
+	struct run run = RUN_ON(4);
+	const path_tree *retained = &run.capture.retained;
+	const uint32_t *statics = model_slots(&s.heap, 0);
+
+	s.reference = reference_of(&s.heap, dominators);
+	analyse_and_check(&s, &run);
+	assert_int_equal(bytes_below(retained, "static app.Shop.QUEUE"),
+			 s.reference.vertices[statics[0]].retained_bytes);
+	assert_int_equal(bytes_below(retained, "static app.Shop.BY_ID"),
+			 s.reference.vertices[statics[1]].retained_bytes);
+	assert_int_equal(bytes_below(retained, FRAME_SHARED "app.Order"), shared_bytes);
+	assert_true(run.capture.owners.len > 0);
+	assert_new_string(text_list_join(&run.capture.owners.items[0].fields, ", "),
+			  "static app.Shop.BY_ID, static app.Shop.QUEUE");
+	assert_int_equal(run.capture.owners.items[0].shared_bytes, shared_bytes);
+	run_free(&run);
+	subject_free(&s);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(
+			small_graphs_have_the_dominators_fields_and_paths_of_the_reference),
+		cmocka_unit_test(neither_threads_nor_a_file_change_the_result),
+		cmocka_unit_test(a_file_that_cannot_grow_ends_any_stage_without_a_leak),
+		cmocka_unit_test(a_file_that_fills_up_ends_the_analysis),
+		cmocka_unit_test(
+			the_dominators_that_the_large_shapes_state_are_those_of_the_reference),
+		cmocka_unit_test(a_singly_linked_list_of_a_million_has_one_owner),
+		cmocka_unit_test(a_doubly_linked_list_of_a_million_has_one_owner),
+		cmocka_unit_test(what_a_queue_shares_with_a_map_belongs_to_both),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
