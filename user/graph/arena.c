@@ -50,9 +50,11 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
 
 	pthread_mutex_lock(&arena->lock);
 	fits = arena->own_bytes + bytes <= arena->budget_bytes;
+	if (!fits && !arena->error)
+		arena->error = -make_room(arena, bytes);
 	if (fits) {
 		arena->own_bytes += bytes;
-	} else if (!arena->error && !(arena->error = -make_room(arena, bytes))) {
+	} else if (!arena->error) {
 		header = (struct header *)(arena->mapping + arena->file_used);
 		arena->file_used += bytes;
 	}
