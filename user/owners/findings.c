@@ -131,7 +131,9 @@ static void join_holders(struct chooser *c, const struct text_map *by_fields,
 			uint32_t *joined = after ? &joined_to[*after - 1] : NULL;
 
 			if (joined && 2 * weights[*after - 1] < weights[i] &&
-			    (!*joined || weights[*joined - 1] < weights[i]))
+			    (!*joined ||
+			     (COMPARE(weights[*joined - 1], weights[i]) ?:
+				      heaviest_first(shared, &c->findings.items[*joined - 1])) < 0))
 				*joined = i + 1;
 		}
 	}

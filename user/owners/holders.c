@@ -79,6 +79,11 @@ static int heavier(const struct sites *sites, uint32_t a, uint32_t b)
 		       COMPARE(branches[a].hash, branches[b].hash);
 }
 
+static int heaviest_first(const void *left, const void *right, void *sites)
+{
+	return heavier(sites, *(const uint32_t *)right, *(const uint32_t *)left);
+}
+
 static struct candidate *candidate_of(const struct sites *sites, candidate_list *candidates,
 				      struct map *by_step, uint32_t site)
 {
@@ -145,6 +150,9 @@ static struct choice choose(const struct sites *sites, const struct holding *fir
 		else if (count++ < MAX_HOLDERS)
 			choice.holders[count - 1] = candidate->site;
 	}
+	/* The first gives the owner its path, and the holdings come in no fixed order. */
+	qsort_r(choice.holders, MIN(count, MAX_HOLDERS), sizeof(*choice.holders), heaviest_first,
+		(void *)sites);
 	choice.has_others |= 2 * others >= total;
 	if (count > MAX_HOLDERS || choice.level != first->site)
 		memset(choice.holders, 0, sizeof(choice.holders));
