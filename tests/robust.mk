@@ -70,6 +70,7 @@ $(MOCK_USERS): private LDLIBS := $(BUILD)/liblull.a $(LDLIBS) -Wl,-rpath,'$$ORIG
 MODEL_OBJECTS := $(patsubst %,$(BUILD)/tests/unit/%.o,model_heap model_shapes reference \
 	reference_checks)
 
+$(BUILD)/tests/unit/test_owners.o: INCLUDES += $(if $(findstring -fsanitize,$(CFLAGS)),-DSANITIZED)
 $(BUILD)/tests/unit/test_owners: $(MODEL_OBJECTS)
 $(BUILD)/tests/unit/test_owners: private LDLIBS := $(BUILD)/liblull.a $(LDLIBS)
 

@@ -13,6 +13,12 @@
 #define LARGE_GRAPHS 8
 /* With no more objects, no branch of a tree is cut for its depth. */
 #define MAX_SMALL_OBJECTS 120
+/* With sanitizers the lists and the queue are shorter, since they would take half a minute. */
+#ifdef SANITIZED
+#define MILLION 100000
+#else
+#define MILLION 1000000
+#endif
 
 struct run {
 	unsigned threads;
@@ -248,14 +254,14 @@ TEST(the_dominators_that_the_large_shapes_state_are_those_of_the_reference)
 static void check_list_of_a_million(bool has_links_back)
 {
 	struct subject s = { 0 };
-	autofree uint32_t *dominators = model_list(&s.heap, 1000000, has_links_back);
+	autofree uint32_t *dominators = model_list(&s.heap, MILLION, has_links_back);
 	struct run run = RUN_ON(1);
 
 	s.reference = reference_of(&s.heap, dominators);
 	analyse_and_check(&s, &run);
 	assert_int_equal(run.capture.owners.len, 1);
 	assert_string_equal(run.capture.owners.items[0].name, "static Shop.QUEUE");
-	assert_int_equal(run.capture.owners.items[0].retained_bytes, 24 + 24 * 1000000);
+	assert_int_equal(run.capture.owners.items[0].retained_bytes, 24 + 24 * MILLION);
 	assert_in_range(run.capture.paths.len, 1, 10);
 	run_free(&run);
 	subject_free(&s);
@@ -283,7 +289,7 @@ static uint64_t bytes_below(const path_tree *tree, const char *frame)
 
 TEST(what_a_queue_shares_with_a_map_belongs_to_both)
 {
-	const uint64_t items = 200000, shared_bytes = items * ITEM_WORDS * 8;
+	const uint64_t items = MILLION / 5, shared_bytes = items * ITEM_WORDS * 8;
 	struct subject s = { 0 };
 	autofree uint32_t *dominators = model_queue_and_map(&s.heap, items);
 	struct run run = RUN_ON(4);
