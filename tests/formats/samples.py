@@ -106,8 +106,9 @@ def owned(*owners, **jvm):
                 "fields": each["holders"] or each["at"][-1:], "retained_bytes": size,
                 "shared_bytes": size * is_shared, "soft_bytes": 0, "native_bytes": native,
                 "instances": 1, "largest_instance_bytes": size + native, "entries": 0,
-                "entry_class": None, "inner_field": None, "inner_bytes": 0, "threads": 0,
-                "largest_thread": None, "path": each["path"], **each["figures"]}
+                "largest_entry_bytes": 0, "entry_class": None, "inner_field": None,
+                "inner_bytes": 0, "threads": 0, "largest_thread": None,
+                "path": each["path"], **each["figures"]}
 
     document = traced(*stacks("real"), **jvm)
     document["retained"], index = tree_of(stacks("at"), {})

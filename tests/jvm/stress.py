@@ -17,7 +17,6 @@ from pathlib import Path
 import pairs
 from estimates import assert_near
 from harness import LULL, PATIENCE_S, Jvm, counts, seeded, wait_until
-from paths import GUESSED
 
 FULL = bool(os.environ.get("LULL_STRESS"))
 KNOWN = "Moving$Known"
@@ -48,9 +47,8 @@ def stormy(pair, flags=(), **options):
 
 def assert_mostly_exact(tally):
     """Bounds the share of complete results that are marked. A short run has only a few."""
-    marked = tally["approximate"] + tally["paths guessed"]
-    complete = marked + tally["right"]
-    assert tally["approximate"] <= max(1, complete / 4) and marked <= max(2, complete / 2), tally
+    complete = tally["approximate"] + tally["right"]
+    assert tally["approximate"] <= max(1, complete / 4), tally
 
 
 def known_in_dump(dump):
@@ -146,7 +144,7 @@ class Run:
         return self.process.returncode
 
     def verdicts(self, causes="(?!)"):
-        """Waits for the end. Each result is "right", "paths guessed", "approximate" or
+        """Waits for the end. Each result is "right", "approximate" or
         "incomplete", and an "error" must name one of the `causes`. Anything else fails the test."""
         status, left = self.finish(), list(self.folder.iterdir())
         try:
@@ -183,9 +181,6 @@ class Run:
         assert exact or quality["notes"], quality
         if quality["scope"] != "sampled":
             found = counts(document).get(KNOWN, [0])[0]
-            if quality["notes"] == [GUESSED]:  # this mark is no excuse for a wrong count
-                self._judge_count(found, True, False)
-                return "paths guessed"
             return self._judge_count(found, quality["complete"], quality["approximate"])
         if quality["complete"]:
             assert_near(document, KNOWN, self.jvm.known, "instances")

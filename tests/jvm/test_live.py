@@ -127,7 +127,10 @@ def structures():
 def test_paths_read_well_and_repeats_fold(structures):
     document = trace(structures)
     assert holders(document, "Leaks$Link") == {("static Leaks.chain",): 10_000_000}
-    assert holders(document, "Leaks$Pong") == {("static Leaks.rally", "Leaks$Ping.pong"): 100_000}
+    # Their fields are of type Object, so it takes a second round to tell that they repeat.
+    first = ("static Leaks.rally", "Leaks$Ping.pong")
+    assert holders(document, "Leaks$Pong") == {
+        first: 1, (*first, "Leaks$Pong.ping", "Leaks$Ping.pong"): 99_999}
     assert holders(document, "Leaks$Sorted") == {
         ("static Leaks.TREE", "java.util.TreeMap.root", "java.util.TreeMap$Entry.value"): 100_000}
     assert holders(document, "Leaks$Cached") == {
@@ -137,6 +140,24 @@ def test_paths_read_well_and_repeats_fold(structures):
     assert hoard[:3] == ("static Leaks.plugin", "Leaks$Plugin.class", "static Leaks$Hoard.ITEMS")
     [soft] = holders(document, "Leaks$Soft")
     assert soft[:2] == ("(softly reachable)", "static Leaks.REFERENCES")
+
+
+def test_a_list_of_the_applications_own_is_one_owner(structures):
+    owner = trace(structures)["owners"][0]
+    assert (owner["name"], owner["entries"], owner["entry_class"], owner["inner_field"]) == (
+        "static Leaks.chain", 10_000_000, "Leaks$Link", "Leaks$Link.next")
+    assert owner["retained_bytes"] == 16 * 10_000_000
+
+
+def test_a_generic_wrapper_hides_no_field_and_an_average_no_huge_entry():
+    with leaky(pairs.ANY) as jvm:
+        jvm.ask("wrapped 5000")
+        owner = trace(jvm)["owners"][0]
+        text = lull("capture", jvm.pid, "--live").stdout
+    assert (owner["name"], owner["entries"]) == ("Leaks$Billing.invoices", 5001)
+    assert owner["path"] == ["static Leaks.shared", "Leaks$Lazy.instance", "Leaks$Billing.invoices"]
+    assert owner["largest_entry_bytes"] == (20 << 20) + 16
+    assert "Leaks$Billing.invoices: 5,001 Leaks$Cached\n" in text and "in one entry" in text
 
 
 def test_same_answer_whatever_the_threads(structures):

@@ -24,6 +24,11 @@ static uint64_t whole_of(const struct capture_owner *owner)
 	return owner->retained_bytes + owner->native_bytes;
 }
 
+static bool has_one_huge_entry(const struct capture_owner *owner)
+{
+	return owner->entries > 1 && owner->largest_entry_bytes > whole_of(owner) / 3 * 2;
+}
+
 char *owner_words_name(const char *name)
 {
 	char *text = text_printable(name);
@@ -75,7 +80,7 @@ char *owner_words_headline(const struct capture_owner *owner, uint64_t objects, 
 		return xstrdup(name);
 	longer = xasprintf("%s:" BREAK "%s," BREAK "%s each", name, entries,
 			   show_size(whole_of(owner) / owner->entries).text);
-	if (owner->entries > 1 && text_columns(longer) <= columns)
+	if (owner->entries > 1 && !has_one_huge_entry(owner) && text_columns(longer) <= columns)
 		return xstrdup(longer);
 	return xasprintf("%s:" BREAK "%s", name, entries);
 }
@@ -149,13 +154,16 @@ static void add_spread(const struct capture_owner *owner, text_list *facts)
 	bool is_static =
 		owner->fields.len && text_starts_with(owner->fields.items[0], FRAME_STATIC);
 
+	if (has_one_huge_entry(owner))
+		text_list_add(facts, "%s in one entry",
+			      show_percent(owner->largest_entry_bytes, whole_of(owner)).text);
 	if (threads > 1)
 		add_threads(owner, threads, facts);
 	if (owner->kind != OWNER_FIELD || !owner->instances ||
 	    (threads > 1 && owner->instances == threads))
 		return;
 	if (owner->instances == 1) {
-		if (!is_static && owner->entries != 1)
+		if (!is_static && owner->entries != 1 && !has_one_huge_entry(owner))
 			text_list_add(facts, "in one instance");
 	} else if (owner->largest_instance_bytes > whole_of(owner) / 2) {
 		text_list_add(facts, "%s in one of %s instances",
@@ -225,6 +233,9 @@ char *owner_words_dead_loaders(const struct dead_loaders *loaders)
 	return xasprintf("%s%s%s %s" BREAK "%s dead%s%s", show_count(loaders->count).text,
 			 has_others ? " of " : "",
 			 has_others ? show_count(loaders->copies).text : "",
-			 class_simple_name(display_name), loaders->count == 1 ? "looks" : "look",
+			 class_simple_name(display_name),
+			 !has_others	     ? "define the same classes" BREAK "and may be" :
+			 loaders->count == 1 ? "looks" :
+					       "look",
 			 loaders->kept_by ? "," BREAK "kept by " : "", field);
 }

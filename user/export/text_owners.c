@@ -248,9 +248,9 @@ static void fill_lines(struct screen *screen)
 	say_more(screen, dead, dead_end, HEADLINE);
 	say_more(screen, outside, outside + findings_above(screen, NOTABLE_PERCENT), HEADLINE);
 	say_more(screen, major, owners_above(screen, NOTABLE_PERCENT), HEADLINE);
+	say_more(screen, outside, outside + findings_above(screen, LEAST_PERCENT), HEADLINE);
 	say_more(screen, 0, major, FACTS);
 	shown = say_more(screen, major, shown, SHORT_PATH);
-	say_more(screen, outside, outside + findings_above(screen, LEAST_PERCENT), HEADLINE);
 	say_more(screen, dead, dead_end, SHORT_PATH);
 	say_more(screen, major, shown, FACTS);
 	say_more(screen, 0, shown, LONG_PATH);

@@ -50,11 +50,11 @@ void *arena_alloc(struct arena *arena, size_t count, size_t size)
 
 	pthread_mutex_lock(&arena->lock);
 	fits = arena->own_bytes + bytes <= arena->budget_bytes;
-	if (!fits && !arena->error)
+	if (!fits && arena->error == 0)
 		arena->error = -make_room(arena, bytes);
 	if (fits) {
 		arena->own_bytes += bytes;
-	} else if (!arena->error) {
+	} else if (arena->error == 0) {
 		header = (struct header *)(arena->mapping + arena->file_used);
 		arena->file_used += bytes;
 	}

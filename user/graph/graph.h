@@ -41,6 +41,7 @@ struct graph_field {
 	uint32_t class; /* that declares it; of the last two kinds, the thread's index */
 	uint8_t kind, tier;
 	bool is_link; /* its type is the class that declares it */
+	bool is_untyped; /* its type is Object or Object[] */
 	uint16_t cost; /* of a path through it: the cheapest path is the most readable */
 };
 

@@ -160,7 +160,7 @@ static void resolve_extras(struct graph *graph, const struct block_index *index)
 		edge->to = block_index_find(index, edge->to);
 		/* A guess may hit the start of a slice. */
 		if (edge->from != NO_OBJECT && edge->to != NO_OBJECT &&
-		    (edge->field == UNNAMED_FIELD || graph_shape(graph, edge->to)->words))
+		    (edge->field != VIRTUAL_STACK_FIELD || graph_shape(graph, edge->to)->words))
 			graph->extras.items[kept++] = *edge;
 	}
 	graph->extras.len = kept;

@@ -87,7 +87,9 @@ static int add_field(const struct field *field, void *context)
 	vec_push(field->is_static ? &class->statics : &class->fields,
 		 (struct class_field){ xstrdup(field->name), field->offset,
 				       type_of(field->signature[0]), STRENGTH_STRONG,
-				       field->is_injected, names_class(field->signature, class) });
+				       field->is_injected, names_class(field->signature, class),
+				       !strcmp(field->signature + (field->signature[0] == '['),
+					       "Ljava/lang/Object;") });
 	class->own_fields = class->fields.len;
 	return 0;
 }

@@ -45,6 +45,7 @@ struct class_field {
 	uint8_t strength; /* enum strength */
 	bool is_injected; /* added by the JVM, unseen by Java */
 	bool is_link; /* its type is the class that declares it, as with a list's next */
+	bool is_untyped; /* its type is Object or Object[], as in a generic container */
 };
 
 typedef VEC(struct class_field) class_fields;

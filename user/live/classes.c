@@ -19,7 +19,7 @@ static enum tier tier_of(enum strength strength)
 /* A referent goes by the name of the class that gives it its strength. */
 static const struct class_layout *declaring_class(const struct class_layout *class, size_t field)
 {
-	while (field >= class->own_fields &&
+	while (class->super && field >= class->own_fields &&
 	       class->fields.items[field].strength ==
 		       class->super->fields.items[field - class->own_fields].strength) {
 		field -= class->own_fields;
@@ -38,7 +38,7 @@ static void add_instance_fields(struct graph *graph, const struct class_layout *
 				 (struct graph_field){ field->name,
 						       instance_class_of(declaring_class(class, i)),
 						       FIELD_INSTANCE, tier_of(field->strength),
-						       field->is_link });
+						       field->is_link, field->is_untyped });
 	}
 }
 

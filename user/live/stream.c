@@ -85,9 +85,11 @@ static int compare(struct snapshot_sink *sink, unsigned thread, const struct cop
 		struct later_edge now = edge_of(i, later->slots[i], later->count, later->far);
 		struct later_edge first = edge_of(i, block->slots[i], block->count, block->far);
 
-		if (!adds && (now.target != first.target || now.is_near != first.is_near))
+		if (now.target == first.target && now.is_near == first.is_near)
+			continue;
+		if (!adds)
 			return 1;
-		if ((now.is_near || now.target) && now.target != first.target &&
+		if ((now.is_near || now.target) &&
 		    !(*map_at(&kept->later_edges, hash_mix(hash_word(i + 1), now.target) | 1))++)
 			vec_push(&block->later, now);
 	}

@@ -50,6 +50,7 @@ json_t *json_of_owner(const struct capture_owner *owner)
 	json_set_figure(object, "largest_instance_bytes",
 			if_whole(owner, owner->largest_instance_bytes));
 	json_set_figure(object, "entries", if_whole(owner, owner->entries));
+	json_set_figure(object, "largest_entry_bytes", if_whole(owner, owner->largest_entry_bytes));
 	json_object_set_new(object, "entry_class", json_of_text(owner->entry_class));
 	json_object_set_new(object, "inner_field", json_of_text(owner->inner_field));
 	json_set_figure(object, "inner_bytes", owner->inner_bytes);
@@ -121,6 +122,8 @@ static void read_owner_details(struct json_reader *reader, const json_t *object,
 	owner->largest_instance_bytes =
 		read_part(reader, object, "largest_instance_bytes", LOAD_MAX_TOTAL);
 	owner->entries = read_part(reader, object, "entries", LOAD_MAX_TOTAL);
+	owner->largest_entry_bytes =
+		read_part(reader, object, "largest_entry_bytes", LOAD_MAX_TOTAL);
 	owner->entry_class = read_text(reader, object, "entry_class");
 	owner->inner_field = read_text(reader, object, "inner_field");
 	owner->inner_bytes = read_part(reader, object, "inner_bytes", whole);

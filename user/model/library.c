@@ -8,7 +8,18 @@
 
 #define CAFFEINE "benmanes.caffeine.cache."
 
-static const char *const jdk_packages[] = { "java.", "jdk.", "sun.", "com.sun.", "javax.", NULL };
+/* Other libraries have classes in "javax." and "com.sun." too. */
+static const char *const jdk_packages[] = { "java.",
+					    "jdk.",
+					    "sun.",
+					    "com.sun.jmx.",
+					    "com.sun.crypto.",
+					    "com.sun.org.apache.",
+					    "javax.management.",
+					    "javax.crypto.",
+					    "javax.net.",
+					    "javax.security.",
+					    NULL };
 
 /* All their classes are internals. They are found anywhere in a name, since jars get shaded. */
 static const char *const collection_packages[] = {
@@ -39,7 +50,8 @@ static const char *const part_words[] = { "Node",  "Entry",	"Segment", "TreeBin"
 					  "Index", "Reference", NULL };
 
 /* In any library, a class with one of these in its name only keeps track of what others own. */
-static const char *const side_effect_words[] = { ".jmx.", "MBean", "Shutdown", NULL };
+static const char *const side_effect_words[] = { ".jmx.",   "MBean", "Shutdown",
+						 "Metrics", "Gauge", NULL };
 
 /* By the start of their names. The first that fits counts. */
 static const struct {

@@ -77,13 +77,14 @@ struct capture_owner {
 	uint64_t instances;
 	uint64_t largest_instance_bytes; /* in the heap and native */
 	uint64_t entries; /* as size() would say, summed over the instances; may be 0 */
+	uint64_t largest_entry_bytes; /* in the heap and native; 0 if it is not known */
 	char *entry_class; /* a display name; NULL if there are no entries */
 	/* The frame within it that has most of its bytes, or NULL. */
 	char *inner_field;
 	uint64_t inner_bytes;
 	/* If it lies below a group of threads: how many of them have a part of it; else 0. */
 	uint64_t threads;
-	char *largest_thread; /* the name of one of several, if it has more than half; or NULL */
+	char *largest_thread; /* the name of one of several, if it has over two thirds; or NULL */
 	/* Frames that lead to it from a root or the last static field, less collections' own. */
 	text_list path;
 	/* A focus has left only a part of it, so its instances, entries and threads are 0. */

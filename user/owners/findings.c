@@ -221,7 +221,7 @@ static void keep_heaviest(struct chooser *c)
 	sum_findings(c);
 }
 
-/* The first named site within that has half of a finding; or dead loaders that have. */
+/* The first named site within that has half of a finding; below dead loaders, if those have. */
 static void find_inner_sites(struct chooser *c)
 {
 	const struct sites *sites = c->sites;
@@ -236,9 +236,14 @@ static void find_inner_sites(struct chooser *c)
 		     kind != STEP_THREAD_LOCAL && kind != STEP_DEAD_LOADER))
 			continue;
 		finding = &c->findings.items[c->finding_of[claim->finder]];
-		if ((!finding->inner.site || kind == STEP_DEAD_LOADER) &&
-		    2 * claim->claimed > weight_of(finding))
+		if (2 * claim->claimed <= weight_of(finding))
+			continue;
+		if (kind == STEP_DEAD_LOADER) {
+			finding->dead_loaders = i;
+			finding->inner.site = 0;
+		} else if (!finding->inner.site) {
 			finding->inner = (struct finding_part){ i, claim->claimed };
+		}
 	}
 }
 

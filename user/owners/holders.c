@@ -90,7 +90,7 @@ static struct candidate *candidate_of(const struct sites *sites, candidate_list 
 	uint64_t *after = map_at(by_step, sites->tree->branches.items[site].step);
 	struct candidate *candidate;
 
-	if (!*after) {
+	if (!*after || !candidates->len) {
 		vec_push(candidates, (struct candidate){ site });
 		*after = candidates->len;
 	}

@@ -99,10 +99,10 @@ static bool field_is_named(const struct leveller *l, uint32_t index)
 		return true;
 	if (is_large_array(l, index) && l->notes[parent].large_arrays > 1)
 		return false;
-	if (step->is_application)
+	if (step->is_application && !step->is_untyped && !step->is_link)
 		return !is_nested_in(sites->tree->steps, step, above);
 	if (above->kind == STEP_THREAD)
-		return has_many_entries(&sites->all[index]);
+		return step->is_application || has_many_entries(&sites->all[index]);
 	return above->kind != STEP_FIELD && above->kind != STEP_STATIC &&
 	       above->kind != STEP_THREAD_LOCAL;
 }

@@ -96,7 +96,9 @@ static uint32_t site_beyond(struct places *places, uint32_t site, uint32_t index
 		return root;
 	if (field->tier == TIER_SOFT && !tree->branches.items[site].is_soft)
 		return open_site(places, site, places->soft, change);
-	if ((kind != STEP_FIELD && kind != STEP_STATIC) || field->is_link)
+	if (kind != STEP_FIELD && kind != STEP_STATIC)
+		return site;
+	if (field->is_link && places->steps->classes[field->class].role != ROLE_APPLICATION)
 		return site;
 	return open_site(places, kind == STEP_STATIC ? unless_lasting(places, tree, site) : site,
 			 steps_of_field(places->steps, index), change);

@@ -139,7 +139,7 @@ static void list_leaves(struct pruner *p, const struct walk *walk, const uint32_
 				continue;
 			class = class_indexes[graph->classes.items[tally->class].counted_as];
 			after = map_at(&known, (uint64_t)(class + 1) << 32 | branch);
-			if (!*after) {
+			if (!*after || !leaves->len) {
 				vec_push(leaves, (struct leaf){ branch, class });
 				*after = leaves->len;
 			}

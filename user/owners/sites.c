@@ -7,6 +7,7 @@
 struct share {
 	uint32_t site, kind, class;
 	struct amount amount;
+	uint64_t largest_bytes; /* of an element */
 };
 
 typedef VEC(struct share) share_list;
@@ -64,7 +65,8 @@ static void list_shares(const struct sites *sites, share_list *shares)
 				vec_push(shares, (struct share){ (*elements)->site,
 								 (*elements)->kind,
 								 (*elements)->class,
-								 { (*elements)->count } });
+								 { (*elements)->count },
+								 (*elements)->largest_bytes });
 	}
 	if (shares->len)
 		qsort_r(shares->items, shares->len, sizeof(*shares->items), by_site, graph);
@@ -74,6 +76,7 @@ static void list_shares(const struct sites *sites, share_list *shares)
 		if (last && !by_site(last, share, graph)) {
 			last->amount.instances += share->amount.instances;
 			last->amount.bytes += share->amount.bytes;
+			last->largest_bytes = MAX(last->largest_bytes, share->largest_bytes);
 		} else {
 			shares->items[kept++] = *share;
 		}
@@ -104,8 +107,9 @@ static void find_entries(const struct steps *steps, struct site *site, const str
 	uint64_t counts[NR_ELEMENT_KINDS] = { 0 };
 	enum element_kind kind;
 
-	for (; share < end; share++) {
+	for (; share && share < end; share++) {
 		counts[share->kind] += share->amount.instances;
+		site->largest_entry_bytes = MAX(site->largest_entry_bytes, share->largest_bytes);
 		if (!best[share->kind] || rank_of(steps, share) > rank_of(steps, best[share->kind]))
 			best[share->kind] = share;
 	}
@@ -124,6 +128,21 @@ static void find_entries(const struct steps *steps, struct site *site, const str
 	if (kind == ELEMENT_OF_ARRAY && steps->classes[site->class].role == ROLE_COLLECTION &&
 	    library_has_keys_beside_values(steps->classes[site->class].name))
 		site->entries = howmany(site->entries, 2);
+}
+
+/* In a list or a tree of the application's own, the entries are all its nodes. */
+static void count_linked_entries(const struct sites *sites)
+{
+	for (uint32_t i = sites->count - 1; i; i--) {
+		const struct site *site = &sites->all[i];
+		struct site *above = &sites->all[site_parent(sites, i)];
+
+		if (!site_step(sites, i)->is_link || site->has_collection ||
+		    site->entry_class != above->entry_class)
+			continue;
+		above->entries += site->entries;
+		above->largest_entry_bytes = 0;
+	}
 }
 
 int sites_sum(const struct walk *walk, struct sites *sites)
@@ -151,6 +170,7 @@ int sites_sum(const struct walk *walk, struct sites *sites)
 		find_entries(tree->steps, &sites->all[shares.items[first].site],
 			     shares.items + first, shares.items + end);
 	}
+	count_linked_entries(sites);
 	return 0;
 }
 

@@ -13,7 +13,7 @@ struct site {
 	uint32_t path; /* a branch of the other tree: to its largest instance */
 	uint32_t class; /* of that instance */
 	uint32_t entry_class; /* or NO_INDEX */
-	uint64_t entries;
+	uint64_t entries, largest_entry_bytes; /* the second is 0 if it is not known */
 	bool has_collection; /* the entries are the elements of one */
 
 	/* See owners/levels.h. */

@@ -154,6 +154,7 @@ uint32_t steps_of_field(struct steps *steps, uint32_t field)
 {
 	const struct graph_field *named = &steps->graph->fields.items[field];
 	struct field_facts *facts = &steps->fields[field];
+	struct step *step;
 
 	if (facts->step)
 		return facts->step;
@@ -164,7 +165,10 @@ uint32_t steps_of_field(struct steps *steps, uint32_t field)
 					named->kind == FIELD_STATIC ? FRAME_STATIC : "",
 					steps->classes[named->class].name,
 					named->kind == FIELD_ELEMENT ? "" : ".", named->name);
-	steps->all.items[facts->step].explains |= !!(facts->traits & TRAIT_EXPLAINS);
-	steps->all.items[facts->step].is_soft_reference = named->tier == TIER_SOFT;
+	step = &steps->all.items[facts->step];
+	step->explains |= !!(facts->traits & TRAIT_EXPLAINS);
+	step->is_soft_reference = named->tier == TIER_SOFT;
+	step->is_link = named->is_link;
+	step->is_untyped = named->is_untyped && facts->kind == STEP_FIELD;
 	return facts->step;
 }

@@ -29,7 +29,7 @@ struct step {
 	bool explains; /* see TRAIT_EXPLAINS */
 	bool is_application; /* a field that one of the application's classes declares */
 	uint32_t class; /* that declares it, or that it is named after; else NO_INDEX */
-	bool is_soft_reference;
+	bool is_soft_reference, is_link, is_untyped; /* the last two are of instance fields */
 };
 
 struct class_facts {

@@ -51,7 +51,7 @@ struct element_count *tallies_elements(struct tallies *tallies, uint32_t site, u
 	added = take(tallies, sizeof(*added));
 	if (!added)
 		return NULL;
-	*added = (struct element_count){ 0, site, class, kind };
+	*added = (struct element_count){ 0, 0, site, class, kind };
 	vec_push(&tallies->elements, added);
 	*after = tallies->elements.len;
 	return added;

@@ -38,7 +38,7 @@ struct tally {
 
 /* The elements of one class and kind in a site's collections. */
 struct element_count {
-	uint64_t count;
+	uint64_t count, largest_bytes;
 	uint32_t site, class;
 	uint8_t kind; /* enum element_kind */
 };

@@ -21,17 +21,23 @@ void tree_free(struct tree *tree)
 
 /*
  * A named step appears once in a path. Between two of those an internal may appear twice, so that a
- * map of maps is shown as that. Nothing goes back out of a dead loader, or of what is held softly.
+ * map of maps is shown as that. The field of a generic container holds unrelated things, so it
+ * repeats itself only after the same step. Nothing goes back out of a dead loader, or of what is
+ * held softly.
  */
 static uint32_t repeated(const struct tree *tree, uint32_t parent, uint32_t step)
 {
+	const struct branch *branches = tree->branches.items;
 	bool is_internal = tree->steps->all.items[step].kind == STEP_INTERNAL;
+	bool is_untyped = tree->steps->all.items[step].is_untyped;
 	uint32_t nearest = 0;
 
-	for (uint32_t at = parent; at; at = tree->branches.items[at].parent) {
+	for (uint32_t at = parent; at; at = branches[at].parent) {
 		enum step_kind kind = tree_step(tree, at)->kind;
 
-		if (tree->branches.items[at].step == step) {
+		if (branches[at].step == step &&
+		    (!is_untyped || at == parent ||
+		     branches[branches[at].parent].step == branches[parent].step)) {
 			if (nearest || !is_internal)
 				return nearest ?: at;
 			nearest = at;

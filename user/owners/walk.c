@@ -21,6 +21,7 @@ struct frame {
 	struct tally *tally;
 	const struct graph_field *field; /* of the next slot */
 	struct tally_edge *edge; /* likewise */
+	struct element_count *elements; /* that the object is one of, or NULL */
 	uint64_t bytes_before;
 	uint32_t cost; /* from the node */
 	uint16_t at, end;
@@ -150,6 +151,9 @@ static int place_node(struct walker *w, const struct way *way, uint32_t node, bo
 	enum site_change change = has_one_way ? way->edge->change : place_shared(w, node, &place);
 
 	w->bytes += has_one_way ? node_weight(found) : 0;
+	if (has_one_way && way->edge->elements)
+		way->edge->elements->largest_bytes =
+			MAX(way->edge->elements->largest_bytes, node_weight(found));
 	before = place;
 	if (places_set_apart(w->walk->places, node, way->field, is_redirected, &place)) {
 		TRY(has_one_way ? note_opening(w, before, node, change) : 0);
@@ -206,13 +210,37 @@ static int meet_node_by(struct walker *w, struct tally *from, uint32_t field, ob
 			 is_direct);
 }
 
-/* Counts an object. Returns 1 if it has slots to follow, and then has filled a frame for it. */
-hot int enter(struct walker *w, const struct block *block, uint32_t object, struct tally *tally,
-	      uint32_t cost, bool opens_site, struct frame *frame)
+/* All below the frame's object has been met. */
+hot void leave(struct walker *w, const struct frame *frame)
 {
+	uint64_t bytes = w->bytes - frame->bytes_before;
+
+	if (frame->opens_site)
+		openings_add(&frame->tally->openings, bytes, w->node);
+	if (frame->elements && bytes > frame->elements->largest_bytes)
+		frame->elements->largest_bytes = bytes;
+}
+
+/*
+ * Counts the object that `edge` last led to. Returns 1 if it has slots to follow, and then has
+ * filled a frame for it.
+ */
+hot int enter(struct walker *w, const struct block *block, uint32_t object,
+	      const struct tally_edge *edge, uint32_t cost, struct frame *frame)
+{
+	struct tally *tally = edge->last;
 	const struct graph_class *class = &w->graph->classes.items[tally->class];
-	uint64_t bytes = 8ULL * block_shape(block, object)->words, bytes_before = w->bytes;
+	uint64_t bytes = 8ULL * block_shape(block, object)->words;
 	uint32_t at = block->first_slot[object], end = block->first_slot[object + 1];
+	struct frame entered = { block,
+				 tally,
+				 &w->graph->fields.items[class->first_field],
+				 tally->edges,
+				 edge->elements,
+				 w->bytes,
+				 cost,
+				 .step = class->kind != CLASS_ARRAY,
+				 .opens_site = edge->change == SITE_OPENS };
 
 	tally->amounts[block->generation].instances += bytes != 0;
 	tally->amounts[block->generation].bytes += bytes;
@@ -222,16 +250,12 @@ hot int enter(struct walker *w, const struct block *block, uint32_t object, stru
 	while (end > at && block->slots[end - 1] == NULL_SLOT)
 		end--;
 	if (at == end) {
-		if (opens_site)
-			openings_add(&tally->openings, w->bytes - bytes_before, w->node);
+		leave(w, &entered);
 		return 0;
 	}
-	*frame = (struct frame){
-		block,	      tally,	    &w->graph->fields.items[class->first_field],
-		tally->edges, bytes_before, cost,
-		at,	      end,	    class->kind != CLASS_ARRAY,
-		opens_site
-	};
+	entered.at = at;
+	entered.end = end;
+	*frame = entered;
 	return 1;
 }
 
@@ -275,9 +299,8 @@ hot int follow_slot(struct walker *w, struct frame *top)
 		edge->elements->count += shape->words != 0;
 	edge->last->openings.repeats += edge->change == SITE_REPEATS;
 	/* A frame with nothing left to do gives its place to its last child. */
-	replaces = top->at == top->end && !top->opens_site;
-	ret = enter(w, block, object, edge->last, top->cost + field->cost,
-		    edge->change == SITE_OPENS, top + !replaces);
+	replaces = top->at == top->end && !top->opens_site && !top->elements;
+	ret = enter(w, block, object, edge, top->cost + field->cost, top + !replaces);
 	w->stack.len += ret > 0 && !replaces;
 	return ret;
 }
@@ -297,8 +320,7 @@ static int walk_slots(struct walker *w)
 			TRY(follow_slot(w, top));
 			continue;
 		}
-		if (top->opens_site)
-			openings_add(&top->tally->openings, w->bytes - top->bytes_before, w->node);
+		leave(w, top);
 		w->stack.len--;
 	}
 	return 0;
@@ -317,8 +339,8 @@ static int walk_node(struct walker *w)
 	if (buffer)
 		tally->buffer_bytes[buffer->kind] += buffer->bytes;
 	TRY(arena_reserve(&w->graph->arena, &w->stack));
-	ret = enter(w, graph_block(w->graph, node->object), object_index(node->object), tally, 0,
-		    false, w->stack.items);
+	ret = enter(w, graph_block(w->graph, node->object), object_index(node->object),
+		    &(struct tally_edge){ tally }, 0, w->stack.items);
 	TRY(ret);
 	w->stack.len = ret;
 	TRY(walk_slots(w));

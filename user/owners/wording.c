@@ -89,7 +89,7 @@ static void count_entries(const struct sites *sites, uint32_t index, bool is_lar
 	const struct steps *steps = sites->tree->steps;
 	const struct site *site = &sites->all[index];
 	uint32_t class = site->entry_class;
-	uint64_t entries = site->entries;
+	uint64_t entries = site->entries, largest_bytes = site->largest_entry_bytes;
 
 	if (site_is_shared(sites, index) &&
 	    !(site->has_collection &&
@@ -97,34 +97,44 @@ static void count_entries(const struct sites *sites, uint32_t index, bool is_lar
 	       strchr(site_step(sites, index)->text, '[')))) {
 		class = site_step(sites, index)->class;
 		entries = site->openings.count;
+		largest_bytes = site->openings.largest_bytes;
 	}
 	if (class == NO_INDEX || !entries || (!is_largest && !owner->entry_class))
 		return;
 	owner->entries += entries;
+	owner->largest_entry_bytes = MAX(owner->largest_entry_bytes, largest_bytes);
 	if (is_largest)
 		owner->entry_class = xstrdup(steps->classes[class].name);
 }
 
-/* Where a site has only the way to a dead loader or to a thread's locals, those are what it holds.
- */
-static bool inner_has_entries(const struct sites *sites, const struct finding *finding)
+/* Where a site has only the way to something else, the entries are that one's. */
+static uint32_t site_of_entries(const struct sites *sites, const struct finding *finding,
+				uint32_t largest)
 {
-	const struct site *inner = &sites->all[finding->inner.site];
+	const struct site *own = &sites->all[largest], *inner = &sites->all[finding->inner.site];
 	enum step_kind kind = site_step(sites, finding->inner.site)->kind;
 
-	if (kind == STEP_LOCALS)
-		return 2 * inner->bytes > inner->weight ||
-		       inner->entries >= LEAST_ENTRIES_PER_STACK * inner->openings.count;
-	return kind == STEP_DEAD_LOADER;
+	if (finding->dead_loaders)
+		return finding->dead_loaders;
+	if (kind == STEP_LOCALS &&
+	    (2 * inner->bytes > inner->weight ||
+	     inner->entries >= LEAST_ENTRIES_PER_STACK * inner->openings.count))
+		return finding->inner.site;
+	if (site_step(sites, largest)->kind == STEP_THREAD || site_is_jvms_own(sites, largest))
+		return 0;
+	if (kind == STEP_FIELD && own->entries == 1 && !own->has_collection &&
+	    inner->has_collection && inner->weight > own->weight / 10 * 9)
+		return finding->inner.site;
+	return largest;
 }
 
 static void count_instances(const struct sites *sites, const struct finding *finding,
 			    uint32_t largest, struct capture_owner *owner)
 {
-	bool by_inner = inner_has_entries(sites, finding);
+	uint32_t with_entries = site_of_entries(sites, finding, largest);
 
-	if (by_inner || (owner->kind != OWNER_THREAD && !site_is_jvms_own(sites, largest)))
-		count_entries(sites, by_inner ? finding->inner.site : largest, true, owner);
+	if (with_entries)
+		count_entries(sites, with_entries, true, owner);
 	vec_for_each(part, &finding->parts) {
 		const struct site *site = &sites->all[part->site];
 
@@ -134,7 +144,7 @@ static void count_instances(const struct sites *sites, const struct finding *fin
 		owner->largest_instance_bytes =
 			MAX(owner->largest_instance_bytes,
 			    MIN(site->openings.largest_bytes, part->weight));
-		if (part->site != largest && !by_inner)
+		if (part->site != largest && with_entries == largest)
 			count_entries(sites, part->site, false, owner);
 	}
 }
@@ -156,7 +166,7 @@ static void count_threads(const struct sites *sites, const struct finding_part *
 		thread = group->largest;
 	}
 	if (group->count > 1 &&
-	    2 * owner->largest_instance_bytes > owner->retained_bytes + owner->native_bytes)
+	    3 * owner->largest_instance_bytes > 2 * (owner->retained_bytes + owner->native_bytes))
 		owner->largest_thread = xstrdup(threads->nodes->graph->thread_names.items[thread]);
 }
 
@@ -193,8 +203,7 @@ struct capture_owner wording_of(const struct sites *sites, const struct finding 
 	count_instances(sites, finding, largest->site, &owner);
 	count_threads(sites, largest, &owner);
 	add_path(sites, largest->site, &owner);
-	if (finding->inner.site &&
-	    site_step(sites, finding->inner.site)->kind != STEP_DEAD_LOADER) {
+	if (finding->inner.site) {
 		owner.inner_field = xstrdup(site_step(sites, finding->inner.site)->text);
 		owner.inner_bytes = finding->inner.weight;
 	}

@@ -14,6 +14,7 @@ struct finding {
 	size_t field_count;
 	VEC(struct finding_part) parts;
 	struct finding_part inner; /* its site is 0 if there is none */
+	uint32_t dead_loaders; /* a site within it that has half of it, or 0 */
 	uint64_t bytes, direct_bytes, shared_bytes, soft_bytes;
 };
 

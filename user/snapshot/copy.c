@@ -202,7 +202,7 @@ static int read_segment_again(struct copy_thread *thread, struct spooled_segment
 
 	vec_for_each(chunk, &spooled->chunks) {
 		int changed = 0;
-		uint64_t hash;
+		uint64_t hash = 0;
 
 		if (!is_in_pass(pass, spooled, chunk))
 			continue;

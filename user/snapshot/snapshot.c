@@ -190,6 +190,7 @@ static int on_round(struct census_hooks *hooks, const struct heap_listing *listi
 	snapshot->time_ns = time_read_ns(CLOCK_REALTIME);
 	segments_sync(snapshot, listing, move_seq, all);
 	TRY(rounds->scan.stop ?: check_room(rounds, all));
+	TRY(snapshot->segments->listings > 1 ? 0 : layouts_read_loaded(&snapshot->heap.layouts));
 	if (snapshot->sink) {
 		snapshot->young_mode = next_young_mode(rounds);
 		snapshot->sink->relist(snapshot->sink, listing);
@@ -264,9 +265,6 @@ int snapshot_take(struct gc *gc, const struct snapshot_options *options, struct 
 	snapshot->sink = options->sink;
 	TRY(heap_open(&snapshot->heap, gc, err));
 	TRY(scan_begin(&rounds.scan, gc, &options->limits, err));
-	ret = layouts_read_loaded(&snapshot->heap.layouts);
-	if (ret < 0)
-		return scan_failed(&rounds.scan, ret, err);
 	ret = census_take(&rounds.scan, &(struct census_options){ .hooks = &rounds.hooks }, capture,
 			  err);
 	if (rounds.refused)
