@@ -229,7 +229,10 @@ def test_what_several_hold_is_named_by_all():
     """A thread's task has them too. The soft reference that also leads there has no share."""
     with leaky(pairs.ANY) as jvm:
         jvm.ask("shared 200000")
-        owner = trace(jvm)["owners"][0]
+        jvm.ask("twice 50000")
+        owner, other = trace(jvm)["owners"][:2]
+    assert other["fields"] == ["static Leaks.chain", "static Leaks.rally"]
+    assert other["shared_bytes"] == 50_000 * (64 + 4) + 16
     assert owner["fields"] == ["static Leaks.roundabout", "static Leaks.shared", "thread sharing"]
     assert (owner["entries"], owner["entry_class"]) == (200_000, "Leaks$Shared")
     assert owner["shared_bytes"] == 200_000 * (64 + 4) + 16

@@ -121,7 +121,7 @@ static struct choice choose(const struct sites *sites, const struct holding *fir
 	struct choice choice = { first->site, first->site };
 	autovec candidate_list candidates = { 0 };
 	automap struct map by_step = { 0 };
-	uint64_t total = 0, others = 0;
+	uint64_t total = 0, others = 0, best = 0;
 	uint32_t named[MAX_HOLDERS + 1];
 	size_t count = 0;
 
@@ -145,6 +145,7 @@ static struct choice choose(const struct sites *sites, const struct holding *fir
 		    is_below(sites, first->site, candidate->site) &&
 		    (choice.level == first->site || candidate->site > choice.level))
 			choice.level = candidate->site;
+		best = MAX(best, candidate->cover);
 		if (LEAST_COVER * candidate->cover < total)
 			others += candidate->cover;
 		else if (count++ < MAX_HOLDERS)
@@ -153,7 +154,9 @@ static struct choice choose(const struct sites *sites, const struct holding *fir
 	/* The first gives the owner its path, and the holdings come in no fixed order. */
 	qsort_r(choice.holders, MIN(count, MAX_HOLDERS), sizeof(*choice.holders), heaviest_first,
 		(void *)sites);
-	choice.has_others |= 2 * others >= total;
+	/* Objects of one class can be shared by different fields, and then no name fits them all.
+	 */
+	choice.has_others |= 2 * others >= total || best < total - total / 10;
 	if (count > MAX_HOLDERS || choice.level != first->site)
 		memset(choice.holders, 0, sizeof(choice.holders));
 	return choice;

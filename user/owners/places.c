@@ -1,6 +1,6 @@
 #include "owners/places.h"
 
-#include "model/names.h"
+#define ALONE_SHARE 1000
 
 void places_init(struct places *places, const struct nodes *nodes, struct steps *steps)
 {
@@ -140,6 +140,16 @@ bool places_is_shared(const struct places *places, uint32_t node)
 		  nodes->graph->classes.items[above->class].kind == CLASS_ARRAY));
 }
 
+bool places_is_alone(const struct places *places, uint32_t node)
+{
+	const struct nodes *nodes = places->nodes;
+	const struct node *shared = &nodes->all.items[node];
+
+	return node_weight(shared) > nodes_total_weight(nodes) / ALONE_SHARE &&
+	       (role_is_internal(places->steps->classes[shared->class].role) ||
+		nodes->graph->classes.items[shared->class].kind == CLASS_ARRAY);
+}
+
 uint32_t places_shared_site(struct places *places, uint32_t site, uint32_t node,
 			    enum site_change *change)
 {
@@ -147,7 +157,7 @@ uint32_t places_shared_site(struct places *places, uint32_t site, uint32_t node,
 	const struct graph *graph = nodes->graph;
 	const struct node *shared = &nodes->all.items[node];
 	const struct graph_class *class = &graph->classes.items[shared->class];
-	uint32_t above = nodes->dominators.of[node].dominator;
+	uint32_t above = nodes->dominators.of[node].dominator, step;
 	struct tree *tree = &places->sites;
 	bool is_weaker = shared->tier != nodes->all.items[above].tier;
 
@@ -159,14 +169,14 @@ uint32_t places_shared_site(struct places *places, uint32_t site, uint32_t node,
 		site = root_beyond(places, tree, &graph->fields.items[VIRTUAL_STACK_FIELD]);
 	else if (is_weaker && shared->tier == TIER_SOFT && site)
 		site = tree_child(tree, site, places->soft);
-	site = open_site(places, site,
-			 steps_add(places->steps,
-				   class->is_loader || class->kind == CLASS_MIRROR ?
-					   STEP_SHARED_CLASS :
-					   STEP_SHARED,
-				   class->counted_as, FRAME_SHARED "%s",
-				   places->steps->classes[class->counted_as].name),
-			 change);
+	step = steps_add(places->steps,
+			 class->is_loader || class->kind == CLASS_MIRROR ? STEP_SHARED_CLASS :
+									   STEP_SHARED,
+			 class->counted_as, FRAME_SHARED "%s",
+			 places->steps->classes[class->counted_as].name);
+	if (places_is_alone(places, node))
+		step = steps_copy(places->steps, step, node);
+	site = open_site(places, site, step, change);
 	if (shared->tier == TIER_SOFT && !tree->branches.items[site].is_soft)
 		site = tree_child(tree, site, places->soft);
 	pthread_mutex_unlock(&places->lock);

@@ -39,6 +39,9 @@ uint32_t places_site_beyond(struct places *places, uint32_t site, uint32_t field
 /* Whether a node that has several ways to it gets a site of its own. */
 bool places_is_shared(const struct places *places, uint32_t node);
 
+/* Whether such a node is a large collection, whose holders are not to be mixed with another's. */
+bool places_is_alone(const struct places *places, uint32_t node);
+
 /* The site of such a node, given its dominator's. */
 uint32_t places_shared_site(struct places *places, uint32_t site, uint32_t node,
 			    enum site_change *change);

@@ -150,6 +150,15 @@ uint32_t steps_add(struct steps *steps, enum step_kind kind, uint32_t class, con
 	return *index;
 }
 
+uint32_t steps_copy(struct steps *steps, uint32_t step, uint64_t salt)
+{
+	struct step copy = steps->all.items[step];
+
+	copy.hash = hash_mix(copy.hash, salt);
+	vec_push(&steps->all, copy);
+	return steps->all.len - 1;
+}
+
 uint32_t steps_of_field(struct steps *steps, uint32_t field)
 {
 	const struct graph_field *named = &steps->graph->fields.items[field];

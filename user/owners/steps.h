@@ -64,5 +64,8 @@ void steps_free(struct steps *steps);
 uint32_t steps_add(struct steps *steps, enum step_kind kind, uint32_t class, const char *format,
 		   ...) printf_like(4);
 
+/* Another step with the same text, which a tree keeps apart from it. */
+uint32_t steps_copy(struct steps *steps, uint32_t step, uint64_t salt);
+
 /* For an instance field, a static one or an array's. */
 uint32_t steps_of_field(struct steps *steps, uint32_t field);

@@ -105,7 +105,7 @@ static enum site_change place_shared(struct walker *w, uint32_t node, struct pla
 	uint32_t dominator = w->nodes->dominators.of[node].dominator;
 	struct place above = w->walk->node_places[dominator];
 	enum site_change change;
-	uint64_t *known, key;
+	uint64_t *known, key, once = 0;
 
 	if (!places_is_shared(w->walk->places, node)) {
 		place->site = above.site;
@@ -117,7 +117,10 @@ static enum site_change place_shared(struct walker *w, uint32_t node, struct pla
 	}
 	key = ((uint64_t)(shared->class + 1) << BRANCH_BITS | above.site) * TIER_NEVER +
 	      shared->tier;
-	known = map_at(&w->shared_sites, key * TIER_NEVER + w->nodes->all.items[dominator].tier);
+	known = places_is_alone(w->walk->places, node) ?
+			&once :
+			map_at(&w->shared_sites,
+			       key * TIER_NEVER + w->nodes->all.items[dominator].tier);
 	if (!*known) {
 		*known = places_shared_site(w->walk->places, above.site, node, &change);
 		*known = *known << 8 | change;

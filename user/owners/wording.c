@@ -138,7 +138,7 @@ static void count_instances(const struct sites *sites, const struct finding *fin
 	vec_for_each(part, &finding->parts) {
 		const struct site *site = &sites->all[part->site];
 
-		if (site_step(sites, part->site) != site_step(sites, largest))
+		if (site_step(sites, part->site)->text != site_step(sites, largest)->text)
 			continue;
 		owner->instances += site->openings.count;
 		owner->largest_instance_bytes =
