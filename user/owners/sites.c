@@ -108,9 +108,11 @@ static void find_entries(const struct steps *steps, struct site *site, const str
 	enum element_kind kind;
 
 	for (; share < end; share++) {
+		const struct share *rival = best[share->kind];
+
 		counts[share->kind] += share->amount.instances;
 		site->largest_entry_bytes = MAX(site->largest_entry_bytes, share->largest_bytes);
-		if (!best[share->kind] || rank_of(steps, share) > rank_of(steps, best[share->kind]))
+		if (!rival || rank_of(steps, share) > rank_of(steps, rival))
 			best[share->kind] = share;
 	}
 	kind = counts[ELEMENT_OF_ARRAY] > counts[ELEMENT_VALUE] ? ELEMENT_OF_ARRAY : ELEMENT_VALUE;
@@ -164,7 +166,7 @@ int sites_sum(const struct walk *walk, struct sites *sites)
 			sites->all[site_parent(sites, i)].weight += site->weight;
 	}
 	list_shares(sites, &shares);
-	for (size_t first = 0, end = 1; shares.items && first < shares.len; first = end++) {
+	for (size_t first = 0, end = 1; first < shares.len; first = end++) {
 		while (end < shares.len && shares.items[end].site == shares.items[first].site)
 			end++;
 		find_entries(tree->steps, &sites->all[shares.items[first].site],
