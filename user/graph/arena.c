@@ -15,16 +15,21 @@ struct header {
 
 static int map_file(struct arena *arena)
 {
-	void *mapping;
-
 	arena->fd = arena->open_file(arena->context);
 	TRY(arena->fd);
-	mapping = mmap(NULL, MAX_FILE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE,
-		       arena->fd, 0);
-	if (mapping == MAP_FAILED)
-		return -errno;
-	arena->mapping = mapping;
-	return 0;
+	/* Not every address space has room for the most: some arm64 kernels give 512 GiB in all. */
+	for (uint64_t bytes = MAX_FILE_BYTES;; bytes /= 2) {
+		void *mapping = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+				     MAP_SHARED | MAP_NORESERVE, arena->fd, 0);
+
+		if (mapping != MAP_FAILED) {
+			arena->mapping = mapping;
+			arena->mapping_bytes = bytes;
+			return 0;
+		}
+		if (errno != ENOMEM || bytes <= GIB)
+			return -errno;
+	}
 }
 
 /* The disk space is claimed first, since a write to a mapping that has none is a SIGBUS. */
@@ -33,7 +38,7 @@ static int make_room(struct arena *arena, uint64_t bytes)
 	uint64_t wanted = align_up(arena->file_used + bytes, GROWTH_BYTES);
 
 	TRY(arena->mapping ? 0 : map_file(arena));
-	if (wanted > MAX_FILE_BYTES)
+	if (wanted > arena->mapping_bytes)
 		return -EFBIG;
 	if (wanted > arena->file_bytes)
 		TRY(-posix_fallocate(arena->fd, (off_t)arena->file_bytes,
@@ -89,7 +94,7 @@ void arena_free(struct arena *arena, void *bytes)
 void arena_close(struct arena *arena)
 {
 	if (arena->mapping)
-		munmap(arena->mapping, MAX_FILE_BYTES);
+		munmap(arena->mapping, arena->mapping_bytes);
 	arena->mapping = NULL;
 }
 

@@ -20,7 +20,7 @@ struct arena {
 	uint64_t own_bytes;
 	int fd;
 	uint8_t *mapping;
-	uint64_t file_used, file_bytes;
+	uint64_t mapping_bytes, file_used, file_bytes;
 	atomic_int error; /* the errno for which an allocation failed */
 };
 
