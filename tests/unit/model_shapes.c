@@ -1,5 +1,7 @@
 #include "model_shapes.h"
 
+#include <assert.h>
+
 #include "tests/mock/dice.h"
 
 #define MAX_FIELDS 4
@@ -36,9 +38,11 @@ static void roll_objects(struct roller *r)
 /* Does nothing if the holder is full. */
 static void link_to(struct roller *r, uint32_t holder, uint32_t target)
 {
-	uint32_t count = r->heap->objects.items[holder].slot_count, first = roll(&r->dice, count);
+	uint32_t count = r->heap->objects.items[holder].slot_count, first;
 	uint32_t *slots = model_slots(r->heap, holder);
 
+	assert(count);
+	first = roll(&r->dice, count);
 	for (uint32_t i = 0; i < count; i++) {
 		if (slots[(first + i) % count] == MODEL_NULL) {
 			slots[(first + i) % count] = target;
