@@ -131,6 +131,7 @@ void model_roll(struct model_heap *heap, unsigned seed, uint32_t count)
 	autofree uint32_t *order = xcalloc(count, sizeof(*order));
 	bool is_shuffled = roll(&r.dice, 2);
 
+	assert(count);
 	for (uint32_t i = 0; i < count; i++) {
 		uint32_t other = is_shuffled ? roll(&r.dice, i + 1) : i;
 
