@@ -251,6 +251,15 @@ def test_local_deep_in_a_thread_that_is_running():
         assert instances_by_root(trace(jvm), "Leaks$Busy") == {"thread busy": COUNT}
 
 
+@pytest.mark.parametrize("largest, named", [(10_000, None), (400_000, "job-7-part-2")])
+def test_threads_are_grouped_and_one_that_has_most_is_named(largest, named):
+    with leaky(pairs.ANY) as jvm:
+        jvm.ask(f"group {largest}")
+        owner = trace(jvm)["owners"][0]
+    assert (owner["name"], owner["threads"]) == ("thread job-*-part-*", 8)
+    assert (owner["entries"], owner["largest_thread"]) == (70_000 + largest, named)
+
+
 def test_a_subclass_does_not_rename_its_thread():
     with leaky(pairs.ANY) as jvm:
         jvm.ask(f"subclass {COUNT}")

@@ -104,13 +104,12 @@ static uint16_t encode(struct packer *p, uint32_t slot, uint32_t target)
 static void pack_object(struct packer *p, uint32_t index, struct block *late)
 {
 	const struct model_object *object = &p->heap->objects.items[index];
-	const struct shape shape = { p->classes[object->class], object->words };
+	const struct shape shape = { p->classes[object->class], object->words, object->slot_count };
 	struct block_builder *b = p->builder;
 	uint32_t slot = b->first_slot[index - p->first];
 	bool may_be_late = p->heap->has_later_edges && model_kind_of(p->heap, index) != MODEL_ARRAY;
 
-	if (!b->shape_count || b->shapes[b->shape_count - 1].class != shape.class ||
-	    b->shapes[b->shape_count - 1].words != shape.words)
+	if (!b->shape_count || memcmp(&b->shapes[b->shape_count - 1], &shape, sizeof(shape)) != 0)
 		b->shapes[b->shape_count++] = shape;
 	b->shape_of[index - p->first] = b->shape_count - 1;
 	for (uint32_t i = 0; i < object->slot_count; i++, slot++) {

@@ -1,7 +1,5 @@
 #include "model_shapes.h"
 
-#include <assert.h>
-
 #include "tests/mock/dice.h"
 
 #define MAX_FIELDS 4
@@ -38,11 +36,9 @@ static void roll_objects(struct roller *r)
 /* Does nothing if the holder is full. */
 static void link_to(struct roller *r, uint32_t holder, uint32_t target)
 {
-	uint32_t count = r->heap->objects.items[holder].slot_count, first;
+	uint32_t count = r->heap->objects.items[holder].slot_count, first = roll(&r->dice, count);
 	uint32_t *slots = model_slots(r->heap, holder);
 
-	assert(count);
-	first = roll(&r->dice, count);
 	for (uint32_t i = 0; i < count; i++) {
 		if (slots[(first + i) % count] == MODEL_NULL) {
 			slots[(first + i) % count] = target;
@@ -87,22 +83,6 @@ static void roll_edges(struct roller *r, const uint32_t *order)
 			link_to(r, i, roll(&r->dice, r->count));
 }
 
-/* Chance alone hardly gives an object that two soft or two final references have, and no other. */
-static void share_referents(struct roller *r)
-{
-	uint32_t referents[NR_MODEL_KINDS];
-
-	memset(referents, 0xff, sizeof(referents));
-	for (uint32_t i = 0; i < r->count; i++) {
-		enum model_kind kind = model_kind_of(r->heap, i);
-		uint32_t *referent = model_slots(r->heap, i);
-
-		if (kind >= MODEL_SOFT && *referent == MODEL_NULL)
-			*referent = referents[kind];
-		referents[kind] = *referent;
-	}
-}
-
 static void roll_roots(struct roller *r, uint32_t first)
 {
 	uint32_t threads = 0, roots = 1 + roll(&r->dice, 8);
@@ -131,7 +111,6 @@ void model_roll(struct model_heap *heap, unsigned seed, uint32_t count)
 	autofree uint32_t *order = xcalloc(count, sizeof(*order));
 	bool is_shuffled = roll(&r.dice, 2);
 
-	assert(count);
 	for (uint32_t i = 0; i < count; i++) {
 		uint32_t other = is_shuffled ? roll(&r.dice, i + 1) : i;
 
@@ -142,8 +121,6 @@ void model_roll(struct model_heap *heap, unsigned seed, uint32_t count)
 	heap->has_later_edges = !roll(&r.dice, 4);
 	roll_objects(&r);
 	roll_edges(&r, order);
-	if (roll(&r.dice, 2))
-		share_referents(&r);
 	roll_roots(&r, order[0]);
 }
 

@@ -41,6 +41,12 @@ typedef uint64_t vaddr_t;
 /* For qsort: -1, 0 or 1, with no overflow. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* For qsort and bsearch, on words or on structs that begin with one. */
+static inline int compare_u64(const void *left, const void *right)
+{
+	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
 static inline uint64_t align_up(uint64_t value, uint64_t power_of_two)
 {
 	return (value + power_of_two - 1) & ~(power_of_two - 1);

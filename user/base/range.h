@@ -23,3 +23,13 @@ static inline int range_by_start(const void *a, const void *b)
 	return COMPARE(((const struct address_range *)a)->start,
 		       ((const struct address_range *)b)->start);
 }
+
+/* For bsearch of an address, among ranges or structs that begin with one. */
+static inline int address_against_range(const void *address, const void *range)
+{
+	vaddr_t at = *(const vaddr_t *)address;
+
+	return at < ((const struct address_range *)range)->start ?
+		       -1 :
+		       at >= ((const struct address_range *)range)->end;
+}

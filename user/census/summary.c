@@ -118,7 +118,7 @@ static int by_size_then_name(const void *left, const void *right, void *classes)
 {
 	const struct class_share *a = left, *b = right;
 
-	if (a->bytes != b->bytes)
+	if (a->bytes != b->bytes || !a->bytes)
 		return COMPARE(b->bytes, a->bytes);
 	return strcmp(classes_at(classes, a->class)->name, classes_at(classes, b->class)->name) ?:
 		       COMPARE(classes_at(classes, a->class)->address,

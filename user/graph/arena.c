@@ -4,6 +4,8 @@
 #include <sys/mman.h>
 
 #define PAGE_BYTES (4 * KIB)
+/* Each hole takes the file system some time. */
+#define LEAST_HOLE_BYTES (16 * KIB)
 #define GROWTH_BYTES (4 * MIB)
 /* A place in the file is never used twice, but what is freed takes no room on the disk. */
 #define MAX_FILE_BYTES (1024 * GIB)
@@ -15,21 +17,16 @@ struct header {
 
 static int map_file(struct arena *arena)
 {
+	void *mapping;
+
 	arena->fd = arena->open_file(arena->context);
 	TRY(arena->fd);
-	/* Not every address space has room for the most: some arm64 kernels give 512 GiB in all. */
-	for (uint64_t bytes = MAX_FILE_BYTES;; bytes /= 2) {
-		void *mapping = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
-				     MAP_SHARED | MAP_NORESERVE, arena->fd, 0);
-
-		if (mapping != MAP_FAILED) {
-			arena->mapping = mapping;
-			arena->mapping_bytes = bytes;
-			return 0;
-		}
-		if (errno != ENOMEM || bytes <= GIB)
-			return -errno;
-	}
+	mapping = mmap(NULL, MAX_FILE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_NORESERVE,
+		       arena->fd, 0);
+	if (mapping == MAP_FAILED)
+		return -errno;
+	arena->mapping = mapping;
+	return 0;
 }
 
 /* The disk space is claimed first, since a write to a mapping that has none is a SIGBUS. */
@@ -38,7 +35,7 @@ static int make_room(struct arena *arena, uint64_t bytes)
 	uint64_t wanted = align_up(arena->file_used + bytes, GROWTH_BYTES);
 
 	TRY(arena->mapping ? 0 : map_file(arena));
-	if (wanted > arena->mapping_bytes)
+	if (wanted > MAX_FILE_BYTES)
 		return -EFBIG;
 	if (wanted > arena->file_bytes)
 		TRY(-posix_fallocate(arena->fd, (off_t)arena->file_bytes,
@@ -81,7 +78,7 @@ void arena_free(struct arena *arena, void *bytes)
 		uint64_t end = (start + header->bytes) / PAGE_BYTES * PAGE_BYTES;
 
 		start = align_up(start, PAGE_BYTES);
-		if (start < end)
+		if (start + LEAST_HOLE_BYTES <= end && !arena->is_closing)
 			madvise(arena->mapping + start, end - start, MADV_REMOVE);
 	} else if (header) {
 		pthread_mutex_lock(&arena->lock);
@@ -94,7 +91,7 @@ void arena_free(struct arena *arena, void *bytes)
 void arena_close(struct arena *arena)
 {
 	if (arena->mapping)
-		munmap(arena->mapping, arena->mapping_bytes);
+		munmap(arena->mapping, MAX_FILE_BYTES);
 	arena->mapping = NULL;
 }
 

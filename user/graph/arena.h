@@ -20,7 +20,8 @@ struct arena {
 	uint64_t own_bytes;
 	int fd;
 	uint8_t *mapping;
-	uint64_t mapping_bytes, file_used, file_bytes;
+	uint64_t file_used, file_bytes;
+	bool is_closing; /* the whole file is about to go, so what is freed can stay in it */
 	atomic_int error; /* the errno for which an allocation failed */
 };
 

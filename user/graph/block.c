@@ -29,30 +29,50 @@ static int index_starts(struct arena *arena, const struct block_builder *from, s
 int block_build(struct arena *arena, const struct block_builder *from, struct block *block)
 {
 	size_t count = from->count, slots = from->first_slot[count], words = howmany(count, 64);
+	size_t pairs = howmany(count, 2);
 	bool is_wide = from->shape_count > UINT8_MAX + 1;
 	uint8_t *next = arena_alloc(arena, 1,
-				    8 * (from->far_count + from->shape_count) + 12 * words +
+				    sizeof(*from->far) * from->far_count +
 					    sizeof(*from->values) * from->value_count +
-					    2 * (count + 1 + slots) + (count << is_wide) + 1);
+					    sizeof(*from->shapes) * from->shape_count + 12 * words +
+					    2 * (pairs + slots) + (count << is_wide) + 1);
+	uint16_t *pair_slots;
 
 	if (!next)
 		return -ENOSPC;
-	*block =
-		(struct block){ count,	 from->far_count,      from->shape_count, from->value_count,
-				is_wide, .start = from->start, .end = from->end };
+	*block = (struct block){ count,
+				 slots,
+				 from->far_count,
+				 from->shape_count,
+				 from->value_count,
+				 is_wide,
+				 .start = from->start,
+				 .end = from->end };
 	block->far = take(&next, from->far, sizeof(*from->far) * from->far_count);
-	block->shapes = take(&next, from->shapes, sizeof(*from->shapes) * from->shape_count);
 	block->values = take(&next, from->values, sizeof(*from->values) * from->value_count);
 	block->is_node = take(&next, NULL, 8 * words);
+	block->shapes = take(&next, from->shapes, sizeof(*from->shapes) * from->shape_count);
 	block->nodes_before = take(&next, NULL, 4 * words);
-	block->first_slot = take(&next, from->first_slot, 2 * (count + 1));
+	block->pair_slots = pair_slots = take(&next, NULL, 2 * pairs);
 	block->slots = take(&next, from->slots, 2 * slots);
 	block->shape_of = next;
+	for (size_t i = 0; i < pairs; i++)
+		pair_slots[i] = from->first_slot[2 * i];
 	if (is_wide)
 		memcpy(next, from->shape_of, 2 * count);
 	for (size_t i = 0; !is_wide && i < count; i++)
 		next[i] = from->shape_of[i];
 	return index_starts(arena, from, block);
+}
+
+bool block_has_objects_of(const struct block *block, const struct block_builder *other)
+{
+	if (block->count != other->count || block->slot_count != other->first_slot[other->count])
+		return false;
+	for (uint32_t i = 0; i < block->count; i++)
+		if (block_first_slot(block, i) != other->first_slot[i])
+			return false;
+	return true;
 }
 
 void block_free(struct arena *arena, struct block *block)
@@ -82,7 +102,7 @@ uint32_t block_holder_of(const struct block *block, uint32_t slot)
 	while (high - low > 1) {
 		uint32_t middle = (low + high) / 2;
 
-		*(block->first_slot[middle] <= slot ? &low : &high) = middle;
+		*(block_first_slot(block, middle) <= slot ? &low : &high) = middle;
 	}
 	return low;
 }

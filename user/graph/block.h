@@ -14,6 +14,7 @@
 struct shape {
 	uint32_t class;
 	uint32_t words; /* of 8 bytes */
+	uint32_t slots;
 };
 
 /* The one primitive field that the graph needs of a few classes: see graph/buffers.h. */
@@ -29,16 +30,17 @@ struct later_edge {
 };
 
 struct block {
-	uint32_t count, far_count, shape_count, value_count;
+	uint32_t count, slot_count, far_count, shape_count, value_count;
 	uint8_t has_wide_shapes; /* 0 or 1: `shape_of` has one byte for each object, or two */
 	uint8_t generation;
 	const uint8_t *shape_of;
 	struct shape *shapes;
-	const uint16_t *first_slot; /* of each object, and one past the last */
+	const uint16_t *pair_slots; /* the first slot of every other object */
 	uint16_t *slots;
 	uint64_t *far; /* addresses, 0 for none; once the graph is linked, object_refs */
 	uint64_t *is_node; /* a bit for each object: see graph/nodes.h */
 	uint32_t *nodes_before; /* in the whole graph, for each word of those bits */
+	uint32_t first_extra, extra_count; /* of the graph's, those from its objects */
 	uint64_t reached_bytes;
 	const struct object_value *values;
 	VEC(struct later_edge) later;
@@ -65,6 +67,9 @@ struct block_builder {
 int block_build(struct arena *arena, const struct block_builder *from,
 		struct block *block) must_check;
 
+/* Whether their objects have the same slots, whatever those hold. */
+bool block_has_objects_of(const struct block *block, const struct block_builder *other);
+
 /* Takes a zeroed one too, and leaves it zeroed. */
 void block_free(struct arena *arena, struct block *block);
 
@@ -82,6 +87,12 @@ hot const struct shape *block_shape(const struct block *block, uint32_t object)
 
 	memcpy(&index, block->shape_of + (object << block->has_wide_shapes), sizeof(index));
 	return &block->shapes[block->has_wide_shapes ? index : index & 0xff];
+}
+
+hot uint32_t block_first_slot(const struct block *block, uint32_t object)
+{
+	return block->pair_slots[object / 2] +
+	       (block_shape(block, object & ~1U)->slots & -(object & 1));
 }
 
 static inline size_t block_start_words(vaddr_t start, vaddr_t end)

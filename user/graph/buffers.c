@@ -27,18 +27,15 @@ bool buffers_need(const struct graph *graph, const struct graph_class *class)
 	       (is_cleaner(class) || graph_class_is(graph, class, "java.nio.DirectByteBuffer"));
 }
 
-static int against_object(const void *key, const void *element)
-{
-	return COMPARE(*(const uint64_t *)key, *(const uint64_t *)element);
-}
-
-/* A Cleaner has a `next` of its own, beside that of Reference. It is the first of its slots so
- * named. */
+/*
+ * A Cleaner has a `next` of its own, beside that of Reference. It is the first of its slots so
+ * named.
+ */
 static bool has_run(const struct graph *graph, object_ref cleaner)
 {
 	const struct graph_class *class = graph_class_of(graph, cleaner);
 	const struct block *block = graph_block(graph, cleaner);
-	const uint16_t *slots = &block->slots[block->first_slot[object_index(cleaner)]];
+	const uint16_t *slots = &block->slots[block_first_slot(block, object_index(cleaner))];
 
 	for (uint32_t i = 0; i < class->field_count; i++)
 		if (!strcmp(graph->fields.items[class->first_field + i].name, "next"))
@@ -57,7 +54,7 @@ static void add_buffer(struct graph *graph, object_ref object, object_ref cleane
 	if (task == NO_OBJECT || has_run(graph, cleaner))
 		return;
 	block = graph_block(graph, task);
-	size = bsearch(&index, block->values, block->value_count, sizeof(*size), against_object);
+	size = bsearch(&index, block->values, block->value_count, sizeof(*size), compare_u64);
 	if (size && graph_shape(graph, object)->words)
 		vec_push(&graph->buffers,
 			 (struct buffer){
@@ -87,7 +84,7 @@ const struct buffer *buffers_find(const struct graph *graph, object_ref object)
 	const struct buffer *found =
 		graph->buffers.len && graph_class_of(graph, object)->is_special ?
 			bsearch(&object, graph->buffers.items, graph->buffers.len, sizeof(*found),
-				against_object) :
+				compare_u64) :
 			NULL;
 
 	return found && !found->is_cleaner ? found : NULL;

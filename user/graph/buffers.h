@@ -7,7 +7,8 @@
 
 #include "graph/graph.h"
 
-/* The name of the long field that a block must have as a value for objects of this class, or NULL.
+/*
+ * The name of the long field that a block must have as a value for objects of this class, or NULL.
  */
 const char *buffers_value_field(const char *class_name);
 

@@ -7,8 +7,6 @@ void graph_mark_special_classes(struct graph *graph)
 {
 	vec_for_each(class, &graph->classes) {
 		class->keeper = class->mirror = class->loader = NO_OBJECT;
-		if (class->kind == CLASS_UNUSED)
-			continue;
 		class->is_loader = class->kind == CLASS_INSTANCE &&
 				   graph_class_is(graph, class, "java.lang.ClassLoader");
 		class->is_special = class->kind == CLASS_MIRROR || class->is_loader ||

@@ -2,7 +2,8 @@
 
 #include "graph/buffers.h"
 
-#define OBJECTS_BETWEEN_CHECKS (1 << 16)
+#define STEPS_BETWEEN_CHECKS 1024
+#define SLOTS_BETWEEN_CHECKS 1024
 
 /* An object whose edges are being followed. */
 struct frame {
@@ -49,7 +50,8 @@ struct search {
 
 static uint32_t first_extra_of(const struct graph *graph, object_ref object)
 {
-	size_t low = 0, high = graph->extras.len;
+	const struct block *block = graph_block(graph, object);
+	size_t low = block->first_extra, end = low + block->extra_count, high = end;
 
 	while (low < high) {
 		size_t middle = (low + high) / 2;
@@ -59,7 +61,7 @@ static uint32_t first_extra_of(const struct graph *graph, object_ref object)
 		else
 			high = middle;
 	}
-	return low < graph->extras.len && graph->extras.items[low].from == object ? low : NO_INDEX;
+	return low < end && graph->extras.items[low].from == object ? low : NO_INDEX;
 }
 
 static int make_node(struct search *s, struct frame *frame)
@@ -88,7 +90,7 @@ hot bool enter(struct search *s, struct block *block, uint32_t object, uint32_t 
 {
 	const struct shape *shape = block_shape(block, object);
 	const struct graph_class *class = &s->graph->classes.items[shape->class];
-	uint32_t at = block->first_slot[object], end = block->first_slot[object + 1];
+	uint32_t at = block_first_slot(block, object), end = at + shape->slots;
 	uint64_t bytes_before = s->bytes;
 
 	s->bytes += 8ULL * shape->words;
@@ -130,8 +132,13 @@ static int enter_node(struct search *s, object_ref object, uint32_t cost, uint32
 /* The deepest frame below which the node was first met: there the two ways to it part. */
 static struct frame *where_ways_part(const struct search *s, uint32_t node)
 {
-	size_t low = 0, high = s->stack.len;
+	size_t high = s->stack.len, low = high - 1;
 
+	/* Mostly that is near the top, as with a link to a parent. */
+	for (size_t step = 1; low && s->stack.items[low].nodes_before > node; step *= 2) {
+		high = low;
+		low -= MIN(step, low);
+	}
 	while (high - low > 1) {
 		size_t middle = (low + high) / 2;
 
@@ -235,36 +242,53 @@ static int leave_node(struct search *s, const struct frame *frame)
 	return 0;
 }
 
-/* A frame with nothing left to do gives its place to its last child, so a list takes no depth. */
-hot bool is_done(const struct search *s, const struct frame *frame)
+/*
+ * Follows the top frame's slots, down to the next object that needs more than that. A frame with
+ * nothing left to do gives its place to its last child, so a list takes no depth.
+ */
+static int follow_slots(struct search *s)
 {
-	return frame->at == frame->end && frame->nodes_before == s->nodes->all.len &&
-	       !frame->needs_keeper;
-}
+	const struct graph *graph = s->graph;
+	const uint32_t node_count = s->nodes->all.len;
+	struct frame *top = vec_last(&s->stack), *last = s->stack.items + s->stack.cap - 1;
+	struct block *home = &graph->blocks.items[top->block];
 
-hot int follow_slot(struct search *s, struct frame *top)
-{
-	struct block *block = &s->graph->blocks.items[top->block];
-	const struct graph_field *field = top->field;
-	uint32_t object = block->slots[top->at++];
-	bool replaces;
+	for (unsigned left = SLOTS_BETWEEN_CHECKS; left && top < last && !top->needs_keeper;
+	     left--) {
+		const struct graph_field *field = top->field;
+		struct block *block = home;
+		uint32_t object;
+		bool replaces;
 
-	top->field += top->field_step;
-	if (object >= block->count) {
-		object_ref far =
-			object == NULL_SLOT ? NO_OBJECT : block->far[object - block->count];
+		if (top->at == top->end) {
+			if (top->node != NO_NODE || top->leads_to_later_tier)
+				break;
+			home = &graph->blocks.items[(--top)->block];
+			continue;
+		}
+		object = home->slots[top->at++];
+		top->field += top->field_step;
+		if (object >= home->count) {
+			object_ref far =
+				object == NULL_SLOT ? NO_OBJECT : home->far[object - home->count];
 
-		if (far == NO_OBJECT)
-			return 0;
-		block = graph_block(s->graph, far);
-		object = object_index(far);
+			if (far == NO_OBJECT)
+				continue;
+			block = graph_block(graph, far);
+			object = object_index(far);
+		}
+		if (block_has_node(block, object)) {
+			s->stack.len = top - s->stack.items + 1;
+			return follow(s, object_ref_of(block - graph->blocks.items, object), field,
+				      false);
+		}
+		replaces = top->at == top->end && top->nodes_before == node_count;
+		if (enter(s, block, object, top->cost + field->cost, false, top + !replaces)) {
+			top += !replaces;
+			home = block;
+		}
 	}
-	if (block_has_node(block, object))
-		return follow(s, object_ref_of(block - s->graph->blocks.items, object), field,
-			      false);
-	replaces = is_done(s, top);
-	if (enter(s, block, object, top->cost + field->cost, false, top + !replaces))
-		s->stack.len += !replaces;
+	s->stack.len = top - s->stack.items + 1;
 	return 0;
 }
 
@@ -275,7 +299,7 @@ static int search(struct search *s)
 
 		TRY(arena_reserve(s->arena, &s->stack));
 		if (unlikely(!s->until_check--)) {
-			s->until_check = OBJECTS_BETWEEN_CHECKS;
+			s->until_check = STEPS_BETWEEN_CHECKS;
 			TRY(graph_should_stop(s->graph));
 		}
 		top = vec_last(&s->stack);
@@ -287,7 +311,7 @@ static int search(struct search *s)
 					   ->keeper,
 				   &s->graph->fields.items[CLASS_FIELD], true));
 		} else if (top->at < top->end) {
-			TRY(follow_slot(s, top));
+			TRY(follow_slots(s));
 		} else if (top->next_extra != NO_INDEX) {
 			TRY(follow_extra(s, top));
 		} else {
@@ -303,6 +327,12 @@ static int search_tiers(struct search *s)
 {
 	object_ref root = s->graph->root;
 
+	/* Room for most nodes at once. What is never touched costs nothing. */
+	s->nodes->all.cap = s->last_edges.cap = s->nodes->ranks + s->nodes->ranks / 4;
+	s->nodes->edges.cap = 2 * s->nodes->all.cap;
+	arena_new(s->arena, s->nodes->all.items, s->nodes->all.cap);
+	arena_new(s->arena, s->last_edges.items, s->last_edges.cap);
+	arena_new(s->arena, s->nodes->edges.items, s->nodes->edges.cap);
 	TRY(enter_node(s, root, 0, nodes_entry(s->nodes, &root, true)));
 	TRY(search(s));
 	for (s->tier = TIER_STRONG + 1; s->tier < TIER_NEVER; s->tier++) {

@@ -74,14 +74,14 @@ object_ref graph_follow(const struct graph *graph, object_ref object, const char
 {
 	const struct block *block = graph_block(graph, object);
 	const struct graph_class *class = graph_class_of(graph, object);
-	const uint16_t *first = &block->first_slot[object_index(object)];
+	const uint16_t *slots = &block->slots[block_first_slot(block, object_index(object))];
 
 	/* Backwards, to the field of the topmost class, which is the JDK's. */
-	for (uint32_t i = MIN((uint32_t)(first[1] - first[0]), class->field_count); i--;) {
+	for (uint32_t i = MIN(graph_shape(graph, object)->slots, class->field_count); i--;) {
 		const struct graph_field *field = &graph->fields.items[class->first_field + i];
 
 		if (field->kind == FIELD_INSTANCE && !strcmp(field->name, name))
-			return graph_slot_target(graph, block, block->slots[first[0] + i]);
+			return graph_slot_target(graph, block, slots[i]);
 	}
 	return NO_OBJECT;
 }

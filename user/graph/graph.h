@@ -57,7 +57,6 @@ enum {
 };
 
 enum class_kind {
-	CLASS_UNUSED,
 	CLASS_INSTANCE,
 	CLASS_ARRAY, /* its one field stands for every slot */
 	CLASS_MIRROR, /* of one object: a java.lang.Class, with the static fields of `stands_for` */

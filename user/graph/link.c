@@ -48,11 +48,11 @@ static void take_special(const struct graph *graph, struct link_thread *thread, 
 {
 	const struct graph_class *class = graph_class_of(graph, object);
 	struct block *block = graph_block(graph, object);
-	const uint16_t *first = &block->first_slot[object_index(object)];
+	uint16_t *slots = &block->slots[block_first_slot(block, object_index(object))];
 
-	for (uint32_t i = 0; i < MIN((uint32_t)(first[1] - first[0]), class->field_count); i++) {
+	for (uint32_t i = 0; i < MIN(graph_shape(graph, object)->slots, class->field_count); i++) {
 		const struct graph_field *field = &graph->fields.items[class->first_field + i];
-		uint16_t *slot = &block->slots[first[0] + i];
+		uint16_t *slot = &slots[i];
 		object_ref target = graph_slot_target(graph, block, *slot);
 
 		if (field->tier == TIER_STRONG || target == NO_OBJECT)
@@ -90,7 +90,7 @@ static void take_later_edges(const struct linker *linker, struct link_thread *th
 		extra.to = edge->is_near ? object_ref_of(index, edge->target) :
 					   block_index_find(&linker->index, edge->target);
 		extra.field = class_field_at(graph_class_of(graph, extra.from),
-					     edge->slot - block->first_slot[holder]);
+					     edge->slot - block_first_slot(block, holder));
 		if (extra.to != NO_OBJECT && graph->fields.items[extra.field].tier < TIER_NEVER)
 			vec_push(&thread->extras, extra);
 	}
@@ -111,8 +111,8 @@ static uint64_t gather_bits(const uint8_t *bytes, unsigned bit)
 static void count_block(struct linker *linker, uint8_t *seen, size_t index)
 {
 	const struct block *block = &linker->graph->blocks.items[index];
-	const uint16_t *slots = block->slots, *first = block->first_slot;
-	const uint32_t count = block->count, slot_count = first[count];
+	const uint16_t *slots = block->slots;
+	const uint32_t count = block->count, slot_count = block->slot_count;
 
 	memset(seen, 0, count + block->far_count);
 	for (uint32_t i = 0; i < slot_count; i++)
@@ -120,9 +120,11 @@ static void count_block(struct linker *linker, uint8_t *seen, size_t index)
 	for (uint32_t i = 0; i < count; i += 64) {
 		uint32_t end = MIN(i + 64, count);
 		uint64_t mask = UINT64_MAX >> (i + 64 - end);
+		uint32_t last_slot = end < count ? block_first_slot(block, end) : slot_count;
 
-		for (uint32_t at = i; first[end] - first[at] >= MANY_SLOTS; at++)
-			seen[at] |= first[at + 1] - first[at] >= MANY_SLOTS ? 3 : 0;
+		for (uint32_t at = i;
+		     last_slot - block_first_slot(block, i) >= MANY_SLOTS && at < end; at++)
+			seen[at] |= block_shape(block, at)->slots >= MANY_SLOTS ? 3 : 0;
 		count_edges(linker, index, i / 64, gather_bits(seen + i, 0) & mask,
 			    gather_bits(seen + i, 1) & mask);
 	}
@@ -173,11 +175,6 @@ static int by_ends(const void *left, const void *right)
 	return COMPARE(a->from, b->from) ?: COMPARE(a->field, b->field) ?: COMPARE(a->to, b->to);
 }
 
-static int by_object(const void *left, const void *right)
-{
-	return COMPARE(*(const object_ref *)left, *(const object_ref *)right);
-}
-
 static void settle_extras(struct graph *graph)
 {
 	struct extra_edge *all = graph->extras.items;
@@ -191,6 +188,10 @@ static void settle_extras(struct graph *graph)
 			all[kept++] = *edge;
 	}
 	graph->extras.len = kept;
+	for (size_t i = kept; i--;) {
+		graph_block(graph, all[i].from)->first_extra = i;
+		graph_block(graph, all[i].from)->extra_count++;
+	}
 }
 
 static int link_all(struct linker *linker, object_list *specials)
@@ -211,7 +212,7 @@ static int link_all(struct linker *linker, object_list *specials)
 		vec_for_each(object, &linker->threads[i].specials)
 			vec_push(specials, *object);
 	}
-	vec_sort(specials, by_object);
+	vec_sort(specials, compare_u64);
 	return graph_add_roots(graph, &linker->index);
 }
 

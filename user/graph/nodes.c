@@ -50,6 +50,7 @@ int nodes_index(struct nodes *nodes)
 		return -E2BIG;
 	arena_free(&graph->arena, nodes->by_rank);
 	arena_new(&graph->arena, nodes->by_rank, count);
+	nodes->ranks = count;
 	for (size_t i = 0; i < nodes->all.len; i++)
 		*rank_entry(nodes, nodes->all.items[i].object) = i + 1;
 	for (size_t i = 0; i < graph->redirects.len; i++)

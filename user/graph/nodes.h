@@ -14,7 +14,8 @@
 
 struct node {
 	object_ref object;
-	/* Its own and those of the objects below it that are no nodes; in the end, all it retains.
+	/*
+	 * Its own and those of the objects below it that are no nodes; in the end, all it retains.
 	 */
 	uint64_t bytes, direct_bytes;
 	uint32_t class;
@@ -27,9 +28,11 @@ struct nodes {
 	struct graph *graph;
 	VEC(struct node) all; /* those that are reached */
 	edge_list edges;
-	/* For each bit of is_node: 0 if unreached, a node + 1, or REDIRECTED | a redirect's index.
+	/*
+	 * For each bit of is_node: 0 if unreached, a node + 1, or REDIRECTED | a redirect's index.
 	 */
 	uint32_t *by_rank;
+	size_t ranks;
 	uint32_t *redirected; /* for each redirect: the same for its object, never REDIRECTED */
 	struct dominators dominators;
 };

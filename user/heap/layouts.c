@@ -1,5 +1,7 @@
 #include "heap/layouts.h"
 
+#include "base/time.h"
+
 #define MAX_DEPTH 256
 #define MAX_FIELDS (1 << 17)
 /* A class file has at most so many. Some are left over for a dump, which adds its own statics. */
@@ -60,6 +62,19 @@ const struct class_field *fields_find(const class_fields *fields, const char *na
 		if (!strcmp(field->name, name))
 			return field;
 	return NULL;
+}
+
+size_t layout_slot_offsets(const struct class_layout *class, const struct class_layout *mirrored,
+			   uint32_t *offsets)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; mirrored && i < mirrored->statics.len; i++)
+		if (mirrored->statics.items[i].type == T_OBJECT)
+			offsets[count++] = mirrored->statics.items[i].offset;
+	vec_for_each(field, &class->references)
+		offsets[count++] = field->offset;
+	return count;
 }
 
 static enum basic_type type_of(char signature)
@@ -202,15 +217,25 @@ static struct class_layout *find(struct class_layouts *layouts, const struct vm 
 	return class;
 }
 
-const struct class_layout *layouts_read(struct class_layouts *layouts, vaddr_t klass)
+static struct class_layout *read_alone(struct class_layouts *layouts, vaddr_t klass)
 {
 	autocache struct mem *cache = mem_cache_new(layouts->vm->mem);
 	struct vm vm = *layouts->vm;
-	struct class_layout *class;
 
 	vm.mem = cache;
+	return find(layouts, &vm, klass, 0);
+}
+
+const struct class_layout *layouts_read(struct class_layouts *layouts, vaddr_t klass)
+{
+	const struct klass *found = classes_find(layouts->classes, klass);
+	struct class_layout *class = NULL;
+	const uint64_t *known;
+
 	pthread_mutex_lock(&layouts->lock);
-	class = find(layouts, &vm, klass, 0);
+	known = found ? map_find(&layouts->by_class, found->id + 1) : NULL;
+	if (found)
+		class = known ? layouts->all.items[*known - 1] : read_alone(layouts, klass);
 	/* A class from the CDS archive has objects there before it is loaded. */
 	if (class && !class->mirror_slot)
 		class->mirror_slot = roots_mirror_slot(layouts->vm, &layouts->roots, klass);
@@ -218,26 +243,23 @@ const struct class_layout *layouts_read(struct class_layouts *layouts, vaddr_t k
 	return class;
 }
 
-static int by_address(const void *left, const void *right)
-{
-	return COMPARE(*(const vaddr_t *)left, *(const vaddr_t *)right);
-}
-
 /* Classes that were loaded together lie together, and so do their constants and their names. */
-int layouts_read_loaded(struct class_layouts *layouts)
+int layouts_read_loaded(struct class_layouts *layouts, uint64_t deadline_ns)
 {
 	autovec address_list classes = { 0 };
 
 	TRY(roots_classes(layouts->vm, &layouts->roots, &classes));
-	vec_sort(&classes, by_address);
+	vec_sort(&classes, compare_u64);
 	for (size_t i = 0; i < classes.len;) {
 		autocache struct mem *cache = mem_cache_new(layouts->vm->mem);
 		struct vm vm = *layouts->vm;
 
 		vm.mem = cache;
 		pthread_mutex_lock(&layouts->lock);
-		while (i < classes.len && mem_cache_pages(cache) < MAX_SHARED_PAGES)
-			find(layouts, &vm, classes.items[i++], 0);
+		while (i < classes.len && mem_cache_pages(cache) < MAX_SHARED_PAGES) {
+			find(layouts, &vm, classes.items[i], 0);
+			i = time_now_ns() < deadline_ns ? i + 1 : classes.len;
+		}
 		pthread_mutex_unlock(&layouts->lock);
 	}
 	return 0;

@@ -99,11 +99,29 @@ void layouts_close(struct class_layouts *layouts);
 /* Reads it if need be. NULL if that is no Klass, or its fields cannot be read. */
 const struct class_layout *layouts_read(struct class_layouts *layouts, vaddr_t klass);
 
-/* Reads those of all loaded classes at once, which is several times as fast as one by one. */
-int layouts_read_loaded(struct class_layouts *layouts) must_check;
+/*
+ * Reads those of all loaded classes at once, which is several times as fast as one by one. At the
+ * deadline it leaves the rest to layouts_read().
+ */
+int layouts_read_loaded(struct class_layouts *layouts, uint64_t deadline_ns) must_check;
 
 /* One that was read before, or NULL. Needs no JVM, but no thread may be in layouts_read(). */
 const struct class_layout *layouts_known(const struct class_layouts *layouts, vaddr_t klass);
+
+/*
+ * Writes the offsets of the slots of an object that is no array, first a mirror's static
+ * fields and then its own, and returns how many there are. `mirrored` is the class that it stands
+ * for, or NULL.
+ */
+size_t layout_slot_offsets(const struct class_layout *class, const struct class_layout *mirrored,
+			   uint32_t *offsets);
+
+/* That gives at most so many. */
+static inline size_t layout_most_slots(const struct class_layout *class,
+				       const struct class_layout *mirrored)
+{
+	return class->references.len + (mirrored ? mirrored->statics.len : 0);
+}
 
 /* The first of that name, which is the subclass's if one hides another; or NULL. */
 const struct class_field *fields_find(const class_fields *fields, const char *name);

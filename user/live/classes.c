@@ -98,19 +98,6 @@ void classes_describe(const struct class_layouts *layouts, struct graph *graph)
 	}
 }
 
-size_t classes_slot_offsets(const struct class_layout *class, const struct class_layout *mirrored,
-			    uint32_t *offsets)
-{
-	size_t count = 0;
-
-	for (size_t i = 0; mirrored && i < mirrored->statics.len; i++)
-		if (mirrored->statics.items[i].type == T_OBJECT)
-			offsets[count++] = mirrored->statics.items[i].offset;
-	vec_for_each(field, &class->references)
-		offsets[count++] = field->offset;
-	return count;
-}
-
 uint32_t classes_value_offset(const struct class_layout *class)
 {
 	const char *name = buffers_value_field(class->klass.name);

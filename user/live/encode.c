@@ -3,135 +3,39 @@
 #include "live/classes.h"
 #include "snapshot/snapshot.h"
 
-/* Leaves room for the fixups, and for the objects' own numbers. */
-#define MAX_SLOTS (CHUNK_BYTES / 4)
 #define NOWHERE_NEAR (CHUNK_BYTES / 8)
 
 /* A shape that has lost its place in the cache is simply added again. */
-hot uint16_t shape_index(struct encoder *e, uint32_t class, uint64_t bytes)
+hot uint16_t shape_index(struct encoder *e, struct shape shape)
 {
 	struct block_builder *b = &e->builder;
-	uint16_t *cached = &e->shape_cache[hash_word((uint64_t) class << 20 ^ bytes) >>
-					   (64 - SHAPE_CACHE_BITS)];
+	uint64_t key = (uint64_t)shape.class << 32 ^ (uint64_t)shape.slots << 16 ^ shape.words;
+	uint16_t *cached = &e->shape_cache[hash_word(key) >> (64 - SHAPE_CACHE_BITS)];
+	const struct shape *known = &b->shapes[*cached];
 
-	if (unlikely(*cached >= b->shape_count || b->shapes[*cached].class != class ||
-		     b->shapes[*cached].words != bytes / 8)) {
-		b->shapes[b->shape_count] = (struct shape){ class, bytes / 8 };
+	if (unlikely((*cached >= b->shape_count) | (known->class != shape.class) |
+		     (known->words != shape.words) | (known->slots != shape.slots))) {
+		b->shapes[b->shape_count] = shape;
 		*cached = b->shape_count++;
 	}
 	return *cached;
 }
 
-static int add_run(struct encoder *e, uint32_t first, uint64_t count, uint32_t width)
+static void add_objects(struct encoder *e, struct object_table *table)
 {
-	if (e->slot_count + count > MAX_SLOTS)
-		return -EBADMSG;
-	for (uint32_t i = 0; i < count; i++)
-		e->offsets[e->slot_count + i] = first + i * width;
-	e->slot_count += count;
-	return 0;
-}
+	const uint32_t count = e->builder.count = table->count;
 
-static const struct class_layout *mirrored_at(const struct chunk *chunk, vaddr_t address,
-					      size_t *next)
-{
-	if (*next == chunk->mirrors.len || chunk->mirrors.items[*next].address != address)
-		return NULL;
-	return chunk->mirrors.items[(*next)++].class;
-}
+	table->objects[count].first_slot = e->builder.first_slot[count] = table->slot_count;
+	for (uint32_t i = 0; i < count; i++) {
+		const struct table_object object = table->objects[i];
 
-/* Any object but a plain one with few references. */
-cold int add_other(struct encoder *e, const struct copier *c, uint32_t at, size_t *next_mirror)
-{
-	const uint8_t *object = c->bytes + at;
-	uint64_t key = object_key(&c->layout, object);
-	const struct cached_class *cached = class_cache_find(&c->cache, key);
-	const struct class_layout *class =
-		cached ? c->classes.items[cached->id] :
-			 layouts_read(&c->heap->layouts, object_key_klass(&c->layout, key));
-	const struct class_layout *mirrored = mirrored_at(c->chunk, c->start + at, next_mirror);
-	uint32_t *offsets = e->offsets + e->slot_count;
-	size_t count;
-
-	if (!class || e->slot_count + classes_most_slots(class, mirrored) > NULL_SLOT)
-		return -EBADMSG;
-	e->builder.shape_of[e->builder.count] =
-		shape_index(e, mirrored ? mirror_class_of(mirrored) : instance_class_of(class),
-			    classes_object_size(c->heap->gc->classes, &class->klass, object));
-	if (class->klass.shape == KLASS_OBJECT_ARRAY)
-		return add_run(e, at + class->klass.base_bytes,
-			       load_u32(object, c->layout.length_offset),
-			       object_reference_bytes(&c->layout));
-	count = classes_slot_offsets(class, mirrored, offsets);
-	for (size_t i = 0; i < count; i++)
-		offsets[i] += at;
-	e->slot_count += count;
-	return 0;
-}
-
-/* Lists the objects and their slots. No branch depends on the class of a plain object. */
-static int add_objects(struct encoder *e, const struct copier *c)
-{
-	const struct object_layout layout = c->layout;
-	const struct class_cache cache = c->cache;
-	const struct class_layout *const *classes = c->classes.items;
-	struct block_builder *b = &e->builder;
-	uint32_t count = 0, slots = 0, lead = c->start % 512;
-	size_t next_mirror = 0;
-
-	for (size_t word = 0; word < chunk_start_words(c->chunk); word++) {
-		for (uint64_t bits = c->starts[word]; bits; bits &= bits - 1, count++) {
-			uint32_t at = 512 * word + 8 * __builtin_ctzll(bits) - lead;
-			const struct cached_class *cached =
-				class_cache_find(&cache, object_key(&layout, c->bytes + at));
-			const struct class_layout *class = cached ? classes[cached->id] : NULL;
-
-			e->object_at[at / 8] = count;
-			e->object_offsets[count] = at;
-			b->first_slot[count] = slots;
-			if (likely(class && class->has_few_references)) {
-				b->shape_of[count] =
-					shape_index(e, instance_class_of(class),
-						    cached_size(cached, &layout, c->bytes + at));
-				for (unsigned i = 0; i < FEW_REFERENCES; i++)
-					e->offsets[slots + i] = at + class->first_references[i];
-				slots += class->references.len;
-			} else {
-				b->count = count;
-				e->slot_count = slots;
-				TRY(add_other(e, c, at, &next_mirror));
-				slots = e->slot_count;
-			}
-			if (unlikely(slots + count > MAX_SLOTS))
-				return -EBADMSG;
-		}
+		e->object_at[object.offset / 8] = i;
+		e->builder.first_slot[i] = object.first_slot;
+		e->builder.shape_of[i] = shape_index(
+			e, (struct shape){ graph_class_at(object.class, object.is_mirror),
+					   object.words,
+					   table->objects[i + 1].first_slot - object.first_slot });
 	}
-	b->count = count;
-	e->slot_count = slots;
-	b->starts = c->starts;
-	b->end = MIN(c->chunk->end, c->end);
-	return 0;
-}
-
-/* The first slice is the array itself, and each of the others is an object with no size. */
-static int add_slice(struct encoder *e, const struct copier *c)
-{
-	const struct large_array *array = &c->chunk->array;
-	struct address_range elements = chunk_elements(c->chunk);
-	uint32_t width = object_reference_bytes(&c->layout);
-	struct block_builder *b = &e->builder;
-
-	e->slice_start = 1ULL << c->start % 512 / 8;
-	b->starts = &e->slice_start;
-	b->end = c->start + 8;
-	b->first_slot[0] = 0;
-	b->shape_of[b->count++] =
-		shape_index(e, instance_class_of(array->class),
-			    array->address == c->start ? array->end - c->start : 0);
-	if (array->class->element != T_OBJECT)
-		return 0;
-	return add_run(e, elements.start - c->start, (elements.end - elements.start) / width,
-		       width);
 }
 
 hot uint16_t far_slot(struct encoder *e, vaddr_t target)
@@ -153,15 +57,15 @@ hot uint16_t far_slot(struct encoder *e, vaddr_t target)
 hot void fill_slots_as(struct encoder *e, const struct copier *c, bool narrow)
 {
 	const struct oop_encoding oops = c->layout.oops;
-	const uint32_t count = e->slot_count;
+	const uint32_t count = c->table->slot_count, *offsets = c->table->slots;
 	const vaddr_t start = c->start;
 
 	for (uint32_t i = 0; i < count; i++) {
-		vaddr_t target = snapshot_target(oops, c->bytes + e->offsets[i], narrow);
+		vaddr_t target = snapshot_target(oops, c->bytes + offsets[i], narrow);
 		uint16_t slot = e->object_at[MIN((target - start) / 8, NOWHERE_NEAR)];
 
 		if (unlikely((slot == NULL_SLOT) & (target > NOWHERE))) {
-			uint16_t fixup = e->fixup_count ? e->fixup_at[e->offsets[i] / 4] : 0;
+			uint16_t fixup = e->fixup_count ? e->fixup_at[offsets[i] / 4] : 0;
 
 			slot = fixup ? e->builder.count + fixup - 1 : far_slot(e, target);
 		}
@@ -204,8 +108,8 @@ static void add_values(struct encoder *e, const struct copier *c)
 	for (uint32_t i = 0; offsets && i < b->count; i++)
 		if (offsets[b->shape_of[i]])
 			b->values[b->value_count++] = (struct object_value){
-				i,
-				load_u64(c->bytes, e->object_offsets[i] + offsets[b->shape_of[i]])
+				i, load_u64(c->bytes,
+					    c->table->objects[i].offset + offsets[b->shape_of[i]])
 			};
 }
 
@@ -213,11 +117,16 @@ int encode_chunk(struct encoder *e, const struct copier *c)
 {
 	struct block_builder *b = &e->builder;
 
+	/* The rest of a slot's numbers are for the fixups, and for null. */
+	if (c->table->count + c->table->slot_count > MAX_CHUNK_SLOTS + 1)
+		return -EBADMSG;
+	e->slice_start = 1ULL << c->start % 512 / 8;
+	b->starts = c->chunk->array.class ? &e->slice_start : c->starts;
 	b->start = c->start;
-	b->count = b->far_count = b->shape_count = b->value_count = e->slot_count = 0;
+	b->end = c->chunk->array.class ? c->start + 8 : MIN(c->chunk->end, c->end);
+	b->far_count = b->shape_count = b->value_count = 0;
 	memset(e->object_at, 0xff, sizeof(e->object_at));
-	TRY(c->chunk->array.class ? add_slice(e, c) : add_objects(e, c));
-	b->first_slot[b->count] = e->slot_count;
+	add_objects(e, c->table);
 	mark_fixups(e, c, true);
 	e->fixup_count = b->far_count;
 	if (c->layout.compressed_oops)

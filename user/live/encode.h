@@ -13,9 +13,6 @@ struct encoder {
 	/* The first entries of builder.far are for the chunk's fixups of fields, in their order. */
 	uint32_t fixup_count;
 
-	uint32_t slot_count;
-	uint32_t offsets[NULL_SLOT + FEW_REFERENCES]; /* in the copy, of each slot */
-	uint32_t object_offsets[MAX_BLOCK_OBJECTS];
 	uint16_t object_at[CHUNK_BYTES / 8 + 1]; /* its index, or NULL_SLOT */
 	uint16_t fixup_at[CHUNK_BYTES / 4]; /* its place among those of fields + 1, or 0 */
 	uint16_t shape_cache[1 << SHAPE_CACHE_BITS], far_cache[1 << FAR_CACHE_BITS];

@@ -75,18 +75,10 @@ static int read_bytes(struct fetcher *f, vaddr_t from, uint8_t *to, size_t len, 
 	return 0;
 }
 
-static int against_range(const void *key, const void *element)
-{
-	const struct address_range *range = element;
-	vaddr_t address = *(const vaddr_t *)key;
-
-	return address < range->start ? -1 : address >= range->end;
-}
-
 static const struct address_range *listed_range(const struct fetcher *f, vaddr_t address)
 {
 	return f->listed.len ? bsearch(&address, f->listed.items, f->listed.len,
-				       sizeof(*f->listed.items), against_range) :
+				       sizeof(*f->listed.items), address_against_range) :
 			       NULL;
 }
 
@@ -224,11 +216,11 @@ static int read_fields(struct fetcher *f, uint32_t index, struct fetched_object 
 				0;
 	const struct class_layout *named = klass ? layouts_read(layouts, klass) : NULL;
 	const struct class_layout *mirrored = named && named->mirror_slot ? named : NULL;
-	size_t most = classes_most_slots(class, mirrored), len = class->klass.base_bytes;
+	size_t most = layout_most_slots(class, mirrored), len = class->klass.base_bytes;
 	autofree uint32_t *offsets = xcalloc(most + 1, sizeof(*offsets));
 	autofree uint8_t *bytes = NULL;
 
-	object->target_count = classes_slot_offsets(class, mirrored, offsets);
+	object->target_count = layout_slot_offsets(class, mirrored, offsets);
 	for (size_t i = 0; i < object->target_count; i++)
 		len = MAX(len, (size_t)offsets[i] + object_reference_bytes(&layouts->objects));
 	if (len > 8ULL * object->shape.words || object->target_count >= MAX_BLOCK_OBJECTS)

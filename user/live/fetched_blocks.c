@@ -37,6 +37,7 @@ static int pack(struct packer *p, const struct fetched_object *object, const vad
 	if (object->has_value)
 		b->values[b->value_count++] = (struct object_value){ b->count, object->value };
 	b->shapes[b->shape_count] = object->shape;
+	b->shapes[b->shape_count].slots = object->target_count;
 	b->shape_of[b->count] = b->shape_count++;
 	for (uint32_t i = 0; i < object->target_count; i++)
 		b->far[b->far_count++] = targets[object->first_target + i];

@@ -9,6 +9,8 @@
 #include "target/resident.h"
 
 #define LOOK_EVERY_NS (10 * NS_PER_MS)
+/* About what the names, the two trees and the capture take later, which cannot go to a file. */
+#define LATER_BYTES_PER_CLASS (4 * KIB)
 
 struct run {
 	const struct live_options *options;
@@ -44,6 +46,19 @@ static int should_stop(void *context)
 		return 0;
 	run->next_look_ns = now_ns + LOOK_EVERY_NS;
 	return resident_own_bytes() > limits->max_memory ? -ENOMEM : 0;
+}
+
+/* Is called once the classes are read, and before anything is copied. */
+static int set_budget(void *context, uint64_t objects, uint64_t bytes, struct error *err)
+{
+	struct run *run = context;
+	uint64_t cap = run->scan.limits->max_memory, left = cap - MIN(cap, resident_own_bytes());
+	uint64_t later = LATER_BYTES_PER_CLASS * run->snapshot.heap.layouts.all.len;
+
+	(void)objects, (void)bytes, (void)err;
+	if (cap != UNKNOWN)
+		run->graph.arena.budget_bytes = MIN(left / 2, left - MIN(left, later));
+	return 0;
 }
 
 /* The census's classes give way to those of the reached objects. Returns the graph's indexes. */
@@ -145,7 +160,10 @@ static void explain_census(struct run *run, int code, struct capture *capture)
 
 static int take(struct run *run, struct gc *gc, struct capture *capture, struct error *err)
 {
-	const struct snapshot_options options = { run->options->limits, -1,
+	const struct snapshot_options options = { run->options->limits,
+						  -1,
+						  .check_room = set_budget,
+						  .context = run,
 						  .progress = run->options->progress,
 						  .sink = &run->stream.sink };
 	int ret = 0;
@@ -169,21 +187,17 @@ int live_take(struct gc *gc, const struct live_options *options, struct capture 
 	      struct text_map *loader_bytes, struct error *err)
 {
 	struct run run = { options, { gc, &options->limits, time_now_ns() }, .file.fd = -1 };
-	uint64_t cap = options->limits.max_memory;
 	int ret;
 
-	/* The other half is for the classes, the two trees and the capture. */
-	run.graph = (struct graph){ { cap == UNKNOWN ? UNKNOWN :
-						       (cap - MIN(cap, resident_own_bytes())) / 2,
-				      open_file, &run },
-				    options->limits.threads,
-				    should_stop,
-				    &run };
+	run.graph = (struct graph){
+		{ UNKNOWN, open_file, &run }, options->limits.threads, should_stop, &run
+	};
 	graph_init(&run.graph);
 	stream_init(&run.stream, &run.snapshot, &run.graph);
 	ret = take(&run, gc, capture, err);
 	if (!ret && capture_has_scope(capture, "reachable"))
 		loaders_sum_retained(&run.analysis.places.loaders, loader_bytes);
+	run.graph.arena.is_closing = true;
 	analysis_free(&run.analysis);
 	stream_free(&run.stream);
 	snapshot_free(&run.snapshot);

@@ -78,10 +78,9 @@ static int compare(struct snapshot_sink *sink, unsigned thread, const struct cop
 	size_t before = block->later.len;
 
 	TRY(encode_chunk(encoder, copier));
-	if (later->count != block->count || memcmp(later->first_slot, block->first_slot,
-						   sizeof(uint16_t) * (block->count + 1)) != 0)
+	if (!block_has_objects_of(block, later))
 		return !adds;
-	for (uint32_t i = 0; i < encoder->slot_count; i++) {
+	for (uint32_t i = 0; i < copier->table->slot_count; i++) {
 		struct later_edge now = edge_of(i, later->slots[i], later->count, later->far);
 		struct later_edge first = edge_of(i, block->slots[i], block->count, block->far);
 
@@ -300,7 +299,8 @@ static int seal_roots(struct snapshot_sink *sink, struct root_list *roots)
 
 void stream_init(struct stream *stream, struct snapshot *snapshot, struct graph *graph)
 {
-	*stream = (struct stream){ { relist, take, compare, fetch, seal, seal_roots },
+	*stream = (struct stream){ { xcalloc(graph->threads, sizeof(struct object_table)), relist,
+				     take, compare, fetch, seal, seal_roots },
 				   snapshot,
 				   graph,
 				   xcalloc(graph->threads, sizeof(struct encoder)),
@@ -311,23 +311,16 @@ void stream_init(struct stream *stream, struct snapshot *snapshot, struct graph 
 
 void stream_free(struct stream *stream)
 {
+	free(stream->sink.tables);
 	free(stream->encoders);
 	allocated_free(&stream->allocated);
 	fetcher_free(&stream->fetcher);
 }
 
-static int against_region(const void *key, const void *element)
-{
-	const struct capture_region *region = element;
-	vaddr_t address = *(const vaddr_t *)key;
-
-	return address < region->start ? -1 : address >= region->end;
-}
-
 struct capture_region *capture_region_at(const struct capture *capture, vaddr_t address)
 {
 	return bsearch(&address, capture->regions.items, capture->regions.len,
-		       sizeof(*capture->regions.items), against_region);
+		       sizeof(*capture->regions.items), address_against_range);
 }
 
 static void move_block(struct stream *stream, const struct chunk *chunk, uint32_t generation)

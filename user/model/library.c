@@ -75,7 +75,8 @@ static const struct {
 static const char *const values[] = { "java.lang.String", "java.lang.AbstractStringBuilder",
 				      "java.math.BigInteger", "java.math.BigDecimal", NULL };
 
-/* A class that ends in "." is a package, and a NULL field is any. The first row that fits counts.
+/*
+ * A class that ends in "." is a package, and a NULL field is any. The first row that fits counts.
  */
 static const struct {
 	const char *class, *field;

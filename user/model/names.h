@@ -14,7 +14,8 @@ char *class_display_name(const char *jcmd_name) never_null;
  */
 void name_drop_serials(char *name);
 
-/* "pool-*-thread-*" for "pool-3-thread-1". Threads with one key are a group. The caller frees it.
+/*
+ * "pool-*-thread-*" for "pool-3-thread-1". Threads with one key are a group. The caller frees it.
  */
 char *thread_group_key(const char *name) never_null;
 

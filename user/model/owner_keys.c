@@ -1,5 +1,6 @@
 #include "model/owner_keys.h"
 
+#include "base/text.h"
 #include "model/names.h"
 
 struct matcher {
@@ -19,11 +20,6 @@ static char *stable_frame(const char *frame)
 	return stable;
 }
 
-static int by_text(const void *left, const void *right)
-{
-	return strcmp(*(char *const *)left, *(char *const *)right);
-}
-
 static char *stable_fields(const text_list *fields)
 {
 	text_list stable = { 0 };
@@ -31,7 +27,7 @@ static char *stable_fields(const text_list *fields)
 
 	vec_for_each(field, fields)
 		vec_push(&stable, stable_frame(*field));
-	vec_sort(&stable, by_text);
+	vec_sort(&stable, compare_texts);
 	joined = text_list_join(&stable, "\n");
 	text_list_free(&stable);
 	return joined;

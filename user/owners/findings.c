@@ -1,5 +1,6 @@
 #include "owners/findings.h"
 
+#include "base/text.h"
 #include "owners/wording.h"
 
 /* Sites with 2% of the heap are chosen first, and then in what is left those with 0.1%. */
@@ -71,11 +72,6 @@ static void choose_sites(struct chooser *c, uint64_t least)
 	}
 }
 
-static int by_text(const void *left, const void *right)
-{
-	return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
 /* Sites of one field, or of the same holders, are one finding. */
 static uint32_t finding_for(struct chooser *c, struct text_map *by_fields, uint32_t index)
 {
@@ -90,7 +86,7 @@ static uint32_t finding_for(struct chooser *c, struct text_map *by_fields, uint3
 			site_step(c->sites, site->holders[finding.field_count])->text;
 	if (!finding.field_count)
 		finding.fields[finding.field_count++] = site_step(c->sites, index)->text;
-	qsort(finding.fields, finding.field_count, sizeof(*finding.fields), by_text);
+	qsort(finding.fields, finding.field_count, sizeof(*finding.fields), compare_texts);
 	key = xasprintf("%s\n%s\n%s", finding.fields[0], finding.fields[1] ?: "",
 			finding.fields[2] ?: "");
 	after = text_map_at(by_fields, key);

@@ -154,7 +154,8 @@ static struct choice choose(const struct sites *sites, const struct holding *fir
 	/* The first gives the owner its path, and the holdings come in no fixed order. */
 	qsort_r(choice.holders, MIN(count, MAX_HOLDERS), sizeof(*choice.holders), heaviest_first,
 		(void *)sites);
-	/* Objects of one class can be shared by different fields, and then no name fits them all.
+	/*
+	 * Objects of one class can be shared by different fields, and then no name fits them all.
 	 */
 	choice.has_others |= 2 * others >= total || best < total - total / 10;
 	if (count > MAX_HOLDERS || choice.level != first->site)

@@ -1,5 +1,6 @@
 #include "owners/prune.h"
 
+#include "base/text.h"
 #include "model/names.h"
 
 /* A branch with this share of the heap below it always stays, and takes in what is cut below it. */
@@ -57,11 +58,6 @@ static uint32_t add_frame(struct pruner *p, uint32_t parent, uint32_t class, con
 	return *after - 1;
 }
 
-static int by_text(const void *left, const void *right)
-{
-	return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as a tree */
 static uint32_t place(struct pruner *p, uint32_t branch)
 {
@@ -75,7 +71,7 @@ static uint32_t place(struct pruner *p, uint32_t branch)
 	node.owner = site ? site->owner : 0;
 	for (size_t i = 0; site && i < MAX_HOLDERS && site->holders[i]; i++)
 		vec_push(&node.holders, xstrdup(site_step(p->sites, site->holders[i])->text));
-	vec_sort(&node.holders, by_text);
+	vec_sort(&node.holders, compare_texts);
 	vec_push(p->out, node);
 	p->placed[branch] = p->out->len;
 	return p->out->len - 1;

@@ -91,6 +91,28 @@ static void discourage_references(struct steps *steps, struct graph *graph)
 	}
 }
 
+/* Most fields are copies of inherited ones, which share their names. */
+static void describe_fields(struct steps *steps, struct graph *graph)
+{
+	struct graph_field *fields = graph->fields.items;
+	automap struct map by_name = { 0 }; /* the address of a name -> its first field + 1 */
+
+	for (size_t i = 0; i < graph->fields.len; i++) {
+		uint64_t *after = fields[i].kind == FIELD_INSTANCE ?
+					  map_at(&by_name, (uintptr_t)fields[i].name) :
+					  NULL;
+
+		if (after && *after && fields[*after - 1].class == fields[i].class) {
+			steps->fields[i] = steps->fields[*after - 1];
+			fields[i].cost = fields[*after - 1].cost;
+			continue;
+		}
+		fields[i].cost = describe(steps, i, &steps->fields[i]);
+		if (after)
+			*after = i + 1;
+	}
+}
+
 void steps_init(struct steps *steps, struct graph *graph)
 {
 	*steps = (struct steps){ graph, xcalloc(graph->classes.len, sizeof(*steps->classes)),
@@ -100,7 +122,7 @@ void steps_init(struct steps *steps, struct graph *graph)
 		const struct graph_class *class = &graph->classes.items[i];
 		struct class_facts *facts = &steps->classes[i];
 
-		if (class->kind == CLASS_UNUSED || class->kind == CLASS_MIRROR) {
+		if (class->kind == CLASS_MIRROR) {
 			facts->role = ROLE_JDK;
 			continue;
 		}
@@ -112,8 +134,7 @@ void steps_init(struct steps *steps, struct graph *graph)
 				      library_class_role(facts->name);
 		facts->is_thread_local_entry = class_is_thread_local_entry(class);
 	}
-	for (size_t i = 0; i < graph->fields.len; i++)
-		graph->fields.items[i].cost = describe(steps, i, &steps->fields[i]);
+	describe_fields(steps, graph);
 	discourage_references(steps, graph);
 }
 

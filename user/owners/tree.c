@@ -117,7 +117,8 @@ void tree_readable_path(const struct tree *tree, uint32_t branch, text_list *pat
 	for (; branch; branch = tree->branches.items[branch].parent) {
 		const struct step *step = tree_step(tree, branch);
 
-		/* The tree has that frame at its root, and a reader looks for it at the reference.
+		/*
+		 * The tree has that frame at its root, and a reader looks for it at the reference.
 		 */
 		if (step->is_soft_reference || step->kind == STEP_SOFT) {
 			if (!has_soft)

@@ -8,7 +8,8 @@
 #include "owners/queue.h"
 
 #define SAMPLES 20000
-/* Nodes with so much below them go first, so that they have their frames if the trees get crowded.
+/*
+ * Nodes with so much below them go first, so that they have their frames if the trees get crowded.
  */
 #define URGENT_SHARE 10000
 #define URGENT_BYTES (256 * KIB)
@@ -233,8 +234,9 @@ hot int enter(struct walker *w, const struct block *block, uint32_t object,
 {
 	struct tally *tally = edge->last;
 	const struct graph_class *class = &w->graph->classes.items[tally->class];
-	uint64_t bytes = 8ULL * block_shape(block, object)->words;
-	uint32_t at = block->first_slot[object], end = block->first_slot[object + 1];
+	const struct shape *shape = block_shape(block, object);
+	uint64_t bytes = 8ULL * shape->words;
+	uint32_t at = block_first_slot(block, object), end = at + shape->slots;
 	struct frame entered = { block,
 				 tally,
 				 &w->graph->fields.items[class->first_field],
@@ -380,7 +382,8 @@ uint64_t walk_sampled_bytes(const struct walk *walk, uint32_t node)
 	return MAX(walk->places->nodes->all.items[node].bytes, sample_share(walk->places->nodes));
 }
 
-/* By their bytes, and by their place in the heap, so that an idle JVM gives the same sample again.
+/*
+ * By their bytes, and by their place in the heap, so that an idle JVM gives the same sample again.
  */
 static void draw_sample(const struct places *places, uint16_t *samples)
 {

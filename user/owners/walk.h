@@ -8,7 +8,8 @@ struct walk {
 	struct tallies *tallies; /* one for each of the graph's threads */
 	struct place *node_places;
 	uint32_t *node_holders; /* the site of the last edge of its cheapest path */
-	/* By node: for how many equal shares of the heap it stands in a sample of the shared ones.
+	/*
+	 * By node: for how many equal shares of the heap it stands in a sample of the shared ones.
 	 */
 	uint16_t *samples;
 };

@@ -8,11 +8,12 @@
 #define MAX_TARGETS 64
 #define SLOT_BATCH 512
 
-void copier_init(struct copier *c, struct snapshot *snapshot)
+void copier_init(struct copier *c, struct snapshot *snapshot, unsigned thread)
 {
 	c->heap = &snapshot->heap;
 	c->segments = snapshot->segments;
-	c->has_sink = snapshot->sink;
+	c->table = snapshot->sink ? &snapshot->sink->tables[thread] : NULL;
+	c->handles = mem_cache_new(snapshot->heap.gc->vm->mem);
 	c->layout = c->heap->layouts.objects;
 	c->decoder = decoder_of(c->heap->gc);
 	c->targets = xcalloc(c->heap->regions.regions.len / 64 + 1, sizeof(*c->targets));
@@ -24,6 +25,7 @@ void copier_free(struct copier *c)
 	free(c->cache.entries);
 	vec_free(&c->classes);
 	free(c->targets);
+	mem_cache_free(&c->handles);
 }
 
 static struct address_range range_of(const struct copier *c, size_t region)
@@ -87,13 +89,22 @@ vaddr_t copier_decode(struct copier *c, enum fixup_role role, uint64_t word)
 	return decode_word_to_latest(&c->decoder, word);
 }
 
-static int read_handle(struct copier *c, vaddr_t slot, vaddr_t *target)
+static int read_handle(struct copier *c, struct mem *mem, vaddr_t slot, vaddr_t *target)
 {
 	uint64_t word = 0;
-	int ret = slot ? mem_u64(c->heap->gc->vm->mem, slot, &word) : 0;
+	int ret = slot ? mem_u64(mem, slot, &word) : 0;
 
 	*target = ret ? 0 : decode_word_to_latest(&c->decoder, word);
 	return ret == -EFAULT ? 0 : ret;
+}
+
+/* The cache may be older than the class, but then it does not have this mirror. */
+static int read_mirror_handle(struct copier *c, struct mirror mirror, vaddr_t *target)
+{
+	if (read_handle(c, c->handles, mirror.class->mirror_slot, target) == 0 &&
+	    *target == mirror.address)
+		return 0;
+	return read_handle(c, c->heap->gc->vm->mem, mirror.class->mirror_slot, target);
 }
 
 /*
@@ -104,7 +115,7 @@ cold int take_mirror(struct copier *c, const uint8_t *object, const struct class
 		     uint64_t bytes)
 {
 	struct class_layouts *layouts = &c->heap->layouts;
-	vaddr_t klass = load_u64(object, layouts->roots.mirror_klass), target;
+	vaddr_t klass = load_u64(object, layouts->roots.mirror_klass), target, constants = 0;
 	struct mirror mirror = { klass ? layouts_read(layouts, klass) : NULL,
 				 c->start + (object - c->bytes) };
 
@@ -112,18 +123,18 @@ cold int take_mirror(struct copier *c, const uint8_t *object, const struct class
 	if (!klass)
 		return 1;
 	if (!mirror.class)
-		return c->has_sink;
-	TRY(read_handle(c, mirror.class->mirror_slot, &target));
+		return c->table != NULL;
+	TRY(read_mirror_handle(c, mirror, &target));
 	if (target != mirror.address)
-		return c->has_sink;
+		return c->table != NULL;
 	vec_for_each(field, &mirror.class->statics)
 		if (field->offset < class->klass.base_bytes ||
 		    (uint64_t)field->offset + field_bytes(&c->layout, field->type) > bytes)
 			return -EBADMSG;
-	TRY(read_handle(c, mirror.class->constants_slot, &target));
-	if (target)
-		vec_push(&c->chunk->fixups,
-			 (struct fixup){ mirror.class->constants_slot, target, FIXUP_CONSTANTS });
+	TRY(read_handle(c, c->heap->gc->vm->mem, mirror.class->constants_slot, &constants));
+	if (constants)
+		vec_push(&c->chunk->fixups, (struct fixup){ mirror.class->constants_slot, constants,
+							    FIXUP_CONSTANTS });
 	vec_push(&c->chunk->mirrors, mirror);
 	return 1;
 }
@@ -148,6 +159,33 @@ cold void note_frames(struct copier *c, const uint8_t *object, const struct clas
 				 take_guess, c->chunk);
 }
 
+/* The fields of a class can overlap only in a layout that is not what it seems. */
+static int list_object(struct copier *c, const uint8_t *object, const struct class_layout *class,
+		       uint64_t bytes)
+{
+	struct object_table *table = c->table;
+	const struct mirror *last = c->chunk->mirrors.len ? vec_last(&c->chunk->mirrors) : NULL;
+	uint32_t at = object - c->bytes, *slots = table->slots + table->slot_count;
+	const struct class_layout *mirrored =
+		last && last->address == c->start + at ? last->class : NULL;
+	bool is_array = class->klass.shape == KLASS_OBJECT_ARRAY;
+	size_t count = is_array ? load_u32(object, c->layout.length_offset) :
+				  layout_most_slots(class, mirrored);
+
+	if (table->slot_count + count > MAX_CHUNK_SLOTS)
+		return -EBADMSG;
+	count = is_array ? count : layout_slot_offsets(class, mirrored, slots);
+	for (size_t i = 0; i < count; i++)
+		slots[i] = at + (is_array ? class->klass.base_bytes +
+						    i * object_reference_bytes(&c->layout) :
+					    slots[i]);
+	table->objects[table->count++] =
+		(struct table_object){ at, bytes / 8, (mirrored ?: class)->index, table->slot_count,
+				       mirrored };
+	table->slot_count += count;
+	return 1;
+}
+
 /* Returns whether the object belongs in the snapshot. */
 static int take_object(struct copier *c, uint8_t *object, const struct class_layout *class,
 		       uint64_t bytes)
@@ -158,7 +196,7 @@ static int take_object(struct copier *c, uint8_t *object, const struct class_lay
 		note_frames(c, object, class);
 	if (ret > 0)
 		note_references(c, object, references_of(&c->heap->layouts, class, object, bytes));
-	return ret;
+	return ret > 0 && c->table ? list_object(c, object, class, bytes) : ret;
 }
 
 static const struct class_layout *look_up(struct copier *c, uint64_t key)
@@ -191,16 +229,21 @@ hot void set_start(struct copier *c, uint64_t offset_from_block)
  * first that is out of the ordinary, and returns where that is. Their slots are listed first and
  * seen afterwards, so that no branch depends on an object's class.
  */
-hot vaddr_t take_plain_as(struct copier *c, vaddr_t from, vaddr_t stop, vaddr_t end, bool narrow)
+hot vaddr_t take_plain_as(struct copier *c, vaddr_t from, vaddr_t stop, vaddr_t end, bool narrow,
+			  struct object_table *table)
 {
 	const struct object_layout layout = c->layout;
 	const struct class_cache cache = c->cache;
 	const struct class_layout *const *classes = c->classes.items;
 	const size_t lead = c->start % 512, last = stop - c->start, room = end - c->start;
-	uint32_t slots[SLOT_BATCH + FEW_REFERENCES];
-	size_t at = from - c->start, count = 0;
+	const size_t first_slot = table ? table->slot_count : 0;
+	const size_t most = MIN(
+		SLOT_BATCH, MAX_CHUNK_SLOTS - MIN(first_slot + FEW_REFERENCES, MAX_CHUNK_SLOTS));
+	uint32_t batch[SLOT_BATCH + FEW_REFERENCES],
+		*slots = table ? table->slots + first_slot : batch;
+	size_t at = from - c->start, count = 0, objects = table ? table->count : 0;
 
-	while (at < last && count < SLOT_BATCH) {
+	while (at < last && count < most) {
 		const uint8_t *object = c->bytes + at;
 		const struct cached_class *cached =
 			class_cache_find(&cache, object_key(&layout, object));
@@ -212,19 +255,32 @@ hot vaddr_t take_plain_as(struct copier *c, vaddr_t from, vaddr_t stop, vaddr_t 
 			break;
 		for (unsigned i = 0; i < FEW_REFERENCES; i++)
 			slots[count + i] = (uint32_t)at + class->first_references[i];
+		if (table)
+			table->objects[objects++] =
+				(struct table_object){ at, bytes / 8, class->index,
+						       first_slot + count };
 		count += class->references.len;
 		set_start(c, lead + at);
 		at += bytes;
 	}
 	for (size_t i = 0; i < count; i++)
 		note_slot(c, c->bytes + slots[i], narrow);
+	if (table) {
+		table->count = objects;
+		table->slot_count += count;
+	}
 	return c->start + at;
 }
 
 static vaddr_t take_plain(struct copier *c, vaddr_t from, vaddr_t stop, vaddr_t end)
 {
-	return c->layout.compressed_oops ? take_plain_as(c, from, stop, end, true) :
-					   take_plain_as(c, from, stop, end, false);
+	struct object_table *table = c->table;
+
+	if (c->layout.compressed_oops)
+		return table ? take_plain_as(c, from, stop, end, true, table) :
+			       take_plain_as(c, from, stop, end, true, NULL);
+	return table ? take_plain_as(c, from, stop, end, false, table) :
+		       take_plain_as(c, from, stop, end, false, NULL);
 }
 
 /* Takes any object, which must end by `end`. Leaves *at alone if the next chunk is to have it. */
@@ -244,7 +300,7 @@ static int take_one(struct copier *c, vaddr_t *at, vaddr_t end)
 		*at += MIN(bytes, end - *at);
 		return 0;
 	}
-	if (!class || (!class->mirror_slot && !c->has_sink)) {
+	if (!class || (!class->mirror_slot && !c->table)) {
 		c->chunk->unreadable += !class;
 		ret = 0;
 	} else if (bytes <= c->end - *at ||
@@ -288,17 +344,31 @@ static int take_objects(struct copier *c, const struct spooled_segment *spooled,
 	return 0;
 }
 
+/* The first slice is the array itself, and each of the others is an object with no size. */
+static void list_slice(struct copier *c, struct address_range elements)
+{
+	const struct large_array *array = &c->chunk->array;
+	struct object_table *table = c->table;
+
+	table->objects[table->count++] = (struct table_object){
+		0, array->address == c->start ? (array->end - c->start) / 8 : 0, array->class->index
+	};
+	for (vaddr_t at = elements.start; array->class->element == T_OBJECT && at < elements.end;
+	     at += object_reference_bytes(&c->layout))
+		table->slots[table->slot_count++] = at - c->start;
+}
+
 static void take_slice(struct copier *c, struct cursor *cursor)
 {
 	struct chunk *chunk = c->chunk;
 	struct address_range elements;
 
 	cursor->at = chunk->end = MIN(c->end, chunk->array.end);
-	if (c->has_sink && chunk->array.class->element != T_OBJECT) {
+	if (c->table && chunk->array.class->element != T_OBJECT)
 		cursor->at = chunk->end = chunk->array.end;
-		chunk->hashed_bytes = 0;
-	}
 	elements = chunk_elements(chunk);
+	if (c->table)
+		list_slice(c, elements);
 	if (chunk->array.class->element == T_OBJECT)
 		note_references(c, c->bytes,
 				references_between(elements.start - c->start,
@@ -374,12 +444,16 @@ int copier_parse(struct copier *c, const struct spooled_segment *spooled, struct
 	c->home = c->noted = range_of(c, region_index_find(&c->heap->regions, c->start));
 	memset(c->starts, 0, sizeof(c->starts));
 	memset(c->targets, 0, target_words * sizeof(*c->targets));
+	if (c->table)
+		c->table->count = c->table->slot_count = 0;
 	ret = chunk->array.class ? 0 : take_objects(c, spooled, cursor, limit);
 	if (chunk->array.class)
 		take_slice(c, cursor);
 	TRY(heap_confirm(c->heap, decoder_finish(&c->decoder, ret)));
 	list_targets(c, target_words);
-	if (!chunk->array.class && !c->has_sink)
+	if (c->table && !c->table->slot_count)
+		chunk->hashed_bytes = 0;
+	if (!chunk->array.class && !c->table)
 		chunk->starts = memcpy(xrealloc(NULL, chunk_start_words(chunk), 8), c->starts,
 				       8 * chunk_start_words(chunk));
 	return 0;
@@ -390,7 +464,7 @@ static int read_primitive_head(struct copier *c, const struct chunk *chunk)
 {
 	const struct class_layout *class;
 
-	if (!c->has_sink || (chunk->array.class && chunk->array.class->element == T_OBJECT) ||
+	if (!c->table || (chunk->array.class && chunk->array.class->element == T_OBJECT) ||
 	    chunk->from.end - chunk->from.at <= CHUNK_BYTES)
 		return 0;
 	TRY(read_copy(c, chunk->from.at, chunk->from.at + 2ULL * OBJECT_HEAD_BYTES));
@@ -410,7 +484,7 @@ int copier_fill(struct copier *c, const struct spooled_segment *spooled, struct 
 		TRY(read_copy(
 			c, start,
 			MIN(start + CHUNK_BYTES, chunk->array.class ? chunk->array.end : limit)));
-	if (c->has_sink) {
+	if (c->table) {
 		chunk->hash = chunk->latest_hash = hash_copy(c);
 		chunk->hashed_bytes = c->end - c->start;
 	}

@@ -17,12 +17,13 @@ struct copier {
 	uint64_t starts[CHUNK_BYTES / 512 + 1];
 	struct address_range home, noted; /* regions to which a reference needs no note */
 	uint64_t *targets; /* a bit for each region */
-	bool has_sink;
+	struct object_table *table; /* NULL unless there is a sink */
+	struct mem *handles; /* a cache of the mirrors' slots */
 	uint64_t bytes_read;
 };
 
 /* Takes a zeroed one, which lasts for one listing. */
-void copier_init(struct copier *c, struct snapshot *snapshot);
+void copier_init(struct copier *c, struct snapshot *snapshot, unsigned thread);
 void copier_free(struct copier *c);
 
 /*

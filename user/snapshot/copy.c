@@ -250,7 +250,7 @@ int copy_pass_run(struct copy_pass *pass)
 	for (unsigned i = 0; i < count; i++) {
 		threads[i].pass = pass;
 		threads[i].number = i;
-		copier_init(&threads[i].copier, pass->snapshot);
+		copier_init(&threads[i].copier, pass->snapshot, i);
 	}
 	if (count)
 		scan_run_threads(pass->scan, work, threads, sizeof(*threads), count);

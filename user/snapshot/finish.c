@@ -50,7 +50,8 @@ void snapshot_list_chunks(struct snapshot *snapshot)
 	vec_for_each(spooled, &snapshot->segments->all) {
 		if (snapshot_skips(snapshot, *spooled))
 			continue;
-		/* An array is there if its last slice was reached, even if some slice is due again.
+		/*
+		 * An array is there if its last slice was reached, even if some slice is due again.
 		 */
 		vec_for_each(chunk, &(*spooled)->chunks)
 			if (chunk->array.class ? chunk->array.end <= (*spooled)->cursor.at :

@@ -2,13 +2,15 @@
 #pragma once
 
 #include "gc/gc.h"
-#include "snapshot/chunk.h"
+#include "snapshot/object_table.h"
 
 struct copier;
 struct root_list;
 
 /* Those with a `thread` are called from several at once, each with a number of its own. */
 struct snapshot_sink {
+	struct object_table *tables; /* one for each thread, which its copier fills */
+
 	/* A new listing begins. What was added to chunks or fetched in the last one is void. */
 	void (*relist)(struct snapshot_sink *sink, const struct heap_listing *listing);
 

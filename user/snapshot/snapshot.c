@@ -19,6 +19,8 @@
  */
 #define SHORT_ROUND_NS (50 * NS_PER_MS)
 #define MAX_CATCH_UPS 3
+/* Of the time, for reading the classes beforehand. */
+#define CLASSES_SHARE 4
 /*
  * A round is futile if it copies next to nothing that lasts. After a few, half of the rounds follow
  * references to the young objects, which is quicker where most are garbage.
@@ -127,7 +129,7 @@ static enum young_mode next_young_mode(struct rounds *rounds)
 	vec_for_each(spooled, &segments->all) {
 		has_short_lived |= (*spooled)->short_lived;
 		for (size_t i = 0; !(*spooled)->short_lived && i < (*spooled)->chunks.len; i++)
-			lasting_bytes += (*spooled)->chunks.items[i].hashed_bytes;
+			lasting_bytes += chunk_spooled_bytes(&(*spooled)->chunks.items[i]);
 	}
 	if (lasting_bytes > rounds->most_lasting_bytes + rounds->most_lasting_bytes / 64) {
 		rounds->most_lasting_bytes = lasting_bytes;
@@ -189,8 +191,8 @@ static int on_round(struct census_hooks *hooks, const struct heap_listing *listi
 	rounds->timed_out = rounds->scan.stop == -ETIMEDOUT;
 	snapshot->time_ns = time_read_ns(CLOCK_REALTIME);
 	segments_sync(snapshot, listing, move_seq, all);
-	TRY(rounds->scan.stop ?: check_room(rounds, all));
-	TRY(snapshot->segments->listings > 1 ? 0 : layouts_read_loaded(&snapshot->heap.layouts));
+	TRY(rounds->scan.stop);
+	TRY(check_room(rounds, all));
 	if (snapshot->sink) {
 		snapshot->young_mode = next_young_mode(rounds);
 		snapshot->sink->relist(snapshot->sink, listing);
@@ -265,6 +267,11 @@ int snapshot_take(struct gc *gc, const struct snapshot_options *options, struct 
 	snapshot->sink = options->sink;
 	TRY(heap_open(&snapshot->heap, gc, err));
 	TRY(scan_begin(&rounds.scan, gc, &options->limits, err));
+	ret = layouts_read_loaded(&snapshot->heap.layouts,
+				  rounds.scan.began_ns +
+					  options->limits.timeout_ns / CLASSES_SHARE);
+	if (ret < 0)
+		return scan_failed(&rounds.scan, ret, err);
 	ret = census_take(&rounds.scan, &(struct census_options){ .hooks = &rounds.hooks }, capture,
 			  err);
 	if (rounds.refused)

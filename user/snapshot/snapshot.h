@@ -16,7 +16,10 @@ struct snapshot_options {
 	struct scan_limits limits;
 	int spool; /* an empty file */
 	uint64_t reserved_bytes; /* of limits.max_memory, for what the caller does afterwards */
-	/* May be NULL. Is asked once, before anything is copied, with what the census has found. */
+	/*
+	 * May be NULL. Is asked once, with what the census has found, after the classes are read
+	 * and before anything is copied.
+	 */
 	int (*check_room)(void *context, uint64_t objects, uint64_t bytes, struct error *err);
 	void *context;
 	progress_handler *progress; /* may be NULL */
