@@ -1,6 +1,8 @@
 /* Choices, from a fuzzer's input or from a seed. Once the bytes run out, each is 0. */
 #pragma once
 
+#include <assert.h>
+
 #include "base/base.h"
 
 struct dice {
@@ -17,6 +19,7 @@ static inline uint64_t roll(struct dice *dice, uint64_t sides)
 {
 	uint64_t value = 0;
 
+	assert(sides);
 	for (uint64_t left = sides - 1; left && dice_left(dice); left >>= 8)
 		value = value << 8 | *dice->next++;
 	return value % sides;
