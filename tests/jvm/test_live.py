@@ -149,6 +149,14 @@ def test_a_list_of_the_applications_own_is_one_owner(structures):
     assert owner["retained_bytes"] == 16 * 10_000_000
 
 
+def test_the_heads_of_two_indexes_are_not_the_entries():
+    with leaky(pairs.ANY) as jvm:
+        jvm.ask("indexed 100000")
+        owner = trace(jvm)["owners"][0]
+    assert (owner["name"], owner["entries"], owner["entry_class"]) == (
+        "static Leaks.shared", 100_000, "Leaks$Row")
+
+
 def test_a_generic_wrapper_hides_no_field_and_an_average_no_huge_entry():
     with leaky(pairs.ANY) as jvm:
         jvm.ask("wrapped 5000")

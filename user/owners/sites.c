@@ -2,6 +2,8 @@
 
 /* Sites with less of the heap get no entries. They can be no owners. */
 #define LEAST_SHARE 20000
+/* With so many more objects of their class in a site, its elements are only the heads of those. */
+#define MANY_PER_HEAD 8
 
 /* Objects of one class in one site: its own, or the elements of its collections. */
 struct share {
@@ -100,6 +102,18 @@ static uint64_t rank_of(const struct steps *steps, const struct share *share)
 			       ((uint64_t)(steps->classes[share->class].role <= ROLE_VALUE) << 62);
 }
 
+static void count_beyond_heads(struct site *site, const struct share *share,
+			       const struct share *end)
+{
+	for (; share < end && share->kind == ELEMENT_NONE; share++) {
+		if (share->class != site->entry_class ||
+		    share->amount.instances < MANY_PER_HEAD * site->entries)
+			continue;
+		site->entries = share->amount.instances;
+		site->largest_entry_bytes = 0;
+	}
+}
+
 static void find_entries(const struct steps *steps, struct site *site, const struct share *share,
 			 const struct share *end)
 {
@@ -167,10 +181,15 @@ int sites_sum(const struct walk *walk, struct sites *sites)
 	}
 	list_shares(sites, &shares);
 	for (size_t first = 0, end = 1; first < shares.len; first = end++) {
+		struct site *site;
+
 		while (end < shares.len && shares.items[end].site == shares.items[first].site)
 			end++;
-		find_entries(tree->steps, &sites->all[shares.items[first].site],
-			     shares.items + first, shares.items + end);
+		site = &sites->all[shares.items[first].site];
+		find_entries(tree->steps, site, shares.items + first, shares.items + end);
+		if (site->has_collection &&
+		    tree->steps->classes[site->entry_class].role == ROLE_APPLICATION)
+			count_beyond_heads(site, shares.items + first, shares.items + end);
 	}
 	count_linked_entries(sites);
 	return 0;
