@@ -65,6 +65,15 @@ static int cut_long_arrays(struct fetcher *f, struct graph *graph)
 	return 0;
 }
 
+/* The last listing has every mirror, with all beyond it. An earlier copy may have been cut short.
+ */
+static void drop_earlier_mirrors(struct fetcher *f, const struct graph *graph)
+{
+	for (size_t i = 0; i < f->first_of_listing; i++)
+		if (graph->classes.items[f->objects.items[i].shape.class].kind == CLASS_MIRROR)
+			f->objects.items[i] = (struct fetched_object){ 0 };
+}
+
 int fetched_blocks_add(struct fetcher *f, struct graph *graph)
 {
 	autofree struct packer *p = xcalloc(1, sizeof(*p));
@@ -82,6 +91,7 @@ int fetched_blocks_add(struct fetcher *f, struct graph *graph)
 						      edge->field :
 						      class_field_at(class, edge->place) });
 	}
+	drop_earlier_mirrors(f, graph);
 	TRY(cut_long_arrays(f, graph));
 	vec_for_each(object, &f->objects)
 		TRY(pack(p, object, f->targets.items));
