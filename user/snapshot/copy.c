@@ -191,8 +191,8 @@ static bool is_in_pass(const struct copy_pass *pass, const struct spooled_segmen
 	if (!chunk->hashed_bytes || chunk->is_hot || pass->kind == PASS_ALL)
 		return chunk->hashed_bytes;
 	if (pass->kind == PASS_UNSETTLED)
-		return !chunk->is_swept || is_read;
-	return spooled->short_lived && !is_read;
+		return !chunk->is_swept || is_read || spooled->short_lived;
+	return !is_read && (spooled->short_lived || !chunk->is_swept);
 }
 
 static int read_segment_again(struct copy_thread *thread, struct spooled_segment *spooled)

@@ -9,8 +9,8 @@ enum pass_kind {
 	/* The rest need a sink. */
 	PASS_SEAL, /* the same, and seals each chunk */
 	PASS_ALL, /* reads every chunk again: see snapshot/mend.h */
-	PASS_UNSETTLED, /* only those that are hot, or were read just once */
-	PASS_HOT, /* only the hot ones, and young ones that were last read in an earlier listing */
+	PASS_UNSETTLED, /* only those that are hot or young, or were read just once */
+	PASS_HOT, /* the same, but of those read in this listing only the hot ones */
 };
 
 /* One pass over some segments, within one listing. */
