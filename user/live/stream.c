@@ -138,21 +138,22 @@ static int against_chunk(const void *key, const void *element)
 }
 
 /* Whether the census found no object at an address where one may have been made since. */
-static bool is_unlisted(const struct stream *stream, vaddr_t address)
+static bool is_unlisted(struct stream *stream, vaddr_t address)
 {
 	const struct snapshot *snapshot = stream->snapshot;
 	size_t index = region_index_find(&snapshot->heap.regions, address);
 	const struct region *region =
 		index == NO_REGION ? NULL : &stream->listing->regions.items[index];
-	const struct chunk *const *chunk;
+	const struct chunk *const *chunk = stream->last_chunk;
 
 	if (!region || address >= region->top)
 		return true;
 	/* It may lie in what was the unused end of a TLAB. */
 	if (!region->allocating || snapshot->young_mode == YOUNG_SEALED)
 		return region->short_lived && region->allocating;
-	chunk = bsearch(&address, snapshot->chunks.items, snapshot->chunks.len, sizeof(*chunk),
-			against_chunk);
+	if (!chunk || against_chunk(&address, chunk))
+		chunk = stream->last_chunk = bsearch(&address, snapshot->chunks.items,
+						     snapshot->chunks.len, sizeof(*chunk), against_chunk);
 	return !chunk || block_find(&kept_of(*chunk)->block, address) == NOT_IN_BLOCK;
 }
 
@@ -239,6 +240,7 @@ static int list_chunks(struct stream *stream)
 	autofree bool *has_mirror = xcalloc(layouts->all.len, sizeof(*has_mirror));
 
 	snapshot_list_chunks(snapshot);
+	stream->last_chunk = NULL;
 	vec_for_each(chunk, &snapshot->chunks)
 		vec_for_each(mirror, &(*chunk)->mirrors)
 			has_mirror[mirror->class->index] = true;

@@ -101,10 +101,29 @@ static int read_handle(struct copier *c, struct mem *mem, vaddr_t slot, vaddr_t 
 /* The cache may be older than the class, but then it does not have this mirror. */
 static int read_mirror_handle(struct copier *c, struct mirror mirror, vaddr_t *target)
 {
-	if (read_handle(c, c->handles, mirror.class->mirror_slot, target) == 0 &&
-	    *target == mirror.address)
+	if (c->heap->layouts.roots.handles &&
+	    read_handle(c, c->handles, mirror.class->mirror_slot, target) == 0 && *target == mirror.address)
 		return 0;
 	return read_handle(c, c->heap->gc->vm->mem, mirror.class->mirror_slot, target);
+}
+
+/* Static fields change all the time, and reading every class's handles again would take too long. */
+static bool take_earlier_mirror(struct copier *c, struct mirror mirror)
+{
+	const struct chunk *earlier = c->earlier;
+	size_t index = c->chunk->mirrors.len;
+
+	if (!earlier || index >= earlier->mirrors.len || earlier->mirrors.items[index].class != mirror.class ||
+	    earlier->mirrors.items[index].address != mirror.address)
+		return false;
+	while (c->earlier_fixup < earlier->fixups.len &&
+	       earlier->fixups.items[c->earlier_fixup].role != FIXUP_CONSTANTS)
+		c->earlier_fixup++;
+	if (c->earlier_fixup < earlier->fixups.len &&
+	    earlier->fixups.items[c->earlier_fixup].slot == mirror.class->constants_slot)
+		vec_push(&c->chunk->fixups, earlier->fixups.items[c->earlier_fixup++]);
+	vec_push(&c->chunk->mirrors, mirror);
+	return true;
 }
 
 /*
@@ -124,6 +143,8 @@ cold int take_mirror(struct copier *c, const uint8_t *object, const struct class
 		return 1;
 	if (!mirror.class)
 		return c->table != NULL;
+	if (take_earlier_mirror(c, mirror))
+		return 1;
 	TRY(read_mirror_handle(c, mirror, &target));
 	if (target != mirror.address)
 		return c->table != NULL;
@@ -422,6 +443,7 @@ static int read_copy(struct copier *c, vaddr_t start, vaddr_t end)
 {
 	c->start = start;
 	c->end = end;
+	c->earlier = NULL;
 	c->bytes_read += end - start;
 	return heap_read(c->heap, start, c->bytes, end - start);
 }
@@ -430,6 +452,8 @@ int copier_read_again(struct copier *c, const struct chunk *chunk, uint64_t *has
 {
 	TRY(read_copy(c, chunk->from.at, chunk->from.at + chunk->hashed_bytes));
 	*hash = hash_copy(c);
+	c->earlier = chunk;
+	c->earlier_fixup = 0;
 	return 0;
 }
 

@@ -12,6 +12,9 @@ struct copier {
 	struct class_cache cache;
 	VEC(const struct class_layout *) classes; /* of those in the cache, by their class's id */
 	struct chunk *chunk;
+	/* An earlier copy of it that holds in this listing, or NULL; and the next of its fixups. */
+	const struct chunk *earlier;
+	size_t earlier_fixup;
 	vaddr_t start, end; /* of what `bytes` holds */
 	uint8_t bytes[CHUNK_BYTES + OBJECT_HEAD_BYTES];
 	uint64_t starts[CHUNK_BYTES / 512 + 1];
@@ -33,7 +36,10 @@ void copier_free(struct copier *c);
 int copier_fill(struct copier *c, const struct spooled_segment *spooled, struct chunk *chunk,
 		vaddr_t limit, struct cursor *cursor) must_check;
 
-/* Copies as much as a chunk's hash was taken of, and gives the hash of that. */
+/*
+ * Copies as much as a chunk's hash was taken of, and gives the hash of that. The chunk must last
+ * through the next copier_parse().
+ */
 int copier_read_again(struct copier *c, const struct chunk *chunk, uint64_t *hash) must_check;
 
 /* The second half of copier_fill(), for the copy in hand. */

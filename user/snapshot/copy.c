@@ -215,7 +215,6 @@ static int read_segment_again(struct copy_thread *thread, struct spooled_segment
 		chunk->is_swept = true;
 		chunk->is_hot |= changed;
 		pass->changes += changed;
-		pass->hot_bytes += chunk->is_hot ? chunk->hashed_bytes : 0;
 	}
 	return 0;
 }

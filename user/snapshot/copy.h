@@ -26,7 +26,7 @@ struct copy_pass {
 	/* These begin as 0. */
 	atomic_size_t next;
 	atomic_int failure;
-	_Atomic uint64_t changes, hot_bytes; /* the first counts chunks */
+	_Atomic uint64_t changes; /* chunks */
 };
 
 /*

@@ -7,9 +7,6 @@
 /* After so many attempts at that, and this share of the time, the first copies have to do. */
 #define MAX_HOT_ATTEMPTS 32
 #define MENDING_SHARE 4
-/* A queue needs a read of its head that comes after one of its first nodes. */
-#define LEAST_BURSTS 2
-#define MAX_BURST_BYTES (16 * MIB)
 /* A thread that was rehashing a table may have to wait for a core before it goes on. */
 #define WAIT_NS (4 * NS_PER_MS)
 #define QUIET_WAITS 4
@@ -18,7 +15,6 @@
 struct mender {
 	const struct copy_pass *model;
 	struct snapshot *snapshot;
-	uint64_t hot_bytes;
 };
 
 /* Returns whether any reference is new. */
@@ -31,7 +27,6 @@ static int read_again(struct mender *mender, enum pass_kind kind)
 	pass.kind = kind;
 	pass.work = snapshot->segments->all;
 	ret = copy_pass_run(&pass);
-	mender->hot_bytes = pass.hot_bytes;
 	TRY(ret);
 	ret = snapshot->sink->fetch(snapshot->sink, &snapshot->roots);
 	return ret ?: pass.changes > 0;
@@ -74,16 +69,17 @@ static int improve(struct mender *mender, enum pass_kind sweep)
 	return renew_roots(mender->snapshot, mender->model->listing);
 }
 
-/* Returns whether anything has changed. */
+/*
+ * Returns whether anything has changed. A queue needs a read of its head that comes after one of its
+ * first nodes. Where those are fetched, the head may have left their page by the next read.
+ */
 static int sweep_and_burst(struct mender *mender, enum pass_kind sweep)
 {
+	unsigned bursts = mender->snapshot->young_mode == YOUNG_FETCHED ? 3 : 1;
 	int changed = read_again(mender, sweep);
 
-	for (unsigned i = 0; changed > 0 && i < LEAST_BURSTS; i++) {
+	while (changed > 0 && bursts--)
 		TRY(read_again(mender, PASS_HOT));
-		if (mender->hot_bytes > MAX_BURST_BYTES)
-			break;
-	}
 	return changed;
 }
 
