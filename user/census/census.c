@@ -192,6 +192,7 @@ static int call_hook(struct census *census)
 	if (!hooks)
 		return 0;
 	census->rounds_for_tlabs = 0;
+	hooks->holes = &census->queue.holes;
 	return hooks->on_round(hooks, &census->listing, census->move_seq, &census->counts);
 }
 
@@ -238,6 +239,7 @@ static int run(struct census *census, const struct census_options *options, stru
 	if (ret < 0)
 		call_hook(census);
 	summary.cut_short = ret;
+	summary.skips_young = !ret && options->hooks && options->hooks->skips_young;
 	summary.collections = before.collections != UNKNOWN && !read_counters(census, &after) ?
 				      after.collections - before.collections :
 				      UNKNOWN;

@@ -14,4 +14,8 @@ struct census_hooks {
 	 */
 	int (*on_round)(struct census_hooks *hooks, const struct heap_listing *listing,
 			uint64_t move_seq, heap_counts *all);
+
+	/* While a hook has this set, short-lived regions are neither read nor missed. */
+	bool skips_young;
+	const address_ranges *holes; /* of the round's listing, in order; set by the census */
 };

@@ -59,7 +59,8 @@ void jobs_plan(struct job_queue *queue, const struct gc *gc, const struct heap_l
 		const struct region *region = &listing->regions.items[i];
 		struct region_counts *counts = &all->items[i];
 
-		if (is_urgent(region, queue->urgency) != urgent || counts->stale)
+		if (is_urgent(region, queue->urgency) != urgent || counts->stale ||
+		    (region->short_lived && queue->hooks && queue->hooks->skips_young))
 			continue;
 		region_counts_find_gaps(counts, region->top, &gaps);
 		if (sample_plan_covers(&queue->sample, region)) {

@@ -180,8 +180,11 @@ void summary_of_coverage(const struct summary *summary, heap_counts *all, struct
 		capture->heap.filler_bytes = 0;
 	for (size_t i = 0; i < all->len; i++) {
 		vaddr_t top = capture->regions.items[i].top;
+		vaddr_t counted_to = region_counts_settle(&all->items[i], top);
 
-		quality->bytes_skipped += top - region_counts_settle(&all->items[i], top);
+		if (summary->skips_young && summary->listing->regions.items[i].short_lived)
+			continue;
+		quality->bytes_skipped += top - counted_to;
 		vec_for_each(segment, &all->items[i].segments) {
 			unparsed_bytes += segment->skipped_bytes;
 			at_work |= segment->approximate;

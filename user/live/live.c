@@ -154,6 +154,8 @@ static void explain_census(struct run *run, int code, struct capture *capture)
 		capture_note(
 			capture, NOTE_OUT_OF_MEMORY,
 			"The heap has more than the 2 billion shared objects that lull can take.");
+	if (run->snapshot.is_whole && run->snapshot.young_mode != YOUNG_COPIED)
+		capture_note(capture, NOTE_PROGRESS, "The young objects are left out.");
 	capture_note(capture, NOTE_PROGRESS,
 		     "So this is only a census: it counts garbage too, and has no owners.");
 }

@@ -34,15 +34,37 @@ static void kept_free(struct kept_chunk *head)
 	free(kept);
 }
 
-static void relist(struct snapshot_sink *sink, const struct heap_listing *listing)
+/* Adds the part of a region that is in use, given the first hole that may lie in it. */
+static void add_used_part(const struct region *region, const address_ranges *holes, size_t *next,
+			  address_ranges *ranges)
+{
+	vaddr_t at = region->start;
+
+	for (; *next < holes->len && holes->items[*next].start < region->top; ++*next) {
+		struct address_range hole = holes->items[*next];
+
+		if (hole.start > at)
+			vec_push(ranges, (struct address_range){ at, hole.start });
+		at = MAX(at, hole.end);
+	}
+	if (at < region->top)
+		vec_push(ranges, (struct address_range){ at, region->top });
+}
+
+static void relist(struct snapshot_sink *sink, const struct heap_listing *listing,
+		   const address_ranges *holes)
 {
 	struct stream *stream = stream_of(sink);
+	size_t next_hole = 0;
 
 	stream->listing = listing;
 	stream->listings++;
 	allocated_free(&stream->allocated);
 	fetcher_relist(&stream->fetcher, stream->snapshot->young_mode == YOUNG_SEALED);
-	snapshot_list_uncopied(stream->snapshot, &stream->fetcher.listed);
+	stream->fetcher.listed.len = 0;
+	vec_for_each(region, &listing->regions)
+		if (region->short_lived && stream->snapshot->young_mode != YOUNG_COPIED)
+			add_used_part(region, holes, &next_hole, &stream->fetcher.listed);
 }
 
 static int take(struct snapshot_sink *sink, unsigned thread, const struct copier *copier,
@@ -152,8 +174,9 @@ static bool is_unlisted(struct stream *stream, vaddr_t address)
 	if (!region->allocating || snapshot->young_mode == YOUNG_SEALED)
 		return region->short_lived && region->allocating;
 	if (!chunk || against_chunk(&address, chunk))
-		chunk = stream->last_chunk = bsearch(&address, snapshot->chunks.items,
-						     snapshot->chunks.len, sizeof(*chunk), against_chunk);
+		chunk = stream->last_chunk =
+			bsearch(&address, snapshot->chunks.items, snapshot->chunks.len,
+				sizeof(*chunk), against_chunk);
 	return !chunk || block_find(&kept_of(*chunk)->block, address) == NOT_IN_BLOCK;
 }
 

@@ -102,18 +102,21 @@ static int read_handle(struct copier *c, struct mem *mem, vaddr_t slot, vaddr_t 
 static int read_mirror_handle(struct copier *c, struct mirror mirror, vaddr_t *target)
 {
 	if (c->heap->layouts.roots.handles &&
-	    read_handle(c, c->handles, mirror.class->mirror_slot, target) == 0 && *target == mirror.address)
+	    read_handle(c, c->handles, mirror.class->mirror_slot, target) == 0 &&
+	    *target == mirror.address)
 		return 0;
 	return read_handle(c, c->heap->gc->vm->mem, mirror.class->mirror_slot, target);
 }
 
-/* Static fields change all the time, and reading every class's handles again would take too long. */
+/* Static fields change all the time, and reading every class's handles again would take too long.
+ */
 static bool take_earlier_mirror(struct copier *c, struct mirror mirror)
 {
 	const struct chunk *earlier = c->earlier;
 	size_t index = c->chunk->mirrors.len;
 
-	if (!earlier || index >= earlier->mirrors.len || earlier->mirrors.items[index].class != mirror.class ||
+	if (!earlier || index >= earlier->mirrors.len ||
+	    earlier->mirrors.items[index].class != mirror.class ||
 	    earlier->mirrors.items[index].address != mirror.address)
 		return false;
 	while (c->earlier_fixup < earlier->fixups.len &&

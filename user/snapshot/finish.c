@@ -61,17 +61,6 @@ void snapshot_list_chunks(struct snapshot *snapshot)
 	vec_sort(&snapshot->chunks, by_address);
 }
 
-void snapshot_list_uncopied(const struct snapshot *snapshot, address_ranges *ranges)
-{
-	ranges->len = 0;
-	vec_for_each(spooled, &snapshot->segments->all)
-		for (struct cursor cursor = { 0 }; snapshot_skips(snapshot, *spooled) &&
-						   spooled_segment_advance(*spooled, &cursor);
-		     cursor.at = cursor.end)
-			vec_push(ranges, (struct address_range){ cursor.at, cursor.end });
-	vec_sort(ranges, range_by_start);
-}
-
 int snapshot_finish(struct snapshot *snapshot, struct error *err)
 {
 	struct object_set set = { NULL, snapshot->heap.regions.start, snapshot->heap.regions.span };

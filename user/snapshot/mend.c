@@ -70,8 +70,8 @@ static int improve(struct mender *mender, enum pass_kind sweep)
 }
 
 /*
- * Returns whether anything has changed. A queue needs a read of its head that comes after one of its
- * first nodes. Where those are fetched, the head may have left their page by the next read.
+ * Returns whether anything has changed. A queue needs a read of its head that comes after one of
+ * its first nodes. Where those are fetched, the head may have left their page by the next read.
  */
 static int sweep_and_burst(struct mender *mender, enum pass_kind sweep)
 {

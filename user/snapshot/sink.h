@@ -12,7 +12,8 @@ struct snapshot_sink {
 	struct object_table *tables; /* one for each thread, which its copier fills */
 
 	/* A new listing begins. What was added to chunks or fetched in the last one is void. */
-	void (*relist)(struct snapshot_sink *sink, const struct heap_listing *listing);
+	void (*relist)(struct snapshot_sink *sink, const struct heap_listing *listing,
+		       const address_ranges *holes);
 
 	/* Sets chunk->kept from the copy in hand. -ENOSPC ends the copying, but not the census. */
 	int (*take)(struct snapshot_sink *sink, unsigned thread, const struct copier *copier,

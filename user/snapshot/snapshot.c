@@ -49,6 +49,7 @@ struct rounds {
 	struct error refusal; /* from check_room() */
 	struct mending mending;
 	struct streak futile, stuck;
+	enum young_mode next_young_mode;
 	unsigned catch_ups;
 	uint64_t most_lasting_bytes;
 	bool checked_room, refused, timed_out, sink_is_full;
@@ -118,7 +119,7 @@ static bool goes_on(const struct rounds *rounds, struct streak *streak, unsigned
 	       now_ns - streak->since_ns > rounds->scan.limits->timeout_ns / share;
 }
 
-static enum young_mode next_young_mode(struct rounds *rounds)
+static enum young_mode next_young_mode(struct rounds *rounds, const struct heap_listing *listing)
 {
 	const struct segments *segments = rounds->snapshot->segments;
 	bool has_short_lived = false, is_too_long;
@@ -126,8 +127,9 @@ static enum young_mode next_young_mode(struct rounds *rounds)
 
 	if (rounds->snapshot->young_mode == YOUNG_SEALED)
 		return YOUNG_SEALED;
+	vec_for_each(region, &listing->regions)
+		has_short_lived |= region->short_lived;
 	vec_for_each(spooled, &segments->all) {
-		has_short_lived |= (*spooled)->short_lived;
 		for (size_t i = 0; !(*spooled)->short_lived && i < (*spooled)->chunks.len; i++)
 			lasting_bytes += chunk_spooled_bytes(&(*spooled)->chunks.items[i]);
 	}
@@ -193,15 +195,22 @@ static int on_round(struct census_hooks *hooks, const struct heap_listing *listi
 	segments_sync(snapshot, listing, move_seq, all);
 	TRY(rounds->scan.stop);
 	TRY(check_room(rounds, all));
-	if (snapshot->sink) {
-		snapshot->young_mode = next_young_mode(rounds);
-		snapshot->sink->relist(snapshot->sink, listing);
-	}
+	snapshot->young_mode = rounds->next_young_mode;
+	if (snapshot->sink)
+		snapshot->sink->relist(snapshot->sink, listing, hooks->holes);
 	ret = rounds->sink_is_full ? 0 : copy_all(rounds, listing, began_ns);
 	rounds->sink_is_full |= ret == -ENOSPC;
 	if (ret == -EBUSY || ret == -EBADMSG)
-		return scan_check(&rounds->scan) ?: -E_NEXT_ROUND;
-	return ret == -ENOSPC ? 0 : ret;
+		ret = scan_check(&rounds->scan) ?: -E_NEXT_ROUND;
+	/* The census that then stands in for the graph needs its young objects. */
+	if (ret == -ENOSPC)
+		ret = hooks->skips_young ? -E_NEXT_ROUND : 0;
+	if (ret == -E_NEXT_ROUND && snapshot->sink) {
+		rounds->next_young_mode =
+			rounds->sink_is_full ? YOUNG_COPIED : next_young_mode(rounds, listing);
+		hooks->skips_young = rounds->next_young_mode != YOUNG_COPIED;
+	}
+	return ret;
 }
 
 static void add_notes(const struct rounds *rounds, struct capture *capture)

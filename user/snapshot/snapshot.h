@@ -84,9 +84,6 @@ int snapshot_take(struct gc *gc, const struct snapshot_options *options, struct 
 /* Replaces snapshot->chunks with those that there are so far. For a sink, during its calls. */
 void snapshot_list_chunks(struct snapshot *snapshot);
 
-/* Replaces the list with where the census found objects that are not to be copied, in order. */
-void snapshot_list_uncopied(const struct snapshot *snapshot, address_ranges *ranges);
-
 /*
  * Reads a chunk into CHUNK_BYTES. Compressed references are as the JVM has them, and wide ones are
  * plain addresses. One whose target is unknown leads to no object. Any thread may call it.
