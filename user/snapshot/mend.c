@@ -75,7 +75,7 @@ static int improve(struct mender *mender, enum pass_kind sweep)
  */
 static int sweep_and_burst(struct mender *mender, enum pass_kind sweep)
 {
-	unsigned bursts = mender->snapshot->young_mode == YOUNG_FETCHED ? 3 : 1;
+	unsigned bursts = mender->snapshot->young_mode == YOUNG_FETCHED ? 2 : 1;
 	int changed = read_again(mender, sweep);
 
 	while (changed > 0 && bursts--)
