@@ -3,6 +3,7 @@
 #include "heap/references.h"
 #include "heap/stack_words.h"
 #include "live/classes.h"
+#include "model/library.h"
 
 /* In one listing. Each is a round trip, so more would not fit between two collections anyway. */
 #define MAX_OBJECTS (4 << 20)
@@ -10,6 +11,8 @@
 #define PIECE_BYTES (32 * KIB)
 /* A smaller array is filled too quickly to be met half done. */
 #define LEAST_REREAD_SLOTS 64
+/* More are quicker to copy, and would change too much while they are fetched. */
+#define MAX_STRICT_OBJECTS 100000
 #define MAX_FRAME_BYTES (16 * MIB)
 /* A guess counts if so many objects, or the end of the listed range, follow it. */
 #define NEIGHBOURS_OF_GUESS 3
@@ -82,10 +85,7 @@ static const struct address_range *listed_range(const struct fetcher *f, vaddr_t
 			       NULL;
 }
 
-/*
- * Any page of this listing is new enough for a listed object. An older one is even better: it still
- * has the chain behind a queue's head, which a page that is read after the head may have lost.
- */
+/* Any page of this listing is new enough for a listed object. */
 static int want(struct fetcher *f, vaddr_t *address, enum fetch_mode mode, uint64_t found_at)
 {
 	uint64_t *known;
@@ -297,6 +297,17 @@ static int read_object(struct fetcher *f, uint32_t index, struct fetched_object 
 			     object->found_at, f->targets.items + f->targets.len);
 }
 
+/* It was dequeued after its holder was read, so the whole backlog behind it may be cut off. */
+static bool is_dequeued(const struct fetcher *f, const struct fetched_object *object)
+{
+	for (size_t i = object->first_target; i < object->first_target + object->target_count; i++)
+		if (f->targets.items[i] == object->address)
+			return library_links_dequeued_to_itself(
+				layout_of_class(&f->heap->layouts, object->shape.class)
+					->klass.name);
+	return false;
+}
+
 int fetcher_run(struct fetcher *f)
 {
 	for (; f->next < f->objects.len; f->next++) {
@@ -308,6 +319,9 @@ int fetcher_run(struct fetcher *f)
 		if (ret == -EBADMSG || ret == -EFAULT)
 			continue;
 		TRY(ret);
+		if (f->is_strict &&
+		    (f->objects.len > MAX_STRICT_OBJECTS || is_dequeued(f, &object)))
+			return -EBUSY;
 		f->targets.len += object.target_count;
 		object.shape.words *= object.is_counted;
 		f->objects.items[f->next] = object;

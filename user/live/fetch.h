@@ -51,6 +51,9 @@ struct fetcher {
 	struct map added_edges;
 	struct cached_page *pages;
 	uint64_t reads, listed_at, bytes_read; /* the second is the number of a read */
+	/* If set, it gives -EBUSY rather than a result that copying the young regions would better.
+	 */
+	bool is_strict;
 	bool is_full; /* some objects were left out */
 };
 

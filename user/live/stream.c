@@ -61,6 +61,7 @@ static void relist(struct snapshot_sink *sink, const struct heap_listing *listin
 	stream->listings++;
 	allocated_free(&stream->allocated);
 	fetcher_relist(&stream->fetcher, stream->snapshot->young_mode == YOUNG_SEALED);
+	stream->fetcher.is_strict = stream->snapshot->young_mode == YOUNG_FETCHED;
 	stream->fetcher.listed.len = 0;
 	vec_for_each(region, &listing->regions)
 		if (region->short_lived && stream->snapshot->young_mode != YOUNG_COPIED)

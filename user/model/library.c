@@ -174,6 +174,12 @@ bool library_has_keys_beside_values(const char *class_name)
 	       !strcmp(class_name, "java.util.ImmutableCollections$MapN");
 }
 
+bool library_links_dequeued_to_itself(const char *class_name)
+{
+	return text_starts_with(class_name, "java.util.concurrent.") &&
+	       library_class_role(class_name) == ROLE_PART;
+}
+
 unsigned library_field_traits(const char *class_name, enum class_role role, const char *field)
 {
 	if (text_starts_with(field, "this$") || text_starts_with(field, "val$") ||

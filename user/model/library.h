@@ -28,6 +28,9 @@ static inline bool role_is_internal(enum class_role role)
 /* Whether it is a map whose one array has two elements for each entry. */
 bool library_has_keys_beside_values(const char *class_name);
 
+/* Whether it is a node of a queue, which links to itself once it has been dequeued. */
+bool library_links_dequeued_to_itself(const char *class_name);
+
 enum field_trait {
 	TRAIT_EXPLAINS = 1 << 0, /* well-known leaks go through it, so a path always shows it */
 	TRAIT_SIDE_EFFECT = 1 << 1, /* it holds its target without anybody having meant that */

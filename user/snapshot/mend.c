@@ -71,14 +71,13 @@ static int improve(struct mender *mender, enum pass_kind sweep)
 
 /*
  * Returns whether anything has changed. A queue needs a read of its head that comes after one of
- * its first nodes. Where those are fetched, the head may have left their page by the next read.
+ * its first nodes.
  */
 static int sweep_and_burst(struct mender *mender, enum pass_kind sweep)
 {
-	unsigned bursts = mender->snapshot->young_mode == YOUNG_FETCHED ? 2 : 1;
 	int changed = read_again(mender, sweep);
 
-	while (changed > 0 && bursts--)
+	if (changed > 0)
 		TRY(read_again(mender, PASS_HOT));
 	return changed;
 }
