@@ -16,12 +16,13 @@ struct block_index block_index_of(const struct graph *graph)
 		index.shift++;
 	index.first = xcalloc(index.bucket_count + 1, sizeof(*index.first));
 	for (uint64_t bucket = 0; bucket < index.bucket_count; bucket++) {
-		while (block < count &&
-		       (blocks[block].end - 1 - index.start) >> index.shift < bucket)
+		while (block < count && (blocks[block].start - index.start) >> index.shift < bucket)
 			block++;
 		index.first[bucket] = block;
 	}
 	index.first[index.bucket_count] = count;
+	for (size_t i = 0; i < count; i++)
+		index.longest_bytes = MAX(index.longest_bytes, blocks[i].end - blocks[i].start);
 	return index;
 }
 
@@ -34,18 +35,23 @@ void block_index_free(struct block_index *index)
 static object_ref find(const struct block_index *index, vaddr_t address)
 {
 	uint64_t bucket = MIN((address - index->start) >> index->shift, index->bucket_count - 1);
-	uint32_t low = index->first[bucket], high = index->first[bucket + 1], found;
+	uint32_t low = index->first[bucket], high = index->first[bucket + 1];
 
 	while (low < high) {
 		uint32_t middle = (low + high) / 2;
 
-		if (index->blocks[middle].end <= address)
+		if (index->blocks[middle].start <= address)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	found = low < index->count ? block_find(&index->blocks[low], address) : NOT_IN_BLOCK;
-	return found == NOT_IN_BLOCK ? NO_OBJECT : object_ref_of(low, found);
+	while (low-- && address - index->blocks[low].start < index->longest_bytes) {
+		uint32_t found = block_find(&index->blocks[low], address);
+
+		if (found != NOT_IN_BLOCK)
+			return object_ref_of(low, found);
+	}
+	return NO_OBJECT;
 }
 
 object_ref block_index_find(const struct block_index *index, vaddr_t address)

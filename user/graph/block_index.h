@@ -1,4 +1,7 @@
-/* Finds an object by its address, among blocks that are not linked yet. */
+/*
+ * Finds an object by its address, among blocks that are not linked yet. One block can lie within
+ * another, where objects were put into a gap after that one was read.
+ */
 #pragma once
 
 #include "graph/graph.h"
@@ -8,8 +11,9 @@ struct block_index {
 	size_t count;
 	const struct map *aliases;
 	vaddr_t start;
+	uint64_t longest_bytes; /* of any block */
 	uint32_t shift, bucket_count;
-	uint32_t *first; /* for each bucket, the first block that ends after its start */
+	uint32_t *first; /* for each bucket, the first block that starts in it or later */
 };
 
 struct block_index block_index_of(const struct graph *graph);

@@ -35,6 +35,7 @@ void fetcher_relist(struct fetcher *f, bool keeps)
 		f->is_full = false;
 	}
 	f->next = f->first_of_listing = f->objects.len;
+	f->reread_from = SIZE_MAX;
 	f->listed_at = ++f->reads;
 	map_free(&f->by_address);
 	map_free(&f->added_edges);
@@ -85,6 +86,15 @@ static const struct address_range *listed_range(const struct fetcher *f, vaddr_t
 			       NULL;
 }
 
+static void trust(struct fetcher *f, size_t index)
+{
+	struct fetched_object *object = &f->objects.items[index];
+
+	if (object->is_guess && !object->is_read)
+		f->reread_from = MIN(f->reread_from, index);
+	object->is_guess = false;
+}
+
 /* Any page of this listing is new enough for a listed object. */
 static int want(struct fetcher *f, vaddr_t *address, enum fetch_mode mode, uint64_t found_at)
 {
@@ -114,6 +124,9 @@ static int want(struct fetcher *f, vaddr_t *address, enum fetch_mode mode, uint6
 		known = map_at(&f->by_address, *address);
 		*known = fetched_address(f->objects.len - 1);
 	}
+	/* A real reference needs no checking, even if a guess has failed at the same address. */
+	if (mode < FETCH_HANDLE)
+		trust(f, (*known - FIRST_FETCHED_ADDRESS) / 8);
 	*address = *known;
 	return 0;
 }
@@ -308,11 +321,11 @@ static bool is_dequeued(const struct fetcher *f, const struct fetched_object *ob
 	return false;
 }
 
-int fetcher_run(struct fetcher *f)
+static int read_wanted(struct fetcher *f)
 {
 	for (; f->next < f->objects.len; f->next++) {
 		struct fetched_object object = f->objects.items[f->next];
-		int ret = read_object(f, f->next, &object);
+		int ret = object.is_read ? -EBADMSG : read_object(f, f->next, &object);
 		/* The last page that it was read from is as new as any of its references. */
 		uint64_t found_at = MAX(object.found_at, f->reads);
 
@@ -324,11 +337,22 @@ int fetcher_run(struct fetcher *f)
 			return -EBUSY;
 		f->targets.len += object.target_count;
 		object.shape.words *= object.is_counted;
+		object.is_read = true;
 		f->objects.items[f->next] = object;
 		for (size_t i = object.first_target; i < f->targets.len; i++)
 			TRY(want(f, &f->targets.items[i],
 				 object.is_counted ? FETCH_COUNTED : FETCH_LATER, found_at));
 	}
+	return 0;
+}
+
+int fetcher_run(struct fetcher *f)
+{
+	do {
+		f->next = MIN(f->next, f->reread_from);
+		f->reread_from = SIZE_MAX;
+		TRY(read_wanted(f));
+	} while (f->reread_from != SIZE_MAX);
 	return 0;
 }
 

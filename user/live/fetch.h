@@ -16,7 +16,7 @@ struct fetched_object {
 	uint32_t first_target, target_count;
 	uint64_t value;
 	uint64_t found_at; /* the number of the read in which a reference to it was found */
-	bool has_value, is_counted;
+	bool is_read, has_value, is_counted;
 	bool is_guess; /* from a stack or a handle, so there may be no object at all */
 };
 
@@ -47,7 +47,7 @@ struct fetcher {
 	VEC(vaddr_t) targets;
 	VEC(struct fetched_edge) edges;
 	struct map by_address; /* of the current listing -> the object's own address */
-	size_t next, first_of_listing; /* objects */
+	size_t next, first_of_listing, reread_from; /* objects; the last may be SIZE_MAX */
 	struct map added_edges;
 	struct cached_page *pages;
 	uint64_t reads, listed_at, bytes_read; /* the second is the number of a read */

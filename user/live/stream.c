@@ -152,12 +152,29 @@ static void apply_fixups(const struct chunk *chunk)
 	}
 }
 
-static int against_chunk(const void *key, const void *element)
+/* As in graph/block_index.h, one chunk can lie within another. */
+static bool is_in_chunk(struct stream *stream, vaddr_t address)
 {
-	const struct chunk *chunk = *(const struct chunk *const *)element;
-	vaddr_t address = *(const vaddr_t *)key;
+	const struct chunk *const *chunks = stream->snapshot->chunks.items;
+	size_t low = 0, high = stream->snapshot->chunks.len;
 
-	return address < chunk->from.at ? -1 : address >= chunk->end;
+	if (stream->last_chunk &&
+	    block_find(&kept_of(stream->last_chunk)->block, address) != NOT_IN_BLOCK)
+		return true;
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (chunks[middle]->from.at <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	while (low-- && address - chunks[low]->from.at < CHUNK_BYTES) {
+		stream->last_chunk = chunks[low];
+		if (block_find(&kept_of(chunks[low])->block, address) != NOT_IN_BLOCK)
+			return true;
+	}
+	return false;
 }
 
 /* Whether the census found no object at an address where one may have been made since. */
@@ -167,18 +184,13 @@ static bool is_unlisted(struct stream *stream, vaddr_t address)
 	size_t index = region_index_find(&snapshot->heap.regions, address);
 	const struct region *region =
 		index == NO_REGION ? NULL : &stream->listing->regions.items[index];
-	const struct chunk *const *chunk = stream->last_chunk;
 
 	if (!region || address >= region->top)
 		return true;
 	/* It may lie in what was the unused end of a TLAB. */
 	if (!region->allocating || snapshot->young_mode == YOUNG_SEALED)
 		return region->short_lived && region->allocating;
-	if (!chunk || against_chunk(&address, chunk))
-		chunk = stream->last_chunk =
-			bsearch(&address, snapshot->chunks.items, snapshot->chunks.len,
-				sizeof(*chunk), against_chunk);
-	return !chunk || block_find(&kept_of(*chunk)->block, address) == NOT_IN_BLOCK;
+	return !is_in_chunk(stream, address);
 }
 
 /* Chunks are sealed on several threads, beside which the heap cannot be listed. */

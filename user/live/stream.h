@@ -12,7 +12,7 @@ struct stream {
 	struct encoder *encoders; /* one for each thread */
 	const struct heap_listing *listing;
 	uint32_t listings, settled_in; /* the second: when the chunks were last listed */
-	const struct chunk *const *last_chunk; /* in that list, the one last looked up; or NULL */
+	const struct chunk *last_chunk; /* in that list, the one last looked up; or NULL */
 	pthread_mutex_t lock; /* of the fetcher */
 	struct fetcher fetcher;
 	struct allocated allocated;

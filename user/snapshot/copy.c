@@ -210,10 +210,11 @@ static int read_segment_again(struct copy_thread *thread, struct spooled_segment
 		if (hash != (chunk->read_in == listing ? chunk->latest_hash : chunk->hash))
 			changed = take_changes(thread, spooled, chunk, hash);
 		TRY(changed);
+		/* It cools down once a new listing finds it as it was. */
+		chunk->is_hot = changed || (chunk->is_hot && chunk->read_in == listing);
 		chunk->latest_hash = hash;
 		chunk->read_in = listing;
 		chunk->is_swept = true;
-		chunk->is_hot |= changed;
 		pass->changes += changed;
 	}
 	return 0;
