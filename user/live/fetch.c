@@ -47,16 +47,16 @@ void fetcher_relist(struct fetcher *f, bool keeps)
  */
 static int read_page(struct fetcher *f, struct cached_page *page, vaddr_t start)
 {
-	uint8_t first[MEM_PAGE];
+	uint8_t first[FETCH_PAGE_BYTES];
 
 	page->start = 0;
 	page->read_at = ++f->reads;
-	f->bytes_read += 2ULL * MEM_PAGE;
+	f->bytes_read += 2ULL * FETCH_PAGE_BYTES;
 	TRY(heap_confirm(f->heap, mem_gather(f->heap->gc->vm->mem,
 					     (struct mem_span[]){ MEM_SPAN(start, first),
 								  MEM_SPAN(start, page->bytes) },
 					     2)));
-	f->reads += memcmp(first, page->bytes, MEM_PAGE) != 0;
+	f->reads += memcmp(first, page->bytes, FETCH_PAGE_BYTES) != 0;
 	page->start = start;
 	return 0;
 }
@@ -66,8 +66,8 @@ static int read_bytes(struct fetcher *f, vaddr_t from, uint8_t *to, size_t len, 
 {
 	f->pages = f->pages ?: xcalloc(FETCH_PAGES, sizeof(*f->pages));
 	while (len) {
-		struct cached_page *page = &f->pages[from / MEM_PAGE % FETCH_PAGES];
-		size_t offset = from % MEM_PAGE, part = MIN(len, MEM_PAGE - offset);
+		struct cached_page *page = &f->pages[from / FETCH_PAGE_BYTES % FETCH_PAGES];
+		size_t offset = from % FETCH_PAGE_BYTES, part = MIN(len, FETCH_PAGE_BYTES - offset);
 
 		if (page->start != from - offset || page->read_at < found_at)
 			TRY(read_page(f, page, from - offset));

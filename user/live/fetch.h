@@ -8,7 +8,9 @@
 #include "heap/heap.h"
 
 #define FIRST_FETCHED_ADDRESS (1ULL << 60)
-#define FETCH_PAGES 256
+/* Fetched objects mostly lie far apart, among garbage. */
+#define FETCH_PAGE_BYTES 512
+#define FETCH_PAGES 2048
 
 struct fetched_object {
 	vaddr_t address; /* in the JVM, when it was read */
@@ -31,7 +33,7 @@ struct fetched_edge {
 struct cached_page {
 	vaddr_t start;
 	uint64_t read_at;
-	uint8_t bytes[MEM_PAGE];
+	uint8_t bytes[FETCH_PAGE_BYTES];
 };
 
 /* For one thread at a time. It begins as all zeroes, but for the first group. */

@@ -4,15 +4,17 @@
 
 /* Sweeps get as long as the copy took, and at least this. Then only the hot chunks are read. */
 #define LEAST_SWEEPING_NS NS_PER_S
-/* After so many attempts at that, and this share of the time, the first copies have to do. */
+/* After so many attempts at that, and a share of the time, the copies so far have to do. */
 #define MAX_HOT_ATTEMPTS 32
-#define MENDING_SHARE 4
+#define UNSWEPT_SHARE 4
+#define SWEPT_SHARE 20
 /* A thread that was rehashing a table may have to wait for a core before it goes on. */
 #define WAIT_NS (4 * NS_PER_MS)
 #define QUIET_WAITS 4
 #define MAX_SETTLING_NS (64 * NS_PER_MS)
 
 struct mender {
+	struct mending *mending;
 	const struct copy_pass *model;
 	struct snapshot *snapshot;
 };
@@ -26,8 +28,8 @@ static int read_again(struct mender *mender, enum pass_kind kind)
 
 	pass.kind = kind;
 	pass.work = snapshot->segments->all;
-	ret = copy_pass_run(&pass);
-	TRY(ret);
+	TRY(copy_pass_run(&pass));
+	mender->mending->has_swept = true;
 	ret = snapshot->sink->fetch(snapshot->sink, &snapshot->roots);
 	return ret ?: pass.changes > 0;
 }
@@ -94,13 +96,14 @@ static enum pass_kind choose_sweep(struct mending *mending, const struct scan_ct
 	if (spent_ns < MAX(mending->began_ns - scan->began_ns, LEAST_SWEEPING_NS))
 		return PASS_UNSETTLED;
 	mending->gave_up |= ++mending->hot_attempts > MAX_HOT_ATTEMPTS &&
-			    spent_ns > scan->limits->timeout_ns / MENDING_SHARE;
+			    spent_ns > scan->limits->timeout_ns /
+					       (mending->has_swept ? SWEPT_SHARE : UNSWEPT_SHARE);
 	return PASS_HOT;
 }
 
 int mend(struct mending *mending, const struct copy_pass *model)
 {
-	struct mender mender = { model, model->snapshot };
+	struct mender mender = { mending, model, model->snapshot };
 	enum pass_kind sweep;
 	int ret;
 

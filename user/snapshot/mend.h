@@ -13,6 +13,7 @@
 struct mending {
 	uint64_t began_ns;
 	unsigned hot_attempts;
+	bool has_swept; /* every chunk was read a second time, if not in one listing */
 	bool gave_up;
 };
 

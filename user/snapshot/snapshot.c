@@ -232,10 +232,6 @@ static void add_notes(const struct rounds *rounds, struct capture *capture)
 		capture_note(capture, NOTE_PROGRESS,
 			     "What a collection moves, and what points to it, must be copied "
 			     "between two.");
-	if (rounds->mending.gave_up && capture->quality.complete)
-		capture_note(capture, NOTE_NOT_MENDED,
-			     "Collections left no time to read again what the application changed "
-			     "meanwhile, so a busy queue or map may be missing.");
 	if (unreadable)
 		capture_note(
 			capture, NOTE_FIELDS_UNREADABLE,
@@ -288,6 +284,8 @@ int snapshot_take(struct gc *gc, const struct snapshot_options *options, struct 
 	TRY(ret);
 	add_notes(&rounds, capture);
 	capture->quality.bytes_read += snapshot->segments->bytes_read;
+	snapshot->is_mended = !rounds.mending.gave_up;
+	snapshot->is_swept = rounds.mending.has_swept;
 	snapshot->is_whole = capture->quality.complete && !rounds.sink_is_full;
 	if (snapshot->sink && snapshot->is_whole)
 		TRY(read_thread_names(&rounds, capture, err));

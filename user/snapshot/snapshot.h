@@ -68,6 +68,8 @@ struct snapshot {
 	struct map left_out; /* the addresses in the chunks' left_out */
 	VEC(struct snapshot_class) classes; /* by their layout's index */
 	bool is_whole;
+	bool is_mended,
+		is_swept; /* see snapshot/mend.h; the second matters if the first is false */
 	enum young_mode young_mode;
 
 	struct segments *segments; /* which own the chunks */
