@@ -69,14 +69,14 @@ include tests/robust.mk
 
 # Debian's, since the python3 on PATH may not see the packages that apt installs.
 PYTHON ?= /usr/bin/python3
-AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI,HOME,LULL_JDKS,LULL_TEST_SEED,XDG_CACHE_HOME)
+AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI,HOME,LULL_JDKS,LULL_SHORT_TERM,LULL_TEST_SEED,XDG_CACHE_HOME)
 RUN_PYTHON = $(AS_ROOT) env LULL=$(abspath $(BUILD)/lull) PYTHONPATH=tools $(PYTHON) -B
 C_FILES = $(shell find bpf tests tools user -name '*.[ch]')
 # One more than the cores: tests spend much of their time waiting for a JVM.
 TEST_JOBS ?= $(shell expr $$(nproc) + 1)
 TIDY = $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 
-.PHONY: test screenshot demo bench soak lint lint-page format
+.PHONY: test test-short-term screenshot demo bench soak lint lint-page format
 
 test:
 	tools/setup.sh build java test readers package
@@ -84,6 +84,9 @@ test:
 	$(PYTHON) -B tools/trino.py
 	$(MAKE) all unit $(BUILD)/npm/package-lock.json
 	$(RUN_PYTHON) -m pytest --numprocesses $(TEST_JOBS) --dist loadfile $(ARGS)
+
+test-short-term:
+	LULL_SHORT_TERM=1 $(MAKE) test ARGS="tests/jvm -k '(-22 or -23 or -24)' $(ARGS)"
 
 $(BUILD)/npm/package-lock.json: tests/formats/package-lock.json
 	mkdir -p $(@D)

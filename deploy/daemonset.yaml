@@ -1,5 +1,9 @@
 # One `lull watch` on each node. It needs Kubernetes 1.30, and a namespace whose Pod Security level
 # is `privileged`. It does not talk to the API server.
+#
+# Make the image with `make image`, and put it in your registry with
+#   skopeo copy oci-archive:build/lull-image.tar docker://REGISTRY/lull
+# `kubectl logs` shows the link to a node's pages, with its token.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -19,7 +23,7 @@ spec:
         kubernetes.io/os: linux
       containers:
         - name: lull
-          image: lull  # replace it with your image that has lull on its PATH
+          image: REGISTRY/lull
           command: [lull, watch, --dir, /var/lib/lull, --listen, "0.0.0.0:7455"]
           ports:
             - name: http

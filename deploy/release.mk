@@ -7,7 +7,7 @@ HELP_FILES := $(addprefix $(BUILD)/help/,lull.1 lull.bash _lull)
 # What `make install` puts in bin.
 PROGRAM ?= $(BUILD)/lull
 
-.PHONY: static install uninstall deb arm64 stress old-kernel
+.PHONY: static install uninstall deb image arm64 stress old-kernel
 
 static: $(BUILD)/static/lull
 
@@ -55,6 +55,22 @@ deb: $(BUILD)/static/lull $(HELP_FILES)
 	dpkg-deb --root-owner-group -Zgzip --build $(DEB_ROOT) $(BUILD)
 
 # Like the Makefile's targets for development, those below install what they lack.
+
+# An OCI archive with the static binary and nothing else. It takes no daemon and no root.
+IMAGE = $(BUILD)/image
+image: $(BUILD)/static/lull
+	tools/setup.sh image
+	rm -rf $(IMAGE) $(IMAGE).root
+	install -D -m 755 $< $(IMAGE).root/usr/bin/lull
+	install -D -m 644 -t $(IMAGE).root/usr/share/doc/lull LICENSE deploy/deb/libraries
+	install -d -m 1777 $(IMAGE).root/var/tmp
+	umoci init --layout $(IMAGE)
+	umoci new --image $(IMAGE):lull:$(VERSION)
+	umoci insert --rootless --image $(IMAGE):lull:$(VERSION) $(IMAGE).root /
+	umoci config --image $(IMAGE):lull:$(VERSION) --config.entrypoint /usr/bin/lull \
+		--config.env PATH=/usr/bin
+	umoci gc --layout $(IMAGE)
+	tar --create --file $(BUILD)/lull-image.tar --directory $(IMAGE) .
 
 SYSROOT = $(abspath $(BUILD))/arm64/sysroot
 arm64:

@@ -6,7 +6,7 @@ PARSERS := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZERS := $(PARSERS:%=$(FUZZ)/fuzz_%)
 MOCK_OBJECTS := $(patsubst %,$(MOCK)/%.o,collector dumps graph heaps)
 MOCK_USERS := $(addprefix $(FUZZ)/fuzz_,dump fields vmstructs walk) \
-	$(addprefix $(BUILD)/tests/unit/test_,graphs heaps)
+	$(addprefix $(BUILD)/tests/unit/test_,graphs heaps later_jdks)
 
 # One build serves both the fuzzers and the tests. Unoptimised, it takes a quarter of the time.
 ASAN = -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
@@ -72,6 +72,7 @@ MODEL_OBJECTS := $(patsubst %,$(BUILD)/tests/unit/%.o,model_heap model_shapes re
 
 $(BUILD)/tests/unit/test_owners.o: INCLUDES += $(if $(findstring -fsanitize,$(CFLAGS)),-DSANITIZED)
 $(BUILD)/tests/unit/test_owners: $(MODEL_OBJECTS)
+$(BUILD)/tests/unit/test_later_jdks: $(BUILD)/tests/unit/model_heap.o
 $(BUILD)/tests/unit/test_owners: private LDLIBS := $(BUILD)/liblull.a $(LDLIBS)
 
 $(FUZZERS): %: %.o $(BUILD)/liblull.a

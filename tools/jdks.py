@@ -16,7 +16,10 @@ from pathlib import Path
 
 import conda
 
-VERSIONS = {8: "8.0.472", 11: "11.0.30", 17: "17.0.18", 21: "21.0.10", 25: "25.0.2"}
+LONG_TERM = {8: "8.0.472", 11: "11.0.30", 17: "17.0.18", 21: "21.0.10", 25: "25.0.2"}
+SHORT_TERM = {22: "22.0.1", 23: "23.0.2", 24: "24.0.2"}
+# The second are only for `make test-short-term`.
+VERSIONS = LONG_TERM | (SHORT_TERM if os.environ.get("LULL_SHORT_TERM") else {})
 CACHE = conda.CACHE / "jdks"
 SETTING = os.environ.get("LULL_JDKS")
 

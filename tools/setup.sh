@@ -1,6 +1,6 @@
 #!/bin/bash
 # Installs the Debian packages that are missing for the named purposes.
-# Usage: tools/setup.sh build|java|test|readers|package|arm64|qemu|lint...
+# Usage: tools/setup.sh build|java|test|readers|package|image|arm64|qemu|lint...
 set -euo pipefail
 
 declare -A packages=(
@@ -12,7 +12,8 @@ declare -A packages=(
 		strace tomcat10-common"
 	[readers]="chromium chromium-driver fonts-dejavu-core golang-go libdevel-nytprof-perl
 		prometheus python3-selenium systemd visualvm"
-	[package]="bash-completion git mandoc zsh"
+	[package]="bash-completion git mandoc skopeo umoci zsh"
+	[image]="umoci"
 	[arm64]="gcc-aarch64-linux-gnu libc6-dev-arm64-cross"
 	[qemu]="busybox-static cpio qemu-system-x86 xz-utils"
 	[lint]="clang-format clang-tidy flake8 mypy shellcheck"

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import re
 import subprocess
 
@@ -10,16 +11,6 @@ from harness import LULL, lull
 from samples import (ODD_NAMES, SHOP, V1, events_of, odd, output, save, server, totals, traced,
                      unpack)
 
-HISTOGRAM = """\
- num     #instances         #bytes  class name (module)
--------------------------------------------------------
-   1:          3000         720000  [B (java.base@21.0.10)
-   2:           500          16000  Shop$Order
-   3:            10            160  Shop$$Lambda/0x00007f0001000a00
-Total          3510         736160
-"""
-CLASSES = [("[B", 3000, 720000), ("Shop$Order", 500, 16000),
-           ("Shop$$Lambda/0x00007f0001000a00", 10, 160)]
 CAPTURE = json.dumps(traced(*SHOP))
 EVENTS = unpack(V1 / "zgc-events.lull")
 
@@ -27,10 +18,6 @@ EVENTS = unpack(V1 / "zgc-events.lull")
 def report(tmp_path, content, *options):
     (tmp_path / "file").write_bytes(content if isinstance(content, bytes) else content.encode())
     return lull("report", "file", *options, cwd=tmp_path)
-
-
-def classes_of(result):
-    return [tuple(row.values()) for row in json.loads(result.stdout)["classes"]]
 
 
 def is_within(old, new):
@@ -86,33 +73,6 @@ def test_odd_names_in_a_trace_stay_text():
     assert output("report", "--format", "html", input=trace).count("</script") == 2
 
 
-@pytest.mark.parametrize("content", [
-    HISTOGRAM,
-    "4242:\n" + HISTOGRAM.replace(" (java.base@21.0.10)", "").replace(" (module)", ""),
-    HISTOGRAM.replace("\n", "\r\n"),
-    HISTOGRAM.rstrip(),
-    "\ufeff" + HISTOGRAM,
-    "[prod] Heap of shop\n12:30:01 1 2 up\n$ jcmd 4242 GC.class_histogram\n\n" + HISTOGRAM + "$ \n",
-    HISTOGRAM.replace("  ", "\t").replace("\n", " \n\n"),
-    "".join(HISTOGRAM.splitlines(keepends=True)[i] for i in (4, 2, 3, 5)),
-    gzip.compress(HISTOGRAM.encode()),
-], ids="plain pid crlf unended bom title tabs resorted gzip".split())
-def test_histograms_as_people_save_them(tmp_path, content):
-    result = report(tmp_path, content, "--format", "json")
-    assert (result.returncode, result.stderr, classes_of(result)) == (0, "", CLASSES)
-
-
-@pytest.mark.parametrize("content, rows, words", [
-    (HISTOGRAM[:HISTOGRAM.index("Total")], 3, "no Total line"),
-    (HISTOGRAM[:HISTOGRAM.index("Order")], 1, "no Total line"),
-    (re.sub(".*Lambda.*\n", "", HISTOGRAM), 2, "some are missing"),
-], ids=["head", "mid-name", "grep"])
-def test_part_of_a_histogram_is_incomplete(tmp_path, content, rows, words):
-    result = report(tmp_path, content, "--format", "json")
-    assert (result.returncode, classes_of(result)) == (3, CLASSES[:rows])
-    assert words in result.stderr
-
-
 @pytest.mark.parametrize("approximate", [False, True])
 def test_a_note_is_shown_once_and_a_doubt_outlives_a_pipe(tmp_path, approximate):
     document = traced(*SHOP)
@@ -129,7 +89,8 @@ def test_a_note_is_shown_once_and_a_doubt_outlives_a_pipe(tmp_path, approximate)
     json.dumps({"later": [{"key": 1}], **traced(*SHOP)}),
     re.sub(r"(\": \d+)", r"\1.0", CAPTURE),
     CAPTURE.replace("03:04:05.678Z", "08:34:05.678+05:30"),
-], ids=["reformatted", "new key", "reals", "time zone"])
+    CAPTURE.encode("utf-16"),
+], ids=["reformatted", "new key", "reals", "time zone", "utf-16"])
 def test_json_that_other_tools_have_rewritten(tmp_path, content):
     result = report(tmp_path, content, "--format", "json")
     assert is_within(traced(*SHOP), json.loads(result.stdout))
@@ -143,7 +104,7 @@ def test_a_trace_that_was_cut_short_gives_what_it_has(tmp_path, content):
     result = report(tmp_path, content, "--format", "json")
     events = list(map(json.loads, result.stdout.splitlines()))
     assert result.returncode == 3 and "cut short" in result.stderr
-    assert len(events) > 20 and events == events_of(V1 / "zgc-events.lull")[:len(events)]
+    assert len(events) > 20 and is_within(events_of(V1 / "zgc-events.lull")[:len(events)], events)
 
 
 def test_owners_survive_json(tmp_path):
@@ -169,9 +130,7 @@ BAD = {
     "cut gzip": (PACKED[:-30], "is cut short"),
     "no gzip trailer": (PACKED[:-4], "is cut short"),
     "corrupt gzip": (PACKED[:-8] + bytes(8), "does not unpack"),
-    "prose": ("Dear team,\n", "no row of a class histogram"),
     "hprof": (b"JAVA PROFILE 1.0.2\0\0\0\0\x08", "an HPROF heap dump"),
-    "utf-16": (HISTOGRAM.encode("utf-16"), "UTF-16.*iconv"),
     "page": ("<!DOCTYPE html>", "web page"),
     "foreign json": ('{"name": "x"}', 'no "format": "lull-capture"'),
     "two documents": (CAPTURE + "\n" + CAPTURE, "not valid JSON in line 2"),
@@ -197,9 +156,6 @@ BAD = {
     "many values": (b'{"a":[' + b"," * 40000000 + b"]}", "limit of 40,000,000 values"),
     "bomb": (bomb(b'{"a":', b" ", 4096), "limit of 200 times"),
     "bomb in a trace": (bomb(EVENTS.encode()[:EVENTS.index("\n") + 1], b"x", 4096), "200 times"),
-    "two histograms": (HISTOGRAM * 2, "line 9 .* second histogram"),
-    "broken row": (HISTOGRAM.replace("16000", "16,000"), "line 4 .* not a whole row"),
-    "wrong total": (HISTOGRAM.replace("736160", "1"), "more than its Total"),
     "two traces": (EVENTS * 2, "second trace"),
     "broken event": (EVENTS.replace('"size": 2', '"size": x', 1), r"not valid JSON in line \d+"),
 }
@@ -214,6 +170,13 @@ def test_a_bad_file_gets_one_line_and_leaves_the_old_output(tmp_path, name):
     assert result.returncode == 1 and re.search(cause, line) and "file" in line and "; " in line
     assert sorted(path.name for path in tmp_path.iterdir()) == ["file", "out.html"]
     assert (tmp_path / "out.html").read_text() == "old"
+
+
+def test_a_bomb_through_a_pipe_is_refused_early():
+    result = subprocess.run(["/usr/bin/time", "-f", "%M", LULL, "report"], input=BAD["bomb"][0],
+                            capture_output=True)
+    assert b"limit of 200 times" in result.stderr
+    assert int(result.stderr.split()[-1]) < 64 << 10 or os.environ.get("LULL_SANITIZED")
 
 
 def test_an_endless_stream_is_refused():

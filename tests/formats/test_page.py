@@ -1,6 +1,7 @@
 """The HTML page, driven in Chromium."""
 
 import json
+import re
 
 import pytest
 from pages import FRAME_HEIGHT
@@ -275,6 +276,30 @@ def test_timeline(page):
     assert page["#timeline-reset"].is_enabled()
     page.back()
     assert page["#timeline-status"].text.startswith("Showing 6.0 s")
+
+
+def test_the_page_of_a_trace_leads_to_the_longest_pauses(page, tmp_path):
+    header, *_, summary = events_of(V1 / "zgc-events.lull")
+    events = [dict(event=event, time_ns=header["time_ns"] + at * 10**8 + late, name="Copy",
+                   cause=f"cause {took_ms}")
+              for at, took_ms in enumerate([3, 50, 1, 20, 2, 9, 7])
+              for event, late in [("gc_begin", 0), ("gc_end", took_ms * 10**6)]]
+    (tmp_path / "gc.jsonl").write_text("\n".join(map(json.dumps, [header, *events, summary])))
+    page.open(tmp_path / "gc.jsonl")
+    assert [row[1] for row in page.rows("#pauses")] == [f"cause {ms}" for ms in (50, 20, 9, 7, 3)]
+    page.links("#pauses")[1].click()
+    assert "Copy (cause 20): 20.0 ms" in page["#timeline-status"].text
+
+
+def test_pauses_that_the_clock_cannot_see_are_unknown(page, tmp_path):
+    """As the release saved them, whose header does not say so."""
+    header, *events = [event for event in events_of(V1 / "zgc-events.lull")
+                       if "Pauses" not in event.get("name", "")]
+    lines = map(json.dumps, [{**header, "clock": "usdt"}, *events])
+    (tmp_path / "gc.jsonl").write_text("\n".join(lines))
+    page.open(tmp_path / "gc.jsonl")
+    assert re.search(r"Pauses\s+unknown", page["main"].text) and "Complete" not in page["main"].text
+    assert "usdt clock" in page["#facts"].text
 
 
 def test_the_page_of_a_trace_that_was_killed(page):

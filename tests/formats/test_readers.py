@@ -41,7 +41,7 @@ def pprof(profile, *options):
 def pprof_samples(profile):
     """Each as (frames from the root, instances, bytes), and the whole dump."""
     raw = pprof(profile, "-raw")
-    names = dict(re.findall(r"^ *(\d+): 0x0 M=1 (.*) :0(?::0)? s=0(?:\(\))?$", raw, re.MULTILINE))
+    names = dict(re.findall(r"^ *(\d+): 0x\w+ M=1 (.*) :0(?::0)? s=0(?:\(\))?$", raw, re.MULTILINE))
     assert list(names) == [str(number) for number in range(1, len(names) + 1)]
     return [([names[number] for number in reversed(stack.split())], int(instances), int(size))
             for instances, size, stack
@@ -86,6 +86,19 @@ def test_pprof_has_the_totals_within_pyroscopes_limits(captures, name, view, tmp
         assert sorted(stack[0] for stack in stacks) == sorted([n] * 3 for n in ODD_NAMES.values())
     if name == "large":
         assert len(stacks) > 8000 and max(len(stack[0]) for stack in stacks) == 64
+
+
+def test_pprof_samples_can_be_told_apart_by_their_addresses(captures, tmp_path):
+    """Grafana Alloy knows a sample by nothing else, within a profile and from one to the next."""
+    def addresses(name):
+        _, raw = pprof_samples(render(captures[name][0], tmp_path / "heap.pb.gz", "--by", "class"))
+        return {name: int(address, 16)
+                for address, name in re.findall(r"\d+: (0x\w+) M=1 (.*) :0", raw)}
+
+    one, other = addresses("real"), addresses("live")
+    assert len(one) > 100 and len({0, *one.values()}) == len(one) + 1
+    common = one.keys() & other.keys()
+    assert len(common) > 100 and all(one[name] == other[name] for name in common)
 
 
 def test_pprof_of_long_names_is_pruned_to_its_size_limit(tmp_path):

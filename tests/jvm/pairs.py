@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import jdks
 import pytest
 
 SUPPORT = Path(__file__).resolve().parents[2] / "docs" / "support.md"
@@ -12,25 +13,26 @@ SUPPORT = Path(__file__).resolve().parents[2] / "docs" / "support.md"
 class Pair:
     collector: str  # as lull names it
     jdk: int
-    flags: tuple  # a second one selects the generational mode where that is not the default
+    flags: tuple  # a second one selects the mode that is not the default
     generational: bool
     clocks: tuple
     stripped: str  # what a capture is without symbols: exact, approximate or refused
 
     def __str__(self):
-        return f"{self.collector}-{self.jdk}" + "-gen" * (len(self.flags) > 1)
+        mode = "-gen" if self.generational else "-single"
+        return f"{self.collector}-{self.jdk}" + mode * (len(self.flags) > 1)
 
 
 def _read_table():
     table = SUPPORT.read_text().partition("\n| Collector |")[2].partition("\n\n")[0]
     for row in table.splitlines()[2:]:
-        collector, jdks, flags, generations, clocks, stripped = row.strip("| ").split(" | ")
-        for jdk in jdks.split(", "):
+        collector, releases, flags, generations, clocks, stripped = row.strip("| ").split(" | ")
+        for jdk in releases.split(", "):
             yield Pair(collector, int(jdk), tuple(flags.strip("`").split()), generations == "2",
                        tuple(clocks.split(", ")), stripped)
 
 
-PAIRS = list(_read_table())
+PAIRS = [pair for pair in _read_table() if pair.jdk in jdks.VERSIONS]
 COLLECTING = [pair for pair in PAIRS if pair.collector != "Epsilon"]
 ZGC = [pair for pair in PAIRS if pair.collector == "ZGC"]
 

@@ -1,8 +1,11 @@
 """VisualVM's heap library finds in a dump what the fixture made, and what it finds in jcmd's."""
 
+import base64
 import gzip
+import re
 import struct
 import subprocess
+import zlib
 from pathlib import Path
 
 import pairs
@@ -129,6 +132,37 @@ def test_every_way_to_write_gives_the_same_dump(jvm, tmp_path):
     assert (tmp_path / "heap.hprof.gz").stat().st_size < len(plain) / 2
 
 
+def test_the_file_can_follow_the_pid(jvm, tmp_path):
+    summary(lull("dump", jvm.pid, "heap.hprof", cwd=tmp_path))
+    read("open", tmp_path / "heap.hprof")
+    assert_values()
+    assert lull("dump", jvm.pid, jvm.pid, cwd=tmp_path).returncode == 2
+
+
+def spool_of(jvm, folder, *options):
+    """What a dump has put on the disk by the time that it begins to write."""
+    with subprocess.Popen([LULL, "dump", str(jvm.pid), "-o", "-", "--spool", folder, *options],
+                          stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        assert process.stdout.read(4) == b"JAVA"
+        [spool] = [file for file in Path(f"/proc/{process.pid}/fd").iterdir()
+                   if str(folder) in str(file.readlink())]
+        return spool.read_bytes()
+
+
+def test_gzip_members_are_as_eclipse_mat_needs_them(tmp_path):
+    with Jvm(pairs.ANY, "Names") as jvm:
+        for number in range(20):  # their names alone take more than a member
+            jvm.ask("define " + base64.b64encode(b"x" * 60000 + b"%d" % number).decode())
+        dump(jvm, tmp_path / "heap.hprof.gz")
+    packed, sizes = (tmp_path / "heap.hprof.gz").read_bytes(), []
+    limit = int(re.match(rb"\x1f\x8b\x08\x10.{6}HPROF BLOCKSIZE=(\d+)\0", packed, re.DOTALL)[1])
+    while packed:
+        member = zlib.decompressobj(wbits=31)
+        sizes.append(len(member.decompress(packed)))
+        packed = member.unused_data
+    assert min(sizes) > 0 and max(sizes) == limit
+
+
 @pairs.on([pairs.named(name) for name in ("Parallel-8", "G1-21", "ZGC-25")])
 def test_canaries_are_only_in_a_plain_dump(pair, tmp_path):
     text, number = "Tr0ub4dor", 0x5eC2e7_c0ffee_00
@@ -153,6 +187,8 @@ def test_canaries_are_only_in_a_plain_dump(pair, tmp_path):
             jvm.ask("gc")
             others = [repr([events.header, *events.finish()]).encode()]
         plain = dump(jvm, tmp_path / "plain.hprof")
+        assert len(canaries_in(spool_of(jvm, tmp_path))) == 7
+        others.append(spool_of(jvm, tmp_path, "--redact"))
         result = lull("dump", jvm.pid, "--redact", "-o", tmp_path / "redacted.hprof")
         others += [result.stderr.encode(), (tmp_path / "redacted.hprof").read_bytes(),
                    lull("doctor", jvm.pid).stdout.encode()]

@@ -179,6 +179,8 @@ def assert_incomplete(result, path, cause):
     assert re.search(f"INCOMPLETE.*{cause}.*The dump holds", result.stderr, re.DOTALL)
     counts = read("open", path)
     assert "lull.IncompleteDump" in counts
+    # Eclipse MAT shows only what a root leads to.
+    assert read("reached", "all") == {name: count for name, count in counts.items() if count}
     return counts
 
 
@@ -187,6 +189,8 @@ def test_time_runs_out(jvm, tmp_path):
                   wrapper=hindered(late_at_spool=8 * MIB))
     counts = assert_incomplete(result, tmp_path / "heap.hprof", "raise --timeout")
     assert 0 < counts["Moving$Known"] < KNOWN
+    # What has its holder gets no root, which would take its bytes from that holder.
+    assert read("roots", "Moving$Known") < counts["Moving$Known"] / 10
 
 
 def test_collections_outrun_it(tmp_path):

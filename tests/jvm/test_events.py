@@ -1,11 +1,13 @@
 """`lull events` tells the same story as the JVM's own log."""
 
+import json
 import re
 
 import gclog
 import pairs
 import pytest
-from harness import Events, Jvm, wait_until
+from containers import libjvm_of, stripped, with_library
+from harness import Events, Jvm, lull, wait_until
 from recordings import PHASES, assert_ordered_and_paired
 
 # The memory manager that the JVM credits with each kind of collection in its log.
@@ -159,3 +161,44 @@ def test_trace_ends_with_the_jvm():
         assert trace.wait_for("gc_end")
         assert trace.wait_for("summary")["events_lost"] == 0
         assert trace.read_line() is None
+
+
+def allocated_by_trace(jvm, command):
+    """The bytes that the fixture counted, and those of the trace."""
+    with Events(jvm) as trace:
+        known = int(jvm.ask(command))
+        jvm.ask("gc")
+        return known, trace.wait_for("gc_end")["allocated_bytes"]
+
+
+@pairs.on([pairs.named(name) for name in ("Serial-8", "G1-17", "Parallel-25")])
+def test_allocated_bytes(pair):
+    with Jvm(pair, "Allocating", heap="512m", flags=["-Xmn400m", "-Xms512m"]) as jvm:
+        known, told = allocated_by_trace(jvm, "burst 100")
+        assert told == pytest.approx(known, rel=0.01)
+        known, told = allocated_by_trace(jvm, "burst-in-thread 100")
+        assert told == pytest.approx(known, rel=0.01)
+
+
+def test_allocated_bytes_are_unknown_if_a_thread_took_its_count_along():
+    """Without symbols the JVM's sum for the threads that have ended cannot be found."""
+    with with_library(pairs.named("Serial-8"), stripped(libjvm_of(8), usdt=True), "Allocating",
+                      heap="512m", flags=["-Xmn400m", "-Xms512m"]) as jvm:
+        known, told = allocated_by_trace(jvm, "burst 100")
+        assert told == pytest.approx(known, rel=0.01)
+        assert allocated_by_trace(jvm, "burst-in-thread 100")[1] is None
+
+
+def test_text_has_collections_and_pages_only_on_request():
+    with Jvm(pairs.ANY, "Allocating") as jvm, Events(jvm) as trace:
+        jvm.ask("burst 300")
+        events = [trace.header, *trace.finish()]
+    saved = "".join(json.dumps(event) + "\n" for event in events)
+    ends = [event for event in events if event["event"] == "gc_end"]
+    text, with_pages = (lull("report", *options, input=saved).stdout
+                        for options in ([], ["--pages"]))
+    rows = re.findall(r"^ +\d+\.\d+ .*", text, re.M)
+    assert len(rows) == len(ends) > 1 and all("G1 Young Generation (G1 Evac" in row for row in rows)
+    assert re.search(r"collections in .*, allocating [\d.]+ [MG]iB/s", text)
+    assert len(re.findall(r"^ +\d+\.\d+ .*", with_pages, re.M)) == len(events) - 1
+    assert "page_free" in with_pages

@@ -1,9 +1,12 @@
 """The JVM never notices lull."""
 
 import os
+import re
+import signal
+from pathlib import Path
 
 import pairs
-from harness import Events, HalfCapture, Jvm, capture, lull, wait_until
+from harness import Events, HalfCapture, Jvm, capture, counts, library, lull, wait_until
 from libjvm import code_is_patched
 
 
@@ -66,3 +69,24 @@ def test_jvm_runs_on_after_lull_is_killed(pair):
         jvm.ask("gc")
         wait_until(lambda: len(jvm.collections()) > before, "another collection")
         assert jvm.ask("ping") == "pong"
+
+
+def private_bytes(jvm):
+    rollup = Path(f"/proc/{jvm.pid}/smaps_rollup").read_text()
+    return int(re.search(r"Private_Dirty: +(\d+)", rollup)[1]) << 10
+
+
+def test_memory_that_is_shared_after_a_fork_stays_shared():
+    with Jvm(pairs.ANY, "Moving", wrapper=["env", f"LD_PRELOAD={library('forks', 'forks.so')}"],
+             flags=["-Xint"]) as jvm:
+        jvm.ask("add 2000")
+        jvm.ask("gc")
+        known = counts(capture(jvm))["Moving$Known"]
+        assert private_bytes(jvm) > known.bytes > 30 << 20
+        jvm.process.send_signal(signal.SIGUSR1)
+        wait_until(lambda: private_bytes(jvm) < 4 << 20, "the fork")
+        before = private_bytes(jvm)
+        assert counts(capture(jvm))["Moving$Known"] == known
+        assert counts(capture(jvm, "--live"))["Moving$Known"] == known
+        assert lull("dump", jvm.pid, "-o", os.devnull).returncode == 0
+        assert private_bytes(jvm) < before + (1 << 20)

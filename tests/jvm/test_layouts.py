@@ -2,6 +2,7 @@
 
 import re
 
+import jdks
 import pairs
 from harness import Count, Jvm, capture, counts
 from layouts import FLAGS, HEAP_BASE, OWN, roomy_flags
@@ -42,8 +43,10 @@ LAYOUTS = {
     "Epsilon-21": "base wide-classes",
     "Epsilon-25": "compact no-cds no-tlab",
 }
+LAYOUTS |= {str(pair): "no-cds align16" for pair in pairs.PAIRS if pair.jdk in jdks.SHORT_TERM}
 
-FILLERS = {"[Ljdk.internal.vm.FillerElement;", "jdk.internal.vm.FillerObject"}
+FILLERS = {"[Ljdk.internal.vm.FillerElement;", "jdk.internal.vm.FillerObject",
+           "Ljdk.internal.vm.FillerArray;", "[Ljdk.internal.vm.FillerArray;"}
 CHUNK = "jdk.internal.vm.StackChunk"
 NONE = Count(0, 0)
 
@@ -110,3 +113,11 @@ def test_integers_on_a_stack_make_up_no_objects(pair):
     assert {name: count for name, count in reached.items()
             if count.instances > present.get(name, NONE).instances
             or count.bytes > present.get(name, NONE).bytes} == {}
+
+
+@pairs.on([pair for pair in pairs.PAIRS if pair.collector == "G1"])
+def test_the_rest_of_a_humongous_region_is_no_int_array(pair):
+    with Jvm(pair, "Allocating", flags=["-XX:G1HeapRegionSize=1m"]) as jvm:
+        held = int(jvm.ask("hold-arrays 1100"))
+        present = counts(capture(jvm))
+    assert present["[J"].bytes > held * 1100 << 10 and present["[I"].bytes < 2 << 20

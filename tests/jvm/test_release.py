@@ -67,12 +67,13 @@ def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("release")
     clone = folder / "clone"
     run("git", "-c", "safe.directory=*", "clone", "--quiet", ROOT, clone)
-    make(clone, "install", "deb", f"DESTDIR={folder}/staged root", "PREFIX=/opt/lull")
+    make(clone, "install", "deb", "image", f"DESTDIR={folder}/staged root", "PREFIX=/opt/lull")
     assert run("git", "status", "--short", cwd=clone) == ""
     shutil.copytree(folder / "staged root", folder / "uninstalled")
     make(clone, "uninstall", f"DESTDIR={folder}/uninstalled", "PREFIX=/opt/lull")
     [package] = clone.glob("build/*.deb")
     shutil.move(package, folder)
+    shutil.move(clone / "build/lull-image.tar", folder)
     shutil.rmtree(clone)
     return folder
 
@@ -162,3 +163,16 @@ def test_completion(installed, offers):
     assert offers(installed, "lull report --by=p") == {"package", "path"}
     assert offers(installed, "lull ps --format ") == {"text", "json"}
     assert any(word.endswith("passwd") for word in offers(installed, "lull report /etc/passw"))
+
+
+def test_the_image_captures_a_jvm(built, tmp_path):
+    run("skopeo", "--insecure-policy", "copy", f"oci-archive:{built}/lull-image.tar",
+        f"oci:{tmp_path}/layout:lull")
+    run("umoci", "unpack", "--image", f"{tmp_path}/layout:lull", tmp_path / "bundle")
+    process = json.loads((tmp_path / "bundle/config.json").read_text())["process"]
+    assert "PATH=/usr/bin" in process["env"]
+    # As a runtime does for a pod with hostPID.
+    enter = 'mkdir -p "$0/proc" "$0/sys" && mount --rbind /proc "$0/proc" && ' \
+        'mount --rbind /sys "$0/sys" && exec /usr/sbin/chroot "$0" "$@"'
+    assert_captures("unshare", "--mount", "sh", "-c", enter, tmp_path / "bundle/rootfs",
+                    *process["args"])

@@ -5,6 +5,7 @@ import re
 
 import pairs
 import pytest
+from containers import assert_idle, libjvm_of, with_library
 from harness import Events, HalfCapture, Jvm, capture, counts, lull, wait_until
 from moving import addresses, assert_known
 from recordings import PHASES, assert_ordered_and_paired
@@ -134,3 +135,13 @@ def test_jvm_stopped_while_evacuating_is_refused():
             return "stopped in the middle of a collection" in result.stderr
         assert any(refused() for _ in range(10))
         assert_known(jvm, capture(jvm), known)
+
+
+@pairs.on([pairs.named("Shenandoah-25"), pairs.named("Shenandoah-25-gen")])
+def test_the_global_generation_need_not_be_exported(pair, tmp_path):
+    """From JDK 26 on, vmStructs has _free_set in its place."""
+    library, name = libjvm_of(25).read_bytes(), b"_global_generation\0"
+    assert name in library
+    (tmp_path / "libjvm.so").write_bytes(library.replace(name, b"_free_set".ljust(len(name), b"\0")))
+    with with_library(pair, tmp_path / "libjvm.so", "Idle") as jvm:
+        assert_idle(capture(jvm))

@@ -146,6 +146,8 @@ def test_usdt_tells_what_uprobes_do(pair):
             jvm.ask("allocate 100")
             jvm.ask("gc")
             jvm.ask("gc")
+            assert uprobe.header["all_pauses"]
+            assert usdt.header["all_pauses"] == (pair.collector in ("Serial", "Parallel"))
             told, expected = collections_in(usdt.finish()), collections_in(uprobe.finish())
         # A concurrent collector can go on between the ends of the two traces.
         assert len(told) >= 3 and told == expected[:len(told)] and len(expected) <= len(told) + 2

@@ -10,8 +10,10 @@ import re
 import select
 import socket
 import subprocess
+import time
 import urllib.parse
 import zipfile
+from datetime import datetime
 
 import pairs
 import pytest
@@ -101,8 +103,22 @@ def test_go_tool_pprof_reads_the_url(watch, jvms, tmp_path):
     assert re.search(r" 20MB .* static Growing.leaked\n", top(f"/debug/pprof/heap{query}&live=1"))
     # It has paths, and not the retained tree.
     assert b"(shared)" not in gzip.decompress(watch.get(f"/debug/pprof/heap{query}&live=1"))
-    assert watch.get("/debug/pprof/allocs" + query) == watch.get("/debug/pprof/heap" + query)
+    assert re.search(r"\n +20MB .* Growing\$Leaked\n", top("/debug/pprof/allocs" + query))
     assert b"Leaked" not in gzip.decompress(watch.get(f"/debug/pprof/heap?pid={jvms[1].pid}"))
+
+
+def test_a_profile_has_the_time_of_its_request(watch, jvms, tmp_path):
+    """Parca adds up those that have one time."""
+    for _ in range(2):
+        before = time.time()
+        (tmp_path / "heap.pb.gz").write_bytes(watch.get(f"/debug/pprof/heap?pid={jvms[0].pid}"))
+        after = time.time()
+        raw = subprocess.check_output(["go", "tool", "pprof", "-raw", tmp_path / "heap.pb.gz"],
+                                      env={**os.environ, "TZ": "UTC"}, text=True)
+        stamp = re.search(r"^Time: (\S+ [\d:]+)(\.\d+)?", raw, re.M)
+        served = datetime.fromisoformat(stamp[1] + "+00:00").timestamp() + float(stamp[2] or 0)
+        assert before <= served <= after
+        assert f"captured: {load(watch.captures()[-2])['time']}" in raw
 
 
 def test_names_from_the_jvm_stay_text(watch, jvms):
@@ -136,7 +152,8 @@ def test_names_from_the_jvm_stay_text(watch, jvms):
     ("DELETE", "/", 501),
 ])
 def test_routes(watch, method, path, status):
-    assert fetch(watch.address, path, method).status == status
+    headers = {"Authorization": f"Bearer {watch.token}"}
+    assert fetch(watch.address, path, method, headers).status == status
 
 
 def reply_to(connection):

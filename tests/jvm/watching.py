@@ -18,10 +18,10 @@ def growing(pair, heap="128m", flags=(), **options):
     return Jvm(pair, "Growing", heap=heap, flags=[*QUICK, *flags], **options)
 
 
-def fetch(address, path, method="GET"):
+def fetch(address, path, method="GET", headers={}):
     connection = http.client.HTTPConnection(*address, timeout=PATIENCE_S)
     try:
-        connection.request(method, path)
+        connection.request(method, path, headers=headers)
         response = connection.getresponse()
         response.body = response.read()
         return response
@@ -50,7 +50,9 @@ class Watch(Child):
         super().__init__(*wrapper, LULL, "watch", "--dir", store, "--listen", "127.0.0.1:0",
                          *arguments, stderr=subprocess.STDOUT)
         self.lines, self._unread = [], iter(self.read_line, None)
-        self.address = ("127.0.0.1", int(self.wait_for(r"serving http://127.0.0.1:(\d+)/")[1]))
+        port, self.token = self.wait_for(
+            r"serving http://127.0.0.1:(\d+)/(?:\?token=(\w{32}))?$").groups()
+        self.address = ("127.0.0.1", int(port))
         self.url = "http://%s:%d" % self.address
 
     def __exit__(self, *error):
@@ -81,7 +83,7 @@ class Watch(Child):
         return self.whole_log()
 
     def get(self, path):
-        response = fetch(self.address, path)
+        response = fetch(self.address, path, headers={"Authorization": f"Bearer {self.token}"})
         assert response.status == 200, response.body
         return response.body
 

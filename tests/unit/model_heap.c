@@ -112,6 +112,9 @@ static void pack_object(struct packer *p, uint32_t index, struct block *late)
 	if (!b->shape_count || memcmp(&b->shapes[b->shape_count - 1], &shape, sizeof(shape)) != 0)
 		b->shapes[b->shape_count++] = shape;
 	b->shape_of[index - p->first] = b->shape_count - 1;
+	if (object->value)
+		b->values[b->value_count++] =
+			(struct object_value){ index - p->first, object->value };
 	for (uint32_t i = 0; i < object->slot_count; i++, slot++) {
 		uint32_t target = p->heap->slots.items[object->first_slot + i];
 		bool is_late = may_be_late && target != MODEL_NULL && slot % 5 == 4;
@@ -138,7 +141,7 @@ static int pack_block(struct packer *p)
 	b->end = end;
 	b->starts = starts;
 	b->count = p->end - p->first;
-	b->far_count = b->shape_count = 0;
+	b->far_count = b->shape_count = b->value_count = 0;
 	for (uint32_t i = p->first; i < p->end; i++) {
 		uint64_t bit = (start % 512 + p->addresses[i] - start) / 8;
 

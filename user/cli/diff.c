@@ -9,12 +9,12 @@
 
 #define DEFAULT_TIMEOUT_NS (60 * NS_PER_S)
 
-enum { OPTION_FAIL_ABOVE = OPTION_AFTER_LIMITS };
+enum { OPTION_FAIL_ABOVE = OPTION_AFTER_LIMITS, OPTION_HISTOGRAM };
 
 static const struct argp_option table[] = {
 	OPTION_ENTRY_OUTPUT("Write to FILE. Its suffix picks the format: .txt, .html, .json, "
 			    ".collapsed or .pb.gz"),
-	OPTION_ENTRY_FORMAT(
+	OPTION_ENTRIES_FORMAT(
 		"text (default), html, json, collapsed (for a differential flame graph) or pprof"),
 	OPTION_ENTRY_BY(
 		"class, package, owner, holder, path, direct, mapped, loader, generation, age "
@@ -24,6 +24,9 @@ static const struct argp_option table[] = {
 	OPTION_ENTRY_FOCUS,
 	{ "fail-above", OPTION_FAIL_ABOVE, "SIZE", 0,
 	  "Exit with status 4 if the total grew by more than SIZE" },
+	{ "histogram", OPTION_HISTOGRAM, "N,M", 0,
+	  "Which of the histograms in a log to take for each side, from 1 (default: the last of "
+	  "each file, or the first and the last of one)" },
 	{ .doc = "For a side that is a JVM:", .group = 1 },
 	OPTION_ENTRY_CONTAINER,
 	OPTION_ENTRIES_LIMITS("60s"),
@@ -34,7 +37,8 @@ static const struct argp_option table[] = {
 static const char help[] =
 	"Show what grew and what shrank between two saved captures, or histograms from jcmd or "
 	"jmap. One of them may be - for standard input. A side may also be a JVM, as it is "
-	"now: a pid, or part of a main class or jar.\v"
+	"now: a pid, or part of a main class or jar. One log with several histograms is "
+	"compared with itself.\v"
 	"Examples:\n"
 	"  lull diff before.lull after.lull\n"
 	"  lull diff before.lull 4242\n"
@@ -47,10 +51,24 @@ struct request {
 	struct presentation presentation;
 	struct scan_limits limits;
 	uint64_t fail_above; /* or UNKNOWN */
+	size_t histograms[2];
+	char *side_names[2];
 	struct capture before, after;
 	struct diff diff;
 	struct output output;
 };
+
+static int take_histograms(struct request *request, const char *value, struct error *err)
+{
+	const char *comma = strchr(value, ',');
+	autofree char *first = xasprintf("%.*s", (int)strcspn(value, ","), value);
+
+	if (!comma)
+		return fail(err, EINVAL,
+			    "--histogram cannot be '%s'; give two numbers, such as 1,3", value);
+	return option_ordinal("--histogram", first, &request->histograms[0], err) ?:
+		       option_ordinal("--histogram", comma + 1, &request->histograms[1], err);
+}
 
 static int take(int key, const char *value, void *own, struct error *err)
 {
@@ -58,6 +76,8 @@ static int take(int key, const char *value, void *own, struct error *err)
 
 	if (key == OPTION_TIMEOUT || key == OPTION_THREADS || key == OPTION_MAX_MEMORY)
 		return limits_take(key, value, &request->limits, err);
+	if (key == OPTION_HISTOGRAM)
+		return take_histograms(request, value, err);
 	if (key != OPTION_FAIL_ABOVE)
 		return present_take(key, value, &request->presentation, err);
 	if (!parse_size(value, &request->fail_above))
@@ -79,10 +99,9 @@ static int parse(int argc, char **argv, struct request *request, struct error *e
 	const char **files = request->options.files;
 
 	TRY(options_parse(&syntax, argc, argv, &request->options, request, err));
-	if (!files[1])
-		return fail(err, EINVAL,
-			    "diff needs two files or JVMs; use 'lull diff BEFORE AFTER'");
-	if (!strcmp(files[0], "-") && !strcmp(files[1], "-"))
+	if (!files[0])
+		return fail(err, EINVAL, DIFF_NEEDS_TWO);
+	if (files[1] && !strcmp(files[0], "-") && !strcmp(files[1], "-"))
 		return fail(err, EINVAL,
 			    "standard input is named twice; give a file for one of the two");
 	if (request->presentation.view && !request->presentation.view->build)
@@ -94,8 +113,9 @@ static int parse(int argc, char **argv, struct request *request, struct error *e
 
 static enum status get_sides(struct request *request, struct error *err)
 {
-	struct diff_source source = { &request->options, request->presentation.view,
-				      request->limits, &request->output };
+	struct diff_source source = { &request->options,   request->presentation.view,
+				      request->limits,	   &request->output,
+				      request->histograms, request->side_names };
 
 	limits_settle(&source.limits, &request->options, DEFAULT_TIMEOUT_NS);
 	if (output_open(&request->output, request->options.path, err) < 0)
@@ -112,6 +132,7 @@ static int compare(struct request *request, struct error *err)
 	struct diff *diff = &request->diff;
 
 	report.columns = present_columns(&request->output);
+	report.omits_warnings = !report.columns && present_is_beside_errors(&request->output);
 	report.view =
 		report.view ?: format_default_diff_view(format, &request->before, &request->after);
 	TRY(present_check_view(report.view, &request->before, diff->before.name, err));
@@ -169,6 +190,8 @@ static enum status run(int argc, char **argv, struct error *err)
 	output_free(&request.output);
 	signals_forget_output();
 	diff_free(&request.diff);
+	free(request.side_names[0]);
+	free(request.side_names[1]);
 	capture_free(&request.before);
 	capture_free(&request.after);
 	focus_free(&request.presentation.focus);

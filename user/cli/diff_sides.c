@@ -17,14 +17,47 @@ static bool names_a_jvm(const char *name)
 	return access(name, F_OK) < 0 && errno == ENOENT;
 }
 
-static int load_file(const char *path, struct capture *capture, struct diff_side *side,
-		     struct error *err)
+/* A side is named after its histogram too, if the file has several. */
+static int load_side(const struct diff_source *source, struct input *input, int index,
+		     struct capture *capture, struct diff_side *side, struct error *err)
 {
-	autoinput struct input input = { 0 };
+	TRY(load_capture(input, capture, err));
+	source->side_names[index] = input->histogram_count > 1 ?
+					    xasprintf("%s (histogram %zu of %zu)", input->name,
+						      input->histogram ?: input->histogram_count,
+						      input->histogram_count) :
+					    xstrdup(input->name);
+	*side = (struct diff_side){ source->side_names[index], capture };
+	return 0;
+}
 
-	TRY(input_open(path, &input, err));
-	*side = (struct diff_side){ input.name, capture };
-	return load_capture(&input, capture, err);
+static int load_file(const struct diff_source *source, int index, struct capture *capture,
+		     struct diff_side *side, struct error *err)
+{
+	autoinput struct input input = { .histogram = source->histograms[index] };
+
+	TRY(input_open(source->options->files[index], &input, err));
+	return load_side(source, &input, index, capture, side, err);
+}
+
+/* Both sides are histograms in one file. */
+static enum status load_log(const struct diff_source *source, struct capture *before,
+			    struct capture *after, struct diff *diff, struct error *err)
+{
+	autoinput struct input input = { .histogram = source->histograms[0] ?: 1 };
+	const char *name = source->options->files[0];
+
+	if (!names_a_jvm(name) && (input_open(name, &input, err) < 0 ||
+				   (input.kind == INPUT_HISTOGRAM &&
+				    load_side(source, &input, 0, before, &diff->before, err) < 0)))
+		return STATUS_FAILED;
+	if (input.histogram_count < 2) {
+		error_set(err, DIFF_NEEDS_TWO);
+		return STATUS_USAGE;
+	}
+	input.histogram = source->histograms[1] ?: input.histogram_count;
+	return load_side(source, &input, 1, after, &diff->after, err) < 0 ? STATUS_FAILED :
+									    STATUS_DONE;
 }
 
 /* It counts garbage only if the other side, which may not be there yet, is known to. */
@@ -79,11 +112,13 @@ enum status diff_sides_get(const struct diff_source *source, struct capture *bef
 	const char *const *names = source->options->files;
 	struct capture *captures[] = { before, after };
 	struct diff_side *sides[] = { &diff->before, &diff->after };
-	bool is_jvm[] = { names_a_jvm(names[0]), names_a_jvm(names[1]) };
+	bool is_jvm[] = { names_a_jvm(names[0]), names[1] && names_a_jvm(names[1]) };
 
+	if (!names[1])
+		return load_log(source, before, after, diff, err);
 	/* Files first: a bad one spares the JVM, and a good one says what to capture. */
 	for (int i = 0; i < 2; i++)
-		if (!is_jvm[i] && load_file(names[i], captures[i], sides[i], err) < 0)
+		if (!is_jvm[i] && load_file(source, i, captures[i], sides[i], err) < 0)
 			return STATUS_FAILED;
 	for (int i = 0; i < 2; i++) {
 		int ret;

@@ -5,11 +5,16 @@
 #include "cli/options.h"
 #include "heap/limits.h"
 
+#define DIFF_NEEDS_TWO \
+	"diff needs two files or JVMs, or one log with several histograms; name the other side"
+
 struct diff_source {
 	const struct options *options; /* its `files` name the sides */
 	const struct view *view; /* or NULL */
 	struct scan_limits limits; /* settled */
 	struct output *output; /* open; a signal during a capture must not leave it behind */
+	const size_t *histograms; /* for each side, as in struct input */
+	char **side_names; /* two, which the caller frees after the diff */
 };
 
 /* Fills two zeroed captures, which are to be freed also on failure, and names the diff's sides. */

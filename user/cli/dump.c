@@ -40,6 +40,7 @@ struct request {
 	struct scan_limits limits;
 	struct hprof_options hprof;
 	const char *spool_directory;
+	bool redacts;
 };
 
 static int take(int key, const char *value, void *own, struct error *err)
@@ -47,7 +48,7 @@ static int take(int key, const char *value, void *own, struct error *err)
 	struct request *request = own;
 
 	if (key == OPTION_REDACT)
-		request->hprof.redact = true;
+		request->redacts = true;
 	else if (key == OPTION_GZIP)
 		request->hprof.gzip = true;
 	else if (key == OPTION_SPOOL)
@@ -103,12 +104,12 @@ static void summarize(const struct request *request, const char *name,
 		      const struct capture *capture, const struct hprof_totals *totals,
 		      uint64_t began_ns)
 {
-	message("wrote %s%s dump of %s to %s in %s: %s objects, %s classes, %s roots",
+	message("wrote %s%s dump of %s to %s in %s: %s objects, %s classes, %s roots (%s clock)",
 		capture->quality.complete ? "a" : "an INCOMPLETE",
-		request->hprof.redact ? " redacted" : "", show_size(totals->bytes_written).text,
-		name, show_duration(time_now_ns() - began_ns).text,
-		show_count(totals->objects).text, show_count(totals->classes).text,
-		show_count(totals->roots).text);
+		request->redacts ? " redacted" : "", show_size(totals->bytes_written).text, name,
+		show_duration(time_now_ns() - began_ns).text, show_count(totals->objects).text,
+		show_count(totals->classes).text, show_count(totals->roots).text,
+		capture->quality.clock);
 	message("the JVM ran on, so field values are not of one instant; collections meanwhile: "
 		"%s; "
 		"references that could not be resolved and are null: %s",
@@ -126,10 +127,13 @@ static void summarize(const struct request *request, const char *name,
 static enum status dump_and_write(const struct request *request, struct session *session,
 				  struct dump_places *places, struct error *err)
 {
-	const struct snapshot_options options = {
-		request->limits, places->spool.fd, hprof_memory_bytes(request->hprof.threads),
-		dump_check_room, places,	   progress_show
-	};
+	const struct snapshot_options options = { request->limits,
+						  places->spool.fd,
+						  hprof_memory_bytes(request->hprof.threads),
+						  dump_check_room,
+						  places,
+						  progress_show,
+						  .redacts = request->redacts };
 	autosnapshot struct snapshot snapshot = { 0 };
 	autocapture struct capture capture = { 0 };
 	struct output *output = &session->output;

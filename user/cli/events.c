@@ -8,14 +8,19 @@
 /* A signal that comes just before a wait does not end it, so no wait is long. */
 #define MAX_WAIT_MS 200
 
+enum { OPTION_PAGES = OPTION_OWN };
+
 static const struct argp_option table[] = {
 	OPTION_ENTRIES_JVM,
 	OPTION_ENTRY_OUTPUT("Write to FILE. Its suffix picks the format: .txt, .jsonl, .lull "
 			    "(gzipped JSON), .html, .trace.json or .collapsed"),
-	OPTION_ENTRY_FORMAT("text (default), json (one object a line), html, chrome (for Perfetto) "
-			    "or collapsed (time by phase)"),
+	OPTION_ENTRIES_FORMAT(
+		"text (default), json (one object a line), html, chrome (for Perfetto) "
+		"or collapsed (time by phase)"),
 	OPTION_ENTRY_CLOCK,
 	{ "duration", 'd', "TIME", 0, "Stop after TIME, such as 500ms, 10s, 5m or 2h" },
+	{ "pages", OPTION_PAGES, NULL, 0,
+	  "In text, show phases and pages too, as other formats do" },
 	OPTION_ENTRY_HELP,
 	{ 0 },
 };
@@ -33,12 +38,18 @@ struct recording {
 	const struct recording_writer *writer;
 	void *state;
 	struct recording_summary summary;
+	uint64_t duration_ns; /* or 0 */
+	bool shows_pages;
 };
 
-static int take(int key, const char *value, void *duration_ns, struct error *err)
+static int take(int key, const char *value, void *own, struct error *err)
 {
-	(void)key;
-	return option_duration("--duration", value, duration_ns, err);
+	struct recording *recording = own;
+
+	if (key != OPTION_PAGES)
+		return option_duration("--duration", value, &recording->duration_ns, err);
+	recording->shows_pages = true;
+	return 0;
 }
 
 static bool offers(const struct format *format)
@@ -65,6 +76,8 @@ static int begin(struct session *session, const struct options *options,
 	TRY(output_begin(&session->output, options->gzip, err));
 	jvm_describe(&session->jvm, &header.jvm);
 	header.clock = events_clock(&recording->events);
+	header.has_all_pauses = events_have_all_pauses(&recording->events);
+	header.shows_pages = recording->shows_pages;
 	for (enum caveat which = 0; which < NR_CAVEATS; which++) {
 		autofree char *caveat = jvm_caveat(session->jvm.gc, which);
 
@@ -77,10 +90,10 @@ static int begin(struct session *session, const struct options *options,
 	return 0;
 }
 
-static int follow(struct session *session, uint64_t duration_ns, struct recording *recording,
-		  struct error *err)
+static int follow(struct session *session, struct recording *recording, struct error *err)
 {
-	uint64_t deadline_ns = duration_ns ? time_now_ns() + duration_ns : UNKNOWN;
+	uint64_t deadline_ns =
+		recording->duration_ns ? time_now_ns() + recording->duration_ns : UNKNOWN;
 	uint64_t left_ms;
 
 	/* The last round does not wait: it takes what is still queued. */
@@ -104,18 +117,17 @@ static enum status run(int argc, char **argv, struct error *err)
 	autosession struct session session = SESSION_INIT;
 	struct options options = { 0 };
 	struct recording recording = { 0 };
-	uint64_t duration_ns = 0;
 	enum status status;
 	int ret;
 
-	if (options_parse(&syntax, argc, argv, &options, &duration_ns, err) < 0)
+	if (options_parse(&syntax, argc, argv, &options, &recording, err) < 0)
 		return STATUS_USAGE;
 	status = session_open(&session, &options, err);
 	if (status != STATUS_DONE)
 		return status;
 	if (begin(&session, &options, &recording, err) < 0)
 		return STATUS_FAILED;
-	ret = follow(&session, duration_ns, &recording, err);
+	ret = follow(&session, &recording, err);
 	recording.summary.time_ns = time_now_ns();
 	recording.summary.events_lost = events_lost(&recording.events);
 	session_leave_jvm(&session);

@@ -6,6 +6,7 @@
 #include "cli/message.h"
 #include "cli/signals.h"
 #include "cli/version.h"
+#include "export/format.h"
 
 static const struct command *const commands[] = { &command_ps,	   &command_capture,
 						  &command_events, &command_report,
@@ -28,6 +29,7 @@ static void print_help(void)
 	     "  lull 4242                        the largest classes; short for 'capture'\n"
 	     "  lull capture 4242 --by package   the same, by package\n"
 	     "  lull capture 4242 -o heap.lull   save everything, as gzipped JSON\n"
+	     "  lull heap.lull                   show a saved file; short for 'report'\n"
 	     "  lull report heap.lull -o a.html  a page to send to a colleague\n"
 	     "  lull dump 4242 -o heap.hprof     a heap dump for Eclipse MAT or VisualVM\n"
 	     "  lull events 4242 -d 30s          the collector's work for half a minute\n"
@@ -51,6 +53,33 @@ static bool is_either(const char *argument, const char *one, const char *other)
 	return !strcmp(argument, one) || !strcmp(argument, other);
 }
 
+/* The words of other tools. NULL for any other. */
+static const char *pointer_for(const char *word)
+{
+	static const char *const pointers[][2] = {
+		{ "histo", "'lull capture PID' counts the objects of each class" },
+		{ "heapdump", "'lull dump PID -o heap.hprof' writes a heap dump" },
+		{ "leaks",
+		  "'lull capture PID --live' names what holds the memory, and 'lull watch' "
+		  "what keeps growing" },
+		{ "top", "'lull ps' lists the JVMs, and 'lull capture PID' the largest classes" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(pointers); i++)
+		if (!strcmp(word, pointers[i][0]))
+			return pointers[i][1];
+	return NULL;
+}
+
+/* A jar is how a JVM is named, and not a file to read. */
+static bool names_a_file(const char *word)
+{
+	struct file_type type = file_type_of(word);
+
+	return type.format || type.gzip || type.foreign_suffix ||
+	       (access(word, F_OK) == 0 && strcmp(strrchr(word, '.') ?: "", ".jar") != 0);
+}
+
 static enum status dispatch(int argc, char **argv, struct error *err)
 {
 	const struct command *command = argc > 1 ? command_named(argv[1]) : NULL;
@@ -72,9 +101,15 @@ static enum status dispatch(int argc, char **argv, struct error *err)
 		print_help();
 		return STATUS_DONE;
 	}
+	if (pointer_for(argv[1])) {
+		error_set(err, "there is no command '%s'; %s", argv[1], pointer_for(argv[1]));
+		return STATUS_USAGE;
+	}
+	if (argv[1][0] != '-' && argv[1][strspn(argv[1], "0123456789")] && names_a_file(argv[1]))
+		return command_report.run(argc, argv, err);
 	if (strspn(argv[1], "-0123456789"))
 		return command_capture.run(argc, argv, err);
-	error_set(err, "'%s' is neither a command nor a pid; see 'lull --help'", argv[1]);
+	error_set(err, "'%s' is neither a command, a pid nor a file; see 'lull --help'", argv[1]);
 	return STATUS_USAGE;
 }
 

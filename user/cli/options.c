@@ -47,6 +47,14 @@ int option_threads(const char *value, unsigned *threads, struct error *err)
 	return 0;
 }
 
+int option_ordinal(const char *option, const char *value, size_t *ordinal, struct error *err)
+{
+	if (!parse_count(value, ordinal) || !*ordinal)
+		return fail(err, EINVAL, "%s cannot be '%s'; give a number, with 1 for the first",
+			    option, value);
+	return 0;
+}
+
 bool offers_text_and_json(const struct format *format)
 {
 	return format == &format_text || format == &format_json;
@@ -147,9 +155,32 @@ static int settle_format(struct parser *parser)
 	return 0;
 }
 
+static bool has_output_option(const struct syntax *syntax)
+{
+	const struct argp_option *option = syntax->table;
+
+	while ((option->name || option->doc) && option->key != 'o')
+		option++;
+	return option->key == 'o';
+}
+
+/* As in "lull dump 4242 heap.hprof". argp has taken the options by now. */
+static bool names_output(const struct parser *parser, const char *word)
+{
+	const struct options *options = parser->options;
+	struct file_type type = file_type_of(word);
+
+	if (options->path || parser->syntax->files || !has_output_option(parser->syntax))
+		return false;
+	/* The name of a JVM comes first, and can end in anything else. */
+	if (!options->filter.pid && !options->filter.main)
+		return type.foreign_suffix && !strcmp(type.foreign_suffix, ".hprof");
+	return type.format || type.gzip || type.foreign_suffix;
+}
+
 static int take(struct parser *parser, int key, const char *value)
 {
-	switch (key) {
+	switch (key == ARGP_KEY_ARG && names_output(parser, value) ? 'o' : key) {
 	case 'p':
 	case ARGP_KEY_ARG:
 		if (parser->syntax->takes_jvms)
@@ -160,6 +191,8 @@ static int take(struct parser *parser, int key, const char *value)
 		return 0;
 	case OPTION_FORMAT:
 		return take_format(parser, value);
+	case OPTION_JSON:
+		return take_format(parser, "json");
 	case OPTION_CLOCK:
 		return take_clock(parser, value);
 	case OPTION_CONTAINER:

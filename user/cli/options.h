@@ -10,13 +10,15 @@
 /* Keys of the options that have no letter. A command's own start at OPTION_OWN. */
 enum {
 	OPTION_FORMAT = 0x100,
+	OPTION_JSON,
 	OPTION_CLOCK,
 	OPTION_CONTAINER,
 	OPTION_BY,
-	OPTION_TOP,
 	OPTION_FOCUS,
 	OPTION_OWN
 };
+
+#define OPTION_TOP 'n'
 
 /* Entries for a command's table. options_parse() handles them. */
 #define OPTION_ENTRIES_JVM                                                                    \
@@ -33,9 +35,10 @@ enum {
 	{                                      \
 		"output", 'o', "FILE", 0, help \
 	}
-#define OPTION_ENTRY_FORMAT(help)                          \
-	{                                                  \
-		"format", OPTION_FORMAT, "FORMAT", 0, help \
+#define OPTION_ENTRIES_FORMAT(help)                                       \
+	{ "format", OPTION_FORMAT, "FORMAT", 0, help },                   \
+	{                                                                 \
+		"json", OPTION_JSON, NULL, 0, "The same as --format json" \
 	}
 #define OPTION_ENTRY_CLOCK                                                                  \
 	{                                                                                   \
@@ -78,6 +81,9 @@ int options_parse(const struct syntax *syntax, int argc, char **argv, struct opt
 int option_duration(const char *option, const char *value, uint64_t *ns, struct error *err);
 int option_size(const char *option, const char *value, uint64_t *bytes, struct error *err);
 int option_threads(const char *value, unsigned *threads, struct error *err);
+
+/* From 1. */
+int option_ordinal(const char *option, const char *value, size_t *ordinal, struct error *err);
 
 /* For syntax.offers: the two formats of commands that print no capture. */
 bool offers_text_and_json(const struct format *format);

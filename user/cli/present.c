@@ -67,6 +67,11 @@ int present_check_view(const struct view *view, const struct capture *capture, c
 			"%s has no data for --by owner, only paths; use --by path or --by holder, "
 			"or take it anew with 'lull capture --live'",
 			name);
+	if (view->is_outside_heap && capture->retained.len)
+		return fail(err, EINVAL,
+			    "%s has no data for --by %s, since lull could not read this JDK's "
+			    "buffers; look for a newer lull",
+			    name, view->name);
 	return fail(err, EINVAL, "%s has no data for --by %s; take one with 'lull capture %s%s'",
 		    name, view->name, view->needs_paths ? "--live" : "--by ",
 		    view->needs_paths ? "" : view->name);
@@ -93,6 +98,16 @@ size_t present_columns(const struct output *output)
 	struct winsize size;
 
 	return ioctl(output->fd, TIOCGWINSZ, &size) < 0 ? 0 : size.ws_col ?: 80;
+}
+
+bool present_is_beside_errors(const struct output *output)
+{
+	struct stat own, errors;
+
+	return output->in_place && fstat(output->fd, &own) == 0 &&
+	       (!S_ISREG(own.st_mode) ||
+		(fstat(STDERR_FILENO, &errors) == 0 && own.st_dev == errors.st_dev &&
+		 own.st_ino == errors.st_ino));
 }
 
 static size_t present_rows(const struct output *output)

@@ -19,7 +19,7 @@
 	{                                                                                     \
 		"focus", OPTION_FOCUS, "REGEX", 0,                                            \
 			"Only the classes that match; or if none does, what the fields that " \
-			"match retain"                                                        \
+			"match retain. Case matters only if it has a capital"                 \
 	}
 #define HELP_CAPTURE_SUFFIXES                                                                    \
 	"Write to FILE. Its suffix picks the format: .txt, .html, .json, .lull (gzipped JSON), " \
@@ -56,6 +56,9 @@ int present_check_files(const struct options *options, struct error *err) must_c
 
 /* 0 unless the output is a terminal. */
 size_t present_columns(const struct output *output);
+
+/* Whether its reader probably sees standard error too: it is a pipe, or the same file. */
+bool present_is_beside_errors(const struct output *output);
 
 /* For a whole result. No file is left if `interrupted` is set by the time that it is written. */
 int present_begin(struct output *output, const struct options *options,

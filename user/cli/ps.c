@@ -14,7 +14,7 @@
 
 static const struct argp_option table[] = {
 	OPTION_ENTRY_CONTAINER,
-	OPTION_ENTRY_FORMAT("text (default) or json"),
+	OPTION_ENTRIES_FORMAT("text (default) or json"),
 	OPTION_ENTRY_HELP,
 	{ 0 },
 };

@@ -8,13 +8,18 @@
 #include "cli/signals.h"
 #include "model/load.h"
 
+enum { OPTION_HISTOGRAM = OPTION_OWN, OPTION_PAGES };
+
 static const struct argp_option table[] = {
 	OPTION_ENTRY_OUTPUT(HELP_CAPTURE_SUFFIXES),
-	OPTION_ENTRY_FORMAT(HELP_CAPTURE_FORMATS
-			    "; for events text, json, chrome, collapsed or html"),
+	OPTION_ENTRIES_FORMAT(HELP_CAPTURE_FORMATS
+			      "; for events text, json, chrome, collapsed or html"),
 	OPTION_ENTRY_BY(HELP_CAPTURE_VIEWS),
 	OPTION_ENTRY_TOP,
 	OPTION_ENTRY_FOCUS,
+	{ "histogram", OPTION_HISTOGRAM, "N", 0,
+	  "Which of the histograms in a log, from 1 (default: the last)" },
+	{ "pages", OPTION_PAGES, NULL, 0, "In the text of a trace, show phases and pages too" },
 	OPTION_ENTRY_HELP,
 	{ 0 },
 };
@@ -37,7 +42,20 @@ struct request {
 	struct input input;
 	struct output output;
 	const volatile sig_atomic_t *interrupted;
+	bool shows_pages;
 };
+
+static int take(int key, const char *value, void *own, struct error *err)
+{
+	struct request *request = own;
+
+	if (key == OPTION_HISTOGRAM)
+		return option_ordinal("--histogram", value, &request->input.histogram, err);
+	if (key != OPTION_PAGES)
+		return present_take(key, value, &request->presentation, err);
+	request->shows_pages = true;
+	return 0;
+}
 
 static bool offers(const struct format *format)
 {
@@ -85,7 +103,7 @@ static int replay(struct request *request, struct recording_header *header,
 static enum status report_recording(struct request *request, struct error *err)
 {
 	const struct presentation *presentation = &request->presentation;
-	struct recording_header header = { 0 };
+	struct recording_header header = { .shows_pages = request->shows_pages };
 	struct recording_summary summary;
 	int ret;
 
@@ -119,12 +137,12 @@ static enum status report_recording(struct request *request, struct error *err)
 
 static enum status report(struct request *request, int argc, char **argv, struct error *err)
 {
-	static const struct syntax syntax = { "report", table,	      "FILE",	 help,
-					      offers,	present_take, .files = 1 };
+	static const struct syntax syntax = { "report", table, "FILE",	  help,
+					      offers,	take,  .files = 1 };
 	struct options *options = &request->options;
 	struct stat st;
 
-	if (options_parse(&syntax, argc, argv, options, &request->presentation, err) < 0)
+	if (options_parse(&syntax, argc, argv, options, request, err) < 0)
 		return STATUS_USAGE;
 	if (!options->files[0] && isatty(STDIN_FILENO)) {
 		error_set(err, "no file named; " INPUT_KINDS);

@@ -20,6 +20,8 @@ enum {
 	OPTION_MAX_AGE,
 	OPTION_MAX_SIZE,
 	OPTION_LISTEN,
+	OPTION_ALLOW_HOST,
+	OPTION_NO_TOKEN,
 };
 
 static const struct argp_option table[] = {
@@ -47,6 +49,10 @@ static const struct argp_option table[] = {
 	{ "max-size", OPTION_MAX_SIZE, "SIZE", 0, "Keep the store within that (default: 1g)" },
 	{ "listen", OPTION_LISTEN, "HOST:PORT", 0,
 	  "Serve metrics, profiles and reports there, or 'off' (default: " DEFAULT_LISTEN ")" },
+	{ "allow-host", OPTION_ALLOW_HOST, "NAME", 0,
+	  "Answer requests for that host name too, as from a proxy. May be repeated" },
+	{ "no-token", OPTION_NO_TOKEN, NULL, 0,
+	  "Serve the pages to anyone, as behind a proxy that asks who it is" },
 	OPTION_ENTRY_HELP,
 	{ 0 },
 };
@@ -100,6 +106,18 @@ static int take(int key, const char *value, void *own, struct error *err)
 	case OPTION_LISTEN:
 		settings->listen = strcmp(value, "off") ? value : NULL;
 		return settings->listen ? http_server_check_address(value, err) : 0;
+	case OPTION_ALLOW_HOST:
+		vec_push(&settings->access.hosts, value);
+		if (!*value || strchr(value, '/') || (*value != '[' && strchr(value, ':')))
+			return fail(
+				err, EINVAL,
+				"--allow-host cannot be '%s'; give a name without a port, such as "
+				"lull.example.com",
+				value);
+		return 0;
+	case OPTION_NO_TOKEN:
+		settings->access.needs_token = false;
+		return 0;
 	default:
 		vec_push(&settings->filters, (struct jvm_filter){ 0 });
 		return jvm_filter_parse(vec_last(&settings->filters), value, err);
@@ -138,7 +156,8 @@ static enum status run(int argc, char **argv, struct error *err)
 					   .dir = dir,
 					   .max_age_ns = NS_PER_S * 7 * 24 * 3600,
 					   .max_bytes = GIB,
-					   .listen = DEFAULT_LISTEN };
+					   .listen = DEFAULT_LISTEN,
+					   .access.needs_token = true };
 	struct options options = { 0 };
 	enum status status = STATUS_USAGE;
 
@@ -152,6 +171,7 @@ static enum status run(int argc, char **argv, struct error *err)
 				 STATUS_DONE;
 	}
 	vec_free(&settings.filters);
+	vec_free(&settings.access.hosts);
 	return status;
 }
 

@@ -64,7 +64,9 @@ static void *begin(const struct recording_header *header, FILE *out)
 			   chrome->pid, "args", "name", json_of_text(name)),
 		 out);
 	put_entry(chrome, "i", "trace begins", track_named(chrome, "lull"), header->time_ns,
-		  UNKNOWN, json_pack("{so}", "time", json_of_time(header->wall_time_ns)));
+		  UNKNOWN,
+		  json_pack("{so so sb}", "time", json_of_time(header->wall_time_ns), "clock",
+			    json_of_text(header->clock), "all_pauses", header->has_all_pauses));
 	return chrome;
 }
 

@@ -77,7 +77,9 @@ void flame_prune(struct row *root, uint64_t min_bytes)
 
 char *flame_title(const struct capture *capture, const struct view *view)
 {
-	autofree char *raw = xasprintf("%s by %s", capture->jvm.main ?: "Heap", view->name);
+	const char *clock = capture->quality.clock;
+	autofree char *raw = xasprintf("%s by %s%s%s%s", capture->jvm.main ?: "Heap", view->name,
+				       clock ? " (" : "", clock ?: "", clock ? " clock)" : "");
 
 	return text_printable(raw);
 }

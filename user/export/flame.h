@@ -34,7 +34,7 @@ uint64_t *frames_of_stack(struct frames *frames, const struct stack *stack) neve
 /* Folds rows of under `min_bytes` into their parents, and those under the root into "(other)". */
 void flame_prune(struct row *root, uint64_t min_bytes);
 
-/* "com.example.Shop by path", as printable text. The caller frees it. */
+/* "com.example.Shop by path (uprobe clock)", as printable text. The caller frees it. */
 char *flame_title(const struct capture *capture, const struct view *view) never_null;
 
 /* For struct format. */

@@ -15,7 +15,7 @@
 static json_t *json_of_head(const struct report *report)
 {
 	const struct capture *capture = report->capture;
-	autofree char *pointer = outside_pointer(capture);
+	autofree char *pointer = outside_pointer(capture, report->view->name);
 	json_t *generations = json_array();
 
 	vec_for_each(generation, &capture->generations)

@@ -27,9 +27,10 @@ static void *begin(const struct recording_header *header, FILE *out)
 	struct timeline *timeline = xcalloc(1, sizeof(*timeline));
 
 	*timeline = (struct timeline){ out, html_open(out), header->time_ns };
-	html_put_line(json_pack("{ss so so}", "kind", "events", "time",
+	html_put_line(json_pack("{ss so so so sb}", "kind", "events", "time",
 				json_of_time(header->wall_time_ns), "jvm",
-				json_of_jvm(&header->jvm)),
+				json_of_jvm(&header->jvm), "clock", json_of_text(header->clock),
+				"all_pauses", header->has_all_pauses),
 		      timeline->data);
 	fflush(timeline->data);
 	return timeline;

@@ -280,12 +280,13 @@ void findings_free(findings *all)
 static const struct {
 	uint64_t least;
 	const char *jvm, *advice;
+	const char *view; /* that the advice is to see, or NULL */
 } pointers[NR_MEMORY_PARTS] = {
-	[MEMORY_DIRECT] = { 16 * MIB, "Direct buffers", "see --live --by direct" },
-	[MEMORY_METASPACE] = { 16 * MIB, "Classes in metaspace", "see --by loader" },
+	[MEMORY_DIRECT] = { 16 * MIB, "Direct buffers", "see --live --by direct", "direct" },
+	[MEMORY_METASPACE] = { 16 * MIB, "Classes in metaspace", "see --by loader", "loader" },
 	[MEMORY_CODE_CACHE] = { 16 * MIB, "Compiled methods", "see -XX:ReservedCodeCacheSize" },
 	[MEMORY_THREAD_STACKS] = { 16 * MIB, "Thread stacks", "look for a leak of threads" },
-	[MEMORY_MAPPED_FILES] = { 128 * MIB, "Mapped files", "see --live --by mapped" },
+	[MEMORY_MAPPED_FILES] = { 128 * MIB, "Mapped files", "see --live --by mapped", "mapped" },
 	[MEMORY_UNEXPLAINED] = { 128 * MIB, "Unexplained bytes",
 				 "suspect native libraries, Unsafe and malloc" },
 };
@@ -308,11 +309,11 @@ const char *outside_unknown(const struct capture *capture)
 	return NULL;
 }
 
-char *outside_pointer(const struct capture *capture)
+char *outside_pointer(const struct capture *capture, const char *view)
 {
 	const struct memory_figures *parts = capture->memory.parts;
 	enum memory_part heaviest = MEMORY_HEAP;
-	bool has_unknown = false;
+	bool has_unknown = false, is_in_view;
 
 	if (!capture->memory.present)
 		return NULL;
@@ -329,7 +330,8 @@ char *outside_pointer(const struct capture *capture)
 	}
 	if (heaviest == MEMORY_HEAP)
 		return NULL;
-	return xasprintf("%s (%s) outweigh the heap: %s.", pointers[heaviest].jvm,
-			 show_size(memory_weight(&parts[heaviest])).text,
-			 pointers[heaviest].advice);
+	is_in_view = view && !strcmp(view, pointers[heaviest].view ?: "");
+	return xasprintf("%s (%s) outweigh the heap%s%s.", pointers[heaviest].jvm,
+			 show_size(memory_weight(&parts[heaviest])).text, is_in_view ? "" : ": ",
+			 is_in_view ? "" : pointers[heaviest].advice);
 }

@@ -37,4 +37,4 @@ void findings_free(findings *all);
 const char *outside_unknown(const struct capture *capture);
 
 /* A sentence, for the caller to free, on what outweighs the heap; or NULL. */
-char *outside_pointer(const struct capture *capture);
+char *outside_pointer(const struct capture *capture, const char *view /* that is shown */);

@@ -1,14 +1,20 @@
 /* A pprof heap profile. It has no duration, which Parca would take for the sign of a delta. */
+#include "export/pprof.h"
+
 #include <user/export/pprof.pb-c.h>
 
 #include "base/text.h"
+#include "base/time.h"
+#include "base/units.h"
 #include "export/flame.h"
 #include "export/format.h"
+#include "model/names.h"
 
 /* What Pyroscope accepts by default. */
 #define MAX_SAMPLES 16000
 #define MAX_BYTES (4 * MIB)
 #define MAX_COMMENTS 16
+#define ADDRESS_LIMIT (1ULL << 47)
 
 struct pprof_sample {
 	Pprof__Sample message;
@@ -25,7 +31,9 @@ struct frame {
 struct pprof_profile {
 	const struct capture *capture;
 	const struct diff *diff; /* or NULL */
+	bool is_served;
 	struct frames frames;
+	struct map addresses; /* keys only */
 	VEC(struct pprof_sample) samples;
 	VEC(char *) strings;
 	Pprof__Label base, *labels;
@@ -73,6 +81,19 @@ static Pprof__ValueType value_type(struct pprof_profile *profile, const char *ty
 	return message;
 }
 
+/*
+ * Grafana Alloy tells samples apart by their addresses alone, also from one profile to the next. So
+ * a frame's is made from its name.
+ */
+static uint64_t new_address(struct pprof_profile *profile, const char *name)
+{
+	uint64_t address = hash_text(name) % (ADDRESS_LIMIT / 2) + 1;
+
+	while ((*map_at(&profile->addresses, address))++)
+		address++;
+	return address;
+}
+
 static void add_frame(struct pprof_profile *profile, struct frame *frame, const char *name)
 {
 	*frame = (struct frame){ PPROF__LOCATION__INIT, PPROF__FUNCTION__INIT, PPROF__LINE__INIT,
@@ -80,6 +101,7 @@ static void add_frame(struct pprof_profile *profile, struct frame *frame, const 
 	frame->function.name = add_string(profile, name);
 	frame->location.id = frame->function.id = frame->line.function_id = frame->function.name;
 	frame->location.mapping_id = 1;
+	frame->location.address = new_address(profile, name);
 	frame->location.n_lines = 1;
 	frame->location.lines = &frame->lines;
 }
@@ -91,9 +113,15 @@ static size_t add_comments(struct pprof_profile *profile, int64_t *comments)
 	autofree char *quality = xasprintf("scope: %s%s%s", capture->quality.scope ?: "unknown",
 					   capture->quality.complete ? "" : ", incomplete",
 					   capture->quality.approximate ? ", approximate" : "");
+	autofree char *time = xasprintf("captured: %s", show_time(capture->time_ns).text);
+	autofree char *clock = xasprintf("clock: %s", capture->quality.clock ?: "");
 	size_t count = 0;
 
 	comments[count++] = add_string(profile, quality);
+	if (capture->quality.clock)
+		comments[count++] = add_string(profile, clock);
+	if (profile->is_served)
+		comments[count++] = add_string(profile, time);
 	for (size_t i = 0; i < notes->len && count < MAX_COMMENTS; i++)
 		comments[count++] = add_string(profile, notes->items[i].text);
 	return count;
@@ -113,6 +141,7 @@ static bool pack(struct pprof_profile *profile, Pprof__Profile message, size_t m
 
 	mapping.id = 1;
 	mapping.file_name = add_string(profile, profile->capture->jvm.main ?: "java");
+	mapping.memory_limit = ADDRESS_LIMIT;
 	mapping.has_functions = true;
 	if (profile->diff) {
 		profile->base.key = add_string(profile, "pprof::base");
@@ -125,8 +154,8 @@ static bool pack(struct pprof_profile *profile, Pprof__Profile message, size_t m
 	message.default_sample_type = space.type;
 	message.period_type = &period;
 	message.period = 1;
-	message.time_nanos =
-		profile->capture->time_ns > INT64_MAX ? 0 : (int64_t)profile->capture->time_ns;
+	if (!profile->is_served && profile->capture->time_ns <= INT64_MAX)
+		message.time_nanos = (int64_t)profile->capture->time_ns;
 	message.n_comments = add_comments(profile, comments);
 	message.comments = comments;
 	message.n_strings = profile->strings.len;
@@ -167,11 +196,11 @@ static bool write_samples(struct pprof_profile *profile, size_t max_bytes, FILE 
 }
 
 /* Writes nothing if the profile would be past the limits. */
-static bool try_tree(const struct row *root, const struct capture *capture, const struct diff *diff,
+static bool try_tree(const struct row *root, const struct report *report, const struct diff *diff,
 		     bool limited, FILE *out)
 {
-	struct pprof_profile profile = { capture, diff, .base = PPROF__LABEL__INIT,
-					 .labels = &profile.base };
+	struct pprof_profile profile = { report->capture, diff, report->is_served,
+					 .base = PPROF__LABEL__INIT, .labels = &profile.base };
 	bool written;
 
 	flame_walk(root, add_samples, &profile);
@@ -184,7 +213,26 @@ static bool try_tree(const struct row *root, const struct capture *capture, cons
 	vec_free(&profile.samples);
 	vec_free(&profile.strings);
 	frames_free(&profile.frames);
+	map_free(&profile.addresses);
 	return written;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as a tree */
+static void drop_thread_names(struct row *row)
+{
+	bool has_any = false;
+
+	vec_for_each(child, &row->children) {
+		if (!child->is_class && frame_is_thread(child->name)) {
+			free(child->name);
+			child->name = xstrdup(FRAME_ANY_THREAD);
+			has_any = true;
+		}
+	}
+	if (has_any)
+		row_merge_children(row);
+	vec_for_each(child, &row->children)
+		drop_thread_names(child);
 }
 
 static void write_pprof(const struct report *report, FILE *out)
@@ -193,7 +241,9 @@ static void write_pprof(const struct report *report, FILE *out)
 	uint64_t min_bytes = 16;
 
 	view_flame(report->view, report->capture, &root);
-	while (!try_tree(&root, report->capture, NULL, min_bytes <= root.bytes, out))
+	if (report->is_served)
+		drop_thread_names(&root);
+	while (!try_tree(&root, report, NULL, min_bytes <= root.bytes, out))
 		flame_prune(&root, min_bytes += min_bytes / 2);
 }
 
@@ -202,7 +252,17 @@ static void write_diff(const struct report *report, const struct diff *diff, FIL
 	autorow struct row root = { 0 };
 
 	view_compare(report->view->build_flame ?: report->view->build, diff, &root);
-	try_tree(&root, diff->after.capture, diff, false, out);
+	try_tree(&root, report, diff, false, out);
+}
+
+/* Two messages in a row are read as one with the fields of both. */
+int pprof_stamp(byte_list *packed)
+{
+	Pprof__Profile message = PPROF__PROFILE__INIT;
+	uint8_t bytes[16];
+
+	message.time_nanos = (int64_t)time_read_ns(CLOCK_REALTIME);
+	return gzip_append(packed, bytes, pprof__profile__pack(&message, bytes), NULL);
 }
 
 const struct format format_pprof = {

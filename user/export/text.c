@@ -102,8 +102,9 @@ static void write_process(const struct capture *capture, bool with_generations, 
 	text_write_memory(&capture->memory, out);
 	if (unknown)
 		fprintf(out, "%s\n", unknown);
-	text_write_cgroup("Cgroup: ", &capture->memory, out);
-	fprintf(out, ". Heap: %s used, %s max\n", show_size(capture->heap.used).text,
+	if (text_write_cgroup("Cgroup: ", &capture->memory, out))
+		fputs(". ", out);
+	fprintf(out, "Heap: %s used, %s max\n", show_size(capture->heap.used).text,
 		show_size(capture->heap.max_capacity).text);
 	if (with_generations)
 		write_generations(capture, out);
@@ -129,8 +130,8 @@ static void write_head(const struct report *report, FILE *out)
 			show_size(capture->heap.max_capacity).text);
 	/* The long views have only their gap to spare for the process. */
 	if (capture->memory.present) {
-		fprintf(out, "RSS: %s. ", show_size(capture->memory.rss).text);
-		text_write_cgroup("Cgroup: ", &capture->memory, out);
+		fprintf(out, "RSS: %s", show_size(capture->memory.rss).text);
+		text_write_cgroup(". Cgroup: ", &capture->memory, out);
 	}
 	fputc('\n', out);
 	if (is_plain || view == VIEW_GENERATION) {
@@ -191,9 +192,10 @@ static void write_foot(const struct report *report, FILE *out)
 {
 	const struct capture_quality *quality = &report->capture->quality;
 	autofree char *line = describe_quality(report->capture);
-	autofree char *pointer = outside_pointer(report->capture);
+	autofree char *pointer = outside_pointer(report->capture, report->view->name);
 
-	if (capture_has_scope(report->capture, "present"))
+	/* An incomplete census may be what became of --live. */
+	if (capture_has_scope(report->capture, "present") && quality->complete)
 		fputs("Capture with --live to leave out garbage and see what holds the rest.\n",
 		      out);
 	if (report->capture->focus.is_of_field && report->view->needs_paths &&

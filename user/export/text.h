@@ -25,8 +25,8 @@ void text_write_loaders(const struct report *report, size_t lines, FILE *out);
 /* Groups of loaders by their metaspace, for a diff. */
 extern const struct view text_view_metaspace;
 
-/* The cgroup's figures, with no line end; the table of the parts; and both for a diff. */
-void text_write_cgroup(const char *label, const struct capture_memory *memory, FILE *out);
+/* Only if it has a limit, since its usage may otherwise be the whole host's. Says if it wrote. */
+bool text_write_cgroup(const char *label, const struct capture_memory *memory, FILE *out);
 void text_write_memory(const struct capture_memory *memory, FILE *out);
 void text_write_memory_diff(const struct capture_memory *before, const struct capture_memory *after,
 			    FILE *out);

@@ -138,8 +138,9 @@ void text_write_diff(const struct report *report, const struct diff *diff, FILE 
 		text_write_owner_changes(report, diff, lines, out);
 	else
 		write_changes(report, diff, lines, out);
-	if (diff->warnings.len)
-		fputc('\n', out);
+	if (!diff->warnings.len || report->omits_warnings)
+		return;
+	fputc('\n', out);
 	vec_for_each(warning, &diff->warnings) {
 		autofree char *paragraph = xasprintf("Warning: %s", warning->text);
 

@@ -59,15 +59,13 @@ static struct figure or_unknown(struct figure figure)
 	return strcmp(figure.text, "-") ? figure : (struct figure){ "?" };
 }
 
-void text_write_cgroup(const char *label, const struct capture_memory *memory, FILE *out)
+bool text_write_cgroup(const char *label, const struct capture_memory *memory, FILE *out)
 {
-	if (memory->cgroup_usage == UNKNOWN)
-		fprintf(out, "%sunknown", label);
-	else if (memory->cgroup_limit == UNKNOWN)
-		fprintf(out, "%s%s used, no limit", label, show_size(memory->cgroup_usage).text);
-	else
-		fprintf(out, "%s%s used, %s limit", label, show_size(memory->cgroup_usage).text,
-			show_size(memory->cgroup_limit).text);
+	if (memory->cgroup_usage == UNKNOWN || memory->cgroup_limit == UNKNOWN)
+		return false;
+	fprintf(out, "%s%s used, %s limit", label, show_size(memory->cgroup_usage).text,
+		show_size(memory->cgroup_limit).text);
+	return true;
 }
 
 void text_write_memory(const struct capture_memory *memory, FILE *out)
@@ -90,6 +88,7 @@ void text_write_memory_diff(const struct capture_memory *before, const struct ca
 {
 	struct figure figures[NR_MEMORY_PARTS], growth[NR_MEMORY_PARTS];
 	autotable struct table table = memory_table("MiB");
+	bool had_limit;
 
 	for (enum memory_part i = 0; i < NR_MEMORY_PARTS; i++) {
 		figures[i] = or_unknown(show_mib("", after->parts[i].resident));
@@ -99,9 +98,9 @@ void text_write_memory_diff(const struct capture_memory *before, const struct ca
 	add_figures(&table, "resident", or_unknown(show_mib("", after->rss)).text, figures);
 	add_figures(&table, "growth", or_unknown(show_growth(before->rss, after->rss)).text,
 		    growth);
-	text_write_cgroup("Cgroup: ", before, out);
-	text_write_cgroup("; then ", after, out);
-	fputc('\n', out);
+	had_limit = text_write_cgroup("Cgroup before: ", before, out);
+	if (text_write_cgroup(had_limit ? "; after: " : "Cgroup after: ", after, out) || had_limit)
+		fputc('\n', out);
 	table_print(&table, 0, out);
 }
 

@@ -85,7 +85,7 @@ static void add_owners(const struct screen *screen, struct table *table)
 		add_owner(screen, table, i);
 		rest -= MIN(rest, capture->owners.items[i].retained_bytes);
 	}
-	more = xasprintf("the rest, with %s more owner%s" BREAK "(--top shows them)",
+	more = xasprintf("the rest, with %s more owner%s" BREAK "(--top all shows them)",
 			 show_count(hidden).text, hidden == 1 ? "" : "s");
 	if (rest || hidden)
 		add_bytes(screen, table, rest, hidden ? more : "the rest, in small parts");

@@ -111,6 +111,7 @@ struct gc {
 	struct classes *classes;
 	struct clock clock;
 	bool generational; /* for collectors that report phases */
+	bool hides_pauses_from_usdt; /* no tracepoint tells which parts of a cycle are pauses */
 	bool ageless; /* neither its objects nor its regions have an age */
 	struct offset_table offsets; /* see has_hidden_dead; known after a listing */
 	struct map words; /* see managers.h */

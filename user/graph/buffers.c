@@ -4,6 +4,8 @@
 
 #define MAX_BUFFER_BYTES (1ULL << 47)
 #define UNMAPPER "sun.nio.ch.FileChannelImpl$Unmapper"
+/* From JDK 26 on, in place of a Cleaner (JDK-8344332). */
+#define PHANTOM_CLEANER "java.nio.BufferCleaner$PhantomCleaner"
 #define DEALLOCATOR "java.nio.DirectByteBuffer$Deallocator"
 
 const char *buffers_value_field(const char *class_name)
@@ -18,7 +20,7 @@ const char *buffers_value_field(const char *class_name)
 static bool is_cleaner(const struct graph_class *class)
 {
 	return !strcmp(class->name, "jdk.internal.ref.Cleaner") ||
-	       !strcmp(class->name, "sun.misc.Cleaner");
+	       !strcmp(class->name, "sun.misc.Cleaner") || !strcmp(class->name, PHANTOM_CLEANER);
 }
 
 bool buffers_need(const struct graph *graph, const struct graph_class *class)
@@ -29,7 +31,7 @@ bool buffers_need(const struct graph *graph, const struct graph_class *class)
 
 /*
  * A Cleaner has a `next` of its own, beside that of Reference. It is the first of its slots so
- * named.
+ * named. A PhantomCleaner has a `node` until it has run.
  */
 static bool has_run(const struct graph *graph, object_ref cleaner)
 {
@@ -37,6 +39,8 @@ static bool has_run(const struct graph *graph, object_ref cleaner)
 	const struct block *block = graph_block(graph, cleaner);
 	const uint16_t *slots = &block->slots[block_first_slot(block, object_index(cleaner))];
 
+	if (!strcmp(class->name, PHANTOM_CLEANER))
+		return graph_follow(graph, cleaner, "node") == NO_OBJECT;
 	for (uint32_t i = 0; i < class->field_count; i++)
 		if (!strcmp(graph->fields.items[class->first_field + i].name, "next"))
 			return graph_slot_target(graph, block, slots[i]) == cleaner;
@@ -45,7 +49,8 @@ static bool has_run(const struct graph *graph, object_ref cleaner)
 
 static void add_buffer(struct graph *graph, object_ref object, object_ref cleaner)
 {
-	object_ref task = graph_follow(graph, cleaner, "thunk");
+	bool is_phantom = !strcmp(graph_class_of(graph, cleaner)->name, PHANTOM_CLEANER);
+	object_ref task = graph_follow(graph, cleaner, is_phantom ? "action" : "thunk");
 	uint64_t index = object_index(task);
 	const struct object_value *size;
 	const struct block *block;

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "base/alloc.h"
+#include "base/fillers.h"
 #include "hotspot/class_name.h"
 #include "hotspot/fields.h"
 
@@ -121,14 +122,9 @@ static int note_size_field(const struct field *field, void *offset)
 
 static bool set_special_shape(struct classes *classes, struct klass *klass)
 {
-	static const char *const fillers[] = { "jdk.internal.vm.FillerObject",
-					       "[Ljdk.internal.vm.FillerElement;",
-					       "Ljdk.internal.vm.FillerArray;",
-					       "[Ljdk.internal.vm.FillerArray;" };
 	uint32_t offset = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(fillers); i++)
-		klass->is_filler |= !strcmp(klass->name, fillers[i]);
+	klass->is_filler = class_is_filler(klass->name);
 	if (klass->address == classes->class_klass)
 		klass->shape = KLASS_MIRROR;
 	if (strcmp(klass->name, "jdk.internal.vm.StackChunk") != 0)

@@ -25,6 +25,10 @@ struct metaspace_layout {
 };
 
 static const struct metaspace_layout layouts[] = {
+	{ 24, .arenas = 2, .lists = 3, .list_count = 1, .chunk_next = 6, .chunk_node = 4,
+	  .node_base = 1 },
+	{ 22, .arenas = 2, .lists = 2, .list_count = 1, .chunk_next = 6, .chunk_node = 4,
+	  .node_base = 1 },
 	{ 16, .arenas = 2, .lists = 3, .list_count = 1, .chunk_next = 6, .chunk_node = 4,
 	  .node_base = 1 },
 	{ 11, .arenas = 2, .lists = 2, .list_count = 1, .chunk_next = 1, .chunk_node = 3,

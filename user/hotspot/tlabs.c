@@ -16,7 +16,8 @@ static const struct vm_need tlab_needs[] = {
 	VM_NEED(struct tlab_layout, state, "JavaThread::_thread_state"),
 	VM_NEED(struct tlab_layout, in_vm, "_thread_in_vm"),
 	VM_NEED(struct tlab_layout, in_java, "_thread_in_Java"),
-	VM_NEED(struct tlab_layout, prefetch_reserve,
+	/* From 27 on a TLAB keeps no room for prefetching (JDK-8373369). */
+	VM_WANT(struct tlab_layout, prefetch_reserve,
 		"ThreadLocalAllocBuffer::_reserve_for_allocation_prefetch",
 		"Abstract_VM_Version::_reserve_for_allocation_prefetch"),
 	VM_WANT(struct tlab_layout, alignment_reserve, "CollectedHeap::_lab_alignment_reserve"),
@@ -31,11 +32,15 @@ int tlab_layout_read(const struct vm *vm, struct tlab_layout *at, struct error *
 					howmany(vm->layout.length_offset + 4, 8) :
 				vm->layout.alignment == 8 ? 2 :
 							    0;
-	uint32_t prefetch_words;
+	uint32_t prefetch_words = 0;
 	int ret;
 
 	TRY(vm_resolve(vm, tlab_needs, at, err));
-	ret = mem_u32(vm->mem, at->prefetch_reserve, &prefetch_words);
+	if (at->prefetch_reserve == UNKNOWN && !vm_is_newer_than_tested(vm))
+		return vm_unknown_layout(vm, "no reserve of a TLAB", err);
+	ret = at->prefetch_reserve == UNKNOWN ?
+		      0 :
+		      mem_u32(vm->mem, at->prefetch_reserve, &prefetch_words);
 	if (!ret && at->alignment_reserve != UNKNOWN)
 		ret = mem_u64(vm->mem, at->alignment_reserve, &filler_words);
 	if (ret < 0)
@@ -68,6 +73,16 @@ struct sampled_thread {
 };
 
 typedef VEC(struct sampled_thread) sampled_threads;
+
+static int list_threads(const struct vm *vm, sampled_threads *list)
+{
+	autovec address_list threads = { 0 };
+
+	TRY(threads_list(vm, &threads));
+	vec_for_each(thread, &threads)
+		vec_push(list, (struct sampled_thread){ *thread, .changes_left = -1 });
+	return 0;
+}
 
 /* A thread that cannot be read has ended, and retired its TLAB before that. */
 static int sample_all(const struct vm *vm, const struct tlab_layout *at, sampled_threads *list)
@@ -116,6 +131,23 @@ static struct address_range hole_of(const struct tlab_layout *at,
 	return (struct address_range){ top, end + at->reserve_bytes };
 }
 
+/* A thread counts a TLAB when it gives it up. */
+int tlabs_allocated_bytes(const struct vm *vm, const struct tlab_layout *at, uint64_t *bytes)
+{
+	autovec sampled_threads list = { 0 };
+
+	TRY(list_threads(vm, &list));
+	TRY(sample_all(vm, at, &list));
+	*bytes = 0;
+	vec_for_each(each, &list) {
+		vaddr_t top = hole_of(at, &each->now).start;
+
+		*bytes += each->now.allocated_bytes +
+			  (top ? top - load_u64(each->now.tlab, at->start) : 0);
+	}
+	return 0;
+}
+
 static bool is_in(const struct thread_sample *sample, uint64_t state)
 {
 	return sample->state_before == state || sample->state_after == state;
@@ -156,12 +188,9 @@ int tlabs_settle(const struct vm *vm, const struct tlab_layout *at, uint64_t pat
 {
 	uint64_t deadline = time_now_ns() + patience_ns, overdue_ns = 0;
 	bool unsure = false;
-	autovec address_list threads = { 0 };
 	autovec sampled_threads list = { 0 };
 
-	TRY(threads_list(vm, &threads));
-	vec_for_each(thread, &threads)
-		vec_push(&list, (struct sampled_thread){ *thread, .changes_left = -1 });
+	TRY(list_threads(vm, &list));
 	holes->len = 0;
 	for (int pass = 0; list.len; pass++) {
 		uint64_t now_ns = time_now_ns();

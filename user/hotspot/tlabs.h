@@ -16,6 +16,10 @@ struct tlab_layout {
 
 int tlab_layout_read(const struct vm *vm, struct tlab_layout *at, struct error *err) must_check;
 
+/* By all the threads that there are. */
+int tlabs_allocated_bytes(const struct vm *vm, const struct tlab_layout *at,
+			  uint64_t *bytes) must_check;
+
 /*
  * Call it after reading the tops of the regions. It waits, up to patience_ns, until each thread has
  * finished the allocation that it may have been in; all below those tops is then an object or one

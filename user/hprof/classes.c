@@ -100,7 +100,7 @@ static unsigned put_statics(struct encoder *e, const struct chunk *chunk,
 	vec_for_each(field, &class->statics)
 		put_static(e, field->name, field->type,
 			   field->type == T_OBJECT ? reference_at(e, mirror + field->offset) :
-						     load_u64(mirror, field->offset) & e->keep);
+						     load_u64(mirror, field->offset));
 	vec_for_each(field, &class_of(e, mirror)->layout->fields) {
 		vaddr_t target =
 			field->type == T_OBJECT ? reference_at(e, mirror + field->offset) : 0;

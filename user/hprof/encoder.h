@@ -1,14 +1,13 @@
 /* Turns the chunks of a snapshot into records. */
 #pragma once
 
+#include "base/gzip.h"
 #include "base/text_map.h"
 #include "hprof/class_table.h"
 #include "hprof/hprof.h"
 
 #define CLASS_CACHE_BITS 12
 #define PLAIN_BYTES 256
-
-typedef VEC(uint8_t) byte_list;
 
 struct cached_record {
 	uint64_t key;
@@ -19,12 +18,11 @@ struct cached_record {
 	uint8_t head[32]; /* what follows the id in an instance's record */
 };
 
-/* One thread's. The same one must write the preamble, the classes and the ending. */
+/* One thread's. The same one must write the preamble, the classes and the roots. */
 struct encoder {
-	const struct snapshot *snapshot;
+	struct snapshot *snapshot;
 	const class_table *classes;
 	struct object_layout layout;
-	uint64_t keep; /* the bits of a primitive value that are written */
 	struct hprof_totals totals;
 	byte_list out;
 	struct text_map names; /* -> their ids */
@@ -42,7 +40,17 @@ void hprof_classes(struct encoder *e, const struct chunk *chunk);
 
 void hprof_objects(struct encoder *e, const struct chunk *chunk);
 
-/* The roots, and the record that ends the dump. */
+/* Writes out what the encoder has, and empties it. */
+typedef int encoder_flusher(struct encoder *e);
+
+/*
+ * The roots, after the classes. It may read the spool, and must come before any thread is in
+ * hprof_objects(). Fails as hprof_write() does.
+ */
+int hprof_roots(struct encoder *e, const struct hprof_options *options,
+		encoder_flusher *flush) must_check;
+
+/* The record that ends the dump. */
 void hprof_ending(struct encoder *e);
 
 /* The start of a record whose body never comes, so that no reader takes the file for whole. */

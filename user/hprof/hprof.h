@@ -5,7 +5,7 @@
 
 struct hprof_options {
 	unsigned threads; /* at least 1 */
-	bool redact, gzip;
+	bool gzip;
 	bool own_file; /* it goes to a new file, which nothing else writes */
 	const volatile sig_atomic_t *interrupted; /* may be NULL */
 	progress_handler *progress; /* may be NULL */

@@ -9,13 +9,12 @@ struct context {
 	struct encoder *encoder;
 	struct object_set objects;
 	struct oop_encoding oops;
-	uint64_t keep;
 	bool narrow;
 };
 
 hot struct context context_of(struct encoder *e, bool narrow)
 {
-	return (struct context){ e, e->snapshot->objects, e->layout.oops, e->keep, narrow };
+	return (struct context){ e, e->snapshot->objects, e->layout.oops, narrow };
 }
 
 __attribute__((noinline)) vaddr_t unresolved(struct encoder *e, vaddr_t target)
@@ -99,8 +98,6 @@ hot uint8_t *store_elements(const struct context *x, uint8_t *to, const uint8_t 
 	if (type == T_OBJECT)
 		for (size_t i = 0; i < count; i++)
 			store(to + 8 * i, load_reference(x, from + i * (x->narrow ? 4 : 8)), 8);
-	else if (!x->keep)
-		memset(to, 0, len);
 	else if (width == 1 && len <= SLACK)
 		memcpy(to, from, SLACK);
 	else if (width == 1)
@@ -124,7 +121,7 @@ hot uint8_t *store_instance(const struct context *x, uint8_t *to, vaddr_t addres
 
 		store(to,
 		      now.is_reference ? load_reference(x, object + now.offset) :
-					 load_u64(object, now.offset) << now.shift & x->keep,
+					 load_u64(object, now.offset) << now.shift,
 		      8);
 		to += now.bytes;
 	}
@@ -171,7 +168,7 @@ hot void put_objects_as(struct encoder *e, const struct chunk *chunk, bool narro
 
 	for (size_t i = 0; i < words; i++)
 		for (uint64_t word = chunk->starts[i]; word; word &= word - 1)
-			e->offsets[count++] = 512 * i + 8ULL * __builtin_ctzll(word) - start % 512;
+			e->offsets[count++] = chunk_offset_of_start(chunk, i, word);
 	e->totals.objects += count;
 	for (size_t i = 0; i < count; i++) {
 		size_t offset = e->offsets[i];
@@ -229,9 +226,5 @@ void hprof_objects(struct encoder *e, const struct chunk *chunk)
 		put_objects_as(e, chunk, true);
 	else
 		put_objects_as(e, chunk, false);
-	vec_for_each(fixup, &chunk->fixups)
-		if (fixup->role >= FIXUP_FRAME_WORD && !fixup->stale &&
-		    object_set_has(e->snapshot->objects, fixup->target))
-			put_root(e, UNKNOWN_ROOT, fixup->target, 0);
 	end_heap_record(e, body);
 }

@@ -85,6 +85,3 @@ vaddr_t reference_at(struct encoder *e, const uint8_t *slot);
 
 /* Returns null, and counts it unless the target was left out on purpose. */
 vaddr_t unresolved(struct encoder *e, vaddr_t target);
-
-/* `thread` is only for the two tags that have one. */
-void put_root(struct encoder *e, enum root_tag tag, vaddr_t target, uint32_t thread);

@@ -3,11 +3,12 @@
  * and that takes longest, so it goes on for as long as the next piece is ready.
  */
 #include <fcntl.h>
-#include <zlib.h>
 
 #include "hprof/encoder.h"
 
-#define GZIP_WINDOW_BITS (15 + 16)
+/* Eclipse MAT seeks by gzip members. As with HotSpot, the first says how much any can hold. */
+#define MEMBER_BYTES MIB
+#define FIRST_COMMENT "HPROF BLOCKSIZE=1048576"
 #define ALLOCATE_BYTES (16 * MIB)
 /* How far a thread may encode ahead of the file. */
 #define PIECES_PER_WRITER 3
@@ -52,28 +53,21 @@ static void swap_lists(byte_list *a, byte_list *b)
 	*b = first;
 }
 
-/* Leaves what is to be written in `packed`. Gzip members can follow one another, so each is one. */
-static int pack(struct writer *w)
+/* Leaves what is to be written in `packed`. */
+static int pack(struct writer *w, bool is_first)
 {
-	struct encoder *e = &w->encoder;
-	z_stream stream = { .next_in = e->out.items, .avail_in = e->out.len };
+	byte_list *out = &w->encoder.out;
 
 	w->packed.len = 0;
-	if (!w->writing->options->gzip || !e->out.len) {
-		swap_lists(&e->out, &w->packed);
+	if (!w->writing->options->gzip) {
+		swap_lists(out, &w->packed);
 		return 0;
 	}
-	e->out.len = 0;
-	if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, 8,
-			 Z_DEFAULT_STRATEGY) != Z_OK)
-		return -ENOMEM;
-	w->packed.cap = MAX(w->packed.cap, deflateBound(&stream, stream.avail_in));
-	stream.next_out = w->packed.items = xrealloc(w->packed.items, w->packed.cap, 1);
-	stream.avail_out = w->packed.cap;
-	if (deflate(&stream, Z_FINISH) == Z_STREAM_END)
-		w->packed.len = stream.total_out;
-	deflateEnd(&stream);
-	return w->packed.len ? 0 : -ENOMEM;
+	for (size_t at = 0; at < out->len; at += MEMBER_BYTES)
+		TRY(gzip_append(&w->packed, out->items + at, MIN(out->len - at, MEMBER_BYTES),
+				is_first && !at ? FIRST_COMMENT : NULL));
+	out->len = 0;
+	return 0;
 }
 
 static int put_out(struct writing *writing, const uint8_t *bytes, size_t len)
@@ -103,9 +97,12 @@ static int emit(struct writing *writing, const byte_list *bytes)
 	return interrupted && *interrupted ? -EINTR : 0;
 }
 
-static int flush(struct writer *w)
+/* Only while no other thread is at work. */
+static int flush(struct encoder *e)
 {
-	return pack(w) ?: emit(w->writing, &w->packed);
+	struct writer *w = container_of(e, struct writer, encoder);
+
+	return pack(w, !w->writing->written_bytes) ?: emit(w->writing, &w->packed);
 }
 
 static int encode(struct writer *w, const struct chunk *chunk)
@@ -129,7 +126,7 @@ static int encode_next(struct writer *w)
 	size_t behind = i + 1 - MIN(i + 1, writing->piece_count);
 
 	pthread_mutex_unlock(&writing->lock);
-	int ret = encode(w, writing->snapshot->chunks.items[i]) ?: pack(w);
+	int ret = encode(w, writing->snapshot->chunks.items[i]) ?: pack(w, false);
 
 	pthread_mutex_lock(&writing->lock);
 	TRY(ret);
@@ -193,13 +190,13 @@ static int write_classes(struct writer *w)
 
 	hprof_preamble(e);
 	hprof_classes(e, NULL);
-	TRY(flush(w));
+	TRY(flush(e));
 	vec_for_each(chunk, &w->writing->snapshot->chunks) {
 		if (!(*chunk)->mirrors.len)
 			continue;
 		TRY(snapshot_read(w->writing->snapshot, *chunk, e->bytes));
 		hprof_classes(e, *chunk);
-		TRY(flush(w));
+		TRY(flush(e));
 	}
 	return 0;
 }
@@ -209,6 +206,7 @@ static int write_all(struct writing *writing, struct writer *writers, unsigned c
 	unsigned started = 1;
 
 	TRY(write_classes(writers));
+	TRY(hprof_roots(&writers->encoder, writing->options, flush));
 	/* Under a limit on threads, fewer do the same work. */
 	while (started < count &&
 	       !pthread_create(&writers[started].thread, NULL, work, &writers[started]))
@@ -218,14 +216,14 @@ static int write_all(struct writing *writing, struct writer *writers, unsigned c
 		pthread_join(writers[i].thread, NULL);
 	TRY(writing->failure);
 	hprof_ending(&writers->encoder);
-	return flush(writers);
+	return flush(&writers->encoder);
 }
 
 static void break_off(struct writer *w)
 {
 	w->encoder.out.len = 0;
 	hprof_breakage(&w->encoder);
-	if (pack(w) < 0)
+	if (pack(w, false) < 0)
 		return;
 	w->packed.len /= w->writing->options->gzip ? 2 : 1;
 	emit(w->writing, &w->packed);
@@ -267,7 +265,6 @@ int hprof_write(struct snapshot *snapshot, const struct hprof_options *options, 
 		w->encoder.snapshot = snapshot;
 		w->encoder.classes = &classes;
 		w->encoder.layout = snapshot->heap.layouts.objects;
-		w->encoder.keep = options->redact ? 0 : UINT64_MAX;
 	}
 	ret = write_all(&writing, writers, options->threads);
 	if (ret < 0)

@@ -30,4 +30,7 @@ struct event {
 	/* gc_end: the heap as it was a moment later. */
 	bool has_heap;
 	uint64_t heap_used, heap_capacity;
+	/* gc_end: since the last that has these, or since the start. Either may be UNKNOWN. */
+	bool has_allocation;
+	uint64_t allocated_bytes, allocation_rate; /* the second is bytes a second */
 };

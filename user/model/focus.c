@@ -1,9 +1,20 @@
 #include "model/focus.h"
 
+#include <ctype.h>
+
 #include "model/focus_owners.h"
 #include "model/names.h"
 
 #define REMOVED NO_INDEX
+
+/* One after a backslash is an operator, such as \W. */
+static bool has_capital(const char *pattern)
+{
+	for (const char *at = pattern; *at; at += at[0] == '\\' && at[1] ? 2 : 1)
+		if (isupper((unsigned char)*at))
+			return true;
+	return false;
+}
 
 int focus_init(struct focus *focus, const char *pattern, struct error *err)
 {
@@ -11,9 +22,11 @@ int focus_init(struct focus *focus, const char *pattern, struct error *err)
 	int problem;
 
 	focus->pattern = pattern;
+	focus->ignores_case = !has_capital(pattern);
 	if (strstr(pattern, "[]") && !strchr(pattern, '\\'))
 		return 0;
-	problem = regcomp(&focus->regex, pattern, REG_EXTENDED | REG_NOSUB);
+	problem = regcomp(&focus->regex, pattern,
+			  REG_EXTENDED | REG_NOSUB | (focus->ignores_case ? REG_ICASE : 0));
 	focus->is_regex = !problem;
 	/* jcmd's names for arrays start with a bracket that is never closed. */
 	if (!problem || (problem == REG_EBRACK && pattern[0] == '['))
@@ -27,7 +40,7 @@ int focus_init(struct focus *focus, const char *pattern, struct error *err)
 
 static bool name_matches(const struct focus *focus, const char *name)
 {
-	return strstr(name, focus->pattern) ||
+	return (focus->ignores_case ? strcasestr : strstr)(name, focus->pattern) ||
 	       (focus->is_regex && !regexec(&focus->regex, name, 0, NULL, 0));
 }
 

@@ -9,6 +9,7 @@
 /* All zeroes is no focus. */
 struct focus {
 	const char *pattern; /* borrowed */
+	bool ignores_case;
 	bool is_regex;
 	regex_t regex;
 };

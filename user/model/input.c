@@ -1,8 +1,8 @@
 #include "model/input.h"
 
 #include <fcntl.h>
-#include <zlib.h>
 
+#include "base/text.h"
 #include "base/units.h"
 
 #define CHUNK_BYTES (256 * KIB)
@@ -12,45 +12,70 @@
 
 static int check_limits(struct input *input, struct error *err)
 {
-	z_off_t packed = gzoffset(input->file);
-
 	if (input->len > INPUT_MAX_BYTES)
 		return fail(err, EFBIG, "%s holds more than the limit of %s; " INPUT_KINDS,
 			    input->name, show_size(INPUT_MAX_BYTES).text);
-	if (input->unpacked > HARMLESS_BYTES && packed > 0 && !gzdirect(input->file) &&
-	    input->unpacked / packed > INPUT_MAX_PACKING)
+	if (input->unpacked > HARMLESS_BYTES &&
+	    input->unpacked / INPUT_MAX_PACKING > gzip_offset(input->file))
 		return fail(err, EFBIG,
 			    "%s unpacks to more than the limit of %d times its size; " INPUT_KINDS,
 			    input->name, INPUT_MAX_PACKING);
 	return 0;
 }
 
+/*
+ * A static program has no iconv() for UTF-16. Each half of a pair is written by itself, as a JVM
+ * does, and base/text.h reads that. Returns the new length, which is at most half as much again.
+ */
+static size_t from_utf16(char *bytes, size_t len, bool is_big_endian)
+{
+	autofree uint8_t *units = memcpy(xcalloc(len, 1), bytes, len);
+	char *to = bytes;
+
+	for (size_t i = 0; i + 1 < len; i += 2) {
+		unsigned unit = units[i + !is_big_endian] << 8 | units[i + is_big_endian];
+		unsigned more = (unit >= 0x80) + (unit >= 0x800);
+
+		*to++ = (char)((more ? 0xff80 >> more : 0) | unit >> 6 * more);
+		while (more--)
+			*to++ = (char)(0x80 | (unit >> 6 * more & 0x3f));
+	}
+	return to - bytes;
+}
+
 /* Drops what has been taken, and appends a chunk. */
 static int read_chunk(struct input *input, struct error *err)
 {
-	int got, problem;
+	char *chunk;
+	long got;
 
 	input->len -= input->at;
 	if (input->at)
 		memmove(input->buffer, input->buffer + input->at, input->len);
 	input->at = 0;
-	if (input->cap <= input->len + CHUNK_BYTES) {
-		input->cap = 2 * input->len + CHUNK_BYTES + 1;
+	if (input->cap <= input->len + 2 * CHUNK_BYTES) {
+		input->cap = 2 * (input->len + CHUNK_BYTES) + 1;
 		input->buffer = xrealloc(input->buffer, input->cap, 1);
 	}
-	got = gzread(input->file, input->buffer + input->len, CHUNK_BYTES);
-	gzerror(input->file, &problem);
-	if (problem == Z_ERRNO)
-		return fail(err, errno, "cannot read %s: %m; " INPUT_KINDS, input->name);
-	if (got < 0)
+	chunk = input->buffer + input->len;
+	got = gzip_read(input->file, chunk, CHUNK_BYTES);
+	if (got == -EBADMSG)
 		return fail(err, EINVAL,
 			    "%s is damaged: it does not unpack; copy it again, in binary mode",
 			    input->name);
-	input->len += got;
+	if (got < 0)
+		return fail(err, (int)-got, "cannot read %s: %s; " INPUT_KINDS, input->name,
+			    strerror((int)-got));
+	if (!input->unpacked && got >= 2)
+		input->encoding = !memcmp(chunk, "\xff\xfe", 2) ? UTF_16_LE :
+				  !memcmp(chunk, "\xfe\xff", 2) ? UTF_16_BE :
+								  UTF_8;
 	input->unpacked += got;
+	input->len += input->encoding ? from_utf16(chunk, got, input->encoding == UTF_16_BE) :
+					(size_t)got;
 	input->buffer[input->len] = '\0';
-	input->ended = got < (int)CHUNK_BYTES;
-	input->cut_short = problem == Z_BUF_ERROR;
+	input->ended = got < (long)CHUNK_BYTES;
+	input->cut_short = input->ended && gzip_is_cut_short(input->file);
 	return check_limits(input, err);
 }
 
@@ -64,9 +89,6 @@ static int refuse_foreign(const struct input *input, struct error *err)
 	};
 	const char *start = input->buffer, *what = "not text";
 
-	if (!strncmp(start, "\xff\xfe", 2) || !strncmp(start, "\xfe\xff", 2))
-		return fail(err, EINVAL, "%s is UTF-16; convert it with 'iconv -f UTF-16 -t UTF-8'",
-			    input->name);
 	if (!strncasecmp(start, "<!doctype html", strlen("<!doctype html")))
 		return fail(err, EINVAL, "%s is a web page; open it in a browser", input->name);
 	if (strlen(start) == input->len)
@@ -86,7 +108,8 @@ static enum input_kind kind_of(const char *text)
 	if (*text == '[')
 		return strchr("{[\"]", text[1 + strspn(text + 1, BLANKS)]) ? INPUT_CAPTURE :
 									     INPUT_HISTOGRAM;
-	if (*text != '{')
+	/* And so does JDK 8's "{Heap before GC". */
+	if (*text != '{' || text_starts_with(text, "{Heap "))
 		return INPUT_HISTOGRAM;
 	if (!event || event > text + first_object)
 		return INPUT_CAPTURE;
@@ -98,14 +121,16 @@ int input_open(const char *path, struct input *input, struct error *err)
 {
 	bool is_stdin = !strcmp(path, "-");
 	const char *text;
+	int fd;
 
 	input->name = is_stdin ? "standard input" : path;
-	input->file = is_stdin ? gzdopen(STDIN_FILENO, "r") : gzopen(path, "re");
-	if (!input->file)
+	fd = is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
 		return fail(err, errno, "cannot read %s: %m; %s", input->name,
 			    errno == EACCES ?
 				    "lull saves files for their owner alone, so use sudo or chown" :
 				    "check its name");
+	input->file = gzip_open(fd);
 	TRY(read_chunk(input, err));
 	TRY(refuse_foreign(input, err));
 	input->at = strncmp(input->buffer, "\xef\xbb\xbf", 3) ? 0 : 3;
@@ -156,8 +181,7 @@ int input_rest(struct input *input, char **text, struct error *err)
 
 void input_close(struct input *input)
 {
-	if (input->file)
-		gzclose(input->file);
+	gzip_close(input->file);
 	free(input->buffer);
 	*input = (struct input){ 0 };
 }

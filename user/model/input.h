@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/error.h"
+#include "base/gzip.h"
 
 /* Of a capture or a histogram, unpacked, and of any one line. A recording is read line by line. */
 #define INPUT_MAX_BYTES (512 * MIB)
@@ -17,7 +18,11 @@ struct input {
 	size_t line; /* the number of the last one taken */
 	bool ended;
 	bool cut_short; /* its gzip stream has no end, or the last line taken had none */
-	struct gzFile_s *file;
+	/* Of the histograms in it, from 1: the one to load, or 0 for the last; and how many it has.
+	 */
+	size_t histogram, histogram_count;
+	struct gzip_reader *file;
+	enum { UTF_8, UTF_16_LE, UTF_16_BE } encoding;
 	char *buffer;
 	size_t at, len, cap;
 	uint64_t unpacked;

@@ -21,6 +21,7 @@ void recording_header_write_json(const struct recording_header *header, FILE *ou
 	json_object_set_new(line, "time", json_of_time(header->wall_time_ns));
 	json_object_set_new(line, "jvm", json_of_jvm(&header->jvm));
 	json_object_set_new(line, "clock", json_of_text(header->clock));
+	json_object_set_new(line, "all_pauses", json_boolean(header->has_all_pauses));
 	put_line(line, out);
 }
 
@@ -36,6 +37,12 @@ void event_write_json(const struct event *event, FILE *out)
 			json_object_set_new(line, "heap_used", json_of_figure(event->heap_used));
 			json_object_set_new(line, "heap_capacity",
 					    json_of_figure(event->heap_capacity));
+		}
+		if (event->has_allocation) {
+			json_object_set_new(line, "allocated_bytes",
+					    json_of_figure(event->allocated_bytes));
+			json_object_set_new(line, "allocation_rate",
+					    json_of_figure(event->allocation_rate));
 		}
 	} else if (event_is_page(event)) {
 		json_object_set_new(line, "start", json_of_address(event->start));

@@ -102,6 +102,8 @@ static const struct {
 	{ "java.lang.ref.Finalizer", NULL, TRAIT_SIDE_EFFECT },
 	{ "jdk.internal.ref.", NULL, TRAIT_SIDE_EFFECT },
 	{ "sun.misc.Cleaner", NULL, TRAIT_SIDE_EFFECT },
+	{ "java.nio.BufferCleaner", NULL, TRAIT_SIDE_EFFECT },
+	{ "java.nio.BufferCleaner$PhantomCleaner", NULL, TRAIT_SIDE_EFFECT },
 	{ "javax.management.", NULL, TRAIT_SIDE_EFFECT },
 	{ "sun.management.", NULL, TRAIT_SIDE_EFFECT },
 	{ "java.util.WeakHashMap$Entry", "value", TRAIT_EXPLAINS },

@@ -273,6 +273,9 @@ int load_capture(struct input *input, struct capture *capture, struct error *err
 			    input->name);
 	if (input->kind == INPUT_HISTOGRAM)
 		return load_histogram(input, capture, err);
+	if (input->histogram)
+		return fail(err, EINVAL, "%s is a capture, and no log with several histograms; %s",
+			    input->name, "leave out --histogram, and give diff two files");
 	TRY(input_rest(input, &text, err));
 	if (input->cut_short)
 		return fail(err, ENODATA, "%s is cut short; copy it again, or save it anew",

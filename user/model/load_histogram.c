@@ -1,131 +1,217 @@
-/*
- * The text of jcmd GC.class_histogram and jmap -histo. Whatever stands above the first row and
- * below the total is the user's own: a prompt, a date, a title.
- */
+/* The text of jcmd GC.class_histogram and jmap -histo, and of a JVM's log that has several. */
+#include "base/fillers.h"
 #include "base/map.h"
 #include "base/units.h"
+#include "model/histogram_text.h"
 #include "model/load.h"
 
-#define DIGITS "0123456789"
-#define BLANKS " \t"
 /* No JVM loads as many, and each costs more memory than its line. */
 #define MAX_ROWS 2000000
 #define MAX_NAME_BYTES (64 * KIB)
+#define CURE "; give the text as jcmd or the JVM printed it"
 
 struct histogram {
-	struct input *input;
-	struct capture *capture;
-	struct map *ranks; /* those seen, plus one */
+	VEC(struct capture_class) classes;
+	struct map ranks; /* those seen, plus one */
+	int pid;
 	uint64_t rows, instances, bytes; /* fillers included */
-	bool has_total;
+	uint64_t filler_bytes;
+	bool has_heading, has_total, has_fillers, is_unended;
 	uint64_t total_instances, total_bytes;
+	const char *fault; /* of a line, or NULL */
+	size_t faulty_line;
 };
 
-/* Takes a number, and the blanks before it, if one of the bytes in `ends` or the end follows. */
-static bool take_number(char **text, const char *ends, uint64_t *number)
-{
-	char *start = *text + strspn(*text, BLANKS);
-	size_t digits = strspn(start, DIGITS);
+struct search {
+	struct input *input;
+	size_t wanted; /* from 1, or 0 for the last */
+	struct histogram open, chosen;
+	int pid; /* for the next that opens */
+};
 
-	if (!digits || !strchr(ends, start[digits]))
-		return false;
-	*number = strtoull(start, NULL, 10);
-	*text = start + digits + !!start[digits];
-	return true;
+static void histogram_free(struct histogram *histogram)
+{
+	vec_for_each(class, &histogram->classes)
+		free(class->name);
+	vec_free(&histogram->classes);
+	map_free(&histogram->ranks);
+	*histogram = (struct histogram){ 0 };
 }
 
-/*
- * Drops the blanks around a name, and its module: " (java.base@21.0.10)". A module alone is no
- * name.
- */
-static char *trim_name(char *name)
+/* Any line of a log may look like a row without a rank, so such rows need more to count. */
+static bool is_sure(const struct histogram *histogram)
 {
-	char *end = strchr(name, '\0'), *open;
-
-	while (end > name && strchr(BLANKS, end[-1]))
-		*--end = '\0';
-	open = strrchr(name, '(');
-	if (open && open > name && strchr(BLANKS, open[-1]) && end[-1] == ')')
-		for (end = open; end > name && strchr(BLANKS, end[-1]);)
-			*--end = '\0';
-	name += strspn(name, BLANKS);
-	return *name == '(' && end[-1] == ')' ? end : name;
+	return histogram->rows &&
+	       (histogram->ranks.len || histogram->has_heading || histogram->has_total);
 }
 
-static bool is_filler(const char *name)
+static void close_histogram(struct search *search)
 {
-	return !strcmp(name, "jdk.internal.vm.FillerObject") ||
-	       !strcmp(name, "[Ljdk.internal.vm.FillerElement;") ||
-	       !strcmp(name, "Ljdk.internal.vm.FillerArray;") ||
-	       !strcmp(name, "[Ljdk.internal.vm.FillerArray;");
-}
+	size_t *count = &search->input->histogram_count;
+	bool is_chosen = search->open.rows && !*count;
 
-static int refuse_line(const struct histogram *histogram, const char *what, struct error *err)
-{
-	return fail(err, EINVAL,
-		    "line %zu of %s %s; keep one histogram to a file, as jcmd printed it",
-		    histogram->input->line, histogram->input->name, what);
-}
+	if (is_sure(&search->open))
+		is_chosen = ++*count == search->wanted || !search->wanted;
+	if (is_chosen) {
+		struct histogram earlier = search->chosen;
 
-static int add_row(struct histogram *histogram, uint64_t rank, struct capture_class class,
-		   struct error *err)
-{
-	struct capture *capture = histogram->capture;
-
-	if (histogram->has_total || (*map_at(histogram->ranks, rank + 1))++)
-		return refuse_line(histogram, "starts a second histogram, or repeats a row", err);
-	if (!*class.name || strlen(class.name) > MAX_NAME_BYTES)
-		return refuse_line(histogram, "has no class name", err);
-	if (class.bytes > LOAD_MAX_TOTAL - histogram->bytes ||
-	    class.instances > LOAD_MAX_TOTAL - histogram->instances)
-		return refuse_line(histogram, "counts more than a heap holds", err);
-	if (++histogram->rows > MAX_ROWS)
-		return refuse_line(histogram, "is past the limit of 2,000,000 classes", err);
-	histogram->instances += class.instances;
-	histogram->bytes += class.bytes;
-	if (is_filler(class.name)) {
-		capture->heap.filler_bytes =
-			class.bytes +
-			(capture->heap.filler_bytes == UNKNOWN ? 0 : capture->heap.filler_bytes);
-		return 0;
+		search->chosen = search->open;
+		search->open = earlier;
 	}
-	class.name = xstrdup(class.name);
-	vec_push(&capture->classes, class);
+	histogram_free(&search->open);
+}
+
+/* Returns what is wrong with it, or NULL. */
+static const char *add_row(struct histogram *histogram, const struct histogram_line *row)
+{
+	if (row->rank != UNKNOWN && (*map_at(&histogram->ranks, row->rank + 1))++)
+		return "repeats a row, as if two histograms were mixed";
+	if (!*row->name || strlen(row->name) > MAX_NAME_BYTES)
+		return "has no class name";
+	if (row->bytes > LOAD_MAX_TOTAL - histogram->bytes ||
+	    row->instances > LOAD_MAX_TOTAL - histogram->instances)
+		return "counts more than a heap holds";
+	if (histogram->rows > MAX_ROWS)
+		return "is past the limit of 2,000,000 classes";
+	histogram->instances += row->instances;
+	histogram->bytes += row->bytes;
+	histogram->is_unended = row->is_unended;
+	if (class_is_filler(row->name)) {
+		histogram->has_fillers = true;
+		histogram->filler_bytes += row->bytes;
+	} else {
+		vec_push(&histogram->classes,
+			 (struct capture_class){ xstrdup(row->name), row->instances, row->bytes });
+	}
+	return NULL;
+}
+
+static void find_fault(struct histogram *histogram, const struct histogram_line *line,
+		       const char *fault)
+{
+	histogram->faulty_line = histogram->fault ? histogram->faulty_line : line->number;
+	histogram->fault = histogram->fault ?: fault;
+}
+
+static void take_row(struct search *search, const struct histogram_line *row)
+{
+	struct histogram *open = &search->open;
+	bool has_rank = row->rank != UNKNOWN;
+
+	if (!has_rank && (open->ranks.len || !*row->name))
+		return;
+	/* What came before only looked like rows. */
+	if (has_rank && !open->ranks.len && !open->fault)
+		histogram_free(open);
+	if (row->rank == 1 && map_find(&open->ranks, 2))
+		close_histogram(search);
+	if (!open->rows++)
+		open->pid = search->pid;
+	search->pid = 0;
+	find_fault(open, row, open->fault ?: add_row(open, row));
+}
+
+static void take_line(struct search *search, const struct histogram_line *line)
+{
+	struct histogram *open = &search->open;
+
+	/* The end of a row is surely missing if the gzip stream has none, or if the name is. */
+	if (line->is_unended && line->kind != LINE_TOTAL &&
+	    (search->input->cut_short || !*line->name))
+		return;
+	if (line->kind == LINE_PID) {
+		search->pid = (int)line->rank;
+	} else if (line->kind == LINE_HEADING) {
+		close_histogram(search);
+		open->has_heading = true;
+	} else if (line->kind == LINE_ROW) {
+		take_row(search, line);
+	} else if (line->kind == LINE_BROKEN_ROW && !map_find(&open->ranks, line->rank + 1) &&
+		   (line->rank == 1 ? open->has_heading :
+				      !!map_find(&open->ranks, line->rank ?: 1))) {
+		open->rows++;
+		find_fault(open, line, "is not a whole row");
+	} else if (line->kind == LINE_TOTAL && open->rows) {
+		open->has_total = true;
+		open->total_instances = line->instances;
+		open->total_bytes = line->bytes;
+		close_histogram(search);
+	}
+}
+
+static int search_text(struct search *search, struct error *err)
+{
+	struct input *input = search->input;
+	struct histogram_reader reader = { 0 };
+	struct histogram_line line;
+	char *text;
+
+	TRY(input_rest(input, &text, err));
+	if (input->at + strlen(text) != input->len)
+		return fail(err, EINVAL, "%s is damaged: a part of it is not text; copy it again",
+			    input->name);
+	histogram_text_prepare(text);
+	input->len = input->at + strlen(text);
+	input->histogram_count = 0;
+	reader.next = text;
+	reader.width = histogram_text_width(text);
+	while (histogram_reader_next(&reader, &line))
+		take_line(search, &line);
+	histogram_reader_free(&reader);
+	close_histogram(search);
+	input->histogram_count = MAX(input->histogram_count, !!search->chosen.rows);
 	return 0;
 }
 
-static int take_line(struct histogram *histogram, char *line, struct error *err)
+static int check(const struct search *search, struct error *err)
 {
-	struct capture_class class;
-	bool has_rank;
-	uint64_t rank;
+	const struct histogram *chosen = &search->chosen;
+	const struct input *input = search->input;
 
-	line += strspn(line, BLANKS);
-	if (histogram->rows && !strncmp(line, "Total", strlen("Total")) && !histogram->has_total) {
-		line += strlen("Total");
-		line += strspn(line, BLANKS ":");
-		histogram->has_total = take_number(&line, BLANKS, &histogram->total_instances) &&
-				       take_number(&line, BLANKS, &histogram->total_bytes);
-		return 0;
+	if (!input->histogram_count)
+		return fail(err, EINVAL,
+			    "%s has no row of a class histogram, and is not JSON; " INPUT_KINDS,
+			    input->name);
+	if (search->wanted > input->histogram_count)
+		return fail(err, EINVAL, "%s has no histogram %zu; give --histogram at most %zu",
+			    input->name, search->wanted, input->histogram_count);
+	if (chosen->fault)
+		return fail(err, EINVAL, "line %zu of %s %s" CURE, chosen->faulty_line, input->name,
+			    chosen->fault);
+	if (chosen->has_total &&
+	    (chosen->bytes > chosen->total_bytes || chosen->instances > chosen->total_instances))
+		return fail(err, EINVAL, "the rows of %s add up to more than its Total line" CURE,
+			    input->name);
+	return 0;
+}
+
+static void add_notes(const struct search *search, struct capture *capture)
+{
+	const struct histogram *chosen = &search->chosen;
+	size_t count = search->input->histogram_count;
+
+	if (!search->wanted && count > 1)
+		capture_note(capture, NOTE_SEVERAL_HISTOGRAMS,
+			     "This is the last of %zu histograms in the file. --histogram N picks "
+			     "another, and 'lull diff FILE' compares the first with the last.",
+			     count);
+	if (chosen->has_fillers)
+		capture_note(capture, NOTE_FILLERS_LEFT_OUT,
+			     "The JVM's filler objects, %s, are left out of the total.",
+			     show_size(chosen->filler_bytes).text);
+	if (!chosen->has_total) {
+		capture_note(capture, NOTE_ROWS_MISSING,
+			     "The histogram is cut short: it has no Total line, so classes may be "
+			     "missing%s.",
+			     chosen->is_unended ? ", and the name in its last row may be cut" : "");
+	} else if (chosen->bytes < chosen->total_bytes) {
+		capture->quality.bytes_skipped = chosen->total_bytes - chosen->bytes;
+		capture_note(capture, NOTE_ROWS_MISSING,
+			     "The histogram's rows add up to less than its Total line: "
+			     "some are missing.");
+	} else {
+		capture->quality.complete = true;
 	}
-	has_rank = take_number(&line, ":", &rank) && line[-1] == ':' && rank <= INT_MAX;
-	if (has_rank && !histogram->rows && !line[strspn(line, BLANKS)]) {
-		histogram->capture->jvm.pid = (int)rank;
-		return 0;
-	}
-	/* A time of day starts like a row, but has no blank after its colon. */
-	if (!has_rank || !strspn(line, BLANKS))
-		return 0;
-	/* A last line with no end may lack part of its name. */
-	if (histogram->input->cut_short && histogram->input->at == histogram->input->len)
-		return 0;
-	if (!take_number(&line, BLANKS, &class.instances) ||
-	    !take_number(&line, BLANKS, &class.bytes))
-		return histogram->rows && !histogram->has_total ?
-			       refuse_line(histogram, "is not a whole row", err) :
-			       0;
-	class.name = trim_name(line);
-	return add_row(histogram, rank, class, err);
 }
 
 static int largest_first(const void *left, const void *right)
@@ -135,41 +221,15 @@ static int largest_first(const void *left, const void *right)
 	return COMPARE(b->bytes, a->bytes) ?: strcmp(a->name, b->name);
 }
 
-static int check_total(const struct histogram *histogram, struct error *err)
-{
-	struct capture *capture = histogram->capture;
-
-	if (!histogram->has_total) {
-		capture_note(capture, NOTE_ROWS_MISSING,
-			     "The histogram is cut short: it has no Total line, so "
-			     "classes may be missing.");
-	} else if (histogram->bytes > histogram->total_bytes ||
-		   histogram->instances > histogram->total_instances) {
-		return fail(err, EINVAL,
-			    "the rows of %s add up to more than its Total line; keep one histogram "
-			    "to a file, as jcmd printed it",
-			    histogram->input->name);
-	} else if (histogram->bytes < histogram->total_bytes) {
-		capture->quality.bytes_skipped = histogram->total_bytes - histogram->bytes;
-		capture_note(capture, NOTE_ROWS_MISSING,
-			     "The histogram's rows add up to less than its Total line: "
-			     "some are missing.");
-	} else {
-		capture->quality.complete = true;
-	}
-	return 0;
-}
-
 int load_histogram(struct input *input, struct capture *capture, struct error *err)
 {
-	automap struct map ranks = { 0 };
-	struct histogram histogram = { input, capture, &ranks };
-	char *line;
-	int ret;
+	struct search search = { input, input->histogram };
+	struct histogram *chosen = &search.chosen;
+	int ret = search_text(&search, err) ?: check(&search, err);
 
 	*capture = (struct capture){
 		.time_ns = UNKNOWN,
-		.jvm.start_time_ns = UNKNOWN,
+		.jvm = { .pid = chosen->pid, .start_time_ns = UNKNOWN },
 		.quality = { .bytes_read = UNKNOWN,
 			     .bytes_skipped = UNKNOWN,
 			     .collections_during = UNKNOWN,
@@ -177,19 +237,14 @@ int load_histogram(struct input *input, struct capture *capture, struct error *e
 			     .duration_ns = UNKNOWN },
 		.heap = { UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN },
 	};
-	/* All of it first, so that the limit is on the whole. */
-	TRY(input_rest(input, &line, err));
-	while ((ret = input_line(input, &line, err)) > 0)
-		TRY(take_line(&histogram, line, err));
-	TRY(ret);
-	if (!histogram.rows)
-		return fail(err, EINVAL,
-			    "%s has no row of a class histogram, and is not JSON; " INPUT_KINDS,
-			    input->name);
+	if (chosen->has_fillers)
+		capture->heap.filler_bytes = chosen->filler_bytes;
+	vec_for_each(class, &chosen->classes)
+		vec_push(&capture->classes, *class);
+	chosen->classes.len = 0;
 	vec_sort(&capture->classes, largest_first);
-	if (capture->heap.filler_bytes != UNKNOWN)
-		capture_note(capture, NOTE_FILLERS_LEFT_OUT,
-			     "The JVM's filler objects, %s, are left out of the total.",
-			     show_size(capture->heap.filler_bytes).text);
-	return check_total(&histogram, err);
+	if (ret == 0)
+		add_notes(&search, capture);
+	histogram_free(chosen);
+	return ret;
 }

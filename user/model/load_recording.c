@@ -44,6 +44,8 @@ int load_recording_header(struct input *input, struct recording_header *header, 
 	header->time_ns = read_count(&reader, object, "time_ns");
 	header->wall_time_ns = read_time(&reader, object, "time");
 	header->clock = read_text(&reader, object, "clock");
+	header->has_all_pauses =
+		read_flag(&reader, object, "all_pauses", strcmp(header->clock ?: "", "usdt") != 0);
 	read_jvm(&reader, object, &header->jvm);
 	return reader.ret;
 }
@@ -66,6 +68,9 @@ static void deliver(struct json_reader *reader, const json_t *object, struct eve
 	event->heap_used = read_figure(reader, object, "heap_used");
 	event->heap_capacity = read_figure(reader, object, "heap_capacity");
 	event->has_heap = event->heap_used != UNKNOWN;
+	event->has_allocation = json_object_get(object, "allocated_bytes");
+	event->allocated_bytes = read_figure(reader, object, "allocated_bytes");
+	event->allocation_rate = read_figure(reader, object, "allocation_rate");
 	if (!reader->ret)
 		handle(context, event);
 }

@@ -9,6 +9,7 @@
 /* Frames of both trees, beside "a.B.field" and the names of classes. */
 #define FRAME_STATIC "static " /* and a field */
 #define FRAME_THREAD "thread " /* and the name of one, or of a group: "exec-*" */
+#define FRAME_ANY_THREAD "thread *" /* where no text from the heap may be */
 #define FRAME_THREAD_LOCAL "thread-local " /* and the field that has its ThreadLocal */
 #define FRAME_LOCAL "(local variable)"
 #define FRAME_SOFT "(softly reachable)"

@@ -9,6 +9,8 @@ struct recording_header {
 	uint64_t wall_time_ns; /* the same moment, since 1970 */
 	struct jvm_info jvm;
 	const char *clock; /* "uprobe" or "usdt" */
+	bool has_all_pauses; /* the clock sees those within a concurrent cycle, if there are any */
+	bool shows_pages; /* and phases, in text. It is not saved. */
 };
 
 struct recording_summary {

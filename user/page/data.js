@@ -15,6 +15,7 @@
  *
  * @typedef {object} Quality
  * @property {string | null} scope
+ * @property {string | null} clock
  * @property {boolean} complete
  * @property {boolean} approximate
  * @property {string[]} notes
@@ -32,6 +33,7 @@
  * @property {string | null} time
  * @property {Jvm} jvm
  * @property {Quality} [quality]
+ * @property {string | null} [clock] Of a trace.
  *
  * @typedef {object} CaptureKeys
  * @property {string} view

@@ -7,7 +7,7 @@ function setTheme(isDark) {
 }
 
 /** @param {Omit<Head, "kind">} head */
-function showFacts({ time, jvm, quality }) {
+function showFacts({ time, jvm, quality, clock = quality?.clock }) {
   const uptime = Date.parse(time ?? "") - Date.parse(jvm.start_time ?? "");
   return joinPresent(
     [
@@ -17,6 +17,7 @@ function showFacts({ time, jvm, quality }) {
       jvm.collector,
       uptime >= 0 && `up ${showDuration(uptime * 1e6)}`,
       time && `${time.slice(0, 19).replace("T", " ")} UTC`,
+      clock && `${clock} clock`,
       quality?.duration_ns && `read in ${showDuration(quality.duration_ns)}`,
       quality?.collections_during && `across ${plural(quality.collections_during, "collection")}`,
     ],
@@ -42,7 +43,7 @@ function showPage() {
   const { head, records } = readData();
   if (head) showJvm(head);
   // A part of a recording is of use, and its page says that it is one. A part of a heap misleads.
-  if (head?.kind === "events") showEvents(records);
+  if (head?.kind === "events") showEvents(head, records);
   else if (!head || !records.end) reveal("cut-short");
   else if (head.kind === "diff") showDiff(/** @type {DiffHead} */ (head), records);
   else showCapture(/** @type {CaptureHead} */ (head), records);

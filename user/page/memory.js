@@ -32,8 +32,8 @@ function showMemory(memory, pointer) {
       memory.rss_repeated && `${showSize(memory.rss_repeated)} more in repeated views of the heap`,
       memory.swap && `${showSize(memory.swap)} in swap`,
       usage !== null &&
-        `Its cgroup uses ${showSize(usage)}, with ` +
-          (limit === null ? "no limit" : `a limit of ${showSize(limit)}`),
+        limit !== null &&
+        `Its cgroup uses ${showSize(usage)}, with a limit of ${showSize(limit)}`,
     ],
     " · ",
   );

@@ -270,28 +270,15 @@ function groupSpans(spans) {
   return [...groups.values()];
 }
 
-function showEventTiles(spans, pages, length) {
-  const concurrent = / (Cycles|Concurrent Sweep)$/;
-  const pauses = spans.filter(span => span.isCollection && !concurrent.test(span.name));
-  const paused = sum(pauses, span => span.length),
-    freed = sum(pages, batch => batch[1]);
+function showEventTiles(spans, pages, length, hasAllPauses) {
+  const freed = sum(pages, batch => batch[1]);
   addTile("Traced for", showDuration(length));
-  addTile(
-    "Pauses",
-    showCount(pauses.length),
-    `${showDuration(paused)} in all, ${showShare(paused, length)} of the time`,
-  );
-  if (pauses.length)
-    addTile(
-      "Longest pause",
-      showDuration(largest(pauses, span => span.length)),
-      `mean ${showDuration(paused / pauses.length)}`,
-    );
+  showPauseTiles(pausesAmong(spans, hasAllPauses), length, hasAllPauses);
   if (freed)
     addTile("Pages freed", showSize(freed), `${showSize((freed / length) * 1e9)} a second`);
 }
 
-function showEvents(records) {
+function showEvents(head, records) {
   const spans = (records.span ?? [])
     .map(([track, name, isCollection, cause, begin, end]) => ({
       track,
@@ -312,14 +299,20 @@ function showEvents(records) {
     SHORTEST_VIEW_NS,
   );
   const notes = [
+    ...(head.all_pauses
+      ? []
+      : [
+          `The ${head.clock} clock does not see the pauses within a concurrent cycle. ` +
+            "The uprobe clock does, but needs the JDK's debug symbols.",
+        ]),
     ...(exited ? ["The JVM exited during the trace."] : []),
     ...(spans.length ? [] : ["No collection took place in it."]),
   ];
   const groups = groupSpans(spans);
-  showEventTiles(spans, pages, length);
+  showEventTiles(spans, pages, length, head.all_pauses);
   showQuality(
-    lost === 0,
-    lost === 0 ? "Complete." : "Incomplete.",
+    lost === 0 && head.all_pauses,
+    lost !== 0 ? "Incomplete." : head.all_pauses ? "Complete." : "Some pauses are unknown.",
     (lost === null
       ? "The trace was cut short."
       : lost
@@ -330,7 +323,13 @@ function showEvents(records) {
   if (!spans.length && !pages.length) return;
   reveal("timeline-section");
   reveal("spans-section");
-  new Timeline(spans, heap, pages, length);
+  const timeline = new Timeline(spans, heap, pages, length);
+  showLongestPauses(pausesAmong(spans, head.all_pauses), pause => {
+    timeline.zoomTo(pause);
+    timeline.record();
+    timeline.draw();
+    timeline.canvas.focus();
+  });
   new Table(
     "spans",
     [

@@ -8,6 +8,7 @@
 /* A collection's end is reported from inside its pause, which the look has to wait out. */
 #define HEAP_TRIES 5
 #define HEAP_RETRY_NS (200 * NS_PER_US)
+#define RATE_FRESH_NS (200 * NS_PER_MS)
 
 /* A backlog of events is too old to be looked after, so the looks cannot cause a longer one. */
 static void look_at_heap(struct gc *gc, struct event *event)
@@ -30,6 +31,20 @@ static void look_at_heap(struct gc *gc, struct event *event)
 	vec_free(&listing.regions);
 }
 
+/* In a backlog the bytes still add up, but the rate would be that of another time. */
+static void look_at_allocation(struct allocation_meter *meter, struct event *event)
+{
+	uint64_t since_ns = meter->time_ns;
+
+	event->has_allocation = true;
+	event->allocated_bytes = allocation_meter_look(meter);
+	event->allocation_rate = UNKNOWN;
+	if (event->allocated_bytes != UNKNOWN && since_ns < event->time_ns &&
+	    meter->time_ns - event->time_ns < RATE_FRESH_NS)
+		event->allocation_rate = (uint64_t)((double)event->allocated_bytes * NS_PER_S /
+						    (double)(meter->time_ns - since_ns));
+}
+
 static void deliver(const struct lull_record *record, void *context)
 {
 	static const enum event_kind kinds[] = {
@@ -42,7 +57,7 @@ static void deliver(const struct lull_record *record, void *context)
 		[RECORD_PAGE_RELOCATE] = EVENT_PAGE_RELOCATE,
 		[RECORD_PAGE_FREE] = EVENT_PAGE_FREE,
 	};
-	const struct events *to = context;
+	struct events *to = context;
 	struct event event = {
 		.kind = kinds[record->kind],
 		.time_ns = record->time_ns,
@@ -62,8 +77,10 @@ static void deliver(const struct lull_record *record, void *context)
 							   "young";
 	if (record->known & KNOWN_CAUSE)
 		event.cause = gc_cause_name(to->gc, record->cause);
-	if (event.kind == EVENT_GC_END && gc_manager_frees(event.name))
+	if (event.kind == EVENT_GC_END && gc_manager_frees(event.name)) {
+		look_at_allocation(&to->allocation, &event);
 		look_at_heap(to->gc, &event);
+	}
 	to->handle(&event, to->context);
 }
 
@@ -76,6 +93,7 @@ int events_start(struct events *events, enum clock_source clock, struct error *e
 	running->on_record = deliver;
 	running->context = events;
 	TRY(gc_start_clock(events->gc, clock, true, err));
+	allocation_meter_start(&events->allocation, events->gc->vm);
 	return running->probes ? 0 : fail(err, ENOTSUP, "%s", running->why_not_uprobes.message);
 }
 
@@ -91,6 +109,11 @@ bool events_poll(struct events *events, int timeout_ms)
 const char *events_clock(const struct events *events)
 {
 	return clock_source_name(events->gc->clock.source);
+}
+
+bool events_have_all_pauses(const struct events *events)
+{
+	return events->gc->clock.source != CLOCK_SOURCE_USDT || !events->gc->hides_pauses_from_usdt;
 }
 
 uint64_t events_lost(const struct events *events)

@@ -2,15 +2,17 @@
 #pragma once
 
 #include "heap/jvm.h"
+#include "hotspot/allocation.h"
 #include "model/event.h"
 
 typedef void event_handler(const struct event *event, void *context);
 
-/* The caller fills it in. It must not move once it is started. */
+/* The caller fills in the first three. It must not move once it is started. */
 struct events {
 	struct gc *gc;
 	event_handler *handle;
 	void *context;
+	struct allocation_meter allocation;
 };
 
 /* Attaches every probe of the collector. Events queue up from here on. */
@@ -24,6 +26,9 @@ bool events_poll(struct events *events, int timeout_ms);
 
 /* The name of the clock that gives them. */
 const char *events_clock(const struct events *events);
+
+/* Whether that clock sees every pause. */
+bool events_have_all_pauses(const struct events *events);
 
 /* Events that did not fit in the ring buffer. */
 uint64_t events_lost(const struct events *events);

@@ -82,6 +82,21 @@ static inline size_t chunk_start_words(const struct chunk *chunk)
 	return howmany(chunk->from.at % 512 + chunk_spooled_bytes(chunk), 512);
 }
 
+/* Of the object that the lowest bit of `word` stands for, if that is from starts[index]. */
+hot size_t chunk_offset_of_start(const struct chunk *chunk, size_t index, uint64_t word)
+{
+	return 512 * index + 8ULL * __builtin_ctzll(word) - chunk->from.at % 512;
+}
+
+/* Whether an object of a spooled chunk starts at an address that is a multiple of 8. */
+hot bool chunk_has_start(const struct chunk *chunk, vaddr_t address)
+{
+	if (chunk->array.class)
+		return address == chunk->array.address && address == chunk->from.at;
+	return address - chunk->from.at < chunk_spooled_bytes(chunk) &&
+	       chunk->starts[address / 512 - chunk->from.at / 512] >> address / 8 % 64 & 1;
+}
+
 /* Which elements of its array a slice holds. */
 static inline struct address_range chunk_elements(const struct chunk *chunk)
 {

@@ -223,8 +223,9 @@ static int take_object(struct copier *c, uint8_t *object, const struct class_lay
 	return ret > 0 && c->table ? list_object(c, object, class, bytes) : ret;
 }
 
-static const struct class_layout *look_up(struct copier *c, uint64_t key)
+const struct class_layout *copier_class_of(struct copier *c, const uint8_t *object)
 {
+	uint64_t key = object_key(&c->layout, object);
 	const struct cached_class *cached = class_cache_find(&c->cache, key);
 	const struct class_layout *class;
 
@@ -311,7 +312,7 @@ static vaddr_t take_plain(struct copier *c, vaddr_t from, vaddr_t stop, vaddr_t 
 static int take_one(struct copier *c, vaddr_t *at, vaddr_t end)
 {
 	uint8_t *object = c->bytes + (*at - c->start);
-	const struct class_layout *class = look_up(c, object_key(&c->layout, object));
+	const struct class_layout *class = copier_class_of(c, object);
 	uint64_t bytes = 0;
 	const struct klass *klass = class ? &class->klass : heap_class_of(c->heap, object, &bytes);
 	int ret;
@@ -495,7 +496,7 @@ static int read_primitive_head(struct copier *c, const struct chunk *chunk)
 	    chunk->from.end - chunk->from.at <= CHUNK_BYTES)
 		return 0;
 	TRY(read_copy(c, chunk->from.at, chunk->from.at + 2ULL * OBJECT_HEAD_BYTES));
-	class = look_up(c, object_key(&c->layout, c->bytes));
+	class = copier_class_of(c, c->bytes);
 	return class && class->klass.shape == KLASS_PRIMITIVE_ARRAY && !class->klass.is_filler &&
 	       classes_object_size(c->heap->gc->classes, &class->klass, c->bytes) > CHUNK_BYTES;
 }

@@ -46,5 +46,8 @@ int copier_read_again(struct copier *c, const struct chunk *chunk, uint64_t *has
 int copier_parse(struct copier *c, const struct spooled_segment *spooled, struct chunk *chunk,
 		 vaddr_t limit, struct cursor *cursor) must_check;
 
+/* Of the object with this header. NULL if there is none, or its fields cannot be read. */
+const struct class_layout *copier_class_of(struct copier *c, const uint8_t *object);
+
 /* What a fixup's slot points to, given its word. The caller ends the decoder's batch. */
 vaddr_t copier_decode(struct copier *c, enum fixup_role role, uint64_t word);

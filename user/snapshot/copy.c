@@ -2,6 +2,7 @@
 
 #include "heap/scan_wait.h"
 #include "snapshot/copier.h"
+#include "snapshot/redact.h"
 #include "target/resident.h"
 
 #define FIXUP_BATCH 256
@@ -34,6 +35,8 @@ static int fill(struct copy_thread *thread, const struct spooled_segment *spoole
 	struct snapshot_sink *sink = snapshot->sink;
 
 	TRY(copier_fill(&thread->copier, spooled, chunk, limit, cursor));
+	if (snapshot->redacts)
+		copier_redact(&thread->copier);
 	TRY(sink ? sink->take(sink, thread->number, &thread->copier, chunk) :
 		   spool_write(&snapshot->spool, chunk, thread->copier.bytes));
 	TRY(sink && needs_seal(thread->pass, chunk) ? seal(sink, chunk) : 0);
@@ -122,11 +125,11 @@ static int why_stop(const struct copy_pass *pass)
 	return pass->failure ?: pass->scan->stop;
 }
 
-/* The copy ends in time for the set of objects, and the caller's work, to fit in the cap too. */
+/* The copy ends in time for two sets of objects, and the caller's work, to fit in the cap too. */
 static int check_memory(struct copy_pass *pass)
 {
 	uint64_t set_bytes =
-		pass->snapshot->sink ? 0 : pass->snapshot->spool.extent_count * CHUNK_BYTES / 64;
+		pass->snapshot->sink ? 0 : pass->snapshot->spool.extent_count * CHUNK_BYTES / 32;
 	uint64_t cap = pass->scan->limits->max_memory;
 
 	if (cap == UNKNOWN || resident_own_bytes() + set_bytes + pass->reserved_bytes <= cap)

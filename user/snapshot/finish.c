@@ -1,27 +1,42 @@
 #include "snapshot/finish.h"
 
-#include <sys/mman.h>
-
 #include "snapshot/segments.h"
 
-static size_t set_bytes(struct object_set set)
+void snapshot_fill_objects(struct snapshot *snapshot)
 {
-	return set.span / 64 + MEM_PAGE;
+	vec_for_each(each, &snapshot->chunks) {
+		const struct chunk *chunk = *each;
+		uint64_t *words = object_set_word(snapshot->objects, chunk->from.at);
+
+		if (chunk->array.address == chunk->from.at)
+			object_set_add(snapshot->objects, chunk->from.at);
+		for (size_t i = 0; chunk->starts && i < chunk_start_words(chunk); i++)
+			words[i] |= chunk->starts[i];
+	}
+}
+
+/* One chunk can lie within another, where objects were put into a gap after that one was read. */
+size_t snapshot_chunk_of(const struct snapshot *snapshot, vaddr_t object)
+{
+	size_t low = 0, high = snapshot->chunks.len;
+
+	while (high - low > 1) {
+		size_t middle = (low + high) / 2;
+
+		*(snapshot->chunks.items[middle]->from.at <= object ? &low : &high) = middle;
+	}
+	while (low && !chunk_has_start(snapshot->chunks.items[low], object))
+		low--;
+	return low;
 }
 
 static void add_chunk(struct snapshot *snapshot, const struct chunk *chunk)
 {
-	uint64_t *word = &snapshot->objects.bits[(chunk->from.at - snapshot->objects.start) / 512];
-
 	snapshot->bytes += chunk->end - chunk->from.at;
 	vec_for_each(address, &chunk->left_out)
 		*map_at(&snapshot->left_out, *address) = true;
 	vec_for_each(mirror, &chunk->mirrors)
 		snapshot->classes.items[mirror->class->index].mirror = mirror->address;
-	if (chunk->array.address == chunk->from.at)
-		*word |= 1ULL << chunk->from.at / 8 % 64;
-	for (size_t i = 0; chunk->starts && i < chunk_start_words(chunk); i++)
-		word[i] |= chunk->starts[i];
 }
 
 static int by_address(const void *a, const void *b)
@@ -36,7 +51,7 @@ static void choose_classes(struct snapshot *snapshot)
 	vec_for_each(class, &snapshot->classes) {
 		const struct class_layout *layout = class->layout;
 
-		if (class->mirror || !layout->super ||
+		if (class->mirror || !layout->super || layout->klass.shape == KLASS_MIRROR ||
 		    (map_find(&snapshot->segments->classes_with_objects, layout->index + 1) &&
 		     !classes_at(snapshot->heap.gc->classes, layout->klass.id)->unloaded))
 			for (; layout; layout = layout->super)
@@ -63,17 +78,14 @@ void snapshot_list_chunks(struct snapshot *snapshot)
 
 int snapshot_finish(struct snapshot *snapshot, struct error *err)
 {
-	struct object_set set = { NULL, snapshot->heap.regions.start, snapshot->heap.regions.span };
-
 	snapshot_list_chunks(snapshot);
 	if (snapshot->sink)
 		return 0;
-	/* ZGC spreads its pages over many times the heap's size. Only what is touched costs. */
-	set.bits = mmap(NULL, set_bytes(set), PROT_READ | PROT_WRITE,
-			MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	if (set.bits == MAP_FAILED)
+	snapshot->objects =
+		object_set_new(snapshot->heap.regions.start, snapshot->heap.regions.span);
+	if (!snapshot->objects.bits)
 		return fail(err, ENOMEM, "out of memory");
-	snapshot->objects = set;
+	snapshot_fill_objects(snapshot);
 	vec_for_each(layout, &snapshot->heap.layouts.all)
 		vec_push(&snapshot->classes, (struct snapshot_class){ *layout });
 	vec_for_each(chunk, &snapshot->chunks)
@@ -84,8 +96,7 @@ int snapshot_finish(struct snapshot *snapshot, struct error *err)
 
 void snapshot_free_results(struct snapshot *snapshot)
 {
-	if (snapshot->objects.bits)
-		munmap(snapshot->objects.bits, set_bytes(snapshot->objects));
+	object_set_free(&snapshot->objects);
 	vec_free(&snapshot->chunks);
 	map_free(&snapshot->left_out);
 	vec_free(&snapshot->classes);

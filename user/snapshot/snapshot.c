@@ -270,6 +270,7 @@ int snapshot_take(struct gc *gc, const struct snapshot_options *options, struct 
 	snapshot->segments = xcalloc(1, sizeof(*snapshot->segments));
 	pthread_mutex_init(&snapshot->segments->lock, NULL);
 	snapshot->sink = options->sink;
+	snapshot->redacts = options->redacts;
 	TRY(heap_open(&snapshot->heap, gc, err));
 	TRY(scan_begin(&rounds.scan, gc, &options->limits, err));
 	ret = layouts_read_loaded(&snapshot->heap.layouts,
@@ -294,14 +295,20 @@ int snapshot_take(struct gc *gc, const struct snapshot_options *options, struct 
 
 int snapshot_read(struct snapshot *snapshot, const struct chunk *chunk, uint8_t *bytes)
 {
+	return snapshot_read_part(snapshot, chunk, 0, chunk_spooled_bytes(chunk), bytes);
+}
+
+int snapshot_read_part(struct snapshot *snapshot, const struct chunk *chunk, size_t from, size_t to,
+		       uint8_t *bytes)
+{
 	const struct object_layout *layout = &snapshot->heap.layouts.objects;
 
 	/* In an incomplete snapshot, a slice of an array whose other slices are there. */
 	if (chunk->due) {
-		memset(bytes, 0, CHUNK_BYTES);
+		memset(bytes + from, 0, to - from);
 		return 0;
 	}
-	TRY(spool_read(&snapshot->spool, chunk, bytes));
+	TRY(spool_read(&snapshot->spool, chunk, from, to, bytes));
 	vec_for_each(fixup, &chunk->fixups) {
 		uint64_t word = fixup->stale ? NOWHERE : fixup->target;
 

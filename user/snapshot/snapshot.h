@@ -9,6 +9,7 @@
 #include "heap/limits.h"
 #include "heap/roots.h"
 #include "model/capture.h"
+#include "snapshot/object_set.h"
 #include "snapshot/sink.h"
 #include "snapshot/spool.h"
 
@@ -24,6 +25,7 @@ struct snapshot_options {
 	void *context;
 	progress_handler *progress; /* may be NULL */
 	struct snapshot_sink *sink; /* NULL, or it takes the chunks and there is no spool */
+	bool redacts; /* the spool gets zeroes for all primitive fields and arrays */
 };
 
 struct snapshot_class {
@@ -31,20 +33,6 @@ struct snapshot_class {
 	vaddr_t mirror; /* 0 if the snapshot lacks it */
 	bool is_used; /* the snapshot has its mirror, or objects of it or of a subclass */
 };
-
-/* Where objects start. It is small, so that an inner loop can keep a copy in registers. */
-struct object_set {
-	uint64_t *bits; /* one for each 8 bytes */
-	vaddr_t start, span;
-};
-
-hot bool object_set_has(struct object_set set, vaddr_t address)
-{
-	uint64_t offset = address - set.start;
-
-	return offset < set.span && offset % 8 == 0 &&
-	       set.bits[offset / 512] >> offset / 8 % 64 & 1;
-}
 
 /* What becomes of the objects in short-lived regions. The last two need a sink. */
 enum young_mode {
@@ -58,6 +46,7 @@ struct snapshot {
 	struct heap heap;
 	struct spool spool;
 	struct snapshot_sink *sink;
+	bool redacts;
 	struct root_list roots;
 	text_list thread_names; /* only with a sink */
 	uint64_t time_ns; /* since 1970 */
@@ -91,6 +80,13 @@ void snapshot_list_chunks(struct snapshot *snapshot);
  * plain addresses. One whose target is unknown leads to no object. Any thread may call it.
  */
 int snapshot_read(struct snapshot *snapshot, const struct chunk *chunk, uint8_t *bytes) must_check;
+
+/* The same for the bytes between two offsets, which are multiples of 8. They keep their place. */
+int snapshot_read_part(struct snapshot *snapshot, const struct chunk *chunk, size_t from, size_t to,
+		       uint8_t *bytes) must_check;
+
+/* The index of the chunk in which an object of a spooled snapshot starts. */
+size_t snapshot_chunk_of(const struct snapshot *snapshot, vaddr_t object);
 
 /* What a reference in those bytes leads to. 0 is null; anything else may still be no object. */
 hot vaddr_t snapshot_target(struct oop_encoding oops, const uint8_t *slot, bool narrow)

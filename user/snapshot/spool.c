@@ -76,10 +76,10 @@ int spool_write(struct spool *spool, const struct chunk *chunk, const void *byte
 	return 0;
 }
 
-int spool_read(struct spool *spool, const struct chunk *chunk, void *bytes)
+int spool_read(struct spool *spool, const struct chunk *chunk, size_t from, size_t to,
+	       uint8_t *bytes)
 {
-	size_t len = chunk_spooled_bytes(chunk);
-	ssize_t got = pread(spool->fd, bytes, len, offset_of(chunk));
+	ssize_t got = pread(spool->fd, bytes + from, to - from, offset_of(chunk) + (off_t)from);
 
-	return got == (ssize_t)len ? 0 : failed(spool, got);
+	return got == (ssize_t)(to - from) ? 0 : failed(spool, got);
 }

@@ -24,7 +24,10 @@ uint32_t spool_claim(struct spool *spool);
 void spool_unclaim(struct spool *spool, uint32_t extent);
 
 int spool_write(struct spool *spool, const struct chunk *chunk, const void *bytes) must_check;
-int spool_read(struct spool *spool, const struct chunk *chunk, void *bytes) must_check;
+
+/* Fills the bytes between two offsets of the chunk, at those offsets. */
+int spool_read(struct spool *spool, const struct chunk *chunk, size_t from, size_t to,
+	       uint8_t *bytes) must_check;
 
 /* Gives the disk space and the page cache of these chunks back. They cannot be read afterwards. */
 void spool_release(struct spool *spool, const struct chunk *const *chunks, size_t count);

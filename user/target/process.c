@@ -24,10 +24,9 @@ static struct process *process_of(const struct source *source)
 	return container_of(source, struct process, source);
 }
 
-static void yield_if_due(const struct process *process)
+static void yield_if_due(const struct process *process, uint64_t now_ns)
 {
 	static _Thread_local uint64_t turn_began_ns;
-	uint64_t now_ns = process->yield_until_ns ? time_now_ns() : UNKNOWN;
 
 	if (now_ns < process->yield_until_ns && now_ns - turn_began_ns > TURN_NS) {
 		sched_yield();
@@ -35,32 +34,64 @@ static void yield_if_due(const struct process *process)
 	}
 }
 
+/* Takes from one to SPANS_PER_CALL spans. This and the next return what mem.read() does. */
+static long read_pinning(const struct process *process, const struct mem_span *spans, size_t count)
+{
+	struct iovec local[SPANS_PER_CALL], remote[SPANS_PER_CALL];
+	ssize_t copied;
+	size_t done = 0;
+
+	for (size_t i = 0; i < MAX(count, 1); i++) {
+		local[i] = (struct iovec){ spans[i].dst, spans[i].len };
+		/* NOLINTNEXTLINE(performance-no-int-to-ptr): never dereferenced here */
+		remote[i] = (struct iovec){ (void *)spans[i].src, spans[i].len };
+	}
+	copied = process_vm_readv(process->source.pid, local, count, remote, count, 0);
+	if (copied < 0)
+		return errno == EFAULT ? 0 : -errno;
+	for (; done < count && (size_t)copied >= spans[done].len; done++)
+		copied -= (ssize_t)spans[done].len;
+	return (long)done;
+}
+
+static long read_partly_shared(const struct process *process, struct mem_span span)
+{
+	while (span.len) {
+		struct mem_span part = span;
+		/* If that fails, the other way tells why. */
+		bool is_read = shared_pages_cut(&process->shared, &part) &&
+			       shared_pages_read(&process->shared, part);
+		long filled = is_read ? 1 : read_pinning(process, &part, 1);
+
+		if (filled <= 0)
+			return filled;
+		span = (struct mem_span){ span.src + part.len, (char *)span.dst + part.len,
+					  span.len - part.len };
+	}
+	return 1;
+}
+
 static long process_read(struct mem *mem, const struct mem_span *spans, size_t count)
 {
 	const struct process *process = container_of(mem, struct process, source.mem);
-	struct iovec local[SPANS_PER_CALL], remote[SPANS_PER_CALL];
+	uint64_t now_ns = time_now_ns();
 	size_t done = 0;
 
-	yield_if_due(process);
+	yield_if_due(process, now_ns);
 	while (done < count) {
-		size_t batch = MIN(count - done, SPANS_PER_CALL);
-		ssize_t copied;
+		size_t batch = 0;
+		long filled;
 
-		for (size_t i = 0; i < batch; i++) {
-			const struct mem_span *span = &spans[done + i];
-
-			local[i] = (struct iovec){ span->dst, span->len };
-			/* NOLINTNEXTLINE(performance-no-int-to-ptr): never dereferenced here */
-			remote[i] = (struct iovec){ (void *)span->src, span->len };
-		}
-		copied = process_vm_readv(process->source.pid, local, batch, remote, batch, 0);
-		if (copied < 0)
-			return errno == EFAULT ? (long)done : -errno;
-		for (size_t i = 0; i < batch; i++, done++) {
-			if ((size_t)copied < local[i].iov_len)
-				return (long)done;
-			copied -= (ssize_t)local[i].iov_len;
-		}
+		while (batch < MIN(count - done, SPANS_PER_CALL) &&
+		       !shared_pages_near(&process->shared, spans[done + batch], now_ns))
+			batch++;
+		filled = batch ? read_pinning(process, spans + done, batch) :
+				 read_partly_shared(process, spans[done]);
+		if (filled < 0)
+			return filled;
+		done += filled;
+		if ((size_t)filled < MAX(batch, 1))
+			break;
 	}
 	return (long)done;
 }
@@ -234,11 +265,7 @@ static int process_open_mapped(const struct source *source, const struct mapping
 
 static bool process_is_resident(struct source *source, vaddr_t address)
 {
-	struct process *process = process_of(source);
-
-	if (process->pagemap == -1)
-		process->pagemap = resident_open(process);
-	return resident_at(process->pagemap, address);
+	return resident_at(process_of(source)->shared.pagemap, address);
 }
 
 static void close_source(struct source *source)
@@ -258,7 +285,7 @@ struct process process_in(int dir_fd, int pid)
 		.close = close_source,
 	};
 
-	return (struct process){ { { process_read }, &ops, pid }, dir_fd, .pagemap = -1 };
+	return (struct process){ { { process_read }, &ops, pid }, dir_fd, SHARED_PAGES_NONE };
 }
 
 int process_open(int pid, struct process **out, struct error *err)
@@ -273,6 +300,7 @@ int process_open(int pid, struct process **out, struct error *err)
 		return fail(err, errno, "cannot open %s: %m; run as root", path);
 	*out = xcalloc(1, sizeof(**out));
 	**out = process_in(fd, pid);
+	(*out)->shared = shared_pages_open(fd);
 	tgid = thread_group(*out);
 	if (tgid != pid)
 		return fail(err, ESRCH, "%d is a thread, not a process; name pid %d", pid, tgid);
@@ -284,6 +312,6 @@ void process_close(struct process *process)
 	if (!process)
 		return;
 	close(process->dir_fd);
-	close_if_open(&process->pagemap);
+	shared_pages_close(&process->shared);
 	free(process);
 }

@@ -1,13 +1,14 @@
 /* A running process, as a source. Nothing here stops it, signals it or writes to it. */
 #pragma once
 
+#include "target/shared_pages.h"
 #include "target/source.h"
 
 struct process {
 	struct source source;
 	/* Its folder in /proc, which a later process with the same pid does not share. */
 	int dir_fd;
-	int pagemap; /* -1 until it is first needed */
+	struct shared_pages shared;
 	/*
 	 * Until this time, reads offer the CPU to whoever waits for it. A low priority would do
 	 * that too, but could also park lull within a read, where it holds the target's mmap lock.

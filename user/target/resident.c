@@ -4,11 +4,9 @@
 
 #include "base/time.h"
 #include "target/identity.h"
+#include "target/pagemap.h"
 
 #define PAGES_PER_READ 4096
-#define PAGE_PRESENT (1ULL << 63)
-#define PAGE_OF_FILE (1ULL << 61)
-#define PAGE_EXCLUSIVE (1ULL << 56)
 
 static uint64_t status_bytes(const char *status, const char *line)
 {
@@ -51,8 +49,7 @@ bool resident_at(int pagemap, vaddr_t address)
 {
 	uint64_t entry;
 
-	return pread(pagemap, &entry, 8, (off_t)(address / MEM_PAGE * 8)) == 8 &&
-	       entry & PAGE_PRESENT;
+	return pagemap_read(pagemap, address, &entry, 1) && entry & PAGE_PRESENT;
 }
 
 static bool seen_before(struct map *seen, uint64_t page)
@@ -74,7 +71,7 @@ int resident_count(int pagemap, const struct mapping *mapping, vaddr_t start, va
 
 		if (time_now_ns() > deadline_ns)
 			return -ETIMEDOUT;
-		if (pread(pagemap, entries, 8 * count, (off_t)(8 * page)) != (ssize_t)(8 * count))
+		if (!pagemap_read(pagemap, page * MEM_PAGE, entries, count))
 			return -EIO;
 		for (size_t i = 0; i < count; i++) {
 			if (!(entries[i] & PAGE_PRESENT))

@@ -9,8 +9,10 @@
 #include <sys/stat.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "base/time.h"
 #include "base/units.h"
+#include "export/pprof.h"
 #include "watch/http_server.h"
 
 #define MAX_CONNECTIONS 64
@@ -18,6 +20,8 @@
 #define REQUEST_NS (5 * NS_PER_S)
 #define RESPONSE_NS (30 * NS_PER_S)
 #define SILENCE_NS (60 * NS_PER_S)
+#define HTTP_UNAUTHORIZED 401
+#define HTTP_FORBIDDEN 403
 #define TEXT "text/plain; charset=utf-8"
 
 struct page {
@@ -35,6 +39,7 @@ struct connection {
 };
 
 struct server {
+	const struct access *access;
 	struct event_base *base;
 	struct event *sweeper;
 	int inbox;
@@ -234,11 +239,13 @@ static void send_targets(struct reply *reply, const struct server *server, const
 	evbuffer_add_printf(reply->body, "%s\n", text ?: "[]");
 }
 
+/* Parca adds up the profiles that have one time, so each gets that of its request. */
 static void send_profile(struct reply *reply, const struct server *server, uint64_t pid, bool live)
 {
 	json_auto_t *groups = pid ? NULL : load_targets(server);
 	const json_t *labels = json_object_get(json_array_get(groups, 0), "labels");
 	const char *only = json_string_value(json_object_get(labels, "pid"));
+	autovec byte_list stamp = { 0 };
 	autofree char *key = NULL;
 
 	if (json_array_size(groups) > 1)
@@ -250,7 +257,28 @@ static void send_profile(struct reply *reply, const struct server *server, uint6
 		return say(
 			reply, HTTP_NOTFOUND,
 			"No such JVM is watched, or it has no such capture yet; / lists the JVMs.");
+	if (pprof_stamp(&stamp) < 0)
+		return say(reply, HTTP_SERVUNAVAIL, "lull is out of memory.");
 	send_page(reply, page_at(server, key), "application/octet-stream");
+	evbuffer_add(reply->body, stamp.items, stamp.len);
+}
+
+static const char *header_of(struct evhttp_request *request, const char *name)
+{
+	return evhttp_find_header(evhttp_request_get_input_headers(request), name);
+}
+
+/* There is no cookie, since a browser would send that to every other port of the host too. */
+static bool has_token(const struct server *server, struct evhttp_request *request,
+		      const struct evkeyvalq *query)
+{
+	const struct page *page = page_at(server, KEY_TOKEN);
+	const char *bearer = header_of(request, "Authorization") ?: "";
+	autofree char *token = page ? text_of(page) : xstrdup("");
+
+	return access_is_token(token, evhttp_find_header(query, "token")) ||
+	       (!strncasecmp(bearer, "Bearer ", strlen("Bearer ")) &&
+		access_is_token(token, bearer + strlen("Bearer ")));
 }
 
 static void route(const struct server *server, struct evhttp_request *request,
@@ -260,7 +288,11 @@ static void route(const struct server *server, struct evhttp_request *request,
 	const char *pid_text = evhttp_find_header(query, "pid");
 	uint64_t pid = 0;
 
-	if (pid_text && (!parse_count(pid_text, &pid) || !pid))
+	if (!access_allows_host(server->access, header_of(request, "Host")))
+		say(reply, HTTP_FORBIDDEN,
+		    "lull does not answer to this host name; give it to `lull watch "
+		    "--allow-host`.");
+	else if (pid_text && (!parse_count(pid_text, &pid) || !pid))
 		say(reply, HTTP_BADREQUEST, "pid must be a number; / lists the JVMs.");
 	else if (!page_at(server, KEY_METRICS) || !page_at(server, KEY_TARGETS))
 		say(reply, HTTP_SERVUNAVAIL, "lull is starting.");
@@ -271,11 +303,16 @@ static void route(const struct server *server, struct evhttp_request *request,
 	else if (!strcmp(path, KEY_METRICS))
 		send_metrics(reply, page_at(server, path), pid);
 	else if (!strcmp(path, KEY_TARGETS))
-		send_targets(reply, server,
-			     evhttp_find_header(evhttp_request_get_input_headers(request), "Host"));
+		send_targets(reply, server, header_of(request, "Host"));
 	else if (!strcmp(path, "/debug/pprof/heap") || !strcmp(path, "/debug/pprof/allocs"))
 		send_profile(reply, server, pid,
 			     !strcmp(evhttp_find_header(query, "live") ?: "", "1"));
+	else if (text_starts_with(path, "/debug/pprof"))
+		send_page(reply, NULL, TEXT);
+	else if (server->access->needs_token && !has_token(server, request, query))
+		say(reply, HTTP_UNAUTHORIZED,
+		    "This page takes a token. Use the link in the log of `lull watch`, or add "
+		    "?token= and the text of the file `token` in its store.");
 	else
 		send_page(reply, *path == '/' ? page_at(server, path) : NULL,
 			  "text/html; charset=utf-8");
@@ -304,6 +341,9 @@ static void on_request(struct evhttp_request *request, void *context)
 	evhttp_add_header(headers, "Content-Type", reply.type);
 	evhttp_add_header(headers, "X-Content-Type-Options", "nosniff");
 	evhttp_add_header(headers, "Cache-Control", "no-store");
+	evhttp_add_header(headers, "Referrer-Policy", "no-referrer");
+	if (reply.code == HTTP_UNAUTHORIZED)
+		evhttp_add_header(headers, "WWW-Authenticate", "Bearer");
 	evhttp_add_header(headers, "Connection", "close");
 	/* libevent 2.1 would send the body all the same. */
 	if (evhttp_request_get_command(request) == EVHTTP_REQ_HEAD)
@@ -311,11 +351,12 @@ static void on_request(struct evhttp_request *request, void *context)
 	evhttp_send_reply(request, reply.code, NULL, NULL);
 }
 
-int http_serve(int listener, int pages)
+int http_serve(int listener, int pages, const struct access *access)
 {
 	static struct server server;
 	struct evhttp *http;
 
+	server.access = access;
 	server.inbox = pages;
 	server.base = event_base_new();
 	http = server.base ? evhttp_new(server.base) : NULL;

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "base/alloc.h"
+#include "base/text.h"
 #include "base/time.h"
 #include "base/units.h"
 #include "watch/http.h"
@@ -73,7 +74,7 @@ static int listen_at(struct http_server *server, const char *text, int *fd, stru
 }
 
 /* It ends when its parent's end of the pair is closed, however that comes about. */
-static _Noreturn void become_server(int listener, int pages)
+static _Noreturn void become_server(int listener, int pages, const struct access *access)
 {
 	int code = -rights_drop_all();
 
@@ -82,21 +83,25 @@ static _Noreturn void become_server(int listener, int pages)
 	signal(SIGHUP, SIG_IGN);
 	prctl(PR_SET_NAME, "lull-http");
 	send(pages, &code, sizeof(code), 0);
-	_exit(code ? 1 : http_serve(listener, pages));
+	_exit(code ? 1 : http_serve(listener, pages, access));
 }
 
-int http_server_open(struct http_server *server, const char *address, struct error *err)
+int http_server_open(struct http_server *server, const char *address, struct access access,
+		     struct error *err)
 {
 	autoclose int listener = -1;
 	int ends[2], code = EPIPE;
 
 	TRY(listen_at(server, address, &listener, err));
+	access.is_loopback = text_starts_with(server->address, "127.") ||
+			     text_starts_with(server->address, "[::1]") ||
+			     text_starts_with(server->address, "[::ffff:127.");
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0 ||
 	    (server->pid = fork()) < 0)
 		return fail(err, errno, "cannot start the HTTP process: %m");
 	close(ends[!!server->pid]);
 	if (!server->pid)
-		become_server(listener, ends[1]);
+		become_server(listener, ends[1], &access);
 	server->fd = ends[0];
 	/* This is all that is ever read from it. */
 	recv(server->fd, &code, sizeof(code), 0);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "watch/access.h"
 
 #define HTTP_MAX_KEY 256
 
@@ -14,7 +15,10 @@ struct http_server {
 };
 
 int http_server_check_address(const char *address, struct error *err) must_check;
-int http_server_open(struct http_server *server, const char *address, struct error *err) must_check;
+
+/* It sets access.is_loopback itself. */
+int http_server_open(struct http_server *server, const char *address, struct access access,
+		     struct error *err) must_check;
 void http_server_close(struct http_server *server);
 
 uint64_t http_server_cpu_ns(const struct http_server *server);

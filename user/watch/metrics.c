@@ -1,6 +1,7 @@
 #include "watch/metrics.h"
 
 #include "base/text.h"
+#include "base/text_map.h"
 #include "base/time.h"
 #include "model/suspects.h"
 #include "watch/watched_jvm.h"
@@ -159,14 +160,50 @@ static void put_digest(struct metrics_page *sheet, const struct digest *digest)
 	}
 }
 
+/*
+ * A thread's name is text from the heap. It may itself hold what parts two steps, so only the last
+ * step after it is sure to be none of it.
+ */
+static char *label_of(const struct series *series)
+{
+	const char *thread =
+		series->kind == SERIES_PATH ? strstr(series->name, FRAME_THREAD) : NULL;
+	const char *last_step = NULL;
+
+	if (!thread)
+		return xstrdup(series->name);
+	for (const char *step = thread; (step = strstr(step, PATH_STEP)); step++)
+		last_step = step;
+	return xasprintf("%.*s" FRAME_ANY_THREAD "%s%s", (int)(thread - series->name), series->name,
+			 last_step ? PATH_STEP FRAME_ELLIPSIS : "", last_step ?: "");
+}
+
+/* Those that have one label are added up. */
 static void put_suspects(struct metrics_page *sheet, const struct verdict *verdict)
 {
+	autotextmap struct text_map places = { 0 };
+	struct suspect sums[MAX_SUSPECTS];
+	size_t count = 0;
+
 	GAUGE("suspects", "Leak suspects; absent while there are too few captures to tell.",
 	      verdict->evidence < SUSPECT_MIN_POINTS ? UNKNOWN : verdict->count);
 	for (const struct suspect *each = verdict->suspects;
 	     each < verdict->suspects + verdict->count; each++) {
-		const char *kind = series_kind_names[each->series->kind],
-			   *name = each->series->name;
+		autofree char *label = label_of(each->series);
+		autofree char *key = xasprintf("%d %s", each->series->kind, label);
+		uint64_t *after = text_map_at(&places, key);
+
+		if (*after) {
+			sums[*after - 1].bytes += each->bytes;
+			sums[*after - 1].bytes_per_hour += each->bytes_per_hour;
+		} else {
+			sums[count++] = *each;
+			*after = count;
+		}
+	}
+	for (const struct suspect *each = sums; each < sums + count; each++) {
+		const char *kind = series_kind_names[each->series->kind];
+		autofree char *name = label_of(each->series);
 
 		GAUGE("suspect_bytes", "The size of a leak suspect.", each->bytes, "kind", kind,
 		      "name", name);

@@ -13,23 +13,24 @@
 
 static const char *const page_names[NR_TRACKS] = { "last", "live" };
 
-static void write_links(const struct watched_jvm *watched, FILE *out)
+static void write_links(const struct watched_jvm *watched, const char *query, FILE *out)
 {
 	static const char *const titles[NR_TRACKS] = { "classes", "paths" };
 
 	/* Relative, for a proxy that serves lull below a path. A run's name needs no escapes. */
 	if (watched->latest[TRACK_PRESENT] || watched->latest[TRACK_REACHABLE])
-		fprintf(out, "<a href=\"." KEY_REPORTS "%s/history\">history</a> ", watched->run);
+		fprintf(out, "<a href=\"." KEY_REPORTS "%s/history%s\">history</a> ", watched->run,
+			query);
 	for (size_t i = 0; i < NR_TRACKS; i++)
 		if (watched->latest[i])
-			fprintf(out, "<a href=\"." KEY_REPORTS "%s/%s\">%s</a> ", watched->run,
-				page_names[i], titles[i]);
+			fprintf(out, "<a href=\"." KEY_REPORTS "%s/%s%s\">%s</a> ", watched->run,
+				page_names[i], query, titles[i]);
 	if (watched->running && watched->latest[TRACK_PRESENT])
 		fprintf(out, "<a href=\"debug/pprof/heap?pid=%d\">pprof</a>",
 			watched->history.jvm.pid);
 }
 
-static void write_row(const struct watched_jvm *watched, FILE *out)
+static void write_row(const struct watched_jvm *watched, const char *query, FILE *out)
 {
 	const struct jvm_info *jvm = &watched->history.jvm;
 	const struct verdict *verdict = &watched->verdict;
@@ -47,7 +48,7 @@ static void write_row(const struct watched_jvm *watched, FILE *out)
 	markup_text(out, "%s %s", jvm->version ?: "", jvm->collector);
 	fprintf(out, "<td>%s of %s<td>%s<td>", show_size(watched->survived).text,
 		show_size(watched->history.max_heap).text, state);
-	write_links(watched, out);
+	write_links(watched, query, out);
 	fputc('\n', out);
 }
 
@@ -60,7 +61,7 @@ static void write_index(const struct watch *watch, FILE *out)
 	for (int running = 1; running >= 0; running--)
 		vec_for_each(watched, &watch->jvms)
 			if ((*watched)->running == running)
-				write_row(*watched, out);
+				write_row(*watched, watch->link_query, out);
 	fprintf(out,
 		"</table><p class=\"small quiet\">%s<a href=\"metrics\">metrics</a> "
 		"<a href=\"targets\">targets</a></p></section>\n",
@@ -90,6 +91,16 @@ static void write_targets(const struct watch *watch, FILE *out)
 						  "container", json_of_label(jvm->container)));
 	}
 	json_put(groups, out);
+}
+
+void pages_publish_token(const struct watch *watch, const char *token)
+{
+	FILE *draft = http_server_draft(&watch->server);
+
+	if (!draft)
+		return;
+	fputs(token, draft);
+	http_server_publish(&watch->server, draft, KEY_TOKEN);
 }
 
 void pages_publish_status(const struct watch *watch)
@@ -138,7 +149,7 @@ static void publish_as(const struct watch *watch, const struct format *format,
 	output.fd = dup(fileno(draft));
 	ret = output_begin(&output, format->is_binary, &ignored);
 	if (ret == 0)
-		format->write(&(struct report){ capture, view }, output.file);
+		format->write(&(struct report){ capture, view, .is_served = true }, output.file);
 	if (ret == 0 && output_finish(&output, &ignored) == 0)
 		http_server_publish(&watch->server, draft, "%s", key);
 	else

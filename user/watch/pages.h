@@ -3,6 +3,9 @@
 
 #include "watch/watch.h"
 
+/* Until it has this, it refuses all that takes a token. */
+void pages_publish_token(const struct watch *watch, const char *token);
+
 /* The index, the metrics and the targets. */
 void pages_publish_status(const struct watch *watch);
 

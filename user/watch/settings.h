@@ -2,6 +2,7 @@
 #pragma once
 
 #include "process/discovery.h"
+#include "watch/access.h"
 
 struct watch_settings {
 	/* A JVM is watched if it passes any. There is at least one. */
@@ -17,4 +18,5 @@ struct watch_settings {
 	const char *dir;
 	uint64_t max_age_ns, max_bytes;
 	const char *listen; /* HOST:PORT, or NULL */
+	struct access access;
 };

@@ -16,6 +16,7 @@
 #include "watch/results.h"
 #include "watch/rights.h"
 #include "watch/schedule.h"
+#include "watch/token.h"
 
 #define ENDED_KEPT 8
 #define MAX_REFUSALS 1000
@@ -235,6 +236,17 @@ static bool has_work(const struct loop *loop)
 	return loop->searches;
 }
 
+static void set_token(struct watch *watch)
+{
+	char token[TOKEN_LENGTH + 1];
+	struct error problem;
+
+	if (token_get(&watch->store, token, &problem) < 0)
+		watch_log(NULL, "%s", problem.message);
+	snprintf(watch->link_query, sizeof(watch->link_query), "?token=%s", token);
+	pages_publish_token(watch, token);
+}
+
 static int run(struct loop *loop, const volatile sig_atomic_t *stop, struct error *err)
 {
 	struct watch *watch = &loop->watch;
@@ -243,14 +255,16 @@ static int run(struct loop *loop, const volatile sig_atomic_t *stop, struct erro
 
 	/* First, so that the HTTP process starts with nothing of a JVM's in its memory. */
 	if (settings->listen)
-		TRY(http_server_open(&watch->server, settings->listen, err));
+		TRY(http_server_open(&watch->server, settings->listen, settings->access, err));
 	TRY(store_open(&watch->store, err));
+	if (settings->listen && settings->access.needs_token)
+		set_token(watch);
 	TRY(rights_keep_needed(settings->clock, watch->store.fd, err));
 	TRY(adopt_named(loop, stop, err));
 	settle(loop, loop->settled_ns);
 	pages_publish_status(watch);
 	if (settings->listen)
-		watch_log(NULL, "serving http://%s/", watch->server.address);
+		watch_log(NULL, "serving http://%s/%s", watch->server.address, watch->link_query);
 	if (loop->searches)
 		watch_log(NULL, "looking for JVMs");
 	for (uint64_t now_ns; !*stop && (now_ns = time_now_ns()) < end_ns && has_work(loop);) {

@@ -19,6 +19,7 @@ struct watch {
 	struct store store;
 	struct http_server server;
 	struct budget budget;
+	char link_query[sizeof("?token=") + TOKEN_LENGTH]; /* for links to pages; may be empty */
 	VEC(struct watched_jvm *) jvms; /* oldest first, with the last few that have ended */
 	size_t running; /* of the JVMs */
 	uint64_t cpu_ns; /* of all of lull's processes */

@@ -12,6 +12,7 @@ static int g1_open(struct gc *gc, struct error *err)
 	struct g1 *g1 = g1_of(gc);
 
 	pthread_mutex_init(&g1->lock, NULL);
+	gc->hides_pauses_from_usdt = gc->vm->jdk < FIRST_JDK_WITH_CONCURRENT_MANAGER;
 	g1->young_count = perf_data_find(gc->vm, "sun.gc.collector.0.invocations");
 	TRY(pauses_open(gc->vm, &g1->pauses, err));
 	return g1_table_open(g1, err);
@@ -216,15 +217,26 @@ static int g1_list_heap(struct gc *gc, enum urgency urgency, struct heap_listing
 
 /*
  * Its class is set last, after a body that can take a second to clear. Until then it is not there.
+ * All that follows it is a filler, even where that has the class of an int[].
  */
-static int drop_if_half_made(const struct gc *gc, const struct region *region,
-			     struct object_map *map)
+static int bound_humongous(const struct gc *gc, const struct region *region, struct object_map *map)
 {
-	uint8_t header[16];
+	const struct object_layout *layout = &gc->vm->layout;
+	uint8_t head[OBJECT_HEAD_BYTES];
+	const struct klass *klass;
+	uint64_t key;
 
-	TRY(mem_read(gc->vm->mem, region->start, header, sizeof(header)));
-	if (!object_key(&gc->vm->layout, header))
+	TRY(mem_read(gc->vm->mem, region->start, head, sizeof(head)));
+	key = object_key(layout, head);
+	if (!key)
 		map->top = region->start;
+	if (!key || classes_tell_fillers(gc->classes))
+		return 0;
+	klass = classes_find(gc->classes, object_key_klass(layout, key));
+	if (klass)
+		map->top = MIN(map->top,
+			       region->start + (classes_object_size(gc->classes, klass, head) ?:
+							map->top - region->start));
 	return 0;
 }
 
@@ -246,7 +258,7 @@ static int g1_objects(struct gc *gc, const struct region *region, enum urgency u
 	(void)urgency;
 	TRY(g1_reread(g1, region, record, &pauses));
 	if (g1_kind_of(g1, record) == G1_HUMONGOUS)
-		ret = drop_if_half_made(gc, region, map);
+		ret = bound_humongous(gc, region, map);
 	if (g1_kind_of(g1, record) == G1_OLD)
 		ret = g1_marks_copy(g1, region, record, map);
 	map->guard = guard_of(g1, record);

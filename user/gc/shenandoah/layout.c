@@ -13,7 +13,6 @@
 
 static const struct vm_need shen_needs[] = {
 	VM_NEED(struct shen_layout, heap_size, "sizeof ShenandoahHeap"),
-	VM_WANT(struct shen_layout, global_generation, "ShenandoahHeap::_global_generation"),
 	HEAP(regions, "_regions"),
 	HEAP(region_count, "_num_regions"),
 	HEAP(committed, "_committed"),
@@ -46,9 +45,10 @@ struct marking_context {
 
 #define CONTEXT_COMPLETE (sizeof(struct marking_context) + 64)
 
+/* Whether this build knows of generations, in any mode. Its regions then have a field more. */
 static bool has_generations(const struct shen_layout *at)
 {
-	return at->global_generation != UNKNOWN;
+	return at->state == at->end + 32;
 }
 
 /* Reading the Java heap at random could touch memory that the JVM never has. */
@@ -203,6 +203,7 @@ int shen_layout_read(struct shenandoah *shen, struct error *err)
 	TRY(pauses_open(vm, &shen->heap, err));
 	shen->gc.generational = is_generational(vm);
 	shen->at.unloaded_classes = perf_data_find(vm, "java.cls.unloadedClasses");
+	shen->gc.hides_pauses_from_usdt = true;
 	shen->gc.ageless = !shen->gc.generational;
 	TRY(read_regions(shen, err));
 	if (shen->gc.generational)

@@ -13,7 +13,6 @@ enum shen_kind { SHEN_FREE, SHEN_REGULAR, SHEN_HUMONGOUS, SHEN_CONTINUED, SHEN_M
 struct shen_layout {
 	uint64_t heap_size, regions, region_count, committed, region_bytes;
 	uint64_t bottom, end, top, state;
-	uint64_t global_generation; /* UNKNOWN where there is no generational mode */
 	/* The values of a region's state. */
 	uint64_t uncommitted, empty, trash, regular, pinned, humongous, pinned_humongous, continued;
 	uint64_t cset, pinned_cset;

@@ -77,6 +77,7 @@ static int cms_open(struct gc *gc, struct error *err)
 	struct cms *cms = cms_of(gc);
 	int ret;
 
+	gc->hides_pauses_from_usdt = true;
 	TRY(serial_open(gc, err));
 	TRY(vm_resolve(gc->vm, cms_needs, &cms->at, err));
 	ret = find_parts(cms);

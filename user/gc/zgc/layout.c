@@ -1,16 +1,16 @@
 /* Where each release of ZGC keeps what lull reads. */
+#include "gc/pauses.h"
+#include "gc/zgc/generations.h"
 #include "gc/zgc/zgc.h"
 
 #define MAX_HEAP_OBJECT (64 * KIB)
 #define MAX_PARTITIONS 1024
 #define PER_NUMA_STRIDE 4096
 
-/* In a ZGeneration. Its relocation set starts with a pointer back to it, and the phase follows. */
+/* In a ZGeneration. */
 #define GENERATION_ID 8
 #define GENERATION_ALLOCATOR 16
 #define GENERATION_FORWARDINGS 40
-#define SET_TO_PROMOTED_PAGES 88
-#define SET_TO_PHASE 144
 
 #define NEED(member, ...) VM_NEED(struct z_layout, member, __VA_ARGS__)
 #define WANT(member, ...) VM_WANT(struct z_layout, member, __VA_ARGS__)
@@ -148,24 +148,15 @@ static int read_addresses(struct zgc *z)
 		       &only->forwardings);
 }
 
-/* Its workers and its relocator point back to it too, but no phase and seqnum follow those. */
-static bool find_relocation_set(const struct zgc *z, const uint8_t *heap, size_t size, size_t at,
-				struct z_generation *generation)
+/*
+ * A seqnum begins at 1, and goes up just after the JVM has counted a collection. The old one goes
+ * by the full ones.
+ */
+static struct z_seqnum_range seqnums_between(struct pause_count before, struct pause_count after,
+					     bool is_old)
 {
-	int matches = 0;
-
-	for (size_t set = at; set + SET_TO_PHASE + 8 <= size; set += 8) {
-		uint32_t seqnum = load_u32(heap, set + SET_TO_PHASE + 4);
-
-		if (load_u64(heap, set) != generation->object ||
-		    load_u32(heap, set + SET_TO_PHASE) > Z_RELOCATE || !seqnum)
-			continue;
-		generation->phase = z->heap + set + SET_TO_PHASE;
-		generation->seqnum = generation->phase + 4;
-		generation->promoted_pages = z->heap + set + SET_TO_PROMOTED_PAGES;
-		matches++;
-	}
-	return matches == 1;
+	return (struct z_seqnum_range){ MAX(is_old ? before.full : before.all, 1),
+					(is_old ? after.full : after.all) + 1 };
 }
 
 /*
@@ -177,10 +168,18 @@ static int find_generations(struct zgc *z)
 	const struct vm *vm = z->gc.vm;
 	size_t size = MIN(vm_find(vm, "sizeof ZHeap"), MAX_HEAP_OBJECT);
 	autofree uint8_t *heap = xcalloc(size, 1);
+	vaddr_t counts = vm->heap + vm_find(vm, "CollectedHeap::_total_collections");
+	struct pause_count before, after;
 
-	TRY(mem_read(vm->mem, z->heap, heap, size));
+	TRY(mem_gather(vm->mem,
+		       (struct mem_span[]){ MEM_SPAN(counts, before),
+					    { z->heap, heap, size },
+					    MEM_SPAN(counts, after) },
+		       3));
 	for (size_t at = 0; at + GENERATION_FORWARDINGS + 8 <= size; at += 8) {
-		struct z_generation *generation = &z->generations[heap[at + GENERATION_ID] & 1];
+		bool is_old = heap[at + GENERATION_ID] & 1;
+		struct z_generation *generation = &z->generations[is_old];
+		struct z_generation_places places;
 
 		if (load_u64(heap, at + GENERATION_ALLOCATOR) != z->heap + z->at.allocator ||
 		    load_u64(heap, at + GENERATION_ALLOCATOR + 8) != z->heap + z->at.page_table)
@@ -189,8 +188,12 @@ static int find_generations(struct zgc *z)
 			return -ERANGE;
 		generation->object = z->heap + at;
 		generation->forwardings = load_u64(heap, at + GENERATION_FORWARDINGS);
-		if (!find_relocation_set(z, heap, size, at, generation))
+		if (!z_generation_place(heap + at, size - at, generation->object,
+					seqnums_between(before, after, is_old), &places))
 			return -ERANGE;
+		generation->phase = generation->object + places.phase;
+		generation->seqnum = generation->phase + 4;
+		generation->promoted_pages = generation->object + places.promoted_pages;
 		z->generation_count++;
 	}
 	return z->generation_count == 2 ? 0 : -ERANGE;
@@ -223,6 +226,7 @@ int z_layout_read(struct zgc *z, struct error *err)
 
 	TRY(resolve_variant(z, err));
 	z->gc.generational = z->variant == Z_GENERATIONAL;
+	z->gc.hides_pauses_from_usdt = true;
 	z->heap = vm->heap + at->heap;
 	z->medium_shift = medium_shift(z);
 	/*

@@ -1,0 +1,28 @@
+/*
+ * Finds what strong references lead to in a spooled snapshot, so that a dump can give the rest a
+ * root. It goes chunk by chunk, and so needs no more memory than a bit for each 8 bytes.
+ */
+#pragma once
+
+#include "snapshot/snapshot.h"
+
+/* From reach_begin() to reach_end(), snapshot->objects has only the objects that are not reached.
+ */
+struct reach;
+
+/* NULL if there is no memory. `interrupted` may be NULL. */
+struct reach *reach_begin(struct snapshot *snapshot, const volatile sig_atomic_t *interrupted);
+void reach_end(struct reach **reach);
+
+#define autoreach __attribute__((cleanup(reach_end)))
+
+/* Takes the object for a root. Does nothing if there is none, or if it is reached. */
+void reach_add(struct reach *reach, vaddr_t object);
+
+/* Follows all that was added. Fails with -EINTR, or as snapshot_read() does. */
+int reach_follow(struct reach *reach) must_check;
+
+typedef int root_visitor(vaddr_t object, void *context);
+
+/* Chooses few objects from which all that are not reached yet can be. Stops at a failure. */
+int reach_the_rest(struct reach *reach, root_visitor *visit, void *context) must_check;
