@@ -142,6 +142,7 @@ def test_the_global_generation_need_not_be_exported(pair, tmp_path):
     """From JDK 26 on, vmStructs has _free_set in its place."""
     library, name = libjvm_of(25).read_bytes(), b"_global_generation\0"
     assert name in library
-    (tmp_path / "libjvm.so").write_bytes(library.replace(name, b"_free_set".ljust(len(name), b"\0")))
+    patched = library.replace(name, b"_free_set".ljust(len(name), b"\0"))
+    (tmp_path / "libjvm.so").write_bytes(patched)
     with with_library(pair, tmp_path / "libjvm.so", "Idle") as jvm:
         assert_idle(capture(jvm))

@@ -78,6 +78,7 @@ def test_what_is_open_has_no_name_of_a_thread(tmp_path):
         watch.reach(1, "suspect_bytes", kind="path")
         metrics = watch.get("/metrics")
         profile = gzip.decompress(watch.get("/debug/pprof/heap?live=1"))
-        assert b"alice" in watch.get(f"/jvm/{watch.captures()[0].parent.relative_to(tmp_path)}/live")
+        folder = watch.captures()[0].parent.relative_to(tmp_path)
+        assert b"alice" in watch.get(f"/jvm/{folder}/live")
     assert b"thread *" in metrics and b"thread *" in profile
     assert b"alice" not in metrics + profile
