@@ -197,7 +197,7 @@ def test_collections_outrun_it(tmp_path):
     with Jvm(pairs.ANY, "Restless", flags=["-Xmn6m"]) as jvm:
         jvm.ask("cells 500000")
         result = lull("dump", jvm.pid, "-o", tmp_path / "heap.hprof", "--timeout", "2s",
-                      wrapper=hindered(ns_per_byte=200))
+                      wrapper=hindered(ns_per_spooled=200))
     assert_incomplete(result, tmp_path / "heap.hprof", "raise --timeout")
     assert "must be copied between two" in result.stderr
 

@@ -494,7 +494,9 @@ static char *render_recording(const struct format *format)
 				 .size = 2 * MIB, .live_bytes = UNKNOWN },
 		&(struct event){ EVENT_GC_END, 9000000, "Major", "System.gc()" },
 	};
-	struct recording_header header = { 1000000, NOON_NS, { 4242, .start_time_ns = UNKNOWN } };
+	struct recording_header header = {
+		1000000, NOON_NS, { 4242, .start_time_ns = UNKNOWN }, .shows_pages = true
+	};
 	char *text;
 	size_t size;
 	FILE *out = open_memstream(&text, &size);
@@ -513,11 +515,14 @@ TEST(recordings_pair_ends_with_beginnings_and_invent_nothing)
 	autofree char *text = render_recording(&format_text),
 		      *json = render_recording(&format_json);
 
-	assert_contains(text, "   0.002000  gc_begin        Mi\\u000anor\n"
-			      "   0.003000  mark_end        old\n"
-			      "   0.004000  page_free       0x1000, 2.0 MiB, seqnum 7\n"
-			      "   0.008000  gc_end          Major (System.gc()), 7.00 ms\n\n"
-			      "5 events in 10.0 ms, 2 lost.\n");
+	assert_contains(
+		text,
+		"   0.002000                                        gc_begin Mi\\u000anor\n"
+		"   0.003000                                        mark_end old\n"
+		"   0.004000                                        page_free 0x1000, 2.0 MiB, "
+		"seqnum 7\n"
+		"   0.008000   7.00 ms                            Major (System.gc())\n\n"
+		"1 collection in 10.0 ms; 5 events, 2 lost.\n");
 	assert_int_equal(count_of(json, '\n'), 7);
 	assert_contains(json, "\"generation\": \"old\", \"seqnum\": null}\n");
 	assert_contains(json, "\"size\": 2097152, \"seqnum\": 7, \"refcount\": null}\n");

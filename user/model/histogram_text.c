@@ -154,7 +154,7 @@ static const char *parse(const char *text, struct histogram_line *line)
 }
 
 /* Without its end. What is too long for a row is left out. The caller frees it. */
-static char *line_at(const char *text)
+static never_null char *line_at(const char *text)
 {
 	size_t length = strcspn(text, "\n");
 
@@ -253,17 +253,19 @@ static char *join(const char *text, bool is_full, const char *next)
 bool histogram_reader_next(struct histogram_reader *reader, struct histogram_line *line)
 {
 	const char *last;
+	char *longer;
 
 	for (; *reader->next && !may_matter(reader->next); reader->line_count++)
 		reader->next = line_after(reader->next);
 	if (!*reader->next)
 		return false;
-	free(reader->joined);
-	reader->joined = line_at(reader->next);
+	longer = line_at(reader->next);
 	line->number = reader->line_count + 1;
-	for (char *longer = reader->joined; longer;) {
+	do {
 		autofree char *next = NULL;
 
+		free(reader->joined);
+		reader->joined = longer;
 		last = reader->next;
 		reader->next = line_after(last);
 		reader->line_count++;
@@ -271,11 +273,7 @@ bool histogram_reader_next(struct histogram_reader *reader, struct histogram_lin
 		longer = *next && strlen(reader->joined) < MAX_LINE_BYTES ?
 				 join(reader->joined, strcspn(last, "\n") >= reader->width, next) :
 				 NULL;
-		if (longer) {
-			free(reader->joined);
-			reader->joined = longer;
-		}
-	}
+	} while (longer);
 	parse(reader->joined, line);
 	line->is_unended = !strchr(last, '\n');
 	if (*line->name)
