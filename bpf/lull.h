@@ -12,7 +12,7 @@ struct lull_state {
 	__u64 epochs[NR_EPOCHS];
 	__u64 events_lost;
 	__u32 pause_open;
-	__u32 unused;
+	__u32 marking_seq; /* odd while a full collection marks */
 	/* How often each region was emptied, by index modulo the length: a clash costs a re-read.
 	 */
 	__u32 frees[LULL_FREE_SLOTS];
@@ -31,6 +31,7 @@ enum lull_record_kind {
 	/* Only `lull watch` asks for these. */
 	RECORD_OUT_OF_MEMORY,
 	RECORD_EXIT,
+	RECORD_UNREAD_NAME, /* `start` is the address of a phase's name, which is not in memory */
 };
 
 /* What a probed function's argument is. */
@@ -40,6 +41,7 @@ enum lull_subject {
 	SUBJECT_MANAGER_NAME, /* at a tracepoint that is passed once for each of its pools */
 	SUBJECT_PAUSE, /* none: a pause that no manager brackets, ended by the safepoint's end */
 	SUBJECT_GENERATION, /* a generation, or a member of one */
+	SUBJECT_PHASE_NAME, /* a C string */
 	/* From here on, for pages.bpf.c. */
 	SUBJECT_REGION,
 	SUBJECT_PAGE,
@@ -67,6 +69,7 @@ struct lull_layout {
 	struct {
 		__u64 object, seqnum, forwardings;
 	} generations[2];
+	__u64 last_quiet_phase; /* a digit: see gc/full_marking.h */
 	/* Regions. */
 	__u64 region_bottom, region_tag;
 	/* Pages, which hold offsets from heap_base. */

@@ -64,6 +64,42 @@ static __always_inline void add_seqnum(struct lull_record *record)
 	record->known |= KNOWN_SEQNUM;
 }
 
+static __always_inline void end_marking(void)
+{
+	state.marking_seq += state.marking_seq % 2;
+}
+
+static __always_inline int begins_with(__u64 text, const char prefix[8], unsigned length)
+{
+	__u64 word;
+
+	__builtin_memcpy(&word, prefix, sizeof(word));
+	/* That bit makes a letter small, and leaves spaces and digits alone. */
+	return ((text | 0x2020202020202020) ^ word) << (64 - 8 * length) == 0;
+}
+
+/*
+ * Serial and G1 number the phases of a full collection. Parallel's are "Marking Phase", two that
+ * change no reference, "Adjust Roots" or "Adjust Pointers", and "Compaction Phase".
+ */
+static __always_inline void take_phase_name(struct lull_record *record, __u64 name)
+{
+	__u64 text;
+
+	if (!read_user(text, name)) {
+		end_marking();
+		record->kind = RECORD_UNREAD_NAME;
+		record->start = name;
+	} else if (begins_with(text, "phase 1", 7) || begins_with(text, "marking ", 8)) {
+		end_marking();
+		state.marking_seq++;
+	} else if ((begins_with(text, "phase  ", 6) &&
+		    (__u8)(text >> 48) > layout.last_quiet_phase) ||
+		   begins_with(text, "adjust ", 7) || begins_with(text, "compact", 7)) {
+		end_marking();
+	}
+}
+
 SEC("uprobe")
 int on_phase(struct pt_regs *regs)
 {
@@ -74,7 +110,11 @@ int on_phase(struct pt_regs *regs)
 	/* The epoch first: a reader that the record wakes must find it changed. */
 	__sync_fetch_and_add(&state.epochs[site->epoch % NR_EPOCHS], 1);
 	switch (site->subject) {
+	case SUBJECT_PHASE_NAME:
+		take_phase_name(&record, subject);
+		break;
 	case SUBJECT_MANAGER:
+		end_marking();
 		record.manager = subject;
 		record.cause = ARG6(regs);
 		record.known = record.kind == RECORD_GC_END ? KNOWN_CAUSE : 0;

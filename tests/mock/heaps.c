@@ -75,11 +75,19 @@ static void mock_close(struct source *source)
 	free(mock);
 }
 
+static void mock_sample_threads(struct source *source, const struct sample_request *request)
+{
+	(void)source, (void)request;
+}
+
 int mock_open(struct jvm *opened, struct error *err)
 {
-	static const struct source_ops ops = { mock_state,     mock_cpu_ns,	 mock_mappings,
-					       mock_open_path, mock_open_mapped, mock_is_resident,
-					       mock_close };
+	static const struct source_ops ops = {
+		mock_state,	  mock_cpu_ns,
+		mock_mappings,	  mock_open_path,
+		mock_open_mapped, mock_is_resident,
+		mock_close,	  .sample_threads = mock_sample_threads
+	};
 	struct mock_source *mock = xcalloc(1, sizeof(*mock));
 
 	mock->source = (struct source){ { mock_read }, &ops, getpid() };

@@ -118,6 +118,9 @@ static int find_holes(struct census *census)
 	uint64_t grace_ns = frozen ? 0 : MIN(census->grace_ns, MAX_GRACE_NS / 10);
 	int unsure;
 
+	holes->len = 0;
+	if (census->listing.is_in_marking)
+		return 0;
 	census->grace_ns -= grace_ns;
 	unsure = tlab_holes_find(gc, &census->tlabs, frozen ? 0 : patience_ns, &grace_ns, holes);
 	census->grace_ns += grace_ns;
@@ -268,6 +271,7 @@ int census_take(struct scan_ctx *scan, const struct census_options *options,
 				 .grace_ns = MIN(scan->limits->timeout_ns / 2, MAX_GRACE_NS) };
 	int ret;
 
+	scan->needs_marks = options->marks;
 	TRY(tlab_layout_read(scan->gc->vm, &census.tlabs, err));
 	if (options->marks)
 		TRY(mark_layout_read(scan->gc->vm, &census.marks, err));

@@ -73,6 +73,12 @@ void summary_of_heap(const struct summary *summary, const char *scope, struct ca
 		if (caveat)
 			capture_note(capture, NOTE_CAVEAT, "%s", caveat);
 	}
+	if (summary->listing->is_in_marking) {
+		capture->quality.collecting_percent = gc_collecting_percent(scan->gc);
+		capture_note(capture, NOTE_READ_IN_COLLECTION,
+			     "No gap between full collections was long enough, so lull read inside "
+			     "them, which can lengthen them.");
+	}
 	summary_of_ending(scan, summary->cut_short, capture);
 }
 

@@ -129,8 +129,8 @@ int walk_guess_start(struct walker *walker, struct walk *walk)
 		struct sized object;
 
 		TRY(walk_head(walker, walk, &head));
-		/* Most objects are unlocked. */
-		if ((head[0] & 3) != 1)
+		/* Most objects are unlocked, or else marked by a full collection. */
+		if (!(head[0] & 1))
 			continue;
 		object = walker_size_of(walker, head);
 		if (object.bytes && object.bytes <= walk_limit(walk) - walk->at) {

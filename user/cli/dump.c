@@ -101,8 +101,8 @@ static enum status failed(const struct session *session, const struct dump_place
 }
 
 static void summarize(const struct request *request, const char *name,
-		      const struct capture *capture, const struct hprof_totals *totals,
-		      uint64_t began_ns)
+		      const struct snapshot *snapshot, const struct capture *capture,
+		      const struct hprof_totals *totals, uint64_t began_ns)
 {
 	message("wrote %s%s dump of %s to %s in %s: %s objects, %s classes, %s roots (%s clock)",
 		capture->quality.complete ? "a" : "an INCOMPLETE",
@@ -115,6 +115,14 @@ static void summarize(const struct request *request, const char *name,
 		"references that could not be resolved and are null: %s",
 		show_count(capture->quality.collections_during).text,
 		show_count(totals->unresolved).text);
+	if (snapshot->has_later_objects)
+		message("objects that were made meanwhile are there beside those that they "
+			"replaced, "
+			"so a cache that evicts may look larger than it is");
+	if (snapshot->moved.len)
+		message("%s live objects changed hands meanwhile and have no holder; lull.Moved "
+			"holds them",
+			show_count(snapshot->moved.len).text);
 	if (capture->quality.approximate)
 		message("warning: the dump is approximate");
 	if (totals->cut_arrays)
@@ -152,7 +160,7 @@ static enum status dump_and_write(const struct request *request, struct session 
 		return failed(session, places, &snapshot, ret, err);
 	if (output_finish(output, err) < 0)
 		return STATUS_FAILED;
-	summarize(request, output->name, &capture, &totals, began_ns);
+	summarize(request, output->name, &snapshot, &capture, &totals, began_ns);
 	return capture.quality.complete ? STATUS_DONE : STATUS_INCOMPLETE;
 }
 

@@ -239,3 +239,14 @@ char *owner_words_dead_loaders(const struct dead_loaders *loaders)
 					       "look",
 			 loaders->kept_by ? "," BREAK "kept by " : "", field);
 }
+
+char *owner_words_unreached(const struct unreached *structure)
+{
+	autofree char *name = text_printable(class_simple_name(structure->name));
+	autofree char *main = text_printable(class_simple_name(structure->main_class));
+
+	if (!strcmp(structure->name, structure->main_class))
+		return xasprintf("%s %s", show_count(structure->main_instances).text, main);
+	return xasprintf("1 %s" BREAK "with %s %s", name,
+			 show_count(structure->main_instances).text, main);
+}

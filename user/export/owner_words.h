@@ -36,3 +36,6 @@ char *owner_words_path(const struct capture_owner *owner, size_t columns,
 		       size_t most_columns) never_null;
 
 char *owner_words_dead_loaders(const struct dead_loaders *loaders) never_null;
+
+/* "1 HashMap with 200,000 Item" */
+char *owner_words_unreached(const struct unreached *structure) never_null;

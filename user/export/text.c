@@ -120,6 +120,9 @@ static void write_head(const struct report *report, FILE *out)
 	/* Another tool's histogram tells nothing of the JVM or its heap. */
 	if (!capture->quality.scope && capture->heap.used == UNKNOWN)
 		return;
+	if (capture->quality.collecting_percent)
+		fprintf(out, "This JVM spends %u%% of its time collecting.\n",
+			capture->quality.collecting_percent);
 	text_write_jvm(&capture->jvm, capture->time_ns, report->columns, out);
 	if (capture->memory.present &&
 	    (is_plain || view == VIEW_LOADER || report->view->needs_paths))

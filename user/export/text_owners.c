@@ -104,6 +104,20 @@ static void add_total(const struct screen *screen, struct table *table)
 										       text);
 }
 
+/* It is worth a line if it would have been among the owners. */
+static void add_unreached(const struct screen *screen, struct table *table)
+{
+	const struct unreached *largest = screen->capture->unreached.items;
+	autofree char *words = NULL, *text = NULL;
+
+	if (!screen->capture->unreached.len || screen->capture->focus.pattern ||
+	    largest->bytes < MAX(screen->whole_bytes / 100 * LEAST_PERCENT, MIB))
+		return;
+	words = owner_words_unreached(largest);
+	text = xasprintf("dead, or missed:" BREAK "%s", words);
+	table_add(table, show_size(largest->bytes).text, NULL, text);
+}
+
 /* They come below the total, since their bytes are among those of the owners. */
 static void add_dead_loaders(const struct screen *screen, struct table *table)
 {
@@ -163,6 +177,7 @@ static struct table draw(const struct screen *screen)
 	table_add(&table, "Retained", "Share", "Owner");
 	add_owners(screen, &table);
 	add_total(screen, &table);
+	add_unreached(screen, &table);
 	add_dead_loaders(screen, &table);
 	add_findings(screen, &table);
 	return table;

@@ -1,6 +1,7 @@
 #include "gc/gc.h"
 
 #include "gc/managers.h"
+#include "gc/pauses.h"
 
 /* A scan only needs waking; a recording has bursts of a record for each page. */
 #define SCAN_RING_BYTES (256 * KIB)
@@ -40,6 +41,8 @@ void gc_close(struct gc *gc, bool exiting)
 	if (!gc)
 		return;
 	clock_stop(&gc->clock, exiting);
+	if (gc->pauses)
+		full_marking_close(&gc->pauses->marking, exiting);
 	if (gc->backend->close)
 		gc->backend->close(gc);
 	gc_forget_names(gc);
@@ -95,6 +98,20 @@ enum clock_source gc_best_clock(struct gc *gc)
 
 	vec_free(&set.specs);
 	return best;
+}
+
+void gc_allow_markings(struct gc *gc)
+{
+	struct pause_count count;
+
+	if (gc->pauses && gc->clock.source == CLOCK_SOURCE_UPROBE &&
+	    pauses_peek(gc->vm, gc->pauses, &count) == 0)
+		full_marking_poll(&gc->pauses->marking, count.full);
+}
+
+unsigned gc_collecting_percent(struct gc *gc)
+{
+	return full_marking_collecting_percent(&gc->pauses->marking);
 }
 
 static int by_start(const void *a, const void *b)

@@ -83,6 +83,7 @@ struct heap_listing {
 	uint64_t used, capacity, max_capacity;
 	vaddr_t start, end; /* the heap's reserved range; needed only for space_unplaced() */
 	const char *doubt; /* why a linear walk may miscount, as a sentence for the user; or NULL */
+	bool is_in_marking; /* of a full collection, in which no thread runs or has a TLAB */
 	struct gc_counters counters; /* from just before; gc_list_heap() fills them in */
 };
 
@@ -115,6 +116,7 @@ struct gc {
 	bool ageless; /* neither its objects nor its regions have an age */
 	struct offset_table offsets; /* see has_hidden_dead; known after a listing */
 	struct map words; /* see managers.h */
+	struct pauses *pauses; /* only if it can be read inside its full collections */
 	/*
 	 * The rest is for references.h alone. The JVM's own heap addresses, such as a TLAB's, are
 	 * (address & mask) | base in a listing. As of the last listing, so is a wide reference once
@@ -199,6 +201,15 @@ struct probe_set gc_collection_probes(uint32_t ring_bytes);
 
 /* The clock that it would choose. Attaches nothing. */
 enum clock_source gc_best_clock(struct gc *gc);
+
+/*
+ * For each attempt at a listing by a scan that can do without mark words. Once a full collection
+ * has begun since the first call, later ones can be read while they mark: see full_marking.h.
+ */
+void gc_allow_markings(struct gc *gc);
+
+/* After a listing inside a marking: how much of its time the JVM has spent in collections. */
+unsigned gc_collecting_percent(struct gc *gc);
 
 /* Replaces what the listing held. */
 int gc_list_heap(struct gc *gc, enum urgency urgency, struct heap_listing *listing,

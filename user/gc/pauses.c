@@ -27,20 +27,31 @@ int pauses_open(const struct vm *vm, struct pauses *pauses, struct error *err)
 /* _total_full_collections is not exported, but follows _total_collections in every release. */
 int pauses_peek(const struct vm *vm, const struct pauses *pauses, struct pause_count *count)
 {
-	return mem_read(vm->mem, vm->heap + pauses->count, count, sizeof(*count));
+	count->marking = 0;
+	return mem_read(vm->mem, vm->heap + pauses->count, count, PAUSE_COUNT_BYTES);
+}
+
+void pauses_offer_markings(struct gc *gc, struct pauses *pauses, char last_quiet_phase)
+{
+	pauses->marking = (struct full_marking){ gc->vm, last_quiet_phase };
+	gc->pauses = pauses;
 }
 
 int pauses_quiet(const struct vm *vm, const struct pauses *pauses, struct pause_count *count)
 {
+	vaddr_t counts = vm->heap + pauses->count;
 	struct pause_count again;
 	uint8_t active;
 
+	count->marking = full_marking_now(&pauses->marking);
 	/* A count changes at the start of its pause or later in it, so read it on both sides. */
 	TRY(mem_gather(vm->mem,
-		       (struct mem_span[]){ MEM_SPAN(vm->heap + pauses->count, *count),
+		       (struct mem_span[]){ { counts, count, PAUSE_COUNT_BYTES },
 					    MEM_SPAN(vm->heap + pauses->active, active),
-					    MEM_SPAN(vm->heap + pauses->count, again) },
+					    { counts, &again, PAUSE_COUNT_BYTES } },
 		       3));
+	if (count->marking)
+		return count->marking == full_marking_now(&pauses->marking) ? 0 : -EBUSY;
 	return active || again.all != count->all || again.full != count->full ? -EBUSY : 0;
 }
 
@@ -50,7 +61,7 @@ int pauses_confirm(const struct vm *vm, const struct pauses *pauses, struct paus
 	struct pause_count now;
 
 	TRY(pauses_quiet(vm, pauses, &now));
-	return now.all == count.all ? result : -EBUSY;
+	return now.all == count.all && now.marking == count.marking ? result : -EBUSY;
 }
 
 int pauses_move_seq(const struct vm *vm, const struct pauses *pauses, uint64_t *move_seq)
@@ -58,6 +69,6 @@ int pauses_move_seq(const struct vm *vm, const struct pauses *pauses, uint64_t *
 	struct pause_count count;
 
 	TRY(pauses_quiet(vm, pauses, &count));
-	*move_seq = count.all;
+	*move_seq = (uint64_t)count.marking << 48 | count.all;
 	return 0;
 }

@@ -34,7 +34,7 @@ int block_build(struct arena *arena, const struct block_builder *from, struct bl
 	uint8_t *next = arena_alloc(arena, 1,
 				    sizeof(*from->far) * from->far_count +
 					    sizeof(*from->values) * from->value_count +
-					    sizeof(*from->shapes) * from->shape_count + 12 * words +
+					    sizeof(*from->shapes) * from->shape_count + 28 * words +
 					    2 * (pairs + slots) + (count << is_wide) + 1);
 	uint16_t *pair_slots;
 
@@ -51,6 +51,8 @@ int block_build(struct arena *arena, const struct block_builder *from, struct bl
 	block->far = take(&next, from->far, sizeof(*from->far) * from->far_count);
 	block->values = take(&next, from->values, sizeof(*from->values) * from->value_count);
 	block->is_node = take(&next, NULL, 8 * words);
+	block->is_held = take(&next, NULL, 8 * words);
+	block->is_reached = take(&next, NULL, 8 * words);
 	block->shapes = take(&next, from->shapes, sizeof(*from->shapes) * from->shape_count);
 	block->nodes_before = take(&next, NULL, 4 * words);
 	block->pair_slots = pair_slots = take(&next, NULL, 2 * pairs);

@@ -25,7 +25,7 @@ struct object_value {
 /* What a slot held when it was read again. */
 struct later_edge {
 	uint32_t slot;
-	bool is_near;
+	bool is_near, is_of_last_sweep;
 	uint64_t target; /* an index in the block if it is near; else an address */
 };
 
@@ -39,6 +39,8 @@ struct block {
 	uint16_t *slots;
 	uint64_t *far; /* addresses, 0 for none; once the graph is linked, object_refs */
 	uint64_t *is_node; /* a bit for each object: see graph/nodes.h */
+	uint64_t *is_held,
+		*is_reached; /* likewise: an edge leads to it; and a path from the root */
 	uint32_t *nodes_before; /* in the whole graph, for each word of those bits */
 	uint32_t first_extra, extra_count; /* of the graph's, those from its objects */
 	uint64_t reached_bytes;
@@ -93,6 +95,15 @@ hot uint32_t block_first_slot(const struct block *block, uint32_t object)
 {
 	return block->pair_slots[object / 2] +
 	       (block_shape(block, object & ~1U)->slots & -(object & 1));
+}
+
+/* Returns false if it was reached before. */
+hot bool block_reach(const struct block *block, uint32_t object)
+{
+	uint64_t before = block->is_reached[object / 64];
+
+	block->is_reached[object / 64] = before | 1ULL << object % 64;
+	return !(before >> object % 64 & 1);
 }
 
 static inline size_t block_start_words(vaddr_t start, vaddr_t end)

@@ -48,22 +48,6 @@ struct search {
 	uint32_t until_check;
 };
 
-static uint32_t first_extra_of(const struct graph *graph, object_ref object)
-{
-	const struct block *block = graph_block(graph, object);
-	size_t low = block->first_extra, end = low + block->extra_count, high = end;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (graph->extras.items[middle].from < object)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low < end && graph->extras.items[low].from == object ? low : NO_INDEX;
-}
-
 static int make_node(struct search *s, struct frame *frame)
 {
 	object_ref object = object_ref_of(frame->block, frame->object);
@@ -95,6 +79,7 @@ hot bool enter(struct search *s, struct block *block, uint32_t object, uint32_t 
 
 	s->bytes += 8ULL * shape->words;
 	block->reached_bytes += 8ULL * shape->words;
+	block_reach(block, object);
 	while (end > at && block->slots[end - 1] == NULL_SLOT)
 		end--;
 	if (at == end && class->keeper == NO_OBJECT && !is_node)
@@ -125,7 +110,7 @@ static int enter_node(struct search *s, object_ref object, uint32_t cost, uint32
 	TRY(make_node(s, frame));
 	*entry = frame->node + 1;
 	frame->next_extra = vec_last(&s->nodes->all)->first_extra =
-		first_extra_of(s->graph, object);
+		graph_first_extra(s->graph, object);
 	return 0;
 }
 

@@ -70,6 +70,22 @@ int graph_run_threads(const struct graph *graph, int (*work)(void *context, unsi
 	return ret;
 }
 
+uint32_t graph_first_extra(const struct graph *graph, object_ref object)
+{
+	const struct block *block = graph_block(graph, object);
+	size_t low = block->first_extra, end = low + block->extra_count, high = end;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (graph->extras.items[middle].from < object)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < end && graph->extras.items[low].from == object ? low : NO_INDEX;
+}
+
 object_ref graph_follow(const struct graph *graph, object_ref object, const char *name)
 {
 	const struct block *block = graph_block(graph, object);

@@ -91,6 +91,7 @@ struct extra_edge {
 	uint64_t from, to; /* addresses; once the graph is linked, object_refs */
 	uint32_t field;
 	bool is_direct; /* it is exempt from the graph's redirects */
+	bool is_of_last_sweep; /* only the last reading of a heap that kept changing found it */
 };
 
 typedef VEC(struct extra_edge) extra_edges;
@@ -182,6 +183,9 @@ static inline uint32_t class_field_at(const struct graph_class *class, uint32_t 
 {
 	return class->first_field + (class->kind == CLASS_ARRAY ? 0 : place);
 }
+
+/* The index in a linked graph's extras of the first from that object, or NO_INDEX. */
+uint32_t graph_first_extra(const struct graph *graph, object_ref object);
 
 /* What the instance field of that name leads to. NO_OBJECT for null, or if there is no such. */
 object_ref graph_follow(const struct graph *graph, object_ref object, const char *name);

@@ -17,8 +17,6 @@ struct link_thread {
 struct linker {
 	struct graph *graph;
 	struct block_index index;
-	size_t *first_word; /* of each block, in seen_once */
-	uint64_t *seen_once;
 	struct link_thread *threads;
 	atomic_size_t next;
 };
@@ -27,7 +25,7 @@ struct linker {
 static void count_edges(struct linker *linker, size_t block, size_t word, uint64_t once,
 			uint64_t twice)
 {
-	uint64_t *seen = &linker->seen_once[linker->first_word[block] + word];
+	uint64_t *seen = &linker->graph->blocks.items[block].is_held[word];
 	uint64_t *is_node = &linker->graph->blocks.items[block].is_node[word];
 
 	if (!(once & ~__atomic_load_n(is_node, __ATOMIC_RELAXED)))
@@ -85,7 +83,8 @@ static void take_later_edges(const struct linker *linker, struct link_thread *th
 
 	vec_for_each(edge, &block->later) {
 		uint32_t holder = block_holder_of(block, edge->slot);
-		struct extra_edge extra = { object_ref_of(index, holder) };
+		struct extra_edge extra = { object_ref_of(index, holder),
+					    .is_of_last_sweep = edge->is_of_last_sweep };
 
 		extra.to = edge->is_near ? object_ref_of(index, edge->target) :
 					   block_index_find(&linker->index, edge->target);
@@ -184,6 +183,8 @@ static void settle_extras(struct graph *graph)
 	vec_for_each(edge, &graph->extras) {
 		graph_make_node(graph, edge->from);
 		graph_make_node(graph, edge->to);
+		graph_block(graph, edge->to)->is_held[object_index(edge->to) / 64] |=
+			1ULL << edge->to % 64;
 		if (!kept || by_ends(&all[kept - 1], edge))
 			all[kept++] = *edge;
 	}
@@ -197,13 +198,7 @@ static void settle_extras(struct graph *graph)
 static int link_all(struct linker *linker, object_list *specials)
 {
 	struct graph *graph = linker->graph;
-	size_t words = 0;
 
-	for (size_t i = 0; i < graph->blocks.len; i++) {
-		linker->first_word[i] = words;
-		words += howmany(graph->blocks.items[i].count, 64);
-	}
-	arena_new(&graph->arena, linker->seen_once, words);
 	resolve_extras(graph, &linker->index);
 	TRY(graph_run_threads(graph, link_blocks, linker));
 	for (unsigned i = 0; i < graph->threads; i++) {
@@ -219,7 +214,6 @@ static int link_all(struct linker *linker, object_list *specials)
 int graph_link(struct graph *graph)
 {
 	struct linker linker = { graph, block_index_of(graph),
-				 xcalloc(graph->blocks.len + 1, sizeof(size_t)),
 				 .threads = xcalloc(graph->threads, sizeof(struct link_thread)) };
 	autovec object_list specials = { 0 };
 	int ret;
@@ -234,9 +228,7 @@ int graph_link(struct graph *graph)
 		arena_free(&graph->arena, block->starts);
 		block->starts = NULL;
 	}
-	arena_free(&graph->arena, linker.seen_once);
 	block_index_free(&linker.index);
-	free(linker.first_word);
 	free(linker.threads);
 	TRY(ret);
 	vec_for_each(object, &specials)

@@ -262,6 +262,7 @@ int layouts_read_loaded(struct class_layouts *layouts, uint64_t deadline_ns)
 		}
 		pthread_mutex_unlock(&layouts->lock);
 	}
+	layouts->listed_count = layouts->all.len;
 	return 0;
 }
 

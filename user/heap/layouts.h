@@ -87,6 +87,7 @@ struct class_layouts {
 	struct object_layout objects;
 	pthread_mutex_t lock;
 	VEC(struct class_layout *) all; /* Object first, and each class after its super */
+	size_t listed_count; /* the first so many were in the JVM's list of loaded classes */
 	struct map by_class; /* a class's id + 1 -> its index + 1 */
 	struct map by_address; /* of a Klass -> the index + 1 of the last class there */
 };

@@ -20,6 +20,8 @@ struct root {
 struct root_list {
 	VEC(struct root) roots;
 	address_list thread_slots; /* for each thread, where the JVM has its object */
+	uint32_t
+		unseen_threads; /* that were running Java code, and whose registers are not known */
 };
 
 /*
@@ -29,9 +31,15 @@ struct root_list {
 int roots_list(struct heap *heap, const struct heap_listing *listing,
 	       struct root_list *list) must_check;
 
+/* Adds what the stacks hold now, and on request the registers of running threads. */
+int roots_add_stacks(struct heap *heap, bool with_registers, struct root_list *list) must_check;
+
+/* By thread and then by kind, with each root once. */
+void roots_sort(struct root_list *list);
+
 static inline void roots_clear(struct root_list *list)
 {
-	list->roots.len = list->thread_slots.len = 0;
+	list->roots.len = list->thread_slots.len = list->unseen_threads = 0;
 }
 
 static inline void roots_free(struct root_list *list)

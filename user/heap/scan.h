@@ -16,6 +16,7 @@ struct scan_ctx {
 	 * JVM was stopped or continued, which lasts until the next listing.
 	 */
 	atomic_int stop;
+	bool needs_marks; /* the mark words of objects, which a full collection overwrites */
 };
 
 /* Starts the clock. */

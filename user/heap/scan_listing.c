@@ -29,6 +29,8 @@ int scan_list_heap(struct scan_ctx *scan, struct heap_listing *listing, struct e
 			scan->stop = 0;
 			see_if_frozen(scan);
 		}
+		if (!scan->needs_marks)
+			gc_allow_markings(scan->gc);
 		ret = scan->stop ?: gc_list_heap(scan->gc, scan_urgency(scan), &fresh, err);
 		if (ret == -EBUSY && scan_is_frozen(scan) && !scan_confirm(scan))
 			ret = fail(err, EDEADLK,

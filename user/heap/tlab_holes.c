@@ -16,3 +16,19 @@ int tlab_holes_find(const struct gc *gc, const struct tlab_layout *at, uint64_t 
 	vec_sort(holes, range_by_start);
 	return unsure;
 }
+
+void tlab_holes_add_used_part(const struct region *region, const address_ranges *holes,
+			      size_t *next, address_ranges *ranges)
+{
+	vaddr_t at = region->start;
+
+	for (; *next < holes->len && holes->items[*next].start < region->top; ++*next) {
+		struct address_range hole = holes->items[*next];
+
+		if (hole.start > at)
+			vec_push(ranges, (struct address_range){ at, hole.start });
+		at = MAX(at, hole.end);
+	}
+	if (at < region->top)
+		vec_push(ranges, (struct address_range){ at, region->top });
+}

@@ -1,17 +1,17 @@
 #include "hotspot/roots.h"
 
 #include "base/loop.h"
+#include "hotspot/running.h"
+#include "hotspot/storages.h"
 
 #define MAX_CLASSES (4 << 20)
 #define MAX_KLASS_HEAD 256
 #define MAX_WALKS 8
 #define MAX_BLOCKS (1 << 20)
-#define MAX_REPEATS 4096
 #define MAX_BLOCK_BYTES KIB
 #define MAX_STACK_BYTES (64 * MIB)
 #define STACK_STEP_BYTES (32 * KIB)
 #define ENTRY_ARGUMENTS 16
-#define STRONG_STORAGES 5
 #define FIRST_JDK_WITH_STORAGE_SET 17
 
 #define NEED(member, ...) VM_NEED(struct root_layout, member, __VA_ARGS__)
@@ -37,6 +37,7 @@ static const struct vm_need root_needs[] = {
 	NEED(jni_globals, "JNIHandles::_global_handles"),
 	NEED(block_top, "JNIHandleBlock::_top"),
 	NEED(block_next, "JNIHandleBlock::_next"),
+	WANT(init_state, "InstanceKlass::_init_state"),
 	WANT(storages, "OopStorageSet::_storages"),
 	NEED(mirror_klass, "java_lang_Class::_klass_offset"),
 	NEED(mirror_statics, "java_lang_Class::_static_oop_field_count_offset"),
@@ -55,6 +56,8 @@ int root_layout_read(const struct vm *vm, struct root_layout *at, struct error *
 	at->mirror_klass = klass;
 	at->mirror_statics = statics;
 	at->handles = vm->jdk > 8;
+	if (!roots_vm_are_known(vm, at))
+		at->storages = storages_find(vm, vm_follow(vm, at->jni_globals, 0));
 	if (MAX(klass, statics) > OBJECT_HEAD_BYTES - 8 ||
 	    MAX(MAX(at->subklass, at->sibling), at->first_super) > MAX_KLASS_HEAD - 8)
 		return vm_unknown_layout(vm, "the roots of a class", err);
@@ -63,18 +66,9 @@ int root_layout_read(const struct vm *vm, struct root_layout *at, struct error *
 	return 0;
 }
 
-/* The pointer at base + offset; 0 if either is missing, or it cannot be read. */
-static vaddr_t follow(const struct vm *vm, vaddr_t base, uint64_t offset)
-{
-	vaddr_t pointer;
-
-	return base && offset != UNKNOWN && !mem_u64(vm->mem, base + offset, &pointer) ? pointer :
-											 0;
-}
-
 static vaddr_t slot_in(const struct vm *vm, bool is_handle, vaddr_t base, uint64_t offset)
 {
-	return is_handle || !base ? follow(vm, base, offset) : base + offset;
+	return is_handle || !base ? vm_follow(vm, base, offset) : base + offset;
 }
 
 vaddr_t roots_mirror_slot(const struct vm *vm, const struct root_layout *at, vaddr_t klass)
@@ -84,20 +78,28 @@ vaddr_t roots_mirror_slot(const struct vm *vm, const struct root_layout *at, vad
 
 vaddr_t roots_constants_slot(const struct vm *vm, const struct root_layout *at, vaddr_t klass)
 {
-	vaddr_t pool = follow(vm, klass, at->constants);
+	vaddr_t pool = vm_follow(vm, klass, at->constants);
 
-	return at->handles ? follow(vm, follow(vm, pool, at->cache), at->cached_references) :
-			     follow(vm, pool, at->pool_references);
+	return at->handles ? vm_follow(vm, vm_follow(vm, pool, at->cache), at->cached_references) :
+			     vm_follow(vm, pool, at->pool_references);
 }
 
 bool roots_class_is_hidden(const struct vm *vm, const struct root_layout *at, vaddr_t klass)
 {
-	return follow(vm, follow(vm, klass, at->loader_data), at->own_loader_data) & 1;
+	return vm_follow(vm, vm_follow(vm, klass, at->loader_data), at->own_loader_data) & 1;
+}
+
+bool roots_class_is_loaded(const struct vm *vm, const struct root_layout *at, vaddr_t klass)
+{
+	uint8_t state;
+
+	return at->init_state == UNKNOWN || mem_u8(vm->mem, klass + at->init_state, &state) < 0 ||
+	       state != vm_find(vm, "InstanceKlass::allocated");
 }
 
 static int walk_hierarchy(const struct vm *vm, const struct root_layout *at, address_list *classes)
 {
-	vaddr_t object = follow(vm, at->object_klass, 0);
+	vaddr_t object = vm_follow(vm, at->object_klass, 0);
 	autovec address_list ahead = { 0 };
 	struct loop_guard guard = { 0 };
 	uint8_t head[MAX_KLASS_HEAD];
@@ -156,7 +158,7 @@ static vaddr_t deepest_frame(const struct vm *vm, vaddr_t base, uint64_t size)
  */
 static vaddr_t end_of_java_frames(const struct vm *vm, vaddr_t start, vaddr_t base)
 {
-	vaddr_t entry = follow(vm, vm_find(vm, "StubRoutines::_call_stub_return_address"), 0);
+	vaddr_t entry = vm_follow(vm, vm_find(vm, "StubRoutines::_call_stub_return_address"), 0);
 	uint64_t words[STACK_STEP_BYTES / 8], count = MIN((base - start) / 8, ARRAY_SIZE(words));
 	vaddr_t at = base - 8 * count;
 
@@ -168,7 +170,7 @@ static vaddr_t end_of_java_frames(const struct vm *vm, vaddr_t start, vaddr_t ba
 }
 
 int roots_of_thread(const struct vm *vm, const struct root_layout *at, vaddr_t thread,
-		    struct thread_roots *roots)
+		    vaddr_t sampled_sp, struct thread_roots *roots)
 {
 	uint64_t size;
 	vaddr_t sp;
@@ -183,56 +185,31 @@ int roots_of_thread(const struct vm *vm, const struct root_layout *at, vaddr_t t
 	if (vm_find(vm, "OopHandle::_obj") == UNKNOWN)
 		roots->object_slot = thread + at->thread_object;
 	roots->stack_start = roots->stack_end;
+	if (sampled_sp && (!sp || sampled_sp < sp))
+		sp = sampled_sp;
 	if (sp && roots->stack_end - sp <= MIN(size, MAX_STACK_BYTES))
 		roots->stack_start = sp & ~7ULL;
-	else if ((uint32_t)follow(vm, thread, vm_find(vm, "JavaThread::_thread_state")) ==
-		 vm_find(vm, "_thread_in_Java"))
+	else if (thread_is_in_java(vm, thread))
 		roots->stack_start =
 			deepest_frame(vm, roots->stack_end, MIN(size, MAX_STACK_BYTES));
 	roots->stack_end = end_of_java_frames(vm, roots->stack_start, roots->stack_end);
 	return 0;
 }
 
-/* Blocks do not overlap, so there are no more slots than the target has memory for. */
-static bool is_new_block(struct map *seen, vaddr_t block, uint64_t bytes)
-{
-	return !(*map_at(seen, block / bytes + 1))++;
-}
-
-/* No table exports an OopStorage: an array of blocks, each 64 slots and then which are in use. */
-static void add_storage(const struct vm *vm, vaddr_t storage, address_list *slots)
-{
-	enum { ARRAY = 8, COUNT = 8, BLOCKS = 24, IN_USE = 64 * 8 };
-	vaddr_t array = follow(vm, storage, ARRAY);
-	uint64_t count = MIN(follow(vm, array, COUNT), MAX_BLOCKS);
-	automap struct map seen = { 0 };
-
-	for (uint64_t i = 0; i < count; i++) {
-		vaddr_t block = follow(vm, array, BLOCKS + 8 * i);
-
-		/* A block that is removed under the walk moves another, which is then met twice. */
-		if (!block || i - seen.len > MAX_REPEATS)
-			break;
-		if (!is_new_block(&seen, block, IN_USE))
-			continue;
-		for (uint64_t used = follow(vm, block, IN_USE); used; used &= used - 1)
-			vec_push(slots, block + 8ULL * __builtin_ctzll(used));
-	}
-}
-
 void roots_jni(const struct vm *vm, const struct root_layout *at, address_list *slots)
 {
-	vaddr_t block = follow(vm, at->jni_globals, 0);
+	vaddr_t block = vm_follow(vm, at->jni_globals, 0);
 	automap struct map seen = { 0 };
 
 	if (at->handles)
-		return add_storage(vm, block, slots);
-	while (block && seen.len < MAX_BLOCKS && is_new_block(&seen, block, at->block_top)) {
-		uint32_t used = follow(vm, block, at->block_top);
+		return storage_list_slots(vm, block, slots);
+	/* Blocks do not overlap, so there are no more slots than the target has memory for. */
+	while (block && seen.len < MAX_BLOCKS && !(*map_at(&seen, block / at->block_top + 1))++) {
+		uint32_t used = vm_follow(vm, block, at->block_top);
 
 		for (uint64_t i = 0; i < MIN(used, at->block_top / 8); i++)
 			vec_push(slots, block + 8 * i);
-		block = follow(vm, block, at->block_next);
+		block = vm_follow(vm, block, at->block_next);
 	}
 }
 
@@ -253,7 +230,7 @@ void roots_vm(const struct vm *vm, const struct root_layout *at, address_list *s
 	};
 
 	for (size_t i = 0; at->storages != UNKNOWN && i < STRONG_STORAGES; i++)
-		add_storage(vm, follow(vm, at->storages, 8 * i), slots);
+		storage_list_slots(vm, vm_follow(vm, at->storages, 8 * i), slots);
 	/* Later these are handles in one of the storages. */
 	for (size_t i = 0; vm->jdk <= 11 && i < ARRAY_SIZE(statics); i++)
 		if (vm_find(vm, statics[i]) != UNKNOWN)

@@ -7,7 +7,7 @@
 #include "hotspot/threads.h"
 
 struct root_layout {
-	uint64_t object_klass, first_super, subklass, sibling, mirror, loader_data;
+	uint64_t object_klass, first_super, subklass, sibling, mirror, loader_data, init_state;
 	uint64_t own_loader_data, constants, cache, cached_references, pool_references;
 	uint64_t thread_object, anchor, stack_base, stack_size;
 	uint64_t jni_globals, block_top, block_next, storages, mirror_klass, mirror_statics;
@@ -28,16 +28,23 @@ vaddr_t roots_constants_slot(const struct vm *vm, const struct root_layout *at, 
 /* Whether a class that is no array can be unloaded while its loader lives on. */
 bool roots_class_is_hidden(const struct vm *vm, const struct root_layout *at, vaddr_t klass);
 
+/* False for the spare copy that is left when an agent changes a class that is no array. */
+bool roots_class_is_loaded(const struct vm *vm, const struct root_layout *at, vaddr_t klass);
+
 struct thread_roots {
 	vaddr_t object_slot; /* of its java.lang.Thread; may be 0 */
 	vaddr_t stack_start, stack_end;
 };
 
-/* A thread that is running Java code does not say where its stack ends, so that is a guess. */
+/*
+ * A thread that is running Java code does not say where its stack ends. That is then a guess,
+ * unless `sampled_sp` is not 0.
+ */
 int roots_of_thread(const struct vm *vm, const struct root_layout *at, vaddr_t thread,
-		    struct thread_roots *roots) must_check;
+		    vaddr_t sampled_sp, struct thread_roots *roots) must_check;
 
-/* False where roots_vm() misses the JVM's own handles, because the library has no symbols. */
+/* False where roots_vm() misses the JVM's own handles, which takes a library with no symbols and an
+ * unknown layout. */
 bool roots_vm_are_known(const struct vm *vm, const struct root_layout *at);
 
 /* Each adds slots to the list. */

@@ -24,6 +24,15 @@ void vm_close(struct vm *vm);
 /* A name from vmStructs or, failing that, the address of that symbol of libjvm.so; or UNKNOWN. */
 uint64_t vm_find(const struct vm *vm, const char *name);
 
+/* The pointer at base + offset; 0 if either is missing, or it cannot be read. */
+static inline vaddr_t vm_follow(const struct vm *vm, vaddr_t base, uint64_t offset)
+{
+	vaddr_t pointer;
+
+	return base && offset != UNKNOWN && !mem_u64(vm->mem, base + offset, &pointer) ? pointer :
+											 0;
+}
+
 /* One row of a table of what a module needs to know. A rename in HotSpot costs one more name. */
 struct vm_need {
 	size_t member; /* offset of the uint64_t that takes the answer */

@@ -15,7 +15,7 @@ static void add_steps(struct hprof_class *class)
 
 class_table class_table_of(const struct snapshot *snapshot)
 {
-	vaddr_t spare_id = INCOMPLETE_ID;
+	vaddr_t spare_id = MOVED_ARRAY_ID;
 	class_table table = { 0 };
 
 	vec_for_each(each, &snapshot->classes) {

@@ -3,8 +3,8 @@
 
 #include "snapshot/snapshot.h"
 
-/* The class that marks a dump as incomplete. Those without a mirror get the ids after it. */
-#define INCOMPLETE_ID 8
+/* The ids of what lull adds to a dump. Classes without a mirror get those after them. */
+enum { INCOMPLETE_ID = 8, APPROXIMATE_ID = 16, MOVED_ID = 24, MOVED_ARRAY_ID = 32 };
 
 /* Writes one field of an instance. */
 struct field_step {

@@ -1,8 +1,23 @@
 /* The records of names and classes. */
 #include "hprof/records.h"
 
-#define INCOMPLETE_NAME "lull/IncompleteDump"
 #define CONSTANTS_NAME "<resolved_references>"
+#define MOVED_FIELD "objects"
+
+/* The classes by which a dump tells about itself. */
+static const struct {
+	vaddr_t id;
+	const char *name;
+} own_classes[] = { { INCOMPLETE_ID, "lull/IncompleteDump" },
+		    { APPROXIMATE_ID, "lull/ApproximateDump" },
+		    { MOVED_ID, "lull/Moved" } };
+
+static bool has_own_class(const struct snapshot *snapshot, vaddr_t id)
+{
+	if (id == MOVED_ID)
+		return snapshot->moved.len;
+	return id == INCOMPLETE_ID ? !snapshot->is_whole : snapshot->is_approximate;
+}
 
 /* Odd, so that no name has the id of an object. */
 static void put_name(struct encoder *e, const char *name)
@@ -63,13 +78,16 @@ void hprof_preamble(struct encoder *e)
 	put(e, 8, 4);
 	put(e, e->snapshot->time_ns / NS_PER_MS, 8);
 	put_name(e, CONSTANTS_NAME);
-	if (!e->snapshot->is_whole)
-		put_name(e, INCOMPLETE_NAME);
+	put_name(e, MOVED_FIELD);
 	vec_for_each(class, e->classes)
 		if (class->id)
 			put_names(e, class->layout);
-	if (!e->snapshot->is_whole)
-		put_load_class(e, INCOMPLETE_ID, INCOMPLETE_NAME);
+	for (size_t i = 0; i < ARRAY_SIZE(own_classes); i++) {
+		if (!has_own_class(e->snapshot, own_classes[i].id))
+			continue;
+		put_name(e, own_classes[i].name);
+		put_load_class(e, own_classes[i].id, own_classes[i].name);
+	}
 	vec_for_each(class, e->classes)
 		if (class->id)
 			put_load_class(e, class->id, class->layout->stored_name);
@@ -145,6 +163,8 @@ static void put_class(struct encoder *e, const struct chunk *chunk, const struct
 	if (chunk)
 		statics = put_statics(e, chunk, layout, e->bytes + (class->id - chunk->from.at),
 				      heads);
+	if (class->id == MOVED_ID && ++statics)
+		put_static(e, MOVED_FIELD, T_OBJECT, MOVED_ARRAY_ID);
 	to = store(store(store(to, CLASS_DUMP, 1), class->id, 8), NO_TRACE, 4);
 	to = store(to, layout->super ? e->classes->items[layout->super->index].id : 0, 8);
 	for (size_t i = 0; i < 5; i++)
@@ -178,9 +198,32 @@ void hprof_classes(struct encoder *e, const struct chunk *chunk)
 	for (size_t i = 0; !chunk && i < e->classes->len; i++)
 		if (all[i].lacks_mirror)
 			put_class(e, NULL, &all[i]);
-	if (!chunk && !e->snapshot->is_whole)
-		put_class(e, NULL,
-			  &(struct hprof_class){ &(struct class_layout){ .super = all->layout },
-						 INCOMPLETE_ID });
+	for (size_t i = 0; !chunk && i < ARRAY_SIZE(own_classes); i++)
+		if (has_own_class(e->snapshot, own_classes[i].id))
+			put_class(e, NULL,
+				  &(struct hprof_class){
+					  &(struct class_layout){ .super = all->layout },
+					  own_classes[i].id });
+	end_heap_record(e, body);
+}
+
+void hprof_moved(struct encoder *e)
+{
+	const address_list *moved = &e->snapshot->moved;
+	size_t body = begin_heap_record(e);
+	vaddr_t class_id = 0;
+
+	vec_for_each(class, e->classes)
+		if (class->id && !strcmp(class->layout->klass.name, "[Ljava.lang.Object;"))
+			class_id = class->id;
+	if (moved->len) {
+		put(e, OBJECT_ARRAY_DUMP, 1);
+		put(e, MOVED_ARRAY_ID, 8);
+		put(e, NO_TRACE, 4);
+		put(e, moved->len, 4);
+		put(e, class_id, 8);
+	}
+	vec_for_each(object, moved)
+		put(e, *object, 8);
 	end_heap_record(e, body);
 }

@@ -38,6 +38,9 @@ void hprof_preamble(struct encoder *e);
 /* The classes that the chunk has mirrors of; with NULL, those that no chunk has. */
 void hprof_classes(struct encoder *e, const struct chunk *chunk);
 
+/* The array in which the class lull.Moved has the objects of snapshot->moved, if there are any. */
+void hprof_moved(struct encoder *e);
+
 void hprof_objects(struct encoder *e, const struct chunk *chunk);
 
 /* Writes out what the encoder has, and empties it. */

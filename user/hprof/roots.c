@@ -25,15 +25,6 @@ static void put_root(struct encoder *e, enum root_tag tag, vaddr_t target, uint3
 	e->totals.roots++;
 }
 
-static int by_thread(const void *left, const void *right)
-{
-	const struct root *a = left, *b = right;
-
-	if (a->thread != b->thread)
-		return COMPARE(a->thread, b->thread);
-	return COMPARE(a->kind, b->kind) ?: COMPARE(a->target, b->target);
-}
-
 static void add_root(struct root_writer *w, enum root_tag tag, vaddr_t target, uint32_t thread)
 {
 	put_root(w->encoder, tag, target, thread);
@@ -47,18 +38,13 @@ static void add_listed_roots(struct root_writer *w)
 					      [ROOT_JNI] = JNI_GLOBAL,
 					      [ROOT_VM] = UNKNOWN_ROOT };
 	const struct snapshot *snapshot = w->encoder->snapshot;
-	autovec VEC(struct root) roots = { 0 };
 	uint32_t thread = 0;
 
-	vec_for_each(root, &snapshot->roots.roots)
-		if (object_set_has(snapshot->objects, root->target))
-			vec_push(&roots, *root);
-	vec_sort(&roots, by_thread);
-	vec_for_each(root, &roots) {
+	vec_for_each(root, &snapshot->roots.roots) {
 		/* A frame needs its thread, and a thread has one object. */
-		if ((root->kind == ROOT_FRAME && root->thread != thread) ||
-		    (root->kind == ROOT_THREAD && root->thread == thread) ||
-		    (root > roots.items && !by_thread(root, root - 1)))
+		if (!object_set_has(snapshot->objects, root->target) ||
+		    (root->kind == ROOT_FRAME && root->thread != thread) ||
+		    (root->kind == ROOT_THREAD && root->thread == thread))
 			continue;
 		thread = root->thread;
 		add_root(w, tags[root->kind], root->target, thread);
@@ -92,7 +78,8 @@ static int put_unheld(vaddr_t object, void *context)
 /* Eclipse MAT drops what no root leads to, and the holders may be among what is missing. */
 static int root_the_rest(struct root_writer *w, const struct hprof_options *options)
 {
-	autoreach struct reach *reach = reach_begin(w->encoder->snapshot, options->interrupted);
+	autoreach struct reach *reach =
+		reach_begin(w->encoder->snapshot, STRENGTH_STRONG, options->interrupted);
 
 	if (!reach)
 		return -ENOMEM;

@@ -206,6 +206,7 @@ static int write_all(struct writing *writing, struct writer *writers, unsigned c
 	unsigned started = 1;
 
 	TRY(write_classes(writers));
+	hprof_moved(&writers->encoder);
 	TRY(hprof_roots(&writers->encoder, writing->options, flush));
 	/* Under a limit on threads, fewer do the same work. */
 	while (started < count &&

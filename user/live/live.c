@@ -3,8 +3,8 @@
 #include "base/units.h"
 #include "census/summary.h"
 #include "live/classes.h"
+#include "live/doubts.h"
 #include "live/stream.h"
-#include "model/library.h"
 #include "owners/analysis.h"
 #include "snapshot/spool_file.h"
 #include "target/resident.h"
@@ -113,35 +113,6 @@ static void count_regions(const struct run *run, struct capture *capture)
 	capture->heap.unreached_bytes = capture->heap.used - MIN(reached, capture->heap.used);
 }
 
-static bool links_to_itself(const struct graph *graph, object_ref object)
-{
-	const struct block *block = graph_block(graph, object);
-	const uint16_t *slots = &block->slots[block_first_slot(block, object_index(object))];
-
-	for (uint32_t i = 0; i < graph_shape(graph, object)->slots; i++)
-		if (graph_slot_target(graph, block, slots[i]) == object)
-			return true;
-	return false;
-}
-
-/*
- * Once every chunk was read twice, a table that was replaced has been seen. What the last step of
- * the mending cures is a queue that is cut off, and that shows: its head is a node that was
- * dequeued.
- */
-static bool may_be_torn(const struct run *run)
-{
-	const struct graph *graph = &run->graph;
-
-	if (run->snapshot.is_mended || !run->snapshot.is_swept)
-		return !run->snapshot.is_mended;
-	vec_for_each(node, &run->analysis.nodes.all)
-		if (library_links_dequeued_to_itself(graph->classes.items[node->class].name) &&
-		    links_to_itself(graph, node->object))
-			return true;
-	return false;
-}
-
 static void describe(struct run *run, struct gc *gc, struct capture *capture)
 {
 	autofree uint32_t *indexes = count_classes(run, gc->classes, capture);
@@ -150,25 +121,7 @@ static void describe(struct run *run, struct gc *gc, struct capture *capture)
 	capture->quality.scope = xstrdup("reachable");
 	count_regions(run, capture);
 	analysis_write(&run->analysis, indexes, capture);
-	if (run->snapshot.young_mode == YOUNG_SEALED)
-		capture_note(
-			capture, NOTE_COUNTED_TWICE,
-			"Collections came too fast to finish between two, so some objects that "
-			"they moved may be counted twice.");
-	if (may_be_torn(run))
-		capture_note(capture, NOTE_NOT_MENDED,
-			     "Collections left no time to read again what the application changed "
-			     "meanwhile, so a busy queue or map may be missing.");
-	if (run->stream.fetcher.is_full)
-		capture_note(
-			capture, NOTE_BROKEN_REFERENCES,
-			"Too many objects were made while the heap was read, so some of those and "
-			"what only they hold are missing.");
-	if (!roots_vm_are_known(gc->vm, &run->snapshot.heap.layouts.roots))
-		capture_note(
-			capture, NOTE_NO_VM_HANDLES,
-			"The JVM's own handles cannot be found without symbols, so what only they "
-			"hold is missing.");
+	doubts_note(&run->snapshot, &run->analysis.nodes, run->stream.fetcher.is_full, capture);
 }
 
 static void explain_census(struct run *run, int code, struct capture *capture)

@@ -1,5 +1,6 @@
 #include "live/stream.h"
 
+#include "heap/tlab_holes.h"
 #include "live/classes.h"
 #include "live/fetched_blocks.h"
 
@@ -34,23 +35,6 @@ static void kept_free(struct kept_chunk *head)
 	free(kept);
 }
 
-/* Adds the part of a region that is in use, given the first hole that may lie in it. */
-static void add_used_part(const struct region *region, const address_ranges *holes, size_t *next,
-			  address_ranges *ranges)
-{
-	vaddr_t at = region->start;
-
-	for (; *next < holes->len && holes->items[*next].start < region->top; ++*next) {
-		struct address_range hole = holes->items[*next];
-
-		if (hole.start > at)
-			vec_push(ranges, (struct address_range){ at, hole.start });
-		at = MAX(at, hole.end);
-	}
-	if (at < region->top)
-		vec_push(ranges, (struct address_range){ at, region->top });
-}
-
 static void relist(struct snapshot_sink *sink, const struct heap_listing *listing,
 		   const address_ranges *holes)
 {
@@ -65,7 +49,8 @@ static void relist(struct snapshot_sink *sink, const struct heap_listing *listin
 	stream->fetcher.listed.len = 0;
 	vec_for_each(region, &listing->regions)
 		if (region->short_lived && stream->snapshot->young_mode != YOUNG_COPIED)
-			add_used_part(region, holes, &next_hole, &stream->fetcher.listed);
+			tlab_holes_add_used_part(region, holes, &next_hole,
+						 &stream->fetcher.listed);
 }
 
 static int take(struct snapshot_sink *sink, unsigned thread, const struct copier *copier,
@@ -87,8 +72,9 @@ static int take(struct snapshot_sink *sink, unsigned thread, const struct copier
 static struct later_edge edge_of(uint32_t index, uint16_t slot, uint32_t count, const uint64_t *far)
 {
 	if (slot < count)
-		return (struct later_edge){ index, true, slot };
-	return (struct later_edge){ index, false, slot == NULL_SLOT ? 0 : far[slot - count] };
+		return (struct later_edge){ index, true, .target = slot };
+	return (struct later_edge){ index, false,
+				    .target = slot == NULL_SLOT ? 0 : far[slot - count] };
 }
 
 static int compare(struct snapshot_sink *sink, unsigned thread, const struct copier *copier,
@@ -111,6 +97,7 @@ static int compare(struct snapshot_sink *sink, unsigned thread, const struct cop
 			continue;
 		if (!adds)
 			return 1;
+		now.is_of_last_sweep = stream_of(sink)->snapshot->is_in_last_sweep;
 		if ((now.is_near || now.target) &&
 		    !(*map_at(&kept->later_edges, hash_mix(hash_word(i + 1), now.target) | 1))++)
 			vec_push(&block->later, now);

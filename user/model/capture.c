@@ -112,6 +112,7 @@ void capture_free(struct capture *capture)
 	path_tree_free(&capture->retained);
 	owner_list_free(&capture->owners);
 	dead_loaders_list_free(&capture->dead_loaders);
+	unreached_list_free(&capture->unreached);
 	loader_groups_free(&capture->loaders);
 	free_groups(&capture->ages);
 	free_groups(&capture->lock_states);

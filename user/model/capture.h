@@ -99,6 +99,7 @@ struct capture_quality {
 	note_list notes;
 	uint64_t bytes_read, bytes_skipped, collections_during, events_lost;
 	uint64_t duration_ns;
+	unsigned collecting_percent; /* of the JVM's time; 0 unless it was read in a collection */
 	/*
 	 * Only in a sample: the share drawn, and the upper bound for a class that it did not meet.
 	 */
@@ -132,6 +133,7 @@ struct capture {
 	path_tree paths, retained;
 	owner_list owners;
 	dead_loaders_list dead_loaders;
+	unreached_list unreached; /* the largest few */
 	loader_groups loaders; /* most metaspace first; empty unless they were asked for */
 
 	/* The rest is empty unless the census decoded mark words. Empty groups are left out. */

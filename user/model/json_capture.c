@@ -185,6 +185,10 @@ static void write_owners(struct json_writer *writer)
 	vec_for_each(loaders, &writer->capture->dead_loaders)
 		element(writer, json_of_dead_loaders(loaders));
 	list_close(writer);
+	list_open(writer, "unreached");
+	vec_for_each(structure, &writer->capture->unreached)
+		element(writer, json_of_unreached(structure));
+	list_close(writer);
 }
 
 static void write_groups(struct json_writer *writer, const char *key, const capture_groups *groups)

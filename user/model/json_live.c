@@ -72,6 +72,17 @@ json_t *json_of_dead_loaders(const struct dead_loaders *loaders)
 	return object;
 }
 
+json_t *json_of_unreached(const struct unreached *structure)
+{
+	json_t *object = json_pack("{so}", "name", json_of_text(structure->name));
+
+	json_set_figure(object, "instances", structure->instances);
+	json_set_figure(object, "bytes", structure->bytes);
+	json_object_set_new(object, "main_class", json_of_text(structure->main_class));
+	json_set_figure(object, "main_instances", structure->main_instances);
+	return object;
+}
+
 /* The reader's place stays that of `object`, for the message. */
 static void read_frames(struct json_reader *reader, const json_t *object, const char *key,
 			text_list *frames)
@@ -172,6 +183,16 @@ static void read_dead_loaders(struct json_reader *reader, const json_t *document
 	}
 }
 
+static void read_unreached(struct json_reader *reader, const json_t *document, unreached_list *all)
+{
+	for_each_element(reader, object, document, "unreached")
+		vec_push(all, (struct unreached){ read_name(reader, object, "name"),
+						  read_count(reader, object, "instances"),
+						  read_count(reader, object, "bytes"),
+						  read_name(reader, object, "main_class"),
+						  read_count(reader, object, "main_instances") });
+}
+
 static void read_tree(struct json_reader *reader, const json_t *document, const char *key,
 		      const struct capture *capture, path_tree *tree)
 {
@@ -211,6 +232,7 @@ void read_live(struct json_reader *reader, const json_t *document, struct captur
 	read_owners(reader, document, capture);
 	read_tree(reader, document, "retained", capture, &capture->retained);
 	read_dead_loaders(reader, document, &capture->dead_loaders);
+	read_unreached(reader, document, &capture->unreached);
 	if (capture->owners.len && !capture->retained.len)
 		read_fault(reader, "retained", "is missing, though there are owners");
 }

@@ -6,6 +6,7 @@
 /* Each returns a new reference. */
 json_t *json_of_node(const struct capture_path *node);
 json_t *json_of_owner(const struct capture_owner *owner);
+json_t *json_of_unreached(const struct unreached *structure);
 json_t *json_of_dead_loaders(const struct dead_loaders *loaders);
 
 /* The capture has its classes already. */

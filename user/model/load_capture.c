@@ -27,6 +27,9 @@ static void load_quality(struct json_reader *reader, const json_t *document,
 	quality->collections_during = read_figure(reader, object, "collections_during");
 	quality->events_lost = read_figure(reader, object, "events_lost");
 	quality->duration_ns = read_figure(reader, object, "duration_ns");
+	if (json_object_get(object, "collecting_percent"))
+		quality->collecting_percent =
+			read_index(reader, object, "collecting_percent", 101) % NO_INDEX;
 	if (!json_object_get(object, "sample_percent"))
 		return;
 	quality->sample_percent = json_number_value(json_object_get(object, "sample_percent"));

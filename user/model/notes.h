@@ -10,11 +10,12 @@ enum note_code {
 	NOTE_CAVEAT, /* about the JDK, the processor or the clock */
 	NOTE_COMPARISON,
 	NOTE_TRIGGER,
+	NOTE_READ_IN_COLLECTION,
 	NOTE_PROGRESS, /* how far an incomplete scan got, or what held it up */
 	NOTE_NO_AGES,
 	NOTE_NO_LOADERS,
 	NOTE_NO_RANGES,
-	NOTE_NO_VM_HANDLES,
+	NOTE_THREADS_UNSEEN,
 	NOTE_FILLERS_LEFT_OUT,
 	NOTE_SEVERAL_HISTOGRAMS,
 	NOTE_PATHS_MERGED,
@@ -27,6 +28,7 @@ enum note_code {
 	NOTE_COLLECTOR_DOUBT, /* in the words of its back end */
 	NOTE_COUNTED_TWICE,
 	NOTE_NOT_MENDED,
+	NOTE_NO_VM_HANDLES,
 	NOTE_FIELDS_UNREADABLE,
 	NOTE_BROKEN_REFERENCES,
 

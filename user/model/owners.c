@@ -57,6 +57,19 @@ void owner_list_free(owner_list *owners)
 	vec_free(owners);
 }
 
+void unreached_free(struct unreached *structure)
+{
+	free(structure->name);
+	free(structure->main_class);
+}
+
+void unreached_list_free(unreached_list *list)
+{
+	vec_for_each(structure, list)
+		unreached_free(structure);
+	vec_free(list);
+}
+
 void dead_loaders_list_free(dead_loaders_list *list)
 {
 	vec_for_each(loaders, list) {

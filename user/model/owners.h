@@ -110,6 +110,18 @@ struct dead_loaders {
 /* Most retained bytes first. */
 typedef VEC(struct dead_loaders) dead_loaders_list;
 
+/* Objects that hang together, and that no root leads to. They are dead, or their holder was missed.
+ */
+struct unreached {
+	char *name; /* of the class of the first, as a display name */
+	uint64_t instances, bytes;
+	char *main_class; /* the one that says most about them, likewise */
+	uint64_t main_instances;
+};
+
+/* Largest first. */
+typedef VEC(struct unreached) unreached_list;
+
 /* Adds formatted text to the end of the list. */
 #define text_list_add(list, ...) vec_push(list, xasprintf(__VA_ARGS__))
 
@@ -122,6 +134,8 @@ uint32_t *path_tree_owners(const path_tree *tree) never_null;
 void text_list_free(text_list *list);
 void path_tree_free(path_tree *tree);
 void owner_list_free(owner_list *owners);
+void unreached_free(struct unreached *structure);
+void unreached_list_free(unreached_list *list);
 void dead_loaders_list_free(dead_loaders_list *list);
 
 #define autotexts __attribute__((cleanup(text_list_free)))

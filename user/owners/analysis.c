@@ -1,6 +1,7 @@
 #include "owners/analysis.h"
 
 #include "graph/link.h"
+#include "graph/unreached.h"
 #include "owners/findings.h"
 #include "owners/holders.h"
 #include "owners/levels.h"
@@ -30,6 +31,7 @@ int analysis_run(struct graph *graph, struct analysis *analysis)
 	TRY(graph_link(graph));
 	steps_init(&analysis->steps, graph);
 	TRY(nodes_find(graph, &analysis->nodes));
+	TRY(unreached_find(graph, &analysis->unreached));
 	places_init(&analysis->places, &analysis->nodes, &analysis->steps);
 	TRY(walk_run(&analysis->places, &analysis->walk));
 	sum_classes(analysis);
@@ -74,6 +76,8 @@ void analysis_write(struct analysis *analysis, const uint32_t *class_indexes,
 	vec_for_each(dead, &capture->dead_loaders)
 		if (dead->count > 1)
 			threads_name_group(&places->threads, &dead->path);
+	capture->unreached = analysis->unreached;
+	analysis->unreached = (unreached_list){ 0 };
 	count_unreached_buffers(&analysis->nodes, &capture->memory);
 	if (places->paths.is_crowded || places->sites.is_crowded)
 		capture_note(capture, NOTE_PATHS_MERGED,
@@ -85,6 +89,7 @@ void analysis_free(struct analysis *analysis)
 {
 	for (size_t i = 0; i < GENERATIONS; i++)
 		free(analysis->totals[i]);
+	unreached_list_free(&analysis->unreached);
 	sites_free(&analysis->sites);
 	walk_free(&analysis->walk);
 	places_free(&analysis->places);

@@ -11,6 +11,7 @@ struct analysis {
 	struct places places;
 	struct walk walk;
 	struct sites sites;
+	unreached_list unreached;
 	/* What is reached, by generation and by the index of the class that it is counted as. */
 	struct amount *totals[GENERATIONS];
 };

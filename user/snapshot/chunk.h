@@ -63,12 +63,14 @@ struct chunk {
 	uint32_t oversized; /* objects that no chunk can hold */
 	uint32_t unreadable; /* objects of a class whose fields cannot be read */
 
-	/* The rest is only for a sink, and then `starts` and `extent` are unused. */
-	struct kept_chunk *kept;
 	uint64_t hash, latest_hash; /* of the copy that was kept, and of the last that was read */
 	uint32_t hashed_bytes; /* 0 if it can hold no reference */
-	uint32_t read_in; /* the number of the listing in which it was last read */
-	bool is_swept, is_hot; /* it was read a second time; and had changed */
+	uint32_t read_in; /* the number of the cut after which it was last read */
+	bool is_swept; /* it was read a second time */
+	uint8_t heat; /* for how many more cuts it counts as hot, since it had changed */
+
+	/* The rest is only for a sink, and then `starts` and `extent` are unused. */
+	struct kept_chunk *kept;
 	bool is_sealed;
 };
 

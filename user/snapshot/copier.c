@@ -130,8 +130,8 @@ static bool take_earlier_mirror(struct copier *c, struct mirror mirror)
 }
 
 /*
- * A mirror can stand for no class: a spare, or that of one that is gone or not loaded yet. A dump
- * cannot have that, so this returns 0 for it unless there is a sink.
+ * A mirror can stand for no class: a spare, or that of one that is gone, replaced by an agent or
+ * not loaded yet. A dump cannot have that, so this returns 0 for it unless there is a sink.
  */
 cold int take_mirror(struct copier *c, const uint8_t *object, const struct class_layout *class,
 		     uint64_t bytes)
@@ -149,7 +149,10 @@ cold int take_mirror(struct copier *c, const uint8_t *object, const struct class
 	if (take_earlier_mirror(c, mirror))
 		return 1;
 	TRY(read_mirror_handle(c, mirror, &target));
-	if (target != mirror.address)
+	if (target != mirror.address ||
+	    (!c->table && mirror.class->index >= layouts->listed_count &&
+	     !klass_is_array(&mirror.class->klass) &&
+	     !roots_class_is_loaded(layouts->vm, &layouts->roots, klass)))
 		return c->table != NULL;
 	vec_for_each(field, &mirror.class->statics)
 		if (field->offset < class->klass.base_bytes ||
@@ -512,7 +515,7 @@ int copier_fill(struct copier *c, const struct spooled_segment *spooled, struct 
 		TRY(read_copy(
 			c, start,
 			MIN(start + CHUNK_BYTES, chunk->array.class ? chunk->array.end : limit)));
-	if (c->table) {
+	if (!chunk->array.class || chunk->array.class->element == T_OBJECT) {
 		chunk->hash = chunk->latest_hash = hash_copy(c);
 		chunk->hashed_bytes = c->end - c->start;
 	}

@@ -6,6 +6,8 @@
 #include "target/resident.h"
 
 #define FIXUP_BATCH 256
+/* What is moved to and fro is often found where it was. */
+#define HOT_FOR_CUTS 4
 
 struct copy_thread {
 	struct copy_pass *pass;
@@ -28,6 +30,18 @@ static int seal(struct snapshot_sink *sink, struct chunk *chunk)
 	return 0;
 }
 
+/* Gives the copy in hand to the sink or the spool. */
+static int keep(struct copy_thread *thread, struct chunk *chunk)
+{
+	struct snapshot *snapshot = thread->pass->snapshot;
+
+	if (snapshot->sink)
+		return snapshot->sink->take(snapshot->sink, thread->number, &thread->copier, chunk);
+	if (snapshot->redacts)
+		copier_redact(&thread->copier);
+	return spool_write(&snapshot->spool, chunk, thread->copier.bytes);
+}
+
 static int fill(struct copy_thread *thread, const struct spooled_segment *spooled,
 		struct chunk *chunk, vaddr_t limit, struct cursor *cursor)
 {
@@ -35,12 +49,9 @@ static int fill(struct copy_thread *thread, const struct spooled_segment *spoole
 	struct snapshot_sink *sink = snapshot->sink;
 
 	TRY(copier_fill(&thread->copier, spooled, chunk, limit, cursor));
-	if (snapshot->redacts)
-		copier_redact(&thread->copier);
-	TRY(sink ? sink->take(sink, thread->number, &thread->copier, chunk) :
-		   spool_write(&snapshot->spool, chunk, thread->copier.bytes));
+	TRY(keep(thread, chunk));
 	TRY(sink && needs_seal(thread->pass, chunk) ? seal(sink, chunk) : 0);
-	chunk->read_in = snapshot->segments->listings;
+	chunk->read_in = snapshot->segments->cuts;
 	chunk->due = false;
 	return 0;
 }
@@ -157,7 +168,7 @@ static int copy_segment(struct copy_thread *thread, struct spooled_segment *spoo
 }
 
 /*
- * A copy from before the listing gives way to the new one, and one from after it is added to.
+ * A copy from before the cut gives way to the new one, and one from after it is added to.
  * Returns 1 if a reference has changed.
  */
 static int take_changes(struct copy_thread *thread, const struct spooled_segment *spooled,
@@ -168,14 +179,15 @@ static int take_changes(struct copy_thread *thread, const struct spooled_segment
 	struct chunk later = { chunk->from,  0,
 			       chunk->array, chunk->extent,
 			       .hash = hash, .hashed_bytes = chunk->hashed_bytes };
-	bool adds = chunk->read_in == snapshot->segments->listings;
+	bool adds = chunk->read_in == snapshot->segments->cuts;
 	struct cursor cursor;
 	int ret = copier_parse(&thread->copier, spooled, &later, chunk->end, &cursor);
 
 	if (!ret && later.end == chunk->end)
-		ret = sink->compare(sink, thread->number, &thread->copier, chunk, adds);
+		ret = sink ? sink->compare(sink, thread->number, &thread->copier, chunk, adds) :
+			     writes_compare(snapshot, &thread->copier, chunk, adds);
 	if (ret > 0 && !adds)
-		ret = sink->take(sink, thread->number, &thread->copier, &later) ?: 1;
+		ret = keep(thread, &later) ?: 1;
 	chunk_clear(ret > 0 && !adds ? chunk : &later);
 	if (ret > 0 && !adds)
 		*chunk = later;
@@ -189,9 +201,9 @@ static int take_changes(struct copy_thread *thread, const struct spooled_segment
 static bool is_in_pass(const struct copy_pass *pass, const struct spooled_segment *spooled,
 		       const struct chunk *chunk)
 {
-	bool is_read = chunk->read_in == pass->snapshot->segments->listings;
+	bool is_read = chunk->read_in == pass->snapshot->segments->cuts;
 
-	if (!chunk->hashed_bytes || chunk->is_hot || pass->kind == PASS_ALL)
+	if (!chunk->hashed_bytes || chunk->heat || pass->kind == PASS_ALL)
 		return chunk->hashed_bytes;
 	if (pass->kind == PASS_UNSETTLED)
 		return !chunk->is_swept || is_read || spooled->short_lived;
@@ -201,7 +213,7 @@ static bool is_in_pass(const struct copy_pass *pass, const struct spooled_segmen
 static int read_segment_again(struct copy_thread *thread, struct spooled_segment *spooled)
 {
 	struct copy_pass *pass = thread->pass;
-	uint32_t listing = pass->snapshot->segments->listings;
+	uint32_t cut = pass->snapshot->segments->cuts;
 
 	vec_for_each(chunk, &spooled->chunks) {
 		int changed = 0;
@@ -210,13 +222,13 @@ static int read_segment_again(struct copy_thread *thread, struct spooled_segment
 		if (!is_in_pass(pass, spooled, chunk))
 			continue;
 		TRY(why_stop(pass) ?: copier_read_again(&thread->copier, chunk, &hash));
-		if (hash != (chunk->read_in == listing ? chunk->latest_hash : chunk->hash))
+		if (hash != (chunk->read_in == cut ? chunk->latest_hash : chunk->hash))
 			changed = take_changes(thread, spooled, chunk, hash);
 		TRY(changed);
-		/* It cools down once a new listing finds it as it was. */
-		chunk->is_hot = changed || (chunk->is_hot && chunk->read_in == listing);
+		chunk->heat = changed ? HOT_FOR_CUTS :
+					chunk->heat - (chunk->heat && chunk->read_in != cut);
 		chunk->latest_hash = hash;
-		chunk->read_in = listing;
+		chunk->read_in = cut;
 		chunk->is_swept = true;
 		pass->changes += changed;
 	}

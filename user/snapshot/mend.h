@@ -1,9 +1,10 @@
 /*
  * Makes up for what the application wrote while the heap was being copied. Between the reads of a
  * holder and of its target, a queue's head can be dequeued, which cuts off the whole backlog, and a
- * map's table can be replaced and emptied. So the chunks are read again after the last listing, and
- * every reference that is seen from then on counts. Garbage stays garbage, so that adds only what
- * was alive at the listing.
+ * map can change hands. So after the last listing, which is the cut, the heap is read again: in
+ * sweeps over all chunks, and in bursts over the stacks and the chunks that have changed. Every
+ * reference that is seen from then on counts. Garbage stays garbage, so that adds only what was
+ * alive at the cut.
  */
 #pragma once
 
@@ -13,12 +14,26 @@
 struct mending {
 	uint64_t began_ns;
 	unsigned hot_attempts;
-	bool has_swept; /* every chunk was read a second time, if not in one listing */
+	bool has_swept; /* every chunk was read a second time, if not since one cut */
 	bool gave_up;
+
+	/* Since the cut. */
+	enum pass_kind sweep;
+	unsigned sweeps, listings;
+	bool saw_changes;
+	bool is_enough; /* the snapshot will do, should a collection come now */
 };
 
 /*
- * For a snapshot with a sink, once it is whole. `model` is a pass that has not run. -EBUSY: objects
- * moved too soon, and another round is needed.
+ * For a snapshot that is whole. `model` is a pass that has not run. -EBUSY: objects moved too soon,
+ * and another round is needed. -E_NEXT_ROUND: a spool must get the objects that were made
+ * meanwhile, and then the mending goes on.
  */
 int mend(struct mending *mending, const struct copy_pass *model) must_check;
+
+/* For each new cut. */
+static inline void mending_restart(struct mending *mending)
+{
+	mending->sweeps = mending->listings = 0;
+	mending->saw_changes = mending->is_enough = false;
+}

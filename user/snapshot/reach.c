@@ -11,6 +11,9 @@
 struct reach {
 	struct snapshot *snapshot;
 	const volatile sig_atomic_t *interrupted;
+	enum strength weakest;
+	uint64_t reached_bytes;
+	address_list *found; /* NULL unless it is going through new objects */
 	struct object_set pending; /* reached, and yet to be followed */
 	size_t *queue, head, queued; /* a ring of the chunks that have such objects */
 	bool *is_queued;
@@ -27,7 +30,8 @@ struct reach {
 	uint8_t bytes[CHUNK_BYTES + OBJECT_HEAD_BYTES];
 };
 
-struct reach *reach_begin(struct snapshot *snapshot, const volatile sig_atomic_t *interrupted)
+struct reach *reach_begin(struct snapshot *snapshot, enum strength weakest,
+			  const volatile sig_atomic_t *interrupted)
 {
 	struct object_set pending = object_set_new(snapshot->objects.start, snapshot->objects.span);
 	struct reach *reach = pending.bits ? xcalloc(1, sizeof(*reach)) : NULL;
@@ -36,6 +40,7 @@ struct reach *reach_begin(struct snapshot *snapshot, const volatile sig_atomic_t
 		return NULL;
 	reach->snapshot = snapshot;
 	reach->interrupted = interrupted;
+	reach->weakest = weakest;
 	reach->pending = pending;
 	reach->queue = xcalloc(snapshot->chunks.len, sizeof(*reach->queue));
 	reach->is_queued = xcalloc(snapshot->chunks.len, sizeof(*reach->is_queued));
@@ -79,6 +84,8 @@ hot void meet(struct reach *r, vaddr_t target)
 		return;
 	if (r->only_notes) {
 		object_set_add(r->pending, target);
+	} else if (r->found && writes_existed_at_cut(&r->snapshot->writes, target)) {
+		vec_push(r->found, target);
 	} else if (chunk_has_start(r->chunk, target) && !r->chunk->array.class) {
 		object_set_remove(r->snapshot->objects, target);
 		vec_push(&r->stack, target);
@@ -118,7 +125,7 @@ hot void meet_references(struct reach *r, const uint8_t *object, struct referenc
 	const struct object_layout *layout = &r->snapshot->heap.layouts.objects;
 
 	for (struct reference reference; references_next(&iter, &reference);)
-		if (reference.strength == STRENGTH_STRONG)
+		if (reference.strength <= r->weakest)
 			meet(r, snapshot_target(layout->oops, object + reference.offset,
 						layout->compressed_oops));
 }
@@ -160,6 +167,12 @@ hot int follow_object(struct reach *r, vaddr_t address)
 		return 0;
 	iter = references_of(&r->snapshot->heap.layouts, class, r->bytes + at, room);
 	TRY(need(r, at, at + iter.end));
+	r->reached_bytes += class->klass.base_bytes;
+	if (klass_is_array(&class->klass))
+		r->reached_bytes +=
+			(uint64_t)load_u32(r->bytes,
+					   at + r->snapshot->heap.layouts.objects.length_offset)
+			<< class->klass.element_shift;
 	meet(r, r->snapshot->classes.items[class->index].mirror);
 	meet_references(r, r->bytes + at, iter);
 	if (unlikely(class->klass.shape == KLASS_MIRROR))
@@ -174,6 +187,7 @@ static int follow_large_array(struct reach *r, size_t first)
 	const struct large_array *array = &chunks[first]->array;
 	uint32_t width = object_reference_bytes(&r->snapshot->heap.layouts.objects);
 
+	r->reached_bytes += array->end - array->address;
 	meet(r, r->snapshot->classes.items[array->class->index].mirror);
 	for (size_t i = first; array->class->element == T_OBJECT && i < r->snapshot->chunks.len &&
 			       chunks[i]->array.address == array->address;
@@ -228,6 +242,30 @@ int reach_follow(struct reach *r)
 		TRY(follow_stack(r, index));
 	}
 	return 0;
+}
+
+int reach_through_new(struct reach *r, vaddr_t object, address_list *found)
+{
+	uint64_t reached_bytes = r->reached_bytes;
+	int ret;
+
+	if (!object_set_has(r->snapshot->objects, object))
+		return 0;
+	if (writes_existed_at_cut(&r->snapshot->writes, object)) {
+		vec_push(found, object);
+		return 0;
+	}
+	r->found = found;
+	reach_add(r, object);
+	ret = reach_follow(r);
+	r->found = NULL;
+	r->reached_bytes = reached_bytes;
+	return ret;
+}
+
+uint64_t reach_bytes(const struct reach *r)
+{
+	return r->reached_bytes;
 }
 
 /* Lists a chunk's objects that are not reached, by address. The caller frees the list. */

@@ -1,5 +1,5 @@
 /*
- * Finds what strong references lead to in a spooled snapshot, so that a dump can give the rest a
+ * Finds what references lead to in a spooled snapshot, so that a dump can give the rest a
  * root. It goes chunk by chunk, and so needs no more memory than a bit for each 8 bytes.
  */
 #pragma once
@@ -10,8 +10,10 @@
  */
 struct reach;
 
-/* NULL if there is no memory. `interrupted` may be NULL. */
-struct reach *reach_begin(struct snapshot *snapshot, const volatile sig_atomic_t *interrupted);
+/* It follows references up to the `weakest`. NULL if there is no memory. `interrupted` may be NULL.
+ */
+struct reach *reach_begin(struct snapshot *snapshot, enum strength weakest,
+			  const volatile sig_atomic_t *interrupted);
 void reach_end(struct reach **reach);
 
 #define autoreach __attribute__((cleanup(reach_end)))
@@ -21,6 +23,15 @@ void reach_add(struct reach *reach, vaddr_t object);
 
 /* Follows all that was added. Fails with -EINTR, or as snapshot_read() does. */
 int reach_follow(struct reach *reach) must_check;
+
+/*
+ * Adds an object that existed at the cut to `found`, unless it is reached. From a newer one it goes
+ * on through new objects, which then count as reached, and adds the older ones that they lead to.
+ */
+int reach_through_new(struct reach *reach, vaddr_t object, address_list *found) must_check;
+
+/* About how large the objects are that were reached so far, but for those that it went through. */
+uint64_t reach_bytes(const struct reach *reach);
 
 typedef int root_visitor(vaddr_t object, void *context);
 

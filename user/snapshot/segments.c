@@ -176,7 +176,6 @@ void segments_sync(struct snapshot *snapshot, const struct heap_listing *listing
 	struct changes changes = { heap->regions, .any_moved = move_seq != heap->move_seq };
 	bool *may_move;
 
-	segments->listings++;
 	heap->regions = (struct region_index){ 0 };
 	heap_set_listing(heap, listing, move_seq);
 	may_move = find_moves(snapshot, listing, &changes);

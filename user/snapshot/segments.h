@@ -25,7 +25,7 @@ struct segments {
 	bool *may_move;
 	struct map classes_with_objects; /* by their layout's index + 1 */
 	_Atomic uint64_t spooled_bytes, bytes_read;
-	uint32_t listings; /* so far */
+	uint32_t cuts; /* so far: see snapshot/mend.h */
 	bool lasting_moved; /* between the last two, a region did that was not expected to */
 };
 

@@ -10,8 +10,10 @@
 #include "census/hooks.h"
 #include "census/summary.h"
 #include "heap/thread_names.h"
+#include "snapshot/doubts.h"
 #include "snapshot/finish.h"
 #include "snapshot/mend.h"
+#include "snapshot/moved.h"
 
 /*
  * What a copy points to may be newer than the listing. A round that took longer than this is
@@ -52,6 +54,7 @@ struct rounds {
 	enum young_mode next_young_mode;
 	unsigned catch_ups;
 	uint64_t most_lasting_bytes;
+	bool keeps_cut; /* the next round is only for what was made while a spool was mended */
 	bool checked_room, refused, timed_out, sink_is_full;
 };
 
@@ -149,10 +152,10 @@ static enum young_mode next_young_mode(struct rounds *rounds, const struct heap_
 	return hash_word(rounds->futile.rounds) >> 63 ? YOUNG_FETCHED : YOUNG_COPIED;
 }
 
-static int catch_up(struct rounds *rounds, uint64_t began_ns)
+static int catch_up(struct rounds *rounds, const struct heap_listing *listing, uint64_t began_ns)
 {
 	if (time_now_ns() - began_ns < SHORT_ROUND_NS || rounds->catch_ups == MAX_CATCH_UPS ||
-	    scan_urgency(&rounds->scan) != PATIENT)
+	    scan_urgency(&rounds->scan) != PATIENT || listing->is_in_marking)
 		return 0;
 	rounds->catch_ups++;
 	return -E_NEXT_ROUND;
@@ -165,21 +168,40 @@ static void on_segment(struct census_hooks *hooks, const struct region *region,
 		     segment);
 }
 
+static int go_on_mending(struct rounds *rounds, const struct heap_listing *listing)
+{
+	struct copy_pass model = pass_of(rounds, listing);
+	int ret = mend(&rounds->mending, &model);
+
+	rounds->keeps_cut = ret == -E_NEXT_ROUND;
+	return ret;
+}
+
 static int copy_all(struct rounds *rounds, const struct heap_listing *listing, uint64_t began_ns)
 {
 	struct snapshot *snapshot = rounds->snapshot;
-	struct copy_pass model = pass_of(rounds, listing);
 
+	snapshot->segments->cuts++;
+	snapshot->has_later_objects = false;
+	mending_restart(&rounds->mending);
+	if (!snapshot->sink)
+		writes_cut(&snapshot->writes, listing, rounds->hooks.holes);
 	TRY(heap_confirm(&snapshot->heap, 0));
 	TRY(copy(rounds, listing, true));
 	rounds->stuck.rounds = 0;
-	TRY(catch_up(rounds, began_ns));
+	TRY(catch_up(rounds, listing, began_ns));
 	TRY(roots_list(&snapshot->heap, listing, &snapshot->roots));
 	if (snapshot->young_mode == YOUNG_SEALED)
 		return snapshot->sink->seal_roots(snapshot->sink, &snapshot->roots);
 	TRY(copy(rounds, listing, false));
-	TRY(catch_up(rounds, began_ns));
-	return snapshot->sink ? mend(&rounds->mending, &model) : 0;
+	TRY(catch_up(rounds, listing, began_ns));
+	return go_on_mending(rounds, listing);
+}
+
+static int copy_later_objects(struct rounds *rounds, const struct heap_listing *listing)
+{
+	rounds->snapshot->has_later_objects = true;
+	return copy(rounds, listing, false) ?: go_on_mending(rounds, listing);
 }
 
 static int on_round(struct census_hooks *hooks, const struct heap_listing *listing,
@@ -188,8 +210,12 @@ static int on_round(struct census_hooks *hooks, const struct heap_listing *listi
 	struct rounds *rounds = container_of(hooks, struct rounds, hooks);
 	struct snapshot *snapshot = rounds->snapshot;
 	uint64_t began_ns = time_now_ns();
+	bool keeps_cut = rounds->keeps_cut && move_seq == snapshot->heap.move_seq;
 	int ret;
 
+	if (rounds->keeps_cut && !keeps_cut && rounds->mending.is_enough)
+		return 0;
+	rounds->keeps_cut = false;
 	rounds->timed_out = rounds->scan.stop == -ETIMEDOUT;
 	snapshot->time_ns = time_read_ns(CLOCK_REALTIME);
 	segments_sync(snapshot, listing, move_seq, all);
@@ -198,7 +224,10 @@ static int on_round(struct census_hooks *hooks, const struct heap_listing *listi
 	snapshot->young_mode = rounds->next_young_mode;
 	if (snapshot->sink)
 		snapshot->sink->relist(snapshot->sink, listing, hooks->holes);
-	ret = rounds->sink_is_full ? 0 : copy_all(rounds, listing, began_ns);
+	if (keeps_cut)
+		ret = copy_later_objects(rounds, listing);
+	else
+		ret = rounds->sink_is_full ? 0 : copy_all(rounds, listing, began_ns);
 	rounds->sink_is_full |= ret == -ENOSPC;
 	if (ret == -EBUSY || ret == -EBADMSG)
 		ret = scan_check(&rounds->scan) ?: -E_NEXT_ROUND;
@@ -237,6 +266,10 @@ static void add_notes(const struct rounds *rounds, struct capture *capture)
 			capture, NOTE_FIELDS_UNREADABLE,
 			"The fields of a class could not be read, so its objects and what they "
 			"hold are missing.");
+	if (!roots_vm_are_known(rounds->scan.gc->vm, &rounds->snapshot->heap.layouts.roots))
+		capture_note(capture, NOTE_NO_VM_HANDLES,
+			     "The JVM's own handles were not found, so what only they hold is not "
+			     "reached.");
 	if (oversized)
 		capture_note(capture, NOTE_OVERSIZED_OBJECTS,
 			     "%s objects with more than %s of fields are left out.",
@@ -257,6 +290,22 @@ static int read_thread_names(struct rounds *rounds, struct capture *capture, str
 	return 0;
 }
 
+static int finish_spool(struct rounds *rounds, struct capture *capture, struct error *err)
+{
+	struct snapshot *snapshot = rounds->snapshot;
+	int ret = moved_find(snapshot, rounds->scan.limits->interrupted);
+
+	if (ret < 0)
+		return fail(err, -ret, "%s", ret == -ENOMEM ? "out of memory" : "interrupted");
+	if (!snapshot->is_mended)
+		snapshot_note_unmended(capture);
+	snapshot_note_last_sweep(snapshot->last_sweep_bytes, snapshot->reached_bytes, capture);
+	/* A thread that happened to be running as a collection cut the mending short is no news. */
+	if (snapshot->is_swept_since_cut)
+		snapshot_note_unseen(snapshot, NOTE_THREADS_UNSEEN, capture);
+	return 0;
+}
+
 int snapshot_take(struct gc *gc, const struct snapshot_options *options, struct snapshot *snapshot,
 		  struct capture *capture, struct error *err)
 {
@@ -269,6 +318,7 @@ int snapshot_take(struct gc *gc, const struct snapshot_options *options, struct 
 	spool_init(&snapshot->spool, options->spool);
 	snapshot->segments = xcalloc(1, sizeof(*snapshot->segments));
 	pthread_mutex_init(&snapshot->segments->lock, NULL);
+	pthread_mutex_init(&snapshot->writes.lock, NULL);
 	snapshot->sink = options->sink;
 	snapshot->redacts = options->redacts;
 	TRY(heap_open(&snapshot->heap, gc, err));
@@ -290,7 +340,11 @@ int snapshot_take(struct gc *gc, const struct snapshot_options *options, struct 
 	snapshot->is_whole = capture->quality.complete && !rounds.sink_is_full;
 	if (snapshot->sink && snapshot->is_whole)
 		TRY(read_thread_names(&rounds, capture, err));
-	return snapshot_finish(snapshot, err);
+	roots_sort(&snapshot->roots);
+	TRY(snapshot_finish(snapshot, err));
+	TRY(!snapshot->sink && snapshot->is_whole ? finish_spool(&rounds, capture, err) : 0);
+	snapshot->is_approximate = capture->quality.approximate;
+	return 0;
 }
 
 int snapshot_read(struct snapshot *snapshot, const struct chunk *chunk, uint8_t *bytes)
@@ -325,6 +379,8 @@ void snapshot_free(struct snapshot *snapshot)
 {
 	snapshot_free_results(snapshot);
 	segments_free(snapshot);
+	writes_free(&snapshot->writes);
+	vec_free(&snapshot->moved);
 	roots_free(&snapshot->roots);
 	text_list_free(&snapshot->thread_names);
 	spool_free(&snapshot->spool);

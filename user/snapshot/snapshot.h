@@ -12,6 +12,7 @@
 #include "snapshot/object_set.h"
 #include "snapshot/sink.h"
 #include "snapshot/spool.h"
+#include "snapshot/writes.h"
 
 struct snapshot_options {
 	struct scan_limits limits;
@@ -47,7 +48,7 @@ struct snapshot {
 	struct spool spool;
 	struct snapshot_sink *sink;
 	bool redacts;
-	struct root_list roots;
+	struct root_list roots; /* sorted, once it is taken */
 	text_list thread_names; /* only with a sink */
 	uint64_t time_ns; /* since 1970 */
 
@@ -57,8 +58,17 @@ struct snapshot {
 	struct map left_out; /* the addresses in the chunks' left_out */
 	VEC(struct snapshot_class) classes; /* by their layout's index */
 	bool is_whole;
-	bool is_mended,
-		is_swept; /* see snapshot/mend.h; the second matters if the first is false */
+	bool is_approximate;
+
+	/* See snapshot/mend.h. */
+	bool is_mended;
+	bool is_swept; /* every chunk was read twice. It matters if the mending gave up. */
+	bool is_swept_since_cut, is_in_last_sweep;
+	/* These only with a spool: see snapshot/moved.h. */
+	struct writes writes;
+	address_list moved;
+	uint64_t reached_bytes, last_sweep_bytes;
+	bool has_later_objects; /* that were made after the cut */
 	enum young_mode young_mode;
 
 	struct segments *segments; /* which own the chunks */

@@ -268,6 +268,11 @@ static bool process_is_resident(struct source *source, vaddr_t address)
 	return resident_at(process_of(source)->shared.pagemap, address);
 }
 
+static void process_sample_threads(struct source *source, const struct sample_request *request)
+{
+	thread_samples_take(process_of(source)->dir_fd, source->pid, request);
+}
+
 static void close_source(struct source *source)
 {
 	process_close(process_of(source));
@@ -283,6 +288,7 @@ struct process process_in(int dir_fd, int pid)
 		.open_mapped = process_open_mapped,
 		.is_resident = process_is_resident,
 		.close = close_source,
+		.sample_threads = process_sample_threads,
 	};
 
 	return (struct process){ { { process_read }, &ops, pid }, dir_fd, SHARED_PAGES_NONE };

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "target/mem.h"
+#include "target/thread_sample.h"
 
 enum source_state { SOURCE_RUNNING, SOURCE_STOPPED, SOURCE_GONE };
 
@@ -33,6 +34,7 @@ struct source_ops {
 	int (*open_mapped)(const struct source *source, const struct mapping *mapping);
 	bool (*is_resident)(struct source *source, vaddr_t address);
 	void (*close)(struct source *source);
+	void (*sample_threads)(struct source *source, const struct sample_request *request);
 };
 
 /* A process that has begun to exit is gone. */
@@ -75,6 +77,13 @@ must_check static inline int source_open_mapped(const struct source *source,
 static inline bool source_is_resident(struct source *source, vaddr_t address)
 {
 	return source->ops->is_resident(source, address);
+}
+
+/* Takes the samples that it can. */
+static inline void source_sample_threads(struct source *source,
+					 const struct sample_request *request)
+{
+	source->ops->sample_threads(source, request);
 }
 
 static inline void source_close(struct source *source)

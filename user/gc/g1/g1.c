@@ -15,6 +15,8 @@ static int g1_open(struct gc *gc, struct error *err)
 	gc->hides_pauses_from_usdt = gc->vm->jdk < FIRST_JDK_WITH_CONCURRENT_MANAGER;
 	g1->young_count = perf_data_find(gc->vm, "sun.gc.collector.0.invocations");
 	TRY(pauses_open(gc->vm, &g1->pauses, err));
+	/* JDK 8 uses Serial's full collection. Later the second phase writes only mark words. */
+	pauses_offer_markings(gc, &g1->pauses, gc->vm->jdk == 8 ? '1' : '2');
 	return g1_table_open(g1, err);
 }
 
@@ -185,6 +187,7 @@ static int describe_generations(const struct g1 *g1, const uint64_t used[G1_BAD]
 	listing->generations[OLD] =
 		(struct generation){ space_unplaced("old", old_used, old), g1->table.pauses.full };
 	listing->generation_count = 2;
+	listing->is_in_marking = g1->table.pauses.marking;
 	listing->used = listing->generations[YOUNG].whole.used + old_used;
 	listing->capacity = eden + survivor + old;
 	listing->start = g1->pauses.heap_start;
@@ -259,7 +262,8 @@ static int g1_objects(struct gc *gc, const struct region *region, enum urgency u
 	TRY(g1_reread(g1, region, record, &pauses));
 	if (g1_kind_of(g1, record) == G1_HUMONGOUS)
 		ret = bound_humongous(gc, region, map);
-	if (g1_kind_of(g1, record) == G1_OLD)
+	/* Where there is only one bitmap, a full collection has cleared it for its own marking. */
+	if (g1_kind_of(g1, record) == G1_OLD && (!pauses.marking || g1->marks.previous))
 		ret = g1_marks_copy(g1, region, record, map);
 	map->guard = guard_of(g1, record);
 	if (marking != clock_epoch(&gc->clock, EPOCH_METADATA))

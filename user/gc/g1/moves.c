@@ -98,7 +98,9 @@ int g1_observe(struct g1 *g1)
 	cycle_ended = cycle_has_ended(g1);
 	for (size_t i = 0; i < g1->region_count; i++)
 		if (g1->table.objects.items[i])
-			compare_with_seen(g1, i, now.full != before.full, cycle_ended);
+			compare_with_seen(g1, i,
+					  now.full != before.full || now.marking != before.marking,
+					  cycle_ended);
 	if (!g1_counts_frees(g1) && now.all - before.all > 1)
 		g1->resets++;
 	g1->table.pauses = now;
@@ -111,7 +113,8 @@ uint64_t g1_stamp(const struct g1 *g1, size_t index, const uint8_t *record,
 {
 	const struct clock *clock = &g1->gc.clock;
 	enum g1_kind kind = g1_kind_of(g1, record);
-	uint64_t stamp = hash_mix(hash_mix(kind, pauses.full), g1->resets);
+	uint64_t stamp =
+		hash_mix(hash_mix(kind, (uint64_t)pauses.marking << 32 | pauses.full), g1->resets);
 
 	if (kind == G1_EDEN || kind == G1_SURVIVOR)
 		return hash_mix(hash_mix(stamp, pauses.all), clock_epoch(clock, EPOCH_YOUNG));

@@ -63,6 +63,8 @@ static int parallel_open(struct gc *gc, struct error *err)
 	int ret;
 
 	TRY(spaces_open(gc, err));
+	/* Before JDK 15 it can use Serial's full collection instead of its own. */
+	pauses_offer_markings(gc, &spaces->pauses, '1');
 	TRY(vm_resolve(vm, heap_needs, parallel, err));
 	TRY(vm_resolve(vm, space_needs, &spaces->at, err));
 	parallel->numa = vm_flag_is_on(vm, "UseNUMA");

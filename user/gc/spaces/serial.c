@@ -103,12 +103,19 @@ static int serial_list_heap(struct gc *gc, enum urgency urgency, struct heap_lis
 	return spaces_list_heap(gc, list, listing, err);
 }
 
+/* Its second phase overwrites dead objects. */
+static int open_alone(struct gc *gc, struct error *err)
+{
+	pauses_offer_markings(gc, &spaces_of(gc)->pauses, '1');
+	return serial_open(gc, err);
+}
+
 const struct gc_backend gc_serial = {
 	.name = "Serial",
 	.vm_flag = "UseSerialGC",
 	.size = sizeof(struct serial),
 	.jdk8_managers = { "Copy", "MarkSweepCompact" },
-	.open = serial_open,
+	.open = open_alone,
 	.counters = spaces_counters,
 	.list_heap = serial_list_heap,
 	.objects = spaces_objects,

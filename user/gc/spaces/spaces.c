@@ -37,7 +37,8 @@ int spaces_follow(const struct spaces *spaces, vaddr_t pointer, struct extent *e
 /* A young collection only adds to the top of an old space, even when its promotion fails. */
 static uint64_t stamp_of(bool young, struct pause_count count)
 {
-	return (young ? (uint64_t)count.all << 32 : 0) | count.full;
+	return hash_mix(hash_word(count.marking),
+			(young ? (uint64_t)count.all << 32 : 0) | count.full);
 }
 
 struct space spaces_add(struct heap_listing *listing, const char *name, uint8_t generation,
@@ -114,7 +115,7 @@ static int causes_agree(const struct spaces *spaces)
 	const struct vm *vm = spaces->gc.vm;
 	uint32_t causes[2];
 
-	TRY(mem_read(vm->mem, vm->heap + spaces->pauses.count + sizeof(struct pause_count), causes,
+	TRY(mem_read(vm->mem, vm->heap + spaces->pauses.count + PAUSE_COUNT_BYTES, causes,
 		     sizeof(causes)));
 	return causes[0] == causes[1] ? 0 : -EBUSY;
 }
@@ -144,7 +145,8 @@ int spaces_list_heap(struct gc *gc, spaces_lister *list, struct heap_listing *li
 	int ret;
 
 	TRY(pauses_quiet(gc->vm, &spaces->pauses, &count));
-	TRY(outside_collection(spaces));
+	listing->is_in_marking = count.marking;
+	TRY(count.marking ? 0 : outside_collection(spaces));
 	listing->generation_count = spaces->generations[OLD] ? 2 : 1;
 	ret = pauses_confirm(gc->vm, &spaces->pauses, count, list(spaces, count, listing));
 	for (size_t i = 0; i < listing->generation_count; i++) {

@@ -1,0 +1,148 @@
+/*
+ * A structure begins at an object that nothing points to, and has what is first met from there.
+ * What is left then hangs on cycles, and begins at any of its objects.
+ */
+#include "graph/unreached.h"
+
+#include "model/library.h"
+#include "model/names.h"
+
+#define MAX_LISTED 5
+#define LEAST_BYTES (256 * KIB)
+
+struct class_amount {
+	uint64_t instances, bytes;
+};
+
+struct finder {
+	struct graph *graph;
+	unreached_list *largest;
+	object_list stack; /* its items are in the arena */
+	/* Of the structure in hand. */
+	struct class_amount *amounts;
+	VEC(uint32_t) classes; /* those with an amount */
+};
+
+static int meet(struct finder *f, object_ref object)
+{
+	if (object == NO_OBJECT ||
+	    !block_reach(graph_block(f->graph, object), object_index(object)))
+		return 0;
+	arena_push(&f->graph->arena, &f->stack, object);
+	return 0;
+}
+
+static int follow(struct finder *f, object_ref object)
+{
+	const struct graph *graph = f->graph;
+	const struct block *block = graph_block(graph, object);
+	const struct shape *shape = graph_shape(graph, object);
+	const uint16_t *slots = &block->slots[block_first_slot(block, object_index(object))];
+	uint32_t class = graph->classes.items[shape->class].counted_as;
+
+	if (shape->words && !f->amounts[class].instances++)
+		vec_push(&f->classes, class);
+	f->amounts[class].bytes += 8ULL * shape->words;
+	for (uint32_t i = 0; i < shape->slots; i++)
+		TRY(meet(f, graph_slot_target(graph, block, slots[i])));
+	for (size_t i = block_has_node(block, object_index(object)) ?
+				graph_first_extra(graph, object) :
+				NO_INDEX;
+	     i < graph->extras.len && graph->extras.items[i].from == object; i++)
+		TRY(meet(f, graph->extras.items[i].to));
+	return 0;
+}
+
+/* The application's own class says more than a larger one of the JDK. */
+static uint32_t telling_class(const struct finder *f, uint64_t bytes)
+{
+	uint32_t best = f->classes.items[0];
+	uint64_t best_weight = 0;
+
+	vec_for_each(class, &f->classes) {
+		autofree char *name = class_display_name(f->graph->classes.items[*class].name);
+		uint64_t weight = f->amounts[*class].bytes;
+
+		if (library_class_role(name) == ROLE_APPLICATION && weight > bytes / 20)
+			weight += bytes;
+		if (weight > best_weight) {
+			best = *class;
+			best_weight = weight;
+		}
+	}
+	return best;
+}
+
+static int by_bytes(const void *left, const void *right)
+{
+	const struct unreached *a = left, *b = right;
+
+	return COMPARE(b->bytes, a->bytes) ?: strcmp(a->name, b->name);
+}
+
+static void list(struct finder *f, const struct graph_class *head, struct class_amount all)
+{
+	unreached_list *largest = f->largest;
+	uint32_t class;
+
+	/* Before JDK 21, that is what a filler looks like. */
+	if (all.bytes < LEAST_BYTES || (all.instances == 1 && !strcmp(head->name, "[I")) ||
+	    (largest->len == MAX_LISTED && all.bytes <= vec_last(largest)->bytes))
+		return;
+	class = telling_class(f, all.bytes);
+	vec_push(largest,
+		 (struct unreached){ class_display_name(head->name), all.instances, all.bytes,
+				     class_display_name(f->graph->classes.items[class].name),
+				     f->amounts[class].instances });
+	vec_sort(largest, by_bytes);
+	if (largest->len > MAX_LISTED)
+		unreached_free(&largest->items[--largest->len]);
+}
+
+static int take_structure(struct finder *f, object_ref head)
+{
+	struct class_amount all = { 0 };
+
+	TRY(meet(f, head));
+	while (f->stack.len)
+		TRY(follow(f, f->stack.items[--f->stack.len]));
+	vec_for_each(class, &f->classes) {
+		all.instances += f->amounts[*class].instances;
+		all.bytes += f->amounts[*class].bytes;
+	}
+	list(f, graph_class_of(f->graph, head), all);
+	vec_for_each(class, &f->classes)
+		f->amounts[*class] = (struct class_amount){ 0 };
+	f->classes.len = 0;
+	return 0;
+}
+
+static int take_structures(struct finder *f, bool only_heads)
+{
+	for (size_t index = 0; index < f->graph->blocks.len; index++) {
+		const struct block *block = &f->graph->blocks.items[index];
+
+		TRY(graph_should_stop(f->graph));
+		for (uint32_t first = 0; first < block->count; first += 64) {
+			uint64_t left = UINT64_MAX >> (first + 64 - MIN(first + 64, block->count));
+
+			left &= only_heads ? ~block->is_held[first / 64] : UINT64_MAX;
+			while ((left &= ~block->is_reached[first / 64]))
+				TRY(take_structure(
+					f, object_ref_of(index, first + __builtin_ctzll(left))));
+		}
+	}
+	return 0;
+}
+
+int unreached_find(struct graph *graph, unreached_list *largest)
+{
+	struct finder f = { graph, largest,
+			    .amounts = xcalloc(graph->classes.len, sizeof(*f.amounts)) };
+	int ret = take_structures(&f, true) ?: take_structures(&f, false);
+
+	arena_free(&graph->arena, f.stack.items);
+	vec_free(&f.classes);
+	free(f.amounts);
+	return ret;
+}

@@ -1,0 +1,102 @@
+#include "live/doubts.h"
+
+#include "base/units.h"
+#include "model/library.h"
+#include "snapshot/doubts.h"
+
+#define NOTABLE_SHARE 50
+#define LEAST_NOTABLE_BYTES MIB
+
+static bool links_to_itself(const struct graph *graph, object_ref object)
+{
+	const struct block *block = graph_block(graph, object);
+	const uint16_t *slots = &block->slots[block_first_slot(block, object_index(object))];
+
+	for (uint32_t i = 0; i < graph_shape(graph, object)->slots; i++)
+		if (graph_slot_target(graph, block, slots[i]) == object)
+			return true;
+	return false;
+}
+
+/*
+ * Once every chunk was read twice, a table that was replaced has been seen. What the last step of
+ * the mending cures is a queue that is cut off, and that shows: its head is a node that was
+ * dequeued.
+ */
+static bool may_be_torn(const struct snapshot *snapshot, const struct nodes *nodes)
+{
+	if (snapshot->is_mended || !snapshot->is_swept)
+		return !snapshot->is_mended;
+	vec_for_each(node, &nodes->all)
+		if (library_links_dequeued_to_itself(
+			    nodes->graph->classes.items[node->class].name) &&
+		    links_to_itself(nodes->graph, node->object))
+			return true;
+	return false;
+}
+
+/* What hangs on nothing but a reference that the last sweep was the first to see. */
+static uint64_t last_sweep_bytes(const struct nodes *nodes)
+{
+	autofree bool *is_counted = xcalloc(nodes->all.len, sizeof(*is_counted));
+	uint64_t bytes = 0;
+
+	vec_for_each(edge, &nodes->graph->extras) {
+		uint32_t node = edge->is_of_last_sweep ? nodes_of_object(nodes, edge->to) : NO_NODE;
+
+		if (node != NO_NODE && nodes->dominators.of[node].has_one_way &&
+		    nodes->dominators.of[node].dominator == nodes_of_object(nodes, edge->from))
+			is_counted[node] = true;
+	}
+	/* Each comes after its dominator. */
+	for (size_t i = 1; i < nodes->all.len; i++) {
+		uint32_t node = nodes->dominators.order[i];
+
+		if (is_counted[nodes->dominators.of[node].dominator])
+			is_counted[node] = true;
+		else if (is_counted[node])
+			bytes += nodes->all.items[node].bytes;
+	}
+	return bytes;
+}
+
+/* Of the structures that are large enough to matter. One array alone is mostly a buffer. */
+static uint64_t notable_unreached_bytes(const struct capture *capture, uint64_t reached_bytes)
+{
+	uint64_t bytes = 0;
+
+	vec_for_each(structure, &capture->unreached)
+		if (structure->instances > 1 &&
+		    structure->bytes > MAX(reached_bytes / NOTABLE_SHARE, LEAST_NOTABLE_BYTES))
+			bytes += structure->bytes;
+	return bytes;
+}
+
+void doubts_note(const struct snapshot *snapshot, const struct nodes *nodes, bool lacks_new_objects,
+		 struct capture *capture)
+{
+	uint64_t reached = nodes->all.items[ROOT_NODE].bytes;
+	uint64_t unreached = notable_unreached_bytes(capture, reached);
+
+	if (snapshot->young_mode == YOUNG_SEALED)
+		capture_note(
+			capture, NOTE_COUNTED_TWICE,
+			"Collections came too fast to finish between two, so some objects that "
+			"they moved may be counted twice.");
+	if (may_be_torn(snapshot, nodes))
+		snapshot_note_unmended(capture);
+	else if (unreached && !snapshot->is_swept_since_cut)
+		capture_note(
+			capture, NOTE_NOT_MENDED,
+			"Collections left no time to read the whole heap again, so %s that was not "
+			"reached may have changed hands meanwhile.",
+			show_size(unreached).text);
+	snapshot_note_last_sweep(last_sweep_bytes(nodes), reached, capture);
+	if (unreached)
+		snapshot_note_unseen(snapshot, NOTE_NOT_MENDED, capture);
+	if (lacks_new_objects)
+		capture_note(
+			capture, NOTE_BROKEN_REFERENCES,
+			"Too many objects were made while the heap was read, so some of those and "
+			"what only they hold are missing.");
+}

@@ -1,0 +1,35 @@
+#include "snapshot/doubts.h"
+
+#include "base/units.h"
+
+#define NOTABLE_SHARE 50
+
+void snapshot_note_unmended(struct capture *capture)
+{
+	capture_note(capture, NOTE_NOT_MENDED,
+		     "Collections left no time to read again what the application changed "
+		     "meanwhile, so a busy queue or map may be missing.");
+}
+
+void snapshot_note_last_sweep(uint64_t found_bytes, uint64_t reached_bytes, struct capture *capture)
+{
+	if (found_bytes > reached_bytes / NOTABLE_SHARE)
+		capture_note(
+			capture, NOTE_NOT_MENDED,
+			"The application kept moving objects from one holder to another. lull's "
+			"last reading still found %s of them, so about as much may be missing.",
+			show_size(found_bytes).text);
+}
+
+void snapshot_note_unseen(const struct snapshot *snapshot, enum note_code code,
+			  struct capture *capture)
+{
+	uint32_t count = snapshot->roots.unseen_threads;
+
+	if (count)
+		capture_note(
+			capture, code,
+			"lull could not see the registers of %s running thread%s, so what only "
+			"those hold is not reached. Seeing them takes CAP_PERFMON.",
+			show_count(count).text, count == 1 ? "" : "s");
+}

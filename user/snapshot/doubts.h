@@ -1,0 +1,14 @@
+/* The notes on a snapshot's mending that a graph and a dump have in common. */
+#pragma once
+
+#include "snapshot/snapshot.h"
+
+void snapshot_note_unmended(struct capture *capture);
+
+/* If the last sweep still found much, another would have found about as much again. */
+void snapshot_note_last_sweep(uint64_t found_bytes, uint64_t reached_bytes,
+			      struct capture *capture);
+
+/* If any threads ran with registers that lull did not see. */
+void snapshot_note_unseen(const struct snapshot *snapshot, enum note_code code,
+			  struct capture *capture);
