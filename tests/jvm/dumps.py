@@ -26,6 +26,20 @@ def read(question, argument):
     return answer
 
 
+@functools.cache
+def _counter():
+    counter = Child(jdk_home(17) / "bin/java", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-Xmx3g",
+                    FIXTURES / "reader" / "ReachedCounter.java")
+    atexit.register(counter.__exit__)
+    return counter
+
+
+def count_reached(path):
+    """For each class in the file, how many instances the roots lead to. Names have slashes."""
+    return {name: int(count)
+            for name, count in re.findall(r"(\S+)=(\d+)", _counter().ask(str(path)))}
+
+
 def refusal(path):
     """Why the reader does not open the file."""
     return json.loads(_reader().ask(f"open {path}"))["error"]

@@ -4,6 +4,7 @@
  */
 #include "graph/unreached.h"
 
+#include "graph/nodes.h"
 #include "model/library.h"
 #include "model/names.h"
 

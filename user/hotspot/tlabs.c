@@ -58,7 +58,7 @@ int tlab_layout_read(const struct vm *vm, struct tlab_layout *at, struct error *
 	return 0;
 }
 
-struct thread_sample {
+struct tlab_sample {
 	uint32_t state_before, state_after;
 	uint8_t tlab[40];
 	uint64_t allocated_bytes;
@@ -66,7 +66,7 @@ struct thread_sample {
 
 struct sampled_thread {
 	vaddr_t thread;
-	struct thread_sample now;
+	struct tlab_sample now;
 	struct address_range hole;
 	uint64_t progress; /* changes with each allocation */
 	int changes_left; /* before it has surely finished what it was in; -1 at first */
@@ -108,7 +108,7 @@ static int sample_all(const struct vm *vm, const struct tlab_layout *at, sampled
 			return (int)filled;
 		done += filled / SPANS;
 		if (done < list->len)
-			list->items[done++].now = (struct thread_sample){ 0 };
+			list->items[done++].now = (struct tlab_sample){ 0 };
 	}
 	/*
 	 * A collection ends by allocating for the thread that asked for it. That thread shows as
@@ -120,8 +120,7 @@ static int sample_all(const struct vm *vm, const struct tlab_layout *at, sampled
 	return 0;
 }
 
-static struct address_range hole_of(const struct tlab_layout *at,
-				    const struct thread_sample *sample)
+static struct address_range hole_of(const struct tlab_layout *at, const struct tlab_sample *sample)
 {
 	vaddr_t start = load_u64(sample->tlab, at->start), top = load_u64(sample->tlab, at->top);
 	vaddr_t end = load_u64(sample->tlab, at->end);
@@ -148,7 +147,7 @@ int tlabs_allocated_bytes(const struct vm *vm, const struct tlab_layout *at, uin
 	return 0;
 }
 
-static bool is_in(const struct thread_sample *sample, uint64_t state)
+static bool is_in(const struct tlab_sample *sample, uint64_t state)
 {
 	return sample->state_before == state || sample->state_after == state;
 }
@@ -161,7 +160,7 @@ static bool is_in(const struct thread_sample *sample, uint64_t state)
  */
 static bool settled(const struct tlab_layout *at, struct sampled_thread *each)
 {
-	const struct thread_sample *now = &each->now;
+	const struct tlab_sample *now = &each->now;
 	bool in_vm = is_in(now, at->in_vm), in_java = is_in(now, at->in_java);
 	uint64_t progress = load_u64(now->tlab, at->top) + hash_word(now->allocated_bytes);
 	struct address_range hole = hole_of(at, now);

@@ -1,0 +1,43 @@
+"""Counts the items of fixtures/java8/Changing.java, again and again while it changes."""
+
+import collections
+import json
+
+import dumps
+from harness import Jvm, dice, lull
+
+WAYS = """still statics fields far sessions swapped-statics swapped-fields local pipeline borrowed
+register running-loop backlog copy-on-write shuffled priority-queue ring blocking-queue
+concurrent-queue pool read-cache evicting-cache tree skip-list random-tree persistent-tree
+resized-map""".split()
+ITEMS = 200_000
+GARBAGE_MB_PER_S = 100
+TOLERANCE = 0.02
+
+# `share` is of the true number of items.
+Reading = collections.namedtuple("Reading", "share is_marked text")
+
+
+def changing(pair, way, **options):
+    return Jvm(pair, "Changing", way, ITEMS, GARBAGE_MB_PER_S, dice(way).getrandbits(31),
+               **{"heap": "512m", **options})
+
+
+def read_live(jvm, name="Changing$Item"):
+    result = lull("capture", jvm.pid, "--live", "--format", "json")
+    assert result.returncode == 0, result.stderr
+    document = json.loads(result.stdout)
+    items = sum(row["instances"] for row in document["classes"] if row["name"] == name)
+    return Reading(items / ITEMS, document["quality"]["approximate"], document["quality"]["notes"])
+
+
+def read_dump(jvm, path, name="Changing$Item"):
+    result = lull("dump", jvm.pid, "-o", path)
+    assert result.returncode == 0, result.stderr
+    reached = dumps.count_reached(path)
+    path.unlink()
+    return Reading(reached.get(name, 0) / ITEMS, "lull/ApproximateDump" in reached, result.stderr)
+
+
+def is_right(reading):
+    return abs(reading.share - 1) <= TOLERANCE
