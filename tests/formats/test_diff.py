@@ -101,10 +101,10 @@ def test_fail_above(diff, options, status):
 
 
 def test_a_histogram_against_a_capture(tmp_path):
-    text = output("diff", "-", save(tmp_path / "b.json", traced(*SHOP)),
+    result = lull("diff", "-", save(tmp_path / "b.json", traced(*SHOP)),
                   input="1: 7001 52428824 Entry\nTotal 7001 52428824\n")
-    assert ["-24 B", "-1", "50.0 MiB", "50.0 MiB", "Entry"] in rows(text)
-    assert "scopes differ" in text
+    assert ["-24 B", "-1", "50.0 MiB", "50.0 MiB", "Entry"] in rows(result.stdout)
+    assert result.returncode == 0 and "scopes differ" in result.stderr
 
 
 def test_direct_buffers_and_the_process(tmp_path):

@@ -298,18 +298,17 @@ def test_text_events_come_at_once_and_end_with_a_summary(ending):
         assert events.read_line().startswith(f"Names (pid {jvm.pid})")
         jvm.ask("gc")
         lines = [events.read_line()]
-        while "gc_end" not in lines[-1]:
+        while "System.gc()" not in lines[-1]:
             lines.append(events.read_line())
-        assert re.fullmatch(r" +\d+\.\d{6}  gc_end .+\(System.gc\(\)\), [\d.]+ m?s(, .+ used)?",
-                            lines[-1])
+        assert re.fullmatch(r" +\d+\.\d{3} +[\d.]+ m?s +[\d.]+ .iB .+\(System.gc\(\)\)", lines[-1])
         if ending == "exit":
             jvm.kill()
         else:
             events.process.send_signal(signal.Signals[ending])
         *lines, summary = [*lines, *iter(events.read_line, None)]
         assert events.process.wait(PATIENCE_S) == 0
-        count = sum(bool(re.match(r" +\d+\.\d{6}  ", line)) for line in lines)
-        assert re.fullmatch(rf"{count} events in .+, 0 lost.*", summary)
+        count = sum(bool(re.match(r" +\d+\.\d{3}  ", line)) for line in lines)
+        assert re.fullmatch(rf"{count} collections? in .+; \d+ events, 0 lost.*", summary)
         assert ("exited" in summary) == (ending == "exit")
 
 

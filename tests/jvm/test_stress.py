@@ -124,7 +124,8 @@ def test_the_jvm_is_stopped(pair, tally, random):
         jvm.ask("churn")
         for command in COMMANDS:
             for when in [interrupted, at_a_random_time][:1 + FULL]:
-                tally.update(when(random, jvm, command, jvm.stop, f"is stopped|{NO_LULL}"))
+                # All of watch's captures are of the same stop, so they are one trial.
+                tally.update(set(when(random, jvm, command, jvm.stop, f"is stopped|{NO_LULL}")))
                 jvm.resume()
         assert int(jvm.ask("known")) == jvm.known
     assert tally["met"]

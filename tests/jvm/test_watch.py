@@ -319,7 +319,7 @@ def test_jvms_are_found_as_they_come_and_a_reused_pid_is_a_new_one(tmp_path):
     assert [(run["jvm"]["main"], run["jvm"]["pid"] == 500, bool(run["ending"]))
             for run in runs_in(tmp_path / "all")] == \
         [("Growing", True, True), ("Names", True, True), ("Idle", False, False)]
-    assert [path.name for path in (tmp_path / "named").iterdir()] == ["Growing"]
+    assert {path.name for path in (tmp_path / "named").iterdir()} == {"Growing", "token"}
 
 
 @pytest.mark.parametrize("arguments, status, words", [

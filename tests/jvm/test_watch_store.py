@@ -28,7 +28,7 @@ def plant(path, days_old=0):
 
 
 def size_of(store):
-    return sum(path.stat().st_size for path in store.rglob("*") if path.is_file())
+    return sum(path.stat().st_size for path in store.glob("*/**/*") if path.is_file())
 
 
 def test_the_size_is_bounded_and_the_latest_captures_stay(jvm, tmp_path):
