@@ -11,6 +11,8 @@ struct allocated {
 	struct heap_listing listing;
 	struct region_index index;
 	unsigned listings_left;
+	size_t lookups;
+	address_ranges holes; /* the unused ends of TLABs, once there were many lookups */
 };
 
 /* References were read anew, so the heap may be listed a few more times. */

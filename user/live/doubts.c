@@ -25,8 +25,8 @@ static bool links_to_itself(const struct graph *graph, object_ref object)
  */
 static bool may_be_torn(const struct snapshot *snapshot, const struct nodes *nodes)
 {
-	if (snapshot->is_mended || !snapshot->is_swept)
-		return !snapshot->is_mended;
+	if (!snapshot->is_mending_given_up || !snapshot->is_swept)
+		return snapshot->is_mending_given_up;
 	vec_for_each(node, &nodes->all)
 		if (library_links_dequeued_to_itself(
 			    nodes->graph->classes.items[node->class].name) &&
@@ -91,6 +91,8 @@ void doubts_note(const struct snapshot *snapshot, const struct nodes *nodes, boo
 			"Collections left no time to read the whole heap again, so %s that was not "
 			"reached may have changed hands meanwhile.",
 			show_size(unreached).text);
+	else
+		snapshot_note_changes(snapshot, capture_total(capture).instances, capture);
 	snapshot_note_last_sweep(last_sweep_bytes(nodes), reached, capture);
 	if (unreached)
 		snapshot_note_unseen(snapshot, NOTE_NOT_MENDED, capture);

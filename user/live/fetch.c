@@ -13,6 +13,11 @@
 #define LEAST_REREAD_SLOTS 64
 /* More are quicker to copy, and would change too much while they are fetched. */
 #define MAX_STRICT_OBJECTS 100000
+/*
+ * A few new objects stand in for those that they replaced, such as a buffer. Many are the entries
+ * of a busy collection, whose predecessors are mostly reached too.
+ */
+#define MAX_COUNTED_NEW 2000
 #define MAX_FRAME_BYTES (16 * MIB)
 /* A guess counts if so many objects, or the end of the listed range, follow it. */
 #define NEIGHBOURS_OF_GUESS 3
@@ -36,6 +41,7 @@ void fetcher_relist(struct fetcher *f, bool keeps)
 	}
 	f->next = f->first_of_listing = f->objects.len;
 	f->reread_from = SIZE_MAX;
+	f->countable = keeps ? SIZE_MAX : MAX_COUNTED_NEW;
 	f->listed_at = ++f->reads;
 	map_free(&f->by_address);
 	map_free(&f->added_edges);
@@ -57,6 +63,7 @@ static int read_page(struct fetcher *f, struct cached_page *page, vaddr_t start)
 								  MEM_SPAN(start, page->bytes) },
 					     2)));
 	f->reads += memcmp(first, page->bytes, FETCH_PAGE_BYTES) != 0;
+	page->references_at = f->reads;
 	page->start = start;
 	return 0;
 }
@@ -72,6 +79,7 @@ static int read_bytes(struct fetcher *f, vaddr_t from, uint8_t *to, size_t len, 
 		if (page->start != from - offset || page->read_at < found_at)
 			TRY(read_page(f, page, from - offset));
 		memcpy(to, page->bytes + offset, part);
+		f->newest_references_at = MAX(f->newest_references_at, page->references_at);
 		from += part;
 		to += part;
 		len -= part;
@@ -98,18 +106,20 @@ static void trust(struct fetcher *f, size_t index)
 /* Any page of this listing is new enough for a listed object. */
 static int want(struct fetcher *f, vaddr_t *address, enum fetch_mode mode, uint64_t found_at)
 {
+	bool is_listed, is_counted = mode != FETCH_LATER && f->countable;
 	uint64_t *known;
-	bool is_listed;
 
 	if (*address <= NOWHERE || *address >= FIRST_FETCHED_ADDRESS || *address % 8)
 		return 0;
 	known = map_find(&f->by_address, *address);
 	is_listed = !known && listed_range(f, *address);
 	if (!known && !is_listed) {
-		int is_missing = mode == FETCH_GUESS ? 0 : f->is_missing(f->context, *address);
+		bool is_skipped = mode == FETCH_GUESS || (!is_counted && f->skips_later);
+		int is_missing = is_skipped ? 0 : f->is_missing(f->context, *address);
 
 		if (is_missing <= 0)
 			return is_missing;
+		f->countable -= is_counted;
 	}
 	if (!known && f->objects.len - f->first_of_listing == MAX_OBJECTS) {
 		f->is_full = true;
@@ -119,7 +129,7 @@ static int want(struct fetcher *f, vaddr_t *address, enum fetch_mode mode, uint6
 		arena_push(f->arena, &f->objects,
 			   (struct fetched_object){ *address,
 						    .found_at = is_listed ? f->listed_at : found_at,
-						    .is_counted = is_listed || mode != FETCH_LATER,
+						    .is_counted = is_listed || is_counted,
 						    .is_guess = mode >= FETCH_HANDLE });
 		known = map_at(&f->by_address, *address);
 		*known = fetched_address(f->objects.len - 1);
@@ -325,10 +335,12 @@ static int read_wanted(struct fetcher *f)
 {
 	for (; f->next < f->objects.len; f->next++) {
 		struct fetched_object object = f->objects.items[f->next];
-		int ret = object.is_read ? -EBADMSG : read_object(f, f->next, &object);
-		/* The last page that it was read from is as new as any of its references. */
-		uint64_t found_at = MAX(object.found_at, f->reads);
+		uint64_t found_at;
+		int ret;
 
+		f->newest_references_at = object.found_at;
+		ret = object.is_read ? -EBADMSG : read_object(f, f->next, &object);
+		found_at = f->newest_references_at;
 		if (ret == -EBADMSG || ret == -EFAULT)
 			continue;
 		TRY(ret);

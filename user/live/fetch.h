@@ -32,7 +32,7 @@ struct fetched_edge {
 
 struct cached_page {
 	vaddr_t start;
-	uint64_t read_at;
+	uint64_t read_at, references_at; /* numbers of reads; the second counts for what is in it */
 	uint8_t bytes[FETCH_PAGE_BYTES];
 };
 
@@ -53,6 +53,9 @@ struct fetcher {
 	struct map added_edges;
 	struct cached_page *pages;
 	uint64_t reads, listed_at, bytes_read; /* the second is the number of a read */
+	uint64_t newest_references_at; /* of the pages that the object in hand was read from */
+	size_t countable; /* so many more objects that are newer than the listing may be counted */
+	bool skips_later; /* what would not be counted is not read either */
 	/* If set, it gives -EBUSY rather than a result that copying the young regions would better.
 	 */
 	bool is_strict;
@@ -65,7 +68,7 @@ void fetcher_free(struct fetcher *f);
 void fetcher_relist(struct fetcher *f, bool keeps);
 
 enum fetch_mode {
-	FETCH_COUNTED,
+	FETCH_COUNTED, /* as long as few are newer than the listing */
 	FETCH_LATER, /* counted only if it is listed */
 	FETCH_HANDLE, /* there may be no object */
 	FETCH_GUESS, /* there may be none, and it is taken only if it is listed */

@@ -69,42 +69,6 @@ static int take(struct snapshot_sink *sink, unsigned thread, const struct copier
 	return block_build(kept->arena, &encoder->builder, &kept->block);
 }
 
-static struct later_edge edge_of(uint32_t index, uint16_t slot, uint32_t count, const uint64_t *far)
-{
-	if (slot < count)
-		return (struct later_edge){ index, true, .target = slot };
-	return (struct later_edge){ index, false,
-				    .target = slot == NULL_SLOT ? 0 : far[slot - count] };
-}
-
-static int compare(struct snapshot_sink *sink, unsigned thread, const struct copier *copier,
-		   struct chunk *chunk, bool adds)
-{
-	struct encoder *encoder = &stream_of(sink)->encoders[thread];
-	const struct block_builder *later = &encoder->builder;
-	struct kept_block *kept = kept_of(chunk);
-	struct block *block = &kept->block;
-	size_t before = block->later.len;
-
-	TRY(encode_chunk(encoder, copier));
-	if (!block_has_objects_of(block, later))
-		return !adds;
-	for (uint32_t i = 0; i < copier->table->slot_count; i++) {
-		struct later_edge now = edge_of(i, later->slots[i], later->count, later->far);
-		struct later_edge first = edge_of(i, block->slots[i], block->count, block->far);
-
-		if (now.target == first.target && now.is_near == first.is_near)
-			continue;
-		if (!adds)
-			return 1;
-		now.is_of_last_sweep = stream_of(sink)->snapshot->is_in_last_sweep;
-		if ((now.is_near || now.target) &&
-		    !(*map_at(&kept->later_edges, hash_mix(hash_word(i + 1), now.target) | 1))++)
-			vec_push(&block->later, now);
-	}
-	return block->later.len > before;
-}
-
 /* The object in which a slot of a stack chunk's frames lies. */
 static vaddr_t holder_of(const struct block *block, vaddr_t slot)
 {
@@ -137,6 +101,60 @@ static void apply_fixups(const struct chunk *chunk)
 						      fixup->target, VIRTUAL_STACK_FIELD });
 		}
 	}
+}
+
+/* What was read in an earlier listing points to nothing that is newer than this one. */
+static struct kept_block *kept_in_listing(const struct stream *stream, const struct chunk *chunk)
+{
+	struct kept_block *kept = kept_of(chunk);
+
+	if (kept->changed_in != stream->listings) {
+		kept->changed_in = stream->listings;
+		kept->is_searched = !chunk->fixups.len && !chunk->points_to_movable;
+		kept->later_searched = kept->block.later.len = 0;
+		map_free(&kept->later_edges);
+		apply_fixups(chunk);
+	}
+	return kept;
+}
+
+static struct later_edge edge_of(uint32_t index, uint16_t slot, uint32_t count, const uint64_t *far)
+{
+	if (slot < count)
+		return (struct later_edge){ index, true, .target = slot };
+	return (struct later_edge){ index, false,
+				    .target = slot == NULL_SLOT ? 0 : far[slot - count] };
+}
+
+static int compare(struct snapshot_sink *sink, unsigned thread, const struct copier *copier,
+		   struct chunk *chunk, bool adds)
+{
+	struct encoder *encoder = &stream_of(sink)->encoders[thread];
+	const struct block_builder *later = &encoder->builder;
+	struct kept_block *kept = kept_in_listing(stream_of(sink), chunk);
+	struct block *block = &kept->block;
+	int changes = 0;
+
+	TRY(encode_chunk(encoder, copier));
+	if (!block_has_objects_of(block, later))
+		return !adds;
+	for (uint32_t i = 0; i < copier->table->slot_count; i++) {
+		struct later_edge now = edge_of(i, later->slots[i], later->count, later->far);
+		struct later_edge first = edge_of(i, block->slots[i], block->count, block->far);
+
+		if (now.target == first.target && now.is_near == first.is_near)
+			continue;
+		now.is_of_last_sweep = stream_of(sink)->snapshot->is_in_last_sweep;
+		if (!adds) {
+			changes++;
+		} else if ((now.is_near || now.target) &&
+			   !(*map_at(&kept->later_edges,
+				     hash_mix(hash_word(i + 1), now.target) | 1))++) {
+			vec_push(&block->later, now);
+			changes++;
+		}
+	}
+	return changes;
 }
 
 /* As in graph/block_index.h, one chunk can lie within another. */
@@ -209,17 +227,10 @@ static int want_targets(struct fetcher *fetcher, struct kept_block *kept, bool r
 	return 0;
 }
 
-/* What was read in an earlier listing points to nothing that is newer than this one. */
 static int want_first_targets(struct stream *stream, const struct chunk *chunk)
 {
-	struct kept_block *kept = kept_of(chunk);
+	struct kept_block *kept = kept_in_listing(stream, chunk);
 
-	if (kept->changed_in != stream->listings) {
-		kept->changed_in = stream->listings;
-		kept->is_searched = !chunk->fixups.len && !chunk->points_to_movable;
-		kept->later_searched = kept->block.later.len = 0;
-		map_free(&kept->later_edges);
-	}
 	if (kept->is_searched)
 		return 0;
 	kept->is_searched = true;
@@ -285,6 +296,7 @@ static int fetch(struct snapshot_sink *sink, const struct root_list *roots)
 	int changed;
 
 	allocated_expire(&stream->allocated);
+	fetcher->skips_later = stream->snapshot->is_mending_given_up;
 	TRY(stream->settled_in == stream->listings ? 0 : list_chunks(stream));
 	stream->settled_in = stream->listings;
 	changed = fetcher_read_arrays_again(fetcher);

@@ -66,6 +66,7 @@ struct chunk {
 	uint64_t hash, latest_hash; /* of the copy that was kept, and of the last that was read */
 	uint32_t hashed_bytes; /* 0 if it can hold no reference */
 	uint32_t read_in; /* the number of the cut after which it was last read */
+	uint64_t read_ns;
 	bool is_swept; /* it was read a second time */
 	uint8_t heat; /* for how many more cuts it counts as hot, since it had changed */
 

@@ -52,6 +52,7 @@ static int fill(struct copy_thread *thread, const struct spooled_segment *spoole
 	TRY(keep(thread, chunk));
 	TRY(sink && needs_seal(thread->pass, chunk) ? seal(sink, chunk) : 0);
 	chunk->read_in = snapshot->segments->cuts;
+	chunk->read_ns = time_now_ns();
 	chunk->due = false;
 	return 0;
 }
@@ -167,6 +168,15 @@ static int copy_segment(struct copy_thread *thread, struct spooled_segment *spoo
 	return 0;
 }
 
+/* Of those since the chunk's last read, the share that came after the cut. */
+static void count_changes(struct snapshot *snapshot, const struct chunk *chunk, uint64_t count)
+{
+	uint64_t now_ns = time_now_ns(), from_ns = MAX(chunk->read_ns, snapshot->segments->cut_ns);
+
+	snapshot->changed_references +=
+		count * (now_ns - from_ns) / MAX(now_ns - chunk->read_ns, 1);
+}
+
 /*
  * A copy from before the cut gives way to the new one, and one from after it is added to.
  * Returns 1 if a reference has changed.
@@ -186,6 +196,8 @@ static int take_changes(struct copy_thread *thread, const struct spooled_segment
 	if (!ret && later.end == chunk->end)
 		ret = sink ? sink->compare(sink, thread->number, &thread->copier, chunk, adds) :
 			     writes_compare(snapshot, &thread->copier, chunk, adds);
+	if (ret > 0)
+		count_changes(snapshot, chunk, ret);
 	if (ret > 0 && !adds)
 		ret = keep(thread, &later) ?: 1;
 	chunk_clear(ret > 0 && !adds ? chunk : &later);
@@ -194,7 +206,7 @@ static int take_changes(struct copy_thread *thread, const struct spooled_segment
 	else if (!ret && !adds)
 		chunk->hash = hash;
 	/* The collector has put fillers over dead objects. The earlier copy is as good. */
-	return ret == -EBADMSG ? 0 : ret;
+	return ret == -EBADMSG ? 0 : MIN(ret, 1);
 }
 
 /* New objects are the likeliest to be written to. */
@@ -203,6 +215,8 @@ static bool is_in_pass(const struct copy_pass *pass, const struct spooled_segmen
 {
 	bool is_read = chunk->read_in == pass->snapshot->segments->cuts;
 
+	if (pass->kind == PASS_ARRAYS)
+		return chunk->hashed_bytes && chunk->array.class && !is_read;
 	if (!chunk->hashed_bytes || chunk->heat || pass->kind == PASS_ALL)
 		return chunk->hashed_bytes;
 	if (pass->kind == PASS_UNSETTLED)
@@ -229,8 +243,10 @@ static int read_segment_again(struct copy_thread *thread, struct spooled_segment
 					chunk->heat - (chunk->heat && chunk->read_in != cut);
 		chunk->latest_hash = hash;
 		chunk->read_in = cut;
+		chunk->read_ns = time_now_ns();
 		chunk->is_swept = true;
-		pass->changes += changed;
+		pass->changed_bytes += changed ? chunk->hashed_bytes : 0;
+		pass->read_bytes += chunk->hashed_bytes;
 	}
 	return 0;
 }
@@ -275,7 +291,8 @@ int copy_pass_run(struct copy_pass *pass)
 	}
 	vec_for_each(spooled, &pass->work)
 		if ((*spooled)->broken) {
-			(*spooled)->segment->this_round_only = true;
+			if ((*spooled)->segment)
+				(*spooled)->segment->this_round_only = true;
 			ret = -EBADMSG;
 		}
 	return why_stop(pass) ?: ret;

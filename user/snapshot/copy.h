@@ -10,6 +10,7 @@
 enum pass_kind {
 	PASS_COPY, /* copies what is new or due, and reads stale fixups again */
 	PASS_SEAL, /* the same, and seals each chunk. It needs a sink. */
+	PASS_ARRAYS, /* reads the large arrays again */
 	PASS_ALL, /* reads every chunk again: see snapshot/mend.h */
 	PASS_UNSETTLED, /* only those that are hot or young, or were read just once */
 	PASS_HOT, /* the same, but of those read in this listing only the hot ones */
@@ -28,7 +29,7 @@ struct copy_pass {
 	/* These begin as 0. */
 	atomic_size_t next;
 	atomic_int failure;
-	_Atomic uint64_t changes; /* chunks */
+	_Atomic uint64_t changed_bytes, read_bytes; /* of whole chunks that were read again */
 };
 
 /*

@@ -11,6 +11,17 @@ void snapshot_note_unmended(struct capture *capture)
 		     "meanwhile, so a busy queue or map may be missing.");
 }
 
+void snapshot_note_changes(const struct snapshot *snapshot, uint64_t reached_objects,
+			   struct capture *capture)
+{
+	if (!snapshot->is_swept_since_cut &&
+	    snapshot->changed_references > reached_objects / NOTABLE_SHARE)
+		capture_note(capture, NOTE_NOT_MENDED,
+			     "The application changed %s references meanwhile, and collections "
+			     "left no time to follow them all, so as many objects may be missing.",
+			     show_count(snapshot->changed_references).text);
+}
+
 void snapshot_note_last_sweep(uint64_t found_bytes, uint64_t reached_bytes, struct capture *capture)
 {
 	if (found_bytes > reached_bytes / NOTABLE_SHARE)

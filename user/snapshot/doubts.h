@@ -5,6 +5,10 @@
 
 void snapshot_note_unmended(struct capture *capture);
 
+/* If the mending was cut short, and the application changed much. */
+void snapshot_note_changes(const struct snapshot *snapshot, uint64_t reached_objects,
+			   struct capture *capture);
+
 /* If the last sweep still found much, another would have found about as much again. */
 void snapshot_note_last_sweep(uint64_t found_bytes, uint64_t reached_bytes,
 			      struct capture *capture);

@@ -1,13 +1,18 @@
 #include "snapshot/mend.h"
 
+#include "/tmp/w/trace.h" // TR
 #include "heap/scan_wait.h"
 
 /* For so long, an attempt counts only if all its sweeps fit between two collections. */
 #define RETRYING_NS (700 * NS_PER_MS)
+/* Instead, if an attempt got through its first sweep. */
+#define NEAR_MISS_RETRYING_NS (3 * NS_PER_S)
 /* Sweeps get as long as the copy took, and at least this. Then only the hot chunks are read. */
-#define LEAST_SWEEPING_NS NS_PER_S
+#define LEAST_SWEEPING_NS (300 * NS_PER_MS)
 /* One sweep will do if it finds no change and takes longer than this. */
 #define LONG_SWEEP_NS (50 * NS_PER_MS)
+/* Where more has changed, a burst would hardly be quicker than the next sweep. */
+#define MAX_BURST_BYTES (16 * MIB)
 /* After so many attempts at that, and a share of the time, the copies so far have to do. */
 #define MAX_HOT_ATTEMPTS 32
 #define UNSWEPT_SHARE 4
@@ -30,21 +35,49 @@ static int fetch(struct snapshot *snapshot)
 }
 
 /* Returns whether any reference is new. */
-static int read_again(struct mender *mender, enum pass_kind kind)
+static int run_pass(struct mender *mender, enum pass_kind kind)
 {
 	struct copy_pass pass = *mender->model;
-	int changed;
 
 	pass.kind = kind;
 	pass.work = mender->snapshot->segments->all;
 	TRY(copy_pass_run(&pass));
-	mender->mending->has_swept = true;
-	changed = fetch(mender->snapshot) ?: pass.changes > 0;
+	TR("  pass %d changed %dK of %dK", kind, (int)(pass.changed_bytes >> 10),
+	   (int)(pass.read_bytes >> 10));
+	if (kind == mender->mending->sweep) {
+		mender->mending->has_swept = true;
+		mender->mending->is_mostly_hot =
+			pass.changed_bytes > MAX(MAX_BURST_BYTES, pass.read_bytes / 3);
+	}
+	mender->mending->saw_changes |= pass.changed_bytes > 0;
+	return pass.changed_bytes > 0;
+}
+
+/* The same, and then it reads the new objects that those lead to. */
+static int read_again(struct mender *mender, enum pass_kind kind)
+{
+	int changed = run_pass(mender, kind);
+
+	TRY(changed);
+	changed = fetch(mender->snapshot) ?: changed;
+	TR("  fetched %d", changed);
 	mender->mending->saw_changes |= changed > 0;
 	return changed;
 }
 
-/* Reads the hot chunks until they rest, so that a change which was under way is seen whole. */
+static int read_stacks(struct mender *mender, bool with_registers)
+{
+	return roots_add_stacks(&mender->snapshot->heap, with_registers, &mender->snapshot->roots);
+}
+
+/* What passes between a field and a stack needs reads of both that are close in time. */
+static int burst(struct mender *mender)
+{
+	TRY(read_stacks(mender, false));
+	return mender->mending->is_mostly_hot ? 0 : read_again(mender, PASS_HOT);
+}
+
+/* Goes on until the hot chunks rest, so that a change which was under way is seen whole. */
 static int settle(struct mender *mender)
 {
 	uint64_t end_ns = time_now_ns() + MAX_SETTLING_NS;
@@ -53,35 +86,24 @@ static int settle(struct mender *mender)
 		int changed;
 
 		TRY(scan_sleep(mender->model->scan, WAIT_NS));
-		changed = read_again(mender, PASS_HOT);
+		changed = burst(mender);
 		TRY(changed);
 		quiet = changed ? 0 : quiet + 1;
 	}
 	return 0;
 }
 
-static int read_stacks(struct mender *mender, bool with_registers)
-{
-	struct snapshot *snapshot = mender->snapshot;
-
-	TRY(roots_add_stacks(&snapshot->heap, with_registers, &snapshot->roots));
-	return fetch(snapshot);
-}
-
-/*
- * A queue needs a read of its head that comes after one of its first nodes. What passes between a
- * field and a stack needs reads of both that are close in time.
- */
+/* A queue needs a read of its head that comes after one of its first nodes. */
 static int sweep_and_burst(struct mender *mender)
 {
 	struct mending *mending = mender->mending;
 
 	mender->snapshot->is_in_last_sweep = mending->sweeps + 1 == SWEEPS;
+	mending->came_close |= mending->sweeps > 0 && mending->sweep == PASS_ALL;
 	TRY(read_again(mender, mending->sweep));
-	mender->snapshot->is_swept_since_cut |= mending->sweep == PASS_ALL;
 	mender->snapshot->is_in_last_sweep = false;
 	mending->sweeps++;
-	TRY(mending->saw_changes ? read_again(mender, PASS_HOT) : 0);
+	TRY(mending->saw_changes ? burst(mender) : 0);
 	return 0;
 }
 
@@ -89,74 +111,98 @@ static int sweep_and_burst(struct mender *mender)
 static int improve(struct mender *mender)
 {
 	struct mending *mending = mender->mending;
+	struct snapshot *snapshot = mender->snapshot;
 
-	TRY(read_stacks(mender, true));
+	TRY(mending->listings <= 2 ? read_stacks(mender, true) : 0);
 	while (mending->sweeps < SWEEPS) {
+		/* The last sweep is to find only what all else has missed. */
+		if (mending->sweeps + 1 == SWEEPS && mending->saw_changes)
+			TRY(settle(mender));
 		TRY(sweep_and_burst(mender));
-		TRY(mending->saw_changes ? read_stacks(mender, false) : 0);
+		if (mending->sweeps == SWEEPS && mending->saw_changes)
+			TRY(read_stacks(mender, true));
+		if (!snapshot->sink && mending->saw_changes)
+			return -E_NEXT_ROUND;
 	}
-	mending->is_enough = true;
-	if (!mending->saw_changes)
-		return 0;
-	TRY(settle(mender));
-	return read_stacks(mender, true);
+	TRY(fetch(snapshot));
+	return 0;
 }
 
-static enum pass_kind choose_sweep(struct mending *mending, const struct scan_ctx *scan)
+static enum pass_kind choose_sweep(struct mender *mender)
 {
+	struct mending *mending = mender->mending;
+	const struct scan_ctx *scan = mender->model->scan;
 	uint64_t now_ns = time_now_ns(), spent_ns = now_ns - mending->began_ns;
+	uint64_t retrying_ns = mending->came_close ? NEAR_MISS_RETRYING_NS : RETRYING_NS;
+	bool *gives_up = &mender->snapshot->is_mending_given_up;
 
 	if (!mending->began_ns) {
 		mending->began_ns = now_ns;
 		return PASS_ALL;
 	}
-	mending->gave_up = scan_urgency(scan) == HURRIED;
-	if (spent_ns < RETRYING_NS)
+	*gives_up = scan_urgency(scan) == HURRIED;
+	if (spent_ns < retrying_ns)
 		return PASS_ALL;
-	if (spent_ns < MAX(mending->began_ns - scan->began_ns, LEAST_SWEEPING_NS))
+	if (spent_ns < MAX(mending->began_ns - scan->began_ns, retrying_ns + LEAST_SWEEPING_NS))
 		return PASS_UNSETTLED;
-	mending->gave_up |= ++mending->hot_attempts > MAX_HOT_ATTEMPTS &&
-			    spent_ns > MIN(scan->limits->timeout_ns, MAX_SHARED_NS) /
-					       (mending->has_swept ? SWEPT_SHARE : UNSWEPT_SHARE);
+	*gives_up |= ++mending->hot_attempts > MAX_HOT_ATTEMPTS &&
+		     spent_ns > MIN(scan->limits->timeout_ns, MAX_SHARED_NS) /
+					(mending->has_swept ? SWEPT_SHARE : UNSWEPT_SHARE);
 	return PASS_HOT;
 }
 
+/*
+ * What leaves a collection between the cut and the first read of its holder is lost, so the large
+ * tables come first. Young objects that are in no chunk cannot wait either.
+ */
 static int begin(struct mender *mender)
 {
 	struct mending *mending = mender->mending;
 	uint64_t began_ns = time_now_ns();
 
+	if (mender->snapshot->young_mode == YOUNG_FETCHED)
+		TRY(fetch(mender->snapshot));
+	if (mending->sweep == PASS_ALL)
+		TRY(run_pass(mender, PASS_ARRAYS));
 	TRY(sweep_and_burst(mender));
 	if (!mending->saw_changes && time_now_ns() - began_ns > LONG_SWEEP_NS)
 		mending->sweeps = SWEEPS;
 	return 0;
 }
 
+/* Returns whether there is anything to mend, and time for it. */
+static bool choose_mending(struct mender *mender)
+{
+	const struct copy_pass *model = mender->model;
+
+	mender->snapshot->is_swept_since_cut =
+		scan_is_frozen(model->scan) || model->listing->is_in_marking;
+	if (mender->snapshot->is_swept_since_cut)
+		return false;
+	mender->mending->sweep = choose_sweep(mender);
+	return !mender->snapshot->is_mending_given_up;
+}
+
 int mend(struct mending *mending, const struct copy_pass *model)
 {
 	struct mender mender = { mending, model, model->snapshot };
-	bool is_spooled = !mender.snapshot->sink;
+	struct snapshot *snapshot = model->snapshot;
 	int ret;
 
 	if (!mending->listings++) {
-		TRY(fetch(mender.snapshot));
-		mender.snapshot->is_swept_since_cut =
-			scan_is_frozen(model->scan) || model->listing->is_in_marking;
-		if (mender.snapshot->is_swept_since_cut)
+		if (!choose_mending(&mender)) {
+			TRY(fetch(snapshot));
 			return 0;
-		mending->sweep = choose_sweep(mending, model->scan);
-		if (mending->gave_up)
-			return 0;
+		}
 		TRY(begin(&mender));
-		if (is_spooled && mending->saw_changes)
+		if (!snapshot->sink)
 			return -E_NEXT_ROUND;
-	} else if (mending->is_enough) {
-		return 0;
 	}
 	mending->is_enough = mending->sweep != PASS_ALL;
 	ret = improve(&mender);
-	mender.snapshot->is_in_last_sweep = false;
+	snapshot->is_in_last_sweep = false;
 	if (ret < 0)
 		return ret == -EBUSY && mending->is_enough ? 0 : ret;
-	return is_spooled && mending->saw_changes ? -E_NEXT_ROUND : 0;
+	snapshot->is_swept_since_cut = mending->sweep == PASS_ALL;
+	return 0;
 }

@@ -15,12 +15,12 @@ struct mending {
 	uint64_t began_ns;
 	unsigned hot_attempts;
 	bool has_swept; /* every chunk was read a second time, if not since one cut */
-	bool gave_up;
+	bool came_close; /* an attempt got through a sweep of every chunk */
 
 	/* Since the cut. */
 	enum pass_kind sweep;
 	unsigned sweeps, listings;
-	bool saw_changes;
+	bool saw_changes, is_mostly_hot;
 	bool is_enough; /* the snapshot will do, should a collection come now */
 };
 
@@ -35,5 +35,5 @@ int mend(struct mending *mending, const struct copy_pass *model) must_check;
 static inline void mending_restart(struct mending *mending)
 {
 	mending->sweeps = mending->listings = 0;
-	mending->saw_changes = mending->is_enough = false;
+	mending->saw_changes = mending->is_mostly_hot = mending->is_enough = false;
 }

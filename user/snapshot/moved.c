@@ -158,6 +158,7 @@ int moved_find(struct snapshot *snapshot, const volatile sig_atomic_t *interrupt
 	TRY(root_the_alive(m, &writes->alive[0]));
 	before = reach_bytes(reach);
 	TRY(root_the_alive(m, &writes->alive[1]));
+	snapshot->reached_objects = reach_objects(reach);
 	snapshot->reached_bytes = reach_bytes(reach);
 	snapshot->last_sweep_bytes = snapshot->reached_bytes - before;
 	return 0;

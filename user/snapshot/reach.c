@@ -12,7 +12,7 @@ struct reach {
 	struct snapshot *snapshot;
 	const volatile sig_atomic_t *interrupted;
 	enum strength weakest;
-	uint64_t reached_bytes;
+	uint64_t reached_objects, reached_bytes;
 	address_list *found; /* NULL unless it is going through new objects */
 	struct object_set pending; /* reached, and yet to be followed */
 	size_t *queue, head, queued; /* a ring of the chunks that have such objects */
@@ -167,6 +167,7 @@ hot int follow_object(struct reach *r, vaddr_t address)
 		return 0;
 	iter = references_of(&r->snapshot->heap.layouts, class, r->bytes + at, room);
 	TRY(need(r, at, at + iter.end));
+	r->reached_objects += !r->found;
 	r->reached_bytes += class->klass.base_bytes;
 	if (klass_is_array(&class->klass))
 		r->reached_bytes +=
@@ -261,6 +262,11 @@ int reach_through_new(struct reach *r, vaddr_t object, address_list *found)
 	r->found = NULL;
 	r->reached_bytes = reached_bytes;
 	return ret;
+}
+
+uint64_t reach_objects(const struct reach *r)
+{
+	return r->reached_objects;
 }
 
 uint64_t reach_bytes(const struct reach *r)

@@ -31,6 +31,7 @@ int reach_follow(struct reach *reach) must_check;
 int reach_through_new(struct reach *reach, vaddr_t object, address_list *found) must_check;
 
 /* About how large the objects are that were reached so far, but for those that it went through. */
+uint64_t reach_objects(const struct reach *reach);
 uint64_t reach_bytes(const struct reach *reach);
 
 typedef int root_visitor(vaddr_t object, void *context);

@@ -32,6 +32,20 @@ bool spooled_segment_advance(const struct spooled_segment *spooled, struct curso
 	return true;
 }
 
+static void add_range(struct spooled_segment *spooled, struct address_range range)
+{
+	pack(spooled, (range.start - spooled->end) / 8);
+	pack(spooled, (range.end - range.start) / 8);
+	spooled->end = range.end;
+}
+
+static void list_ranges(const struct spooled_segment *spooled, address_ranges *ranges)
+{
+	for (struct cursor cursor = { 0 }; spooled_segment_advance(spooled, &cursor);
+	     cursor.at = cursor.end)
+		vec_push(ranges, (struct address_range){ cursor.at, cursor.end });
+}
+
 void segments_add(struct segments *segments, const struct region *region, struct segment *segment)
 {
 	struct spooled_segment *spooled;
@@ -40,11 +54,8 @@ void segments_add(struct segments *segments, const struct region *region, struct
 		return;
 	spooled = xcalloc(1, sizeof(*spooled));
 	spooled->short_lived = region->short_lived;
-	vec_for_each(range, &segment->ranges) {
-		pack(spooled, (range->start - spooled->end) / 8);
-		pack(spooled, (range->end - range->start) / 8);
-		spooled->end = range->end;
-	}
+	vec_for_each(range, &segment->ranges)
+		add_range(spooled, *range);
 	vec_free(&segment->ranges);
 	vec_push(&segment->attachments, spooled);
 	pthread_mutex_lock(&segments->lock);
@@ -146,9 +157,39 @@ static void outdate(struct classes *classes, struct chunk *chunk, const struct c
 	}
 }
 
-static void drop_what_the_census_dropped(struct snapshot *snapshot, heap_counts *all)
+/* Takes what is `spooled_already`, which is in order, out of a segment that has no chunks yet. */
+static void clip(struct spooled_segment *spooled, const address_ranges *spooled_already)
+{
+	const struct address_range *other = spooled_already->items,
+				   *end = other + spooled_already->len;
+	autovec address_ranges ranges = { 0 };
+
+	list_ranges(spooled, &ranges);
+	spooled->ranges.len = spooled->end = 0;
+	vec_for_each(range, &ranges) {
+		while (other < end && other->end <= range->start)
+			other++;
+		for (__auto_type at = other; at < end && at->start < range->end; at++) {
+			if (at->start > range->start)
+				add_range(spooled,
+					  (struct address_range){ range->start, at->start });
+			range->start = at->end;
+			spooled->segment->this_round_only = true;
+		}
+		if (range->start < range->end)
+			add_range(spooled, *range);
+	}
+}
+
+/*
+ * The census walks some segments anew in each round, such as those with an open TLAB. If the cut is
+ * kept, their first copies stay, since those are nearest to it.
+ */
+static void drop_what_the_census_dropped(struct snapshot *snapshot, heap_counts *all,
+					 bool keeps_cut)
 {
 	spooled_list *list = &snapshot->segments->all;
+	autovec address_ranges staying = { 0 };
 	size_t kept = 0;
 
 	vec_for_each(spooled, list)
@@ -160,16 +201,25 @@ static void drop_what_the_census_dropped(struct snapshot *snapshot, heap_counts 
 				((struct spooled_segment *)*attachment)->segment = segment;
 	}
 	vec_for_each(spooled, list) {
-		if ((*spooled)->segment)
+		bool stays = keeps_cut && !(*spooled)->segment && (*spooled)->chunks.len &&
+			     !(*spooled)->broken;
+
+		if (stays)
+			list_ranges(*spooled, &staying);
+		if (stays || (*spooled)->segment)
 			list->items[kept++] = *spooled;
 		else
 			spooled_segment_free(snapshot, *spooled);
 	}
 	list->len = kept;
+	vec_sort(&staying, range_by_start);
+	vec_for_each(spooled, list)
+		if (staying.len && !(*spooled)->chunks.len)
+			clip(*spooled, &staying);
 }
 
-void segments_sync(struct snapshot *snapshot, const struct heap_listing *listing, uint64_t move_seq,
-		   heap_counts *all)
+bool segments_sync(struct snapshot *snapshot, const struct heap_listing *listing, uint64_t move_seq,
+		   heap_counts *all, bool keeps_cut)
 {
 	struct segments *segments = snapshot->segments;
 	struct heap *heap = &snapshot->heap;
@@ -181,12 +231,13 @@ void segments_sync(struct snapshot *snapshot, const struct heap_listing *listing
 	may_move = find_moves(snapshot, listing, &changes);
 	free(segments->may_move);
 	segments->may_move = may_move;
-	drop_what_the_census_dropped(snapshot, all);
+	drop_what_the_census_dropped(snapshot, all, keeps_cut && !changes.any_moved);
 	vec_for_each(spooled, &segments->all) {
 		size_t region = region_index_find(&heap->regions, (*spooled)->end - 1);
 
-		/* A region can grow old where it lies. */
-		(*spooled)->short_lived = listing->regions.items[region].short_lived;
+		/* A region can grow old where it lies. A segment that was clipped may be empty. */
+		if (region != NO_REGION)
+			(*spooled)->short_lived = listing->regions.items[region].short_lived;
 		vec_for_each(chunk, &(*spooled)->chunks)
 			outdate(heap->gc->classes, chunk, &changes);
 	}
@@ -197,4 +248,5 @@ void segments_sync(struct snapshot *snapshot, const struct heap_listing *listing
 	free(changes.has_moved);
 	vec_free(&changes.moved);
 	vec_free(&changes.moved_unexpectedly);
+	return changes.any_moved;
 }

@@ -26,6 +26,7 @@ struct segments {
 	struct map classes_with_objects; /* by their layout's index + 1 */
 	_Atomic uint64_t spooled_bytes, bytes_read;
 	uint32_t cuts; /* so far: see snapshot/mend.h */
+	uint64_t cut_ns;
 	bool lasting_moved; /* between the last two, a region did that was not expected to */
 };
 
@@ -34,10 +35,11 @@ void segments_add(struct segments *segments, const struct region *region, struct
 
 /*
  * Moves the snapshot on to a new listing. Drops what the census has dropped, and marks what points
- * to regions that have moved.
+ * to regions that have moved. Returns whether any has. If none has and it `keeps_cut`, all chunks
+ * stay.
  */
-void segments_sync(struct snapshot *snapshot, const struct heap_listing *listing, uint64_t move_seq,
-		   heap_counts *all);
+bool segments_sync(struct snapshot *snapshot, const struct heap_listing *listing, uint64_t move_seq,
+		   heap_counts *all, bool keeps_cut);
 
 void segments_free(struct snapshot *snapshot);
 

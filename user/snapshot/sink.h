@@ -20,8 +20,8 @@ struct snapshot_sink {
 		    struct chunk *chunk);
 
 	/*
-	 * The copy in hand is a later one of `chunk`. Returns 1 if it has references that are new;
-	 * or unless it `adds` those, if any reference differs.
+	 * The copy in hand is a later one of `chunk`. Returns how many of its references are new;
+	 * or unless it `adds` those, how many differ.
 	 */
 	int (*compare)(struct snapshot_sink *sink, unsigned thread, const struct copier *copier,
 		       struct chunk *chunk, bool adds);

@@ -5,6 +5,7 @@
  */
 #include "snapshot/snapshot.h"
 
+#include "/tmp/w/trace.h" // TR
 #include "base/units.h"
 #include "census/census.h"
 #include "census/hooks.h"
@@ -171,6 +172,7 @@ static void on_segment(struct census_hooks *hooks, const struct region *region,
 static int go_on_mending(struct rounds *rounds, const struct heap_listing *listing)
 {
 	struct copy_pass model = pass_of(rounds, listing);
+	TR(" mend");
 	int ret = mend(&rounds->mending, &model);
 
 	rounds->keeps_cut = ret == -E_NEXT_ROUND;
@@ -182,6 +184,8 @@ static int copy_all(struct rounds *rounds, const struct heap_listing *listing, u
 	struct snapshot *snapshot = rounds->snapshot;
 
 	snapshot->segments->cuts++;
+	snapshot->segments->cut_ns = began_ns;
+	snapshot->changed_references = 0;
 	snapshot->has_later_objects = false;
 	mending_restart(&rounds->mending);
 	if (!snapshot->sink)
@@ -215,10 +219,17 @@ static int on_round(struct census_hooks *hooks, const struct heap_listing *listi
 
 	if (rounds->keeps_cut && !keeps_cut && rounds->mending.is_enough)
 		return 0;
+	TR("round seq %d used %dM mode %d keeps %d", (int)move_seq, (int)(listing->used >> 20),
+	   rounds->next_young_mode, keeps_cut);
 	rounds->keeps_cut = false;
 	rounds->timed_out = rounds->scan.stop == -ETIMEDOUT;
 	snapshot->time_ns = time_read_ns(CLOCK_REALTIME);
-	segments_sync(snapshot, listing, move_seq, all);
+	if (segments_sync(snapshot, listing, move_seq, all, keeps_cut)) {
+		keeps_cut = false;
+		/* Each attempt at a full mending may catch up once. */
+		if (rounds->mending.sweep == PASS_ALL)
+			rounds->catch_ups = MIN(rounds->catch_ups, MAX_CATCH_UPS - 1);
+	}
 	TRY(rounds->scan.stop);
 	TRY(check_room(rounds, all));
 	snapshot->young_mode = rounds->next_young_mode;
@@ -228,6 +239,7 @@ static int on_round(struct census_hooks *hooks, const struct heap_listing *listi
 		ret = copy_later_objects(rounds, listing);
 	else
 		ret = rounds->sink_is_full ? 0 : copy_all(rounds, listing, began_ns);
+	TR(" ret %d", ret);
 	rounds->sink_is_full |= ret == -ENOSPC;
 	if (ret == -EBUSY || ret == -EBADMSG)
 		ret = scan_check(&rounds->scan) ?: -E_NEXT_ROUND;
@@ -297,8 +309,10 @@ static int finish_spool(struct rounds *rounds, struct capture *capture, struct e
 
 	if (ret < 0)
 		return fail(err, -ret, "%s", ret == -ENOMEM ? "out of memory" : "interrupted");
-	if (!snapshot->is_mended)
+	if (snapshot->is_mending_given_up)
 		snapshot_note_unmended(capture);
+	else
+		snapshot_note_changes(snapshot, snapshot->reached_objects, capture);
 	snapshot_note_last_sweep(snapshot->last_sweep_bytes, snapshot->reached_bytes, capture);
 	/* A thread that happened to be running as a collection cut the mending short is no news. */
 	if (snapshot->is_swept_since_cut)
@@ -335,7 +349,6 @@ int snapshot_take(struct gc *gc, const struct snapshot_options *options, struct 
 	TRY(ret);
 	add_notes(&rounds, capture);
 	capture->quality.bytes_read += snapshot->segments->bytes_read;
-	snapshot->is_mended = !rounds.mending.gave_up;
 	snapshot->is_swept = rounds.mending.has_swept;
 	snapshot->is_whole = capture->quality.complete && !rounds.sink_is_full;
 	if (snapshot->sink && snapshot->is_whole)

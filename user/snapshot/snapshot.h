@@ -61,13 +61,14 @@ struct snapshot {
 	bool is_approximate;
 
 	/* See snapshot/mend.h. */
-	bool is_mended;
+	bool is_mending_given_up;
 	bool is_swept; /* every chunk was read twice. It matters if the mending gave up. */
 	bool is_swept_since_cut, is_in_last_sweep;
+	_Atomic uint64_t changed_references; /* about so many, since the cut */
 	/* These only with a spool: see snapshot/moved.h. */
 	struct writes writes;
 	address_list moved;
-	uint64_t reached_bytes, last_sweep_bytes;
+	uint64_t reached_objects, reached_bytes, last_sweep_bytes;
 	bool has_later_objects; /* that were made after the cut */
 	enum young_mode young_mode;
 

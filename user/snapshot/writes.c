@@ -7,11 +7,17 @@
 /* Beyond so many, what was moved keeps its size but not its holder. */
 #define MAX_LATEST (1 << 18)
 
+struct change {
+	struct later_write write;
+	bool may_be_restored;
+};
+
 struct comparison {
 	struct writes *writes;
 	const struct copier *copier;
 	const uint8_t *spooled;
-	bool adds, is_last_sweep, differs;
+	bool adds, is_last_sweep;
+	VEC(struct change) changes;
 };
 
 void writes_free(struct writes *writes)
@@ -39,11 +45,18 @@ bool writes_existed_at_cut(const struct writes *writes, vaddr_t object)
 					     sizeof(*writes->at_cut.items), address_against_range);
 }
 
-static void add_alive(struct comparison *x, vaddr_t object)
+/* Returns whether that is news. */
+static bool add_alive(struct comparison *x, vaddr_t object)
 {
-	if (object > NOWHERE)
-		*map_at(&x->writes->alive[x->is_last_sweep], object / 512 + 1) |=
-			1ULL << object / 8 % 64;
+	uint64_t *word = object > NOWHERE ?
+				 map_at(&x->writes->alive[x->is_last_sweep], object / 512 + 1) :
+				 NULL;
+	uint64_t bit = 1ULL << object / 8 % 64;
+
+	if (!word || *word & bit)
+		return false;
+	*word |= bit;
+	return true;
 }
 
 static void add_latest(struct writes *writes, struct later_write write)
@@ -73,17 +86,28 @@ static void compare_object(struct comparison *x, vaddr_t holder, uint64_t at, bo
 
 		if (likely(now == first) || reference.strength != STRENGTH_STRONG)
 			continue;
-		x->differs = true;
-		if (!x->adds)
-			return;
-		pthread_mutex_lock(&x->writes->lock);
-		add_alive(x, holder);
-		add_alive(x, now);
-		if (now > NOWHERE && (!is_array || !first))
-			add_latest(x->writes, (struct later_write){ holder, c->start + offset, now,
-								    x->is_last_sweep });
-		pthread_mutex_unlock(&x->writes->lock);
+		vec_push(&x->changes,
+			 (struct change){ { holder, c->start + offset, now, x->is_last_sweep },
+					  now > NOWHERE && (!is_array || !first) });
 	}
+}
+
+static int finish_comparison(struct comparison *x)
+{
+	int news = x->adds ? 0 : (int)x->changes.len;
+
+	pthread_mutex_lock(&x->writes->lock);
+	for (size_t i = 0; x->adds && i < x->changes.len; i++) {
+		const struct change *change = &x->changes.items[i];
+
+		news += (int)add_alive(x, change->write.holder) |
+			(int)add_alive(x, change->write.target);
+		if (change->may_be_restored)
+			add_latest(x->writes, change->write);
+	}
+	pthread_mutex_unlock(&x->writes->lock);
+	vec_free(&x->changes);
+	return news;
 }
 
 int writes_compare(struct snapshot *snapshot, struct copier *c, const struct chunk *chunk,
@@ -100,9 +124,9 @@ int writes_compare(struct snapshot *snapshot, struct copier *c, const struct chu
 			       references_between(elements.start - c->start,
 						  elements.end - c->start,
 						  object_reference_bytes(&c->layout)));
-		return x.differs;
+		return finish_comparison(&x);
 	}
-	for (size_t i = 0; i < chunk_start_words(chunk) && (adds || !x.differs); i++) {
+	for (size_t i = 0; i < chunk_start_words(chunk); i++) {
 		for (uint64_t word = chunk->starts[i] & c->starts[i]; word; word &= word - 1) {
 			uint64_t at = chunk_offset_of_start(chunk, i, word);
 			const struct class_layout *class = copier_class_of(c, c->bytes + at);
@@ -114,5 +138,5 @@ int writes_compare(struct snapshot *snapshot, struct copier *c, const struct chu
 							     chunk_spooled_bytes(chunk) - at));
 		}
 	}
-	return x.differs;
+	return finish_comparison(&x);
 }
