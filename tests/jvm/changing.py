@@ -4,13 +4,14 @@ import collections
 import json
 
 import dumps
-from harness import Jvm, dice, lull
+from harness import Jvm, counts, dice, lull
+from stress import FULL
 
 WAYS = """still statics fields far sessions swapped-statics swapped-fields local pipeline borrowed
 register running-loop backlog copy-on-write shuffled priority-queue ring blocking-queue
 concurrent-queue pool read-cache evicting-cache tree skip-list random-tree persistent-tree
 resized-map""".split()
-ITEMS = 200_000
+ITEMS = 500_000 if FULL else 200_000
 GARBAGE_MB_PER_S = 100
 TOLERANCE = 0.02
 
@@ -18,16 +19,16 @@ TOLERANCE = 0.02
 Reading = collections.namedtuple("Reading", "share is_marked text")
 
 
-def changing(pair, way, **options):
+def changing(pair, way):
     return Jvm(pair, "Changing", way, ITEMS, GARBAGE_MB_PER_S, dice(way).getrandbits(31),
-               **{"heap": "512m", **options})
+               heap="1g", flags=["-Xms1g"])
 
 
-def read_live(jvm, name="Changing$Item"):
-    result = lull("capture", jvm.pid, "--live", "--format", "json")
+def read_live(jvm, wrapper=()):
+    result = lull("capture", jvm.pid, "--live", "--format", "json", wrapper=wrapper)
     assert result.returncode == 0, result.stderr
     document = json.loads(result.stdout)
-    items = sum(row["instances"] for row in document["classes"] if row["name"] == name)
+    items = counts(document).get("Changing$Item", [0])[0]
     return Reading(items / ITEMS, document["quality"]["approximate"], document["quality"]["notes"])
 
 

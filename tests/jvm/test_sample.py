@@ -108,17 +108,15 @@ def test_other_layouts(name, flag):
     assert sample["quality"]["bytes_read"] < sample["heap"]["used"] / 4
 
 
-@named("Parallel-11", "G1-21")
-def test_intervals_allow_for_leftovers_in_abandoned_tlabs(pair):
+@named("Serial-8", "Parallel-11", "G1-21", "G1-25", "ZGC-25", "Shenandoah-21")
+def test_leftovers_in_abandoned_tlabs_are_not_counted(pair):
     flags = ["-Xms256m", "-Xmn128m", "-XX:TLABSize=64k", "-XX:-ResizeTLAB"]
     with Jvm(pair, "Uneven", flags=flags) as jvm:
         jvm.ask("abandon 1000")
-        truth = counts(capture(jvm))
-        samples = [capture(jvm, "--sample", 5, "--clock", "poll") for _ in range(20)]
-    name = "Uneven$Clustered"
-    assert all(row_of(sample, name)["bytes"] > 1.2 * truth[name].bytes for sample in samples)
-    assert share_held(samples, name, truth, "bytes") >= 0.65
-    assert all("leftovers" in " ".join(sample["quality"]["notes"]) for sample in samples)
+        truth = counts(capture(jvm))["Uneven$Clustered"]
+        for _ in range(5):
+            sample = capture(jvm, "--sample", 5, "--clock", "poll")
+            assert row_of(sample, "Uneven$Clustered")["bytes"] == pytest.approx(truth.bytes, 0.05)
 
 
 @named("CMS-11", "G1-17", "G1-25", "Shenandoah-21")

@@ -19,6 +19,9 @@
 /* A TLAB that was missed takes a new round, up to so many times. */
 #define ROUNDS_FOR_TLABS 10
 #define ROUNDS_FOR_FREE_BLOCKS 20
+#define MARKINGS_FOR_EACH_SHARE 3
+#define SHARE_DIVISOR 8
+#define LEAST_PERCENT 0.1
 
 struct census {
 	struct scan_ctx *scan;
@@ -31,8 +34,9 @@ struct census {
 	heap_counts counts;
 	double percent;
 	unsigned rounds, rounds_for_tlabs;
+	unsigned markings; /* of full collections, that were read in at this percentage */
 	uint64_t grace_ns; /* see tlabs_settle() */
-	bool spans_markings, misses_holes;
+	bool may_sample, spans_markings, misses_holes;
 };
 
 /* How a pass over some regions went. */
@@ -199,6 +203,33 @@ static int call_hook(struct census *census)
 	return hooks->on_round(hooks, &census->listing, census->move_seq, &census->counts);
 }
 
+/* A marking costs by the object and a copy by the byte, so a heap of arrays may never fit into one.
+ */
+static void read_less_if_need_be(struct census *census)
+{
+	if (!census->may_sample || ++census->markings <= MARKINGS_FOR_EACH_SHARE)
+		return;
+	census->markings = 1;
+	census->percent =
+		MAX((census->percent > 0 ? census->percent : 100) / SHARE_DIVISOR, LEAST_PERCENT);
+	census->queue.sample.cell_blocks = 0;
+	heap_counts_free(&census->counts);
+}
+
+static void plan_sample(struct census *census)
+{
+	struct sample_plan *plan = &census->queue.sample;
+
+	if (!plan->cell_blocks)
+		*plan = sample_plan_draw(census->percent, census->listing.used);
+	plan->is_in_marking = census->listing.is_in_marking;
+	if (!plan->is_in_marking && !plan->counts_new &&
+	    sample_misses_ended_threads(census->scan->gc, &census->tlabs, &census->listing)) {
+		plan->counts_new = true;
+		heap_counts_free(&census->counts);
+	}
+}
+
 /* Another must follow after -E_NEXT_ROUND, -E_CHANGED or -ERESTART. */
 static int run_round(struct census *census, struct error *err)
 {
@@ -207,9 +238,11 @@ static int run_round(struct census *census, struct error *err)
 	TRY(census->queue.hooks ? scan_list_heap_with_seq(census->scan, &census->listing,
 							  &census->move_seq, err) :
 				  scan_list_heap(census->scan, &census->listing, err));
+	if (census->listing.is_in_marking)
+		read_less_if_need_be(census);
+	if (census->percent > 0)
+		plan_sample(census);
 	heap_counts_carry_over(&census->counts, &census->listing);
-	if (census->percent > 0 && !census->queue.sample.cell_blocks)
-		census->queue.sample = sample_plan_draw(census->percent, census->listing.used);
 	census->queue.urgency = urgency_of(census);
 	TRY(find_holes(census));
 	TRY(read_listing(census));
@@ -253,6 +286,10 @@ static int run(struct census *census, const struct census_options *options, stru
 		summary_of_sample(&summary, &census->counts, &census->queue.sample, capture);
 	else
 		summary_of_census(&summary, &census->counts, options, capture);
+	if (census->percent != options->percent)
+		capture_note(capture, NOTE_READ_IN_COLLECTION,
+			     "No marking was long enough for all that was asked, so this is an "
+			     "estimate from a share of the heap.");
 	if (census->spans_markings && !ret)
 		capture_note(capture, NOTE_MARKING_ENDED,
 			     "A marking ended during each attempt, so short-lived objects "
@@ -272,6 +309,7 @@ int census_take(struct scan_ctx *scan, const struct census_options *options,
 	int ret;
 
 	scan->needs_marks = options->marks;
+	census.may_sample = !options->hooks && !options->ranges && !options->marks;
 	TRY(tlab_layout_read(scan->gc->vm, &census.tlabs, err));
 	if (options->marks)
 		TRY(mark_layout_read(scan->gc->vm, &census.marks, err));

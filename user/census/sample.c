@@ -17,6 +17,9 @@
 /* Reading this much costs less than asking where to start. */
 #define NEAR_BYTES (2 * KIB)
 #define PROOF_HEADERS 6
+/* A thread that goes on gives up a TLAB with about a 64th of it left. */
+#define USUAL_WASTE_SHARE 32
+#define NOTABLE_WASTE_SHARE 200 /* of the heap */
 
 /* The tests set LULL_SEED, so that a failure can be run again. */
 static uint64_t draw_seed(void)
@@ -35,6 +38,19 @@ struct sample_plan sample_plan_draw(double percent, uint64_t used_bytes)
 	while (2 * block * WANTED_BLOCKS <= used_bytes / cell_blocks)
 		block *= 2;
 	return (struct sample_plan){ block, cell_blocks, draw_seed() };
+}
+
+bool sample_misses_ended_threads(const struct gc *gc, const struct tlab_layout *tlabs,
+				 const struct heap_listing *listing)
+{
+	uint64_t new_bytes = gc_newly_allocated(listing), explained = 0;
+
+	vec_for_each(region, &listing->regions)
+		if (!gc_has_eden(listing) && region->allocating && region->short_lived)
+			new_bytes += region->top - region->start;
+	return tlabs_new_bytes(gc->vm, tlabs, &explained) == 0 &&
+	       new_bytes > explained + new_bytes / USUAL_WASTE_SHARE +
+				   listing->used / NOTABLE_WASTE_SHARE;
 }
 
 struct address_range sample_plan_next_block(const struct sample_plan *plan,
@@ -111,6 +127,16 @@ static const struct address_range *hole_from(struct sampler *sampler, vaddr_t at
 	return sampler->hole < holes->len ? &holes->items[sampler->hole] : NULL;
 }
 
+static bool looks_like_header(const struct sample_walk *task, const uint8_t *head)
+{
+	uint64_t mark = load_u64(head, 0);
+
+	/* A full collection may mark an object by setting both lock bits. */
+	if (task->plan->is_in_marking && (mark & 3) == 3)
+		mark &= ~2ULL;
+	return object_looks_unlocked(&task->walker->layout, &mark);
+}
+
 static int item_at(struct sampler *sampler, vaddr_t at, struct item *item)
 {
 	const struct address_range *hole = hole_from(sampler, at);
@@ -131,7 +157,7 @@ static int item_at(struct sampler *sampler, vaddr_t at, struct item *item)
 		return 0;
 	item->object = walker_size_of(task->walker, head);
 	item->end = at + region_block_bytes(region, item->object.bytes);
-	item->unlocked = object_looks_unlocked(&task->walker->layout, head);
+	item->unlocked = looks_like_header(task, head);
 	return item->object.bytes &&
 			       item->object.bytes <= (hole ? MIN(hole->start, top) : top) - at ?
 		       0 :
@@ -164,7 +190,7 @@ static int find_chain(struct sampler *sampler, vaddr_t from, vaddr_t to, vaddr_t
 		int ret;
 
 		TRY(head_at(sampler, at, &head));
-		ret = object_looks_unlocked(layout, head) ? starts_chain(sampler, at) : 0;
+		ret = looks_like_header(sampler->task, head) ? starts_chain(sampler, at) : 0;
 		if (ret > 0)
 			*start = at;
 		if (ret)

@@ -6,15 +6,26 @@
 #pragma once
 
 #include "census/walk.h"
+#include "hotspot/tlabs.h"
 
 struct sample_plan {
 	uint64_t block_bytes;
 	uint64_t cell_blocks; /* blocks in a cell. With fewer than two, everything is read. */
 	uint64_t seed;
+	bool is_in_marking; /* as the listing is */
+	bool counts_new; /* the regions in which threads allocate are read whole */
 };
 
 /* One that reads at least `percent` of a heap of which so much is used. */
 struct sample_plan sample_plan_draw(double percent, uint64_t used_bytes);
+
+/*
+ * A thread that ends leaves the rest of its TLAB as a filler over stale objects, which a block
+ * cannot tell from real ones. Returns whether the threads that there are account for too little of
+ * the new regions.
+ */
+bool sample_misses_ended_threads(const struct gc *gc, const struct tlab_layout *tlabs,
+				 const struct heap_listing *listing);
 
 static inline uint64_t sample_plan_cell_bytes(const struct sample_plan *plan)
 {
@@ -24,7 +35,8 @@ static inline uint64_t sample_plan_cell_bytes(const struct sample_plan *plan)
 /* Regions of few and large objects are counted instead. */
 static inline bool sample_plan_covers(const struct sample_plan *plan, const struct region *region)
 {
-	return plan->cell_blocks > 1 && !region->humongous && !region->alignment;
+	return plan->cell_blocks > 1 && !region->humongous && !region->alignment &&
+	       !(plan->counts_new && region->allocating && region->short_lived);
 }
 
 /* The part within `stretch` of the first block that reaches into it; empty if there is none. */

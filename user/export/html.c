@@ -16,6 +16,7 @@ static json_t *json_of_head(const struct report *report)
 {
 	const struct capture *capture = report->capture;
 	autofree char *pointer = outside_pointer(capture, report->view->name);
+	autofree char *unreached = html_words_of_unreached(capture);
 	json_t *generations = json_array();
 
 	vec_for_each(generation, &capture->generations)
@@ -24,12 +25,13 @@ static json_t *json_of_head(const struct report *report)
 			json_pack("{so so so}", "name", json_of_text(generation->whole.name),
 				  "used", json_of_figure(generation->whole.used), "collections",
 				  json_of_figure(generation->collections)));
-	return json_pack("{ss ss so so so so so so so so}", "kind", "capture", "view",
+	return json_pack("{ss ss so so so so so so so so so}", "kind", "capture", "view",
 			 report->view->name, "time", json_of_time(capture->time_ns), "jvm",
 			 json_of_jvm(&capture->jvm), "quality", json_of_quality(&capture->quality),
 			 "heap", json_of_heap(capture), "focus", json_of_focus(capture),
 			 "generations", generations, "memory", json_of_memory(&capture->memory),
-			 "pointer", json_of_text(pointer));
+			 "pointer", json_of_text(pointer), "largest_unreached",
+			 json_of_text(unreached));
 }
 
 static void put_trees(const struct capture *capture, FILE *data)

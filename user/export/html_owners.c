@@ -1,5 +1,6 @@
 #include "export/html_owners.h"
 
+#include "base/units.h"
 #include "export/html_page.h"
 #include "export/owner_words.h"
 #include "export/steps.h"
@@ -7,13 +8,28 @@
 /* A path in the table loses its middle past this. The whole of it stands above the graph. */
 #define PATH_COLUMNS 110
 
-/* Takes the words, which may be NULL. */
-static void set_words(json_t *row, const char *key, char *words)
+static char *on_one_line(char *words)
 {
 	for (char *at = words; at && (at = strchr(at, *BREAK));)
 		*at = ' ';
-	json_object_set_new(row, key, json_of_text(words));
+	return words;
+}
+
+/* Takes the words, which may be NULL. */
+static void set_words(json_t *row, const char *key, char *words)
+{
+	json_object_set_new(row, key, json_of_text(on_one_line(words)));
 	free(words);
+}
+
+char *html_words_of_unreached(const struct capture *capture)
+{
+	const struct unreached *largest = owner_words_notable_unreached(capture);
+	autofree char *words = largest ? on_one_line(owner_words_unreached(largest)) : NULL;
+
+	return words ? xasprintf("%s is dead, or missed: %s", show_size(largest->bytes).text,
+				 words) :
+		       NULL;
 }
 
 static json_t *row_of(const char *name, const struct capture_owner *owner)

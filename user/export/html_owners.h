@@ -10,3 +10,6 @@ void html_put_owners(const struct capture *capture, FILE *data);
 
 /* The line "least_change", and a line "change" for each owner that changed by that much. */
 void html_put_owner_changes(const struct diff *diff, FILE *data);
+
+/* NULL if no structure is worth naming. The caller frees it. */
+char *html_words_of_unreached(const struct capture *capture);

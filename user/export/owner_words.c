@@ -5,6 +5,8 @@
 #include "export/steps.h"
 #include "model/names.h"
 
+#define NOTABLE_UNREACHED_SHARE 100
+
 /* What fits on a line of its own in 80 columns. */
 #define SHORT_FACT_COLUMNS 56
 /* Soft or native bytes are worth a word from this part of an owner on. */
@@ -238,6 +240,17 @@ char *owner_words_dead_loaders(const struct dead_loaders *loaders)
 			 loaders->count == 1 ? "looks" :
 					       "look",
 			 loaders->kept_by ? "," BREAK "kept by " : "", field);
+}
+
+const struct unreached *owner_words_notable_unreached(const struct capture *capture)
+{
+	const struct unreached *largest = capture->unreached.items;
+
+	if (!capture->unreached.len || capture->focus.pattern)
+		return NULL;
+	return largest->bytes >= MAX(capture_total(capture).bytes / NOTABLE_UNREACHED_SHARE, MIB) ?
+		       largest :
+		       NULL;
 }
 
 char *owner_words_unreached(const struct unreached *structure)

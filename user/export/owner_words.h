@@ -39,3 +39,6 @@ char *owner_words_dead_loaders(const struct dead_loaders *loaders) never_null;
 
 /* "1 HashMap with 200,000 Item" */
 char *owner_words_unreached(const struct unreached *structure) never_null;
+
+/* The largest, if it would have been among the owners; else NULL. */
+const struct unreached *owner_words_notable_unreached(const struct capture *capture);

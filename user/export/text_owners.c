@@ -104,14 +104,12 @@ static void add_total(const struct screen *screen, struct table *table)
 										       text);
 }
 
-/* It is worth a line if it would have been among the owners. */
 static void add_unreached(const struct screen *screen, struct table *table)
 {
-	const struct unreached *largest = screen->capture->unreached.items;
+	const struct unreached *largest = owner_words_notable_unreached(screen->capture);
 	autofree char *words = NULL, *text = NULL;
 
-	if (!screen->capture->unreached.len || screen->capture->focus.pattern ||
-	    largest->bytes < MAX(screen->whole_bytes / 100 * LEAST_PERCENT, MIB))
+	if (!largest)
 		return;
 	words = owner_words_unreached(largest);
 	text = xasprintf("dead, or missed:" BREAK "%s", words);

@@ -208,6 +208,11 @@ enum clock_source gc_best_clock(struct gc *gc);
  */
 void gc_allow_markings(struct gc *gc);
 
+static inline bool gc_is_readable_in_collections(const struct gc *gc)
+{
+	return gc->pauses;
+}
+
 /* After a listing inside a marking: how much of its time the JVM has spent in collections. */
 unsigned gc_collecting_percent(struct gc *gc);
 

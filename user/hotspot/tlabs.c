@@ -5,6 +5,7 @@
 
 #define RESAMPLE_NS (100 * NS_PER_US)
 #define FIRST_JDK_WITH_SMALL_RESERVE 12
+#define TLAB_READ_BYTES 72
 #define MAX_TLAB_BYTES (64 * GIB)
 
 static const struct vm_need tlab_needs[] = {
@@ -20,6 +21,7 @@ static const struct vm_need tlab_needs[] = {
 	VM_WANT(struct tlab_layout, prefetch_reserve,
 		"ThreadLocalAllocBuffer::_reserve_for_allocation_prefetch",
 		"Abstract_VM_Version::_reserve_for_allocation_prefetch"),
+	VM_WANT(struct tlab_layout, waste_limit, "ThreadLocalAllocBuffer::_refill_waste_limit"),
 	VM_WANT(struct tlab_layout, alignment_reserve, "CollectedHeap::_lab_alignment_reserve"),
 };
 
@@ -60,7 +62,7 @@ int tlab_layout_read(const struct vm *vm, struct tlab_layout *at, struct error *
 
 struct tlab_sample {
 	uint32_t state_before, state_after;
-	uint8_t tlab[40];
+	uint8_t tlab[TLAB_READ_BYTES];
 	uint64_t allocated_bytes;
 };
 
@@ -143,6 +145,27 @@ int tlabs_allocated_bytes(const struct vm *vm, const struct tlab_layout *at, uin
 
 		*bytes += each->now.allocated_bytes +
 			  (top ? top - load_u64(each->now.tlab, at->start) : 0);
+	}
+	return 0;
+}
+
+/* The unexported word after the waste limit is what the thread had allocated at the last
+ * collection. */
+int tlabs_new_bytes(const struct vm *vm, const struct tlab_layout *at, uint64_t *bytes)
+{
+	autovec sampled_threads list = { 0 };
+
+	if (at->waste_limit > TLAB_READ_BYTES - 16)
+		return -ENOTSUP;
+	TRY(list_threads(vm, &list));
+	TRY(sample_all(vm, at, &list));
+	*bytes = 0;
+	vec_for_each(each, &list) {
+		uint64_t before = load_u64(each->now.tlab, at->waste_limit + 8);
+		vaddr_t end = hole_of(at, &each->now).end;
+
+		*bytes += each->now.allocated_bytes - MIN(before, each->now.allocated_bytes) +
+			  (end ? end - load_u64(each->now.tlab, at->start) : 0);
 	}
 	return 0;
 }

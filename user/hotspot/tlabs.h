@@ -9,7 +9,7 @@
 
 struct tlab_layout {
 	uint64_t tlab, start, top, end, allocated_bytes, state, in_vm, in_java;
-	uint64_t prefetch_reserve, alignment_reserve;
+	uint64_t prefetch_reserve, alignment_reserve, waste_limit;
 	uint64_t reserve_bytes; /* kept free after a TLAB's end, for its filler */
 	vaddr_t heap_lock; /* or 0 */
 };
@@ -19,6 +19,9 @@ int tlab_layout_read(const struct vm *vm, struct tlab_layout *at, struct error *
 /* By all the threads that there are. */
 int tlabs_allocated_bytes(const struct vm *vm, const struct tlab_layout *at,
 			  uint64_t *bytes) must_check;
+
+/* What the threads that there are have filled or claimed since the last collection. */
+int tlabs_new_bytes(const struct vm *vm, const struct tlab_layout *at, uint64_t *bytes) must_check;
 
 /*
  * Call it after reading the tops of the regions. It waits, up to patience_ns, until each thread has

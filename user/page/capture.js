@@ -1,5 +1,6 @@
 /** @type {(head: CaptureHead, trees: Trees, wholeBytes: number) => void} */
-function showCaptureTiles({ heap, focus, quality, generations }, trees, wholeBytes) {
+function showCaptureTiles(head, trees, wholeBytes) {
+  const { heap, focus, quality, generations, largest_unreached: largest } = head;
   const { bytes, instances, children } = trees.class;
   const first = (trees.path ?? trees.class).children[0];
   const label =
@@ -23,7 +24,7 @@ function showCaptureTiles({ heap, focus, quality, generations }, trees, wholeByt
     addTile(
       "Not reached",
       showSize(heap.unreached_bytes),
-      quality.complete ? "probably garbage" : "perhaps in use",
+      (quality.complete ? "probably garbage" : "perhaps in use") + (largest ? `; ${largest}` : ""),
     );
   if (heap.used !== null)
     addTile(
@@ -61,8 +62,10 @@ function explainScope(scope, hasOwners) {
 /** @type {(head: CaptureHead, hasOwners: boolean) => void} */
 function showCaptureQuality({ quality, focus }, hasOwners) {
   const { complete, approximate, bytes_skipped: skipped, sample_unseen_bytes: unseen } = quality;
-  const isSound = complete && !approximate;
+  const isSound = complete && !approximate && !quality.collecting_percent;
   const notes = [
+    quality.collecting_percent &&
+      `This JVM spends ${quality.collecting_percent}% of its time collecting.`,
     !complete &&
       `${skipped ? showSize(skipped) : "Part"} of the heap was not read, ` +
         "so the figures are too low.",

@@ -22,6 +22,7 @@
  * @property {Figure} bytes_skipped
  * @property {Figure} duration_ns
  * @property {Figure} collections_during
+ * @property {Figure} [collecting_percent]
  * @property {number} sample_percent
  * @property {number} [sample_unseen_bytes]
  *
@@ -43,6 +44,7 @@
  * @property {{name: string, used: Figure}[]} generations
  * @property {Memory | null} memory
  * @property {string | null} pointer
+ * @property {string | null} largest_unreached In words.
  *
  * @typedef {Head & CaptureKeys} CaptureHead
  */

@@ -100,6 +100,15 @@ void gc_monitor_poll(struct gc_monitor *monitor)
 	}
 }
 
+uint64_t gc_monitor_pauses(const struct gc_monitor *monitor)
+{
+	uint64_t count = 0;
+
+	for (size_t i = 0; i < monitor->manager_count; i++)
+		count += monitor->managers[i].is_cycle ? 0 : monitor->managers[i].count;
+	return count;
+}
+
 static struct heap_usage usage_of(const struct heap_listing *listing)
 {
 	struct heap_usage usage = { listing->used,

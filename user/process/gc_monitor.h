@@ -47,6 +47,9 @@ struct gc_monitor {
 /* The monitor must not move from here on. */
 int gc_monitor_start(struct gc_monitor *monitor, struct jvm *jvm, enum clock_source wanted,
 		     struct error *err) must_check;
+/* Those that its probes have seen end. */
+uint64_t gc_monitor_pauses(const struct gc_monitor *monitor);
+
 void gc_monitor_stop(struct gc_monitor *monitor);
 
 /* Readable when the probes have something new; -1 when polling. */

@@ -69,8 +69,10 @@ struct chunk {
 	uint64_t read_ns;
 	bool is_swept; /* it was read a second time */
 	uint8_t heat; /* for how many more cuts it counts as hot, since it had changed */
+	uint64_t unmarked_hash; /* see snapshot/unmoved.h */
+	uint32_t unmarked_bytes; /* 0 if it has no such hash */
 
-	/* The rest is only for a sink, and then `starts` and `extent` are unused. */
+	/* The rest is only for a sink, and then `extent` is unused, and mostly `starts`. */
 	struct kept_chunk *kept;
 	bool is_sealed;
 };

@@ -427,10 +427,10 @@ static void list_targets(struct copier *c, size_t target_words)
 }
 
 /* Four lanes, so that the multiplications overlap. */
-static uint64_t hash_copy(const struct copier *c)
+uint64_t copier_hash(const struct copier *c, size_t len)
 {
 	const uint8_t *bytes = c->bytes;
-	size_t len = c->end - c->start, at = 0;
+	size_t at = 0;
 	uint64_t lanes[4] = { 0 };
 
 	for (; at + 64 <= len; at += 64) {
@@ -446,7 +446,7 @@ static uint64_t hash_copy(const struct copier *c)
 	return hash_bytes(hash_bytes(HASH_SEED, lanes, sizeof(lanes)), bytes + at, len - at);
 }
 
-static int read_copy(struct copier *c, vaddr_t start, vaddr_t end)
+int copier_read(struct copier *c, vaddr_t start, vaddr_t end)
 {
 	c->start = start;
 	c->end = end;
@@ -457,11 +457,17 @@ static int read_copy(struct copier *c, vaddr_t start, vaddr_t end)
 
 int copier_read_again(struct copier *c, const struct chunk *chunk, uint64_t *hash)
 {
-	TRY(read_copy(c, chunk->from.at, chunk->from.at + chunk->hashed_bytes));
-	*hash = hash_copy(c);
+	TRY(copier_read(c, chunk->from.at, chunk->from.at + chunk->hashed_bytes));
+	*hash = copier_hash(c, c->end - c->start);
 	c->earlier = chunk;
 	c->earlier_fixup = 0;
 	return 0;
+}
+
+void copier_keep_starts(const struct copier *c, struct chunk *chunk)
+{
+	chunk->starts = memcpy(xrealloc(chunk->starts, chunk_start_words(chunk), 8), c->starts,
+			       8 * chunk_start_words(chunk));
 }
 
 int copier_parse(struct copier *c, const struct spooled_segment *spooled, struct chunk *chunk,
@@ -485,8 +491,7 @@ int copier_parse(struct copier *c, const struct spooled_segment *spooled, struct
 	if (c->table && !c->table->slot_count)
 		chunk->hashed_bytes = 0;
 	if (!chunk->array.class && !c->table)
-		chunk->starts = memcpy(xrealloc(NULL, chunk_start_words(chunk), 8), c->starts,
-				       8 * chunk_start_words(chunk));
+		copier_keep_starts(c, chunk);
 	return 0;
 }
 
@@ -498,7 +503,7 @@ static int read_primitive_head(struct copier *c, const struct chunk *chunk)
 	if (!c->table || (chunk->array.class && chunk->array.class->element == T_OBJECT) ||
 	    chunk->from.end - chunk->from.at <= CHUNK_BYTES)
 		return 0;
-	TRY(read_copy(c, chunk->from.at, chunk->from.at + 2ULL * OBJECT_HEAD_BYTES));
+	TRY(copier_read(c, chunk->from.at, chunk->from.at + 2ULL * OBJECT_HEAD_BYTES));
 	class = copier_class_of(c, c->bytes);
 	return class && class->klass.shape == KLASS_PRIMITIVE_ARRAY && !class->klass.is_filler &&
 	       classes_object_size(c->heap->gc->classes, &class->klass, c->bytes) > CHUNK_BYTES;
@@ -512,11 +517,11 @@ int copier_fill(struct copier *c, const struct spooled_segment *spooled, struct 
 
 	TRY(has_head);
 	if (!has_head)
-		TRY(read_copy(
+		TRY(copier_read(
 			c, start,
 			MIN(start + CHUNK_BYTES, chunk->array.class ? chunk->array.end : limit)));
 	if (!chunk->array.class || chunk->array.class->element == T_OBJECT) {
-		chunk->hash = chunk->latest_hash = hash_copy(c);
+		chunk->hash = chunk->latest_hash = copier_hash(c, c->end - c->start);
 		chunk->hashed_bytes = c->end - c->start;
 	}
 	return copier_parse(c, spooled, chunk, limit, cursor);

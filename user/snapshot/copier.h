@@ -51,3 +51,12 @@ const struct class_layout *copier_class_of(struct copier *c, const uint8_t *obje
 
 /* What a fixup's slot points to, given its word. The caller ends the decoder's batch. */
 vaddr_t copier_decode(struct copier *c, enum fixup_role role, uint64_t word);
+
+/* Takes those bytes of the heap in hand. */
+int copier_read(struct copier *c, vaddr_t start, vaddr_t end) must_check;
+
+/* Of the first bytes of the copy in hand. */
+uint64_t copier_hash(const struct copier *c, size_t len);
+
+/* Gives the chunk that was just parsed its `starts`. */
+void copier_keep_starts(const struct copier *c, struct chunk *chunk);

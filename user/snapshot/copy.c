@@ -3,6 +3,7 @@
 #include "heap/scan_wait.h"
 #include "snapshot/copier.h"
 #include "snapshot/redact.h"
+#include "snapshot/unmoved.h"
 #include "target/resident.h"
 
 #define FIXUP_BATCH 256
@@ -49,6 +50,8 @@ static int fill(struct copy_thread *thread, const struct spooled_segment *spoole
 	struct snapshot_sink *sink = snapshot->sink;
 
 	TRY(copier_fill(&thread->copier, spooled, chunk, limit, cursor));
+	if (thread->pass->listing->is_in_marking)
+		unmoved_prepare(&thread->copier, chunk);
 	TRY(keep(thread, chunk));
 	TRY(sink && needs_seal(thread->pass, chunk) ? seal(sink, chunk) : 0);
 	chunk->read_in = snapshot->segments->cuts;
@@ -82,7 +85,10 @@ static int copy_next(struct copy_thread *thread, struct spooled_segment *spooled
 
 	if (spooled->cursor.at < spooled->array.end)
 		chunk.array = spooled->array;
-	ret = fill(thread, spooled, &chunk, spooled->end, &cursor);
+	ret = pass->listing->is_in_marking ?
+		      unmoved_take_back(snapshot, &thread->copier, spooled, &chunk, &cursor) :
+		      0;
+	ret = ret ?: fill(thread, spooled, &chunk, spooled->end, &cursor);
 	if (ret < 0) {
 		chunk_clear(&chunk);
 		spool_unclaim(&snapshot->spool, chunk.extent);

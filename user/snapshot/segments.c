@@ -1,5 +1,7 @@
 #include "snapshot/segments.h"
 
+#include "snapshot/unmoved.h"
+
 /* As address_ranges, those of a fragmented heap would take a third of its size. */
 static void pack(struct spooled_segment *spooled, uint64_t words)
 {
@@ -67,7 +69,8 @@ static void spooled_segment_free(struct snapshot *snapshot, struct spooled_segme
 {
 	vec_for_each(chunk, &spooled->chunks) {
 		snapshot->segments->spooled_bytes -= chunk->end - chunk->from.at;
-		spool_unclaim(&snapshot->spool, chunk->extent);
+		if (!unmoved_put_aside(snapshot, chunk))
+			spool_unclaim(&snapshot->spool, chunk->extent);
 		chunk_clear(chunk);
 	}
 	vec_free(&spooled->chunks);
@@ -83,6 +86,7 @@ void segments_free(struct snapshot *snapshot)
 		return;
 	vec_for_each(spooled, &segments->all)
 		spooled_segment_free(snapshot, *spooled);
+	unmoved_free(snapshot);
 	vec_free(&segments->all);
 	free(segments->may_move);
 	map_free(&segments->classes_with_objects);

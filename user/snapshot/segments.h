@@ -27,6 +27,8 @@ struct segments {
 	_Atomic uint64_t spooled_bytes, bytes_read;
 	uint32_t cuts; /* so far: see snapshot/mend.h */
 	uint64_t cut_ns;
+	VEC(struct chunk) aside; /* see snapshot/unmoved.h; one that is due is gone */
+	struct map aside_at; /* an address -> an index of that + 1 */
 	bool lasting_moved; /* between the last two, a region did that was not expected to */
 };
 

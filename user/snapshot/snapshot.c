@@ -15,6 +15,7 @@
 #include "snapshot/finish.h"
 #include "snapshot/mend.h"
 #include "snapshot/moved.h"
+#include "snapshot/unmoved.h"
 
 /*
  * What a copy points to may be newer than the listing. A round that took longer than this is
@@ -131,8 +132,9 @@ static enum young_mode next_young_mode(struct rounds *rounds, const struct heap_
 
 	if (rounds->snapshot->young_mode == YOUNG_SEALED)
 		return YOUNG_SEALED;
+	/* After a full collection the young regions are as full of live objects as the others. */
 	vec_for_each(region, &listing->regions)
-		has_short_lived |= region->short_lived;
+		has_short_lived |= region->short_lived && !listing->is_in_marking;
 	vec_for_each(spooled, &segments->all) {
 		for (size_t i = 0; !(*spooled)->short_lived && i < (*spooled)->chunks.len; i++)
 			lasting_bytes += chunk_spooled_bytes(&(*spooled)->chunks.items[i]);
@@ -354,6 +356,7 @@ int snapshot_take(struct gc *gc, const struct snapshot_options *options, struct 
 	if (snapshot->sink && snapshot->is_whole)
 		TRY(read_thread_names(&rounds, capture, err));
 	roots_sort(&snapshot->roots);
+	unmoved_free(snapshot);
 	TRY(snapshot_finish(snapshot, err));
 	TRY(!snapshot->sink && snapshot->is_whole ? finish_spool(&rounds, capture, err) : 0);
 	snapshot->is_approximate = capture->quality.approximate;

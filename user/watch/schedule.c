@@ -10,6 +10,10 @@
 #define FIRST_RETRY_NS (100 * NS_PER_US)
 #define LAST_RETRY_NS (50 * NS_PER_MS)
 #define LASTING_FAILURE 100
+/* With no gap for a usage reading for so long, and in so many collections, the heap counts as full.
+ */
+#define RESTLESS_NS NS_PER_S
+#define RESTLESS_COLLECTIONS 3
 #define USAGE_SHARE_OF_BUDGET 0.1
 #define IDLE_USAGE_NS (5 * NS_PER_S)
 #define LONGEST_WAIT_NS (20 * NS_PER_S)
@@ -58,6 +62,21 @@ static void check_cgroup(struct watch *watch, struct watched_jvm *watched, uint6
 		now_ns + (polling || memory->usage > memory->limit / 2 ? CHECK_NS : CALM_CHECK_NS);
 }
 
+/* For each usage reading that a pause has prevented. */
+static void check_restless(struct watch *watch, struct watched_jvm *watched, uint64_t now_ns)
+{
+	uint64_t pauses = gc_monitor_pauses(&watched->monitor);
+
+	if (!watched->retry_ns) {
+		watched->busy_since_ns = now_ns;
+		watched->pauses_when_busy = pauses;
+	}
+	if (gc_is_readable_in_collections(watched->jvm.gc) &&
+	    now_ns - watched->busy_since_ns > RESTLESS_NS &&
+	    pauses >= watched->pauses_when_busy + RESTLESS_COLLECTIONS)
+		check_trigger(watch, watched, TRIGGER_HEAP, 1, 1, 1);
+}
+
 /* Returns whether this is a quiet point just after a collection. */
 static bool read_usage(struct watch *watch, struct watched_jvm *watched, uint64_t now_ns)
 {
@@ -73,6 +92,8 @@ static bool read_usage(struct watch *watch, struct watched_jvm *watched, uint64_
 		watched->failures++;
 		watch_log(&watched->history.jvm, "cannot list the heap: %s", problem.message);
 	}
+	if (ret == -EBUSY)
+		check_restless(watch, watched, now_ns);
 	if (ret < 0) {
 		watched->retry_ns = MIN(MAX(2 * watched->retry_ns, FIRST_RETRY_NS), LAST_RETRY_NS);
 		watched->retry_at_ns = now_ns + watched->retry_ns;
@@ -129,7 +150,8 @@ static void start(struct watch *watch, struct watched_jvm *watched, struct captu
 {
 	int ret;
 
-	job.heap_bytes = watched->monitor.heap.used;
+	job.heap_bytes =
+		watched->usage_read_ns ? watched->monitor.heap.used : watched->history.max_heap;
 	job.old_cycle = watched->earlier_old_cycles + watched->monitor.old_cycles;
 	for (enum scan_kind kind = 0; kind < NR_SCAN_KINDS; kind++)
 		job.timeouts_ns[kind] =

@@ -37,7 +37,8 @@ struct watched_jvm {
 	struct jvm_budget budget;
 	uint64_t began_ns, captured_ns;
 	uint64_t ready_ns; /* since when a capture awaits a collection */
-	uint64_t usage_read_ns, usage_gap_ns, retry_ns, retry_at_ns, next_check_ns;
+	uint64_t usage_read_ns, usage_gap_ns, retry_ns, retry_at_ns, busy_since_ns,
+		pauses_when_busy, next_check_ns;
 	uint64_t due_ns; /* when schedule_run() is next needed, if nothing happens before */
 	unsigned since_trace, failures_in_a_row[NR_SCAN_KINDS];
 	enum trigger_kind pending;

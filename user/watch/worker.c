@@ -51,8 +51,12 @@ static int take_capture(const struct watch *watch, struct jvm *jvm, const struct
 	options.limits.max_memory =
 		MIN(settings->max_memory, settings->spare_memory()) + watch->resident_bytes;
 	if (kind == SCAN_SAMPLE) {
-		/* Probes take longer to attach than a sample takes to read again. */
-		options.limits.clock = CLOCK_SOURCE_POLL;
+		/*
+		 * Probes take longer to attach than a sample takes to read again. But a full heap
+		 * may be readable only with them.
+		 */
+		if (job->trigger != TRIGGER_HEAP)
+			options.limits.clock = CLOCK_SOURCE_POLL;
 		options.sample_percent =
 			100.0 * (double)wanted / (double)MAX(job->heap_bytes, 4 * wanted);
 	}

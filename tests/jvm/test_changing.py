@@ -1,0 +1,50 @@
+"""What the mending must find, and what it must not bring back. See also test_stress_changing.py."""
+
+import json
+import zipfile
+
+import dumps
+import pairs
+from changing import ITEMS, changing, read_dump, read_live
+from harness import Jvm, capture, counts, lull
+from pairs import on
+
+THREE = [pairs.named(name) for name in ("G1-21", "Parallel-8", "ZGC-21-gen")]
+
+
+@on(THREE)
+def test_what_is_dead_stays_unreached_and_is_named(pair, tmp_path):
+    with changing(pair, "statics") as jvm:
+        jvm.ask(f"doom {2 * ITEMS}")
+        jvm.ask("drop")
+        lull("capture", jvm.pid, "--live", "-o", tmp_path / "heap.json")
+        assert read_dump(jvm, tmp_path / "heap.hprof", "Changing$Dead").share == 0
+    document = json.loads((tmp_path / "heap.json").read_text())
+    assert "Changing$Dead" not in counts(document)
+    assert document["unreached"][0]["main_instances"] == 2 * ITEMS
+    assert "dead, or missed: 400,000 Changing$Dead" in lull("report", tmp_path / "heap.json").stdout
+
+
+@on(THREE)
+def test_what_only_a_register_holds(pair, tmp_path):
+    with changing(pair, "register") as jvm:
+        assert counts(capture(jvm, "--live"))["Changing$Item"].instances >= ITEMS
+        assert read_dump(jvm, tmp_path / "heap.hprof").share >= 1
+
+
+def test_threads_whose_registers_cannot_be_seen_are_counted():
+    without_perf = ["setpriv", "--bounding-set", "-perfmon,-sys_admin"]
+    with changing(pairs.ANY, "register") as jvm:
+        reading = read_live(jvm, wrapper=without_perf)
+    assert reading.share >= 1 or (reading.is_marked and "running thread" in " ".join(reading.text))
+
+
+@on([pairs.named(name) for name in ("G1-11", "Serial-21")])
+def test_a_class_that_an_agent_has_retransformed_is_dumped_once(pair, tmp_path):
+    with zipfile.ZipFile(tmp_path / "agent.jar", "w") as jar:
+        jar.writestr("META-INF/MANIFEST.MF",
+                     "Premain-Class: Retransformed\nCan-Retransform-Classes: true\n")
+    with Jvm(pair, "Retransformed", flags=[f"-javaagent:{tmp_path / 'agent.jar'}"]) as jvm:
+        dumps.dump(jvm, tmp_path / "heap.hprof")
+    assert dumps.read("open", tmp_path / "heap.hprof")["Retransformed$Subject"] == 3
+    assert dumps.read("namesakes", "Retransformed$Subject") == 1

@@ -1,0 +1,43 @@
+"""Structures that the application keeps changing are counted right, while collections go on."""
+
+import random
+
+import pairs
+import pytest
+from changing import WAYS, changing, is_right, read_dump, read_live
+from harness import SEED, wait_until
+from stress import FULL
+
+COLLECTORS = ["G1-17", "Parallel-21", "ZGC-25"]
+RUNS = 20 if FULL else 2
+
+
+def cases():
+    """Without `make stress`, three ways for each collector."""
+    ways = random.Random(SEED).sample(WAYS, len(WAYS))
+    return [pytest.param(pairs.named(name), way, id=f"{name}-{way}")
+            for i, name in enumerate(COLLECTORS) for way in (WAYS if FULL else ways[3 * i:3 * i + 3])]
+
+
+def assert_mostly_right(readings):
+    """A short run shares its cores with other tests, and can only hold lull to what it says."""
+    print(*(f"{100 * each.share:.1f}" + "~" * each.is_marked for each in readings))
+    if FULL:
+        assert sum(not is_right(each) for each in readings) <= RUNS // 20, readings
+        assert sum(each.is_marked for each in readings) <= RUNS // 10, readings
+    else:
+        assert all(is_right(each) or each.is_marked for each in readings), readings
+
+
+@pytest.mark.parametrize("pair, way", cases())
+def test_what_keeps_changing_is_counted(pair, way, tmp_path):
+    with changing(pair, way) as jvm:
+        before = len(jvm.collections())
+        traces = [read_live(jvm) for _ in range(RUNS)]
+        dumps = [read_dump(jvm, tmp_path / "heap.hprof") for _ in range(RUNS)]
+        wait_until(lambda: len(jvm.collections()) > before, "a collection")
+    if way == "evicting-cache":
+        assert all("may look larger" in each.text for each in dumps)
+        dumps = [each._replace(share=min(each.share, 1)) for each in dumps]
+    assert_mostly_right(traces)
+    assert_mostly_right(dumps)
