@@ -19,9 +19,9 @@ TOLERANCE = 0.02
 Reading = collections.namedtuple("Reading", "share is_marked text")
 
 
-def changing(pair, way):
+def changing(pair, way, flags=()):
     return Jvm(pair, "Changing", way, ITEMS, GARBAGE_MB_PER_S, dice(way).getrandbits(31),
-               heap="1g", flags=["-Xms1g"])
+               heap="1g", flags=["-Xms1g", *flags])
 
 
 def read_live(jvm, wrapper=()):

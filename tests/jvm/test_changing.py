@@ -6,8 +6,9 @@ import zipfile
 import dumps
 import pairs
 from changing import ITEMS, changing, read_dump, read_live
-from harness import Jvm, capture, counts, lull
+from harness import Jvm, capture, counts, library, lull
 from pairs import on
+from paths import instances_by_root
 
 THREE = [pairs.named(name) for name in ("G1-21", "Parallel-8", "ZGC-21-gen")]
 
@@ -30,6 +31,26 @@ def test_what_only_a_register_holds(pair, tmp_path):
     with changing(pair, "register") as jvm:
         assert counts(capture(jvm, "--live"))["Changing$Item"].instances >= ITEMS
         assert read_dump(jvm, tmp_path / "heap.hprof").share >= 1
+
+
+@on(THREE)
+def test_what_only_a_jni_local_holds(pair):
+    with changing(pair, "still") as jvm:
+        jvm.ask("doom 1000")
+        jvm.ask(f"hand-to-native {library('jni_global', 'libjni_global.so')}")
+        jvm.ask("drop")
+        assert instances_by_root(capture(jvm, "--live"), "Changing$Dead") == {"thread native": 1000}
+
+
+def test_what_only_the_far_end_of_a_deep_virtual_stack_holds(tmp_path):
+    with changing(pairs.named("Parallel-21"), "still", ["-Xint"]) as jvm:
+        for command in ("doom 1000", "hand-to-virtual 6000", "drop", "gc"):
+            jvm.ask(command)
+        found = counts(capture(jvm, "--live"))
+        dumps.dump(jvm, tmp_path / "heap.hprof")
+    assert found["jdk.internal.vm.StackChunk"].bytes > 300_000
+    assert found["Changing$Dead"].instances == 1000
+    assert dumps.count_reached(tmp_path / "heap.hprof")["Changing$Dead"] == 1000
 
 
 def test_threads_whose_registers_cannot_be_seen_are_counted():

@@ -141,7 +141,8 @@ def test_map_that_is_resized_meanwhile():
             wait_until(lambda: int(jvm.ask("size")) > entries, "the map to grow")
             found = instances_by_root(document, "Restless$Value")
             assert found["static Restless.map"] == pytest.approx(entries, rel=0.05), run
-            assert counts(document)["[Ljava.util.HashMap$Node;"].bytes < 2.5 * (1 << 20)
+            # The thread that rehashes holds the other table.
+            assert bytes_by_root(document)["static Restless.map"] < 64 * entries + 2.2 * (1 << 20)
 
 
 def test_humongous_array_that_keeps_being_replaced():

@@ -10,6 +10,7 @@ from containers import (LIBJVM, Container, assert_idle, image, libjvm_of, objcop
                         with_library)
 from harness import Events, HalfCapture, Jvm, capture, lull, wait_until
 from moving import assert_known, restless_flags
+from paths import bytes_by_root
 
 NO_BUILD_ID = "--remove-section=.note.gnu.build-id"
 STRIPPED = "libjvm.so is stripped of the symbols that uprobes need; install the JDK's debug symbols"
@@ -108,6 +109,15 @@ def test_polling_without_symbols(pair):
             result = lull(jvm.pid)
             assert (result.returncode, result.stdout) == (1, "")
             assert "install the JDK's debug symbols" in result.stderr
+
+
+@pairs.on([pairs.named(name) for name in ("G1-17", "Parallel-21", "ZGC-25")])
+def test_the_jvms_own_handles_are_found_without_symbols(pair):
+    with Jvm(pair, "Idle") as whole, \
+            with_library(pair, stripped(libjvm_of(pair.jdk)), "Idle") as bare:
+        expected, found = (bytes_by_root(capture(jvm, "--live"))["JVM internal"]
+                           for jvm in (whole, bare))
+    assert found == pytest.approx(expected, 0.05)
 
 
 def test_usdt_is_next_after_uprobes():

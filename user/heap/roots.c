@@ -62,6 +62,7 @@ static int number_thread(struct lister *lister, vaddr_t object_slot)
 static int add_thread(struct lister *lister, vaddr_t thread, const struct thread_sample *sample)
 {
 	const struct vm *vm = lister->heap->gc->vm;
+	autovec address_list handles = { 0 };
 	uint8_t copy[PIECE_BYTES];
 	struct thread_roots roots;
 
@@ -70,6 +71,10 @@ static int add_thread(struct lister *lister, vaddr_t thread, const struct thread
 	TRY(number_thread(lister, roots.object_slot));
 	if (!lister->thread)
 		return 0;
+	roots_jni_locals(vm, &lister->heap->layouts.roots, thread, &handles);
+	vec_for_each(slot, &handles)
+		TRY(add_slot(lister, vm->mem, *slot,
+			     (struct root){ 0, lister->thread, ROOT_FRAME }));
 	if (sample)
 		stack_words_each(lister->heap, &lister->decoder,
 				 (struct address_range){ 0, sizeof(sample->registers) },

@@ -1,12 +1,14 @@
 /*
  * The words of a stack that may be references. lull has no maps of the frames, so these are only
  * guesses: with a heap base even a small integer reads as an address in the heap. A guess counts
- * only if an object starts exactly there. A snapshot knows where they all start; a scan that does
- * not must ask object_starts.h.
+ * only if an object starts exactly there.
  */
 #pragma once
 
 #include "heap/heap.h"
+
+/* Of one stack chunk. */
+#define MAX_FRAME_BYTES (16 * MIB)
 
 struct guess {
 	vaddr_t slot;

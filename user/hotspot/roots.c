@@ -8,6 +8,7 @@
 #define MAX_KLASS_HEAD 256
 #define MAX_WALKS 8
 #define MAX_BLOCKS (1 << 20)
+#define MAX_LOCAL_BLOCKS (1 << 15)
 #define MAX_BLOCK_BYTES KIB
 #define MAX_STACK_BYTES (64 * MIB)
 #define STACK_STEP_BYTES (32 * KIB)
@@ -37,6 +38,7 @@ static const struct vm_need root_needs[] = {
 	NEED(jni_globals, "JNIHandles::_global_handles"),
 	NEED(block_top, "JNIHandleBlock::_top"),
 	NEED(block_next, "JNIHandleBlock::_next"),
+	WANT(local_handles, "JavaThread::_active_handles", "Thread::_active_handles"),
 	WANT(init_state, "InstanceKlass::_init_state"),
 	WANT(storages, "OopStorageSet::_storages"),
 	NEED(mirror_klass, "java_lang_Class::_klass_offset"),
@@ -196,21 +198,39 @@ int roots_of_thread(const struct vm *vm, const struct root_layout *at, vaddr_t t
 	return 0;
 }
 
-void roots_jni(const struct vm *vm, const struct root_layout *at, address_list *slots)
+/* In a chain of local handles, the blocks after one that is not full are spares. */
+static void list_blocks(const struct vm *vm, const struct root_layout *at, vaddr_t block,
+			bool are_local, address_list *slots)
 {
-	vaddr_t block = vm_follow(vm, at->jni_globals, 0);
 	automap struct map seen = { 0 };
 
-	if (at->handles)
-		return storage_list_slots(vm, block, slots);
 	/* Blocks do not overlap, so there are no more slots than the target has memory for. */
-	while (block && seen.len < MAX_BLOCKS && !(*map_at(&seen, block / at->block_top + 1))++) {
+	while (block && seen.len < (are_local ? MAX_LOCAL_BLOCKS : MAX_BLOCKS) &&
+	       !(*map_at(&seen, block / at->block_top + 1))++) {
 		uint32_t used = vm_follow(vm, block, at->block_top);
 
 		for (uint64_t i = 0; i < MIN(used, at->block_top / 8); i++)
 			vec_push(slots, block + 8 * i);
-		block = vm_follow(vm, block, at->block_next);
+		block = are_local && used < at->block_top / 8 ?
+				0 :
+				vm_follow(vm, block, at->block_next);
 	}
+}
+
+void roots_jni(const struct vm *vm, const struct root_layout *at, address_list *slots)
+{
+	vaddr_t block = vm_follow(vm, at->jni_globals, 0);
+
+	if (at->handles)
+		storage_list_slots(vm, block, slots);
+	else
+		list_blocks(vm, at, block, false, slots);
+}
+
+void roots_jni_locals(const struct vm *vm, const struct root_layout *at, vaddr_t thread,
+		      address_list *slots)
+{
+	list_blocks(vm, at, vm_follow(vm, thread, at->local_handles), true, slots);
 }
 
 bool roots_vm_are_known(const struct vm *vm, const struct root_layout *at)

@@ -9,7 +9,7 @@
 struct root_layout {
 	uint64_t object_klass, first_super, subklass, sibling, mirror, loader_data, init_state;
 	uint64_t own_loader_data, constants, cache, cached_references, pool_references;
-	uint64_t thread_object, anchor, stack_base, stack_size;
+	uint64_t thread_object, anchor, stack_base, stack_size, local_handles;
 	uint64_t jni_globals, block_top, block_next, storages, mirror_klass, mirror_statics;
 	bool handles; /* from JDK 9 on, metadata holds handles where it held references */
 };
@@ -49,4 +49,6 @@ bool roots_vm_are_known(const struct vm *vm, const struct root_layout *at);
 
 /* Each adds slots to the list. */
 void roots_jni(const struct vm *vm, const struct root_layout *at, address_list *slots);
+void roots_jni_locals(const struct vm *vm, const struct root_layout *at, vaddr_t thread,
+		      address_list *slots);
 void roots_vm(const struct vm *vm, const struct root_layout *at, address_list *slots);

@@ -18,7 +18,6 @@
  * of a busy collection, whose predecessors are mostly reached too.
  */
 #define MAX_COUNTED_NEW 2000
-#define MAX_FRAME_BYTES (16 * MIB)
 /* A guess counts if so many objects, or the end of the listed range, follow it. */
 #define NEIGHBOURS_OF_GUESS 3
 

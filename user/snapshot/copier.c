@@ -175,15 +175,24 @@ static void take_guess(const struct guess *guess, void *context)
 				 guess->is_narrow ? FIXUP_FRAME_HALF : FIXUP_FRAME_WORD });
 }
 
-cold void note_frames(struct copier *c, const uint8_t *object, const struct class_layout *class)
+/* A deep stack reaches beyond the copy in hand. */
+cold int note_frames(struct copier *c, const uint8_t *object, const struct class_layout *class,
+		     uint64_t bytes)
 {
-	struct address_range frames =
-		stack_chunk_frames(class, c->start + (object - c->bytes), object);
+	vaddr_t address = c->start + (object - c->bytes);
+	struct address_range frames = stack_chunk_frames(class, address, object);
+	autofree uint8_t *copy = NULL;
 
-	frames.end = MIN(frames.end, c->end);
-	if (frames.start < frames.end)
-		stack_words_each(c->heap, &c->decoder, frames, c->bytes + (frames.start - c->start),
-				 take_guess, c->chunk);
+	frames.end = MIN(frames.end, MIN(address + bytes, frames.start + MAX_FRAME_BYTES));
+	if (frames.start >= frames.end)
+		return 0;
+	if (frames.end > c->end) {
+		copy = xrealloc(NULL, frames.end - frames.start, 1);
+		TRY(heap_read(c->heap, frames.start, copy, frames.end - frames.start));
+	}
+	stack_words_each(c->heap, &c->decoder, frames, copy ?: c->bytes + (frames.start - c->start),
+			 take_guess, c->chunk);
+	return 0;
 }
 
 /* The fields of a class can overlap only in a layout that is not what it seems. */
@@ -220,7 +229,7 @@ static int take_object(struct copier *c, uint8_t *object, const struct class_lay
 	int ret = class->klass.shape == KLASS_MIRROR ? take_mirror(c, object, class, bytes) : 1;
 
 	if (class->klass.shape == KLASS_STACK_CHUNK)
-		note_frames(c, object, class);
+		TRY(note_frames(c, object, class, bytes));
 	if (ret > 0)
 		note_references(c, object, references_of(&c->heap->layouts, class, object, bytes));
 	return ret > 0 && c->table ? list_object(c, object, class, bytes) : ret;

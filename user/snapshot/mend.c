@@ -1,6 +1,5 @@
 #include "snapshot/mend.h"
 
-#include "/tmp/w/trace.h" // TR
 #include "heap/scan_wait.h"
 
 /* For so long, an attempt counts only if all its sweeps fit between two collections. */
@@ -42,8 +41,6 @@ static int run_pass(struct mender *mender, enum pass_kind kind)
 	pass.kind = kind;
 	pass.work = mender->snapshot->segments->all;
 	TRY(copy_pass_run(&pass));
-	TR("  pass %d changed %dK of %dK", kind, (int)(pass.changed_bytes >> 10),
-	   (int)(pass.read_bytes >> 10));
 	if (kind == mender->mending->sweep) {
 		mender->mending->has_swept = true;
 		mender->mending->is_mostly_hot =
@@ -60,7 +57,6 @@ static int read_again(struct mender *mender, enum pass_kind kind)
 
 	TRY(changed);
 	changed = fetch(mender->snapshot) ?: changed;
-	TR("  fetched %d", changed);
 	mender->mending->saw_changes |= changed > 0;
 	return changed;
 }

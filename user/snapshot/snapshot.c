@@ -5,7 +5,6 @@
  */
 #include "snapshot/snapshot.h"
 
-#include "/tmp/w/trace.h" // TR
 #include "base/units.h"
 #include "census/census.h"
 #include "census/hooks.h"
@@ -174,7 +173,6 @@ static void on_segment(struct census_hooks *hooks, const struct region *region,
 static int go_on_mending(struct rounds *rounds, const struct heap_listing *listing)
 {
 	struct copy_pass model = pass_of(rounds, listing);
-	TR(" mend");
 	int ret = mend(&rounds->mending, &model);
 
 	rounds->keeps_cut = ret == -E_NEXT_ROUND;
@@ -221,8 +219,6 @@ static int on_round(struct census_hooks *hooks, const struct heap_listing *listi
 
 	if (rounds->keeps_cut && !keeps_cut && rounds->mending.is_enough)
 		return 0;
-	TR("round seq %d used %dM mode %d keeps %d", (int)move_seq, (int)(listing->used >> 20),
-	   rounds->next_young_mode, keeps_cut);
 	rounds->keeps_cut = false;
 	rounds->timed_out = rounds->scan.stop == -ETIMEDOUT;
 	snapshot->time_ns = time_read_ns(CLOCK_REALTIME);
@@ -241,7 +237,6 @@ static int on_round(struct census_hooks *hooks, const struct heap_listing *listi
 		ret = copy_later_objects(rounds, listing);
 	else
 		ret = rounds->sink_is_full ? 0 : copy_all(rounds, listing, began_ns);
-	TR(" ret %d", ret);
 	rounds->sink_is_full |= ret == -ENOSPC;
 	if (ret == -EBUSY || ret == -EBADMSG)
 		ret = scan_check(&rounds->scan) ?: -E_NEXT_ROUND;
