@@ -9,8 +9,8 @@ from stress import on
 from watching import Watch, load
 
 ITEM = "Distress$Item"
-MORE = "G1-8 G1-11 G1-17 G1-25 Parallel-8 Parallel-11 Parallel-21 Parallel-25 Serial-11 Serial-17 " \
-    "Serial-21 Serial-25"
+MORE = """G1-8 G1-11 G1-17 G1-25 Parallel-8 Parallel-11 Parallel-21 Parallel-25 Serial-11 Serial-17
+Serial-21 Serial-25"""
 
 
 def distressed(pair, *arguments, heap="64m"):

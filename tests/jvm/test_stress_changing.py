@@ -16,7 +16,8 @@ def cases():
     """Without `make stress`, three ways for each collector."""
     ways = random.Random(SEED).sample(WAYS, len(WAYS))
     return [pytest.param(pairs.named(name), way, id=f"{name}-{way}")
-            for i, name in enumerate(COLLECTORS) for way in (WAYS if FULL else ways[3 * i:3 * i + 3])]
+            for i, name in enumerate(COLLECTORS)
+            for way in (WAYS if FULL else ways[3 * i:3 * i + 3])]
 
 
 def assert_mostly_right(readings):
