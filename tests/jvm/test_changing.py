@@ -43,12 +43,12 @@ def test_what_only_a_jni_local_holds(pair):
 
 
 def test_what_only_the_far_end_of_a_deep_virtual_stack_holds(tmp_path):
-    with changing(pairs.named("Parallel-21"), "still", ["-Xint"]) as jvm:
-        for command in ("doom 1000", "hand-to-virtual 4000", "drop", "gc"):
+    with changing(pairs.named("Parallel-21"), "still", ["-Xint", "-Xss4m"]) as jvm:
+        for command in ("doom 1000", "hand-to-virtual 6000", "drop", "gc"):
             jvm.ask(command)
         found = counts(capture(jvm, "--live"))
         dumps.dump(jvm, tmp_path / "heap.hprof")
-    assert found["jdk.internal.vm.StackChunk"].bytes > 260_000
+    assert found["jdk.internal.vm.StackChunk"].bytes > 300_000
     assert found["Changing$Dead"].instances == 1000
     assert dumps.count_reached(tmp_path / "heap.hprof")["Changing$Dead"] == 1000
 
