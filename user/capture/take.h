@@ -13,6 +13,7 @@ struct capture_options {
 	double sample_percent;
 	bool ranges, marks; /* of a census: see census_options */
 	bool loaders;
+	bool values; /* with `live` */
 	/* An incomplete capture with at most half of the used heap fails, with -ENODATA. */
 	bool needs_half;
 	progress_handler *progress; /* may be NULL */

@@ -10,7 +10,7 @@
 
 #define DEFAULT_TIMEOUT_NS (60 * NS_PER_S)
 
-enum { OPTION_SAMPLE = OPTION_AFTER_LIMITS, OPTION_LIVE, OPTION_SPOOL };
+enum { OPTION_SAMPLE = OPTION_AFTER_LIMITS, OPTION_LIVE, OPTION_VALUES, OPTION_SPOOL };
 
 static const struct argp_option table[] = {
 	{ .doc = "What to write:", .group = 1 },
@@ -22,6 +22,8 @@ static const struct argp_option table[] = {
 	{ .doc = "How to read the JVM:", .group = 2 },
 	OPTION_ENTRIES_JVM,
 	{ "live", OPTION_LIVE, NULL, 0, "Only reachable objects, and the fields that own them" },
+	{ "values", OPTION_VALUES, NULL, 0,
+	  "--live, with short strings and numbers from the heap that tell the owners apart" },
 	{ "sample", OPTION_SAMPLE, "PERCENT", 0,
 	  "Read that share of the heap at random, and estimate with 95% intervals" },
 	OPTION_ENTRIES_LIMITS("60s"),
@@ -38,6 +40,7 @@ static const char help[] =
 	"  lull capture 4242\n"
 	"  lull capture 4242 --live\n"
 	"  lull capture 4242 --live --focus Order\n"
+	"  lull capture 4242 --by thread --values\n"
 	"  lull capture shop.jar --by generation\n"
 	"  lull capture 4242 --sample 1\n"
 	"  lull capture --container 3f2a9c1b\n"
@@ -61,6 +64,9 @@ static int take(int key, const char *value, void *own, struct error *err)
 	case OPTION_TOP:
 	case OPTION_FOCUS:
 		return present_take(key, value, &request->presentation, err);
+	case OPTION_VALUES:
+		request->take.values = true;
+		/* fall through */
 	case OPTION_LIVE:
 		request->take.live = true;
 		return 0;

@@ -21,5 +21,6 @@ struct command {
 };
 
 extern const struct command command_ps, command_doctor;
-extern const struct command command_capture, command_events, command_watch, command_dump;
+extern const struct command command_capture, command_threads, command_events, command_watch,
+	command_dump;
 extern const struct command command_report, command_diff;

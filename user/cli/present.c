@@ -50,6 +50,9 @@ int present_check(const struct presentation *presentation, const struct format *
 		return fail(err, EINVAL,
 			    "--focus picks classes, which --by region does not tell apart; use one "
 			    "of the two");
+	if (view && view->id == VIEW_THREAD && presentation->focus.pattern)
+		return fail(err, EINVAL,
+			    "--by thread does not tell classes apart; use --focus with --by path");
 	if (presentation->top && !format->has_rows)
 		message("warning: --top has no effect on %s, which holds every class",
 			format->name);

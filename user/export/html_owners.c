@@ -4,9 +4,11 @@
 #include "export/html_page.h"
 #include "export/owner_words.h"
 #include "export/steps.h"
+#include "export/value_words.h"
 
 /* A path in the table loses its middle past this. The whole of it stands above the graph. */
 #define PATH_COLUMNS 110
+#define VALUE_COLUMNS 260
 
 static char *on_one_line(char *words)
 {
@@ -42,6 +44,18 @@ static json_t *row_of(const char *name, const struct capture_owner *owner)
 	return row;
 }
 
+/* Its frame, and its values. */
+static json_t *json_of_clues(const struct capture_owner *owner)
+{
+	autotexts text_list lines = { 0 };
+
+	vec_push(&lines, value_words_stack(owner));
+	value_words_of_owner(owner, VALUE_COLUMNS, &lines);
+	vec_for_each(line, &lines)
+		on_one_line(*line);
+	return json_of_texts(&lines);
+}
+
 void html_put_owners(const struct capture *capture, FILE *data)
 {
 	vec_for_each(owner, &capture->owners) {
@@ -49,6 +63,7 @@ void html_put_owners(const struct capture *capture, FILE *data)
 
 		set_words(row, "entries", owner_words_entries(owner));
 		set_words(row, "facts", owner_words_facts(owner));
+		json_object_set_new(row, "clues", json_of_clues(owner));
 		json_set_figure(row, "count", owner->entries);
 		json_set_figure(row, "bytes", owner->retained_bytes);
 		json_set_figure(row, "native", owner->native_bytes);

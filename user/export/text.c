@@ -123,6 +123,8 @@ static void write_head(const struct report *report, FILE *out)
 	if (capture->quality.collecting_percent)
 		fprintf(out, "This JVM spends %u%% of its time collecting.\n",
 			capture->quality.collecting_percent);
+	if (capture->quality.has_values)
+		fputs("This capture has values from the heap. Share it with care.\n", out);
 	text_write_jvm(&capture->jvm, capture->time_ns, report->columns, out);
 	if (capture->memory.present &&
 	    (is_plain || view == VIEW_LOADER || report->view->needs_paths))
@@ -255,6 +257,8 @@ static void write_text(const struct report *report, FILE *out)
 		text_write_regions(report, lines, out);
 	else if (report->view->id == VIEW_OWNER)
 		text_write_owners(report, lines, out);
+	else if (report->view->id == VIEW_THREAD)
+		text_write_threads(report, lines, out);
 	else if (report->view->id == VIEW_LOADER)
 		text_write_loaders(report, lines, out);
 	else

@@ -20,6 +20,7 @@ void text_write_rows(const struct report *report, size_t lines, FILE *out);
 void text_write_regions(const struct report *report, size_t lines, FILE *out);
 
 void text_write_owners(const struct report *report, size_t lines, FILE *out);
+void text_write_threads(const struct report *report, size_t lines, FILE *out);
 void text_write_loaders(const struct report *report, size_t lines, FILE *out);
 
 /* Groups of loaders by their metaspace, for a diff. */

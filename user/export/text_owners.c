@@ -5,6 +5,7 @@
 #include "export/steps.h"
 #include "export/table.h"
 #include "export/text.h"
+#include "export/value_words.h"
 
 #define MAX_OWNERS 5
 #define MAX_DEAD_LOADERS 3
@@ -59,6 +60,7 @@ static void add_owner(const struct screen *screen, struct table *table, size_t i
 	enum detail detail = screen->details[index];
 	autofree char *headline = owner_words_headline(
 		owner, screen->objects[index], columns_for(screen, detail) + strlen(DETAIL));
+	autotexts text_list values = { 0 };
 
 	if (owner_is_native(owner))
 		table_add(table, show_size(owner->native_bytes).text, "native", headline);
@@ -66,6 +68,10 @@ static void add_owner(const struct screen *screen, struct table *table, size_t i
 		add_bytes(screen, table, owner->retained_bytes, headline);
 	if (detail < SHORT_PATH)
 		return;
+	add_detail(table, value_words_stack(owner));
+	value_words_of_owner(owner, columns_for(screen, SHORT_PATH), &values);
+	vec_for_each(line, &values)
+		add_detail(table, xstrdup(*line));
 	add_detail(table, detail < FACTS ? owner_words_cautions(owner) : owner_words_facts(owner));
 	add_detail(table, owner_words_path(owner, columns_for(screen, SHORT_PATH),
 					   columns_for(screen, detail)));

@@ -33,6 +33,7 @@ const struct view views[] = {
 	{ "mapped", "Path", VIEW_MAPPED, .needs_paths = true, .is_outside_heap = true,
 	  .build = outside_build_mapped },
 	{ "loader", "Heap of", VIEW_LOADER, .build = view_build_loaders },
+	{ "thread", "Thread", VIEW_THREAD, .needs_paths = true, .build = view_build_threads },
 	{ 0 },
 };
 
@@ -69,6 +70,8 @@ bool view_has_data(const struct view *view, const struct capture *capture)
 		       capture->memory.unreached_buffers[view_buffer_kind(view)] != UNKNOWN;
 	case VIEW_LOADER:
 		return capture->loaders.len;
+	case VIEW_THREAD:
+		return capture->threads.len;
 	default:
 		return true;
 	}

@@ -15,7 +15,8 @@ enum view_id {
 	VIEW_PATH,
 	VIEW_DIRECT,
 	VIEW_MAPPED,
-	VIEW_LOADER
+	VIEW_LOADER,
+	VIEW_THREAD
 };
 
 struct view {

@@ -97,6 +97,20 @@ uint32_t block_find(const struct block *block, vaddr_t address)
 	return block->objects_before[bit / 64] + count_bits(word & ((1ULL << bit % 64) - 1));
 }
 
+vaddr_t block_address(const struct block *block, uint32_t object)
+{
+	for (size_t i = block_start_words(block->start, block->end); i--;) {
+		uint64_t word = block->starts[i];
+
+		if (block->objects_before[i] > object)
+			continue;
+		for (uint32_t before = block->objects_before[i]; before < object; before++)
+			word &= word - 1;
+		return word ? block->start / 512 * 512 + 512 * i + 8ULL * __builtin_ctzll(word) : 0;
+	}
+	return 0;
+}
+
 uint32_t block_holder_of(const struct block *block, uint32_t slot)
 {
 	uint32_t low = 0, high = block->count;

@@ -80,6 +80,9 @@ void block_free(struct arena *arena, struct block *block);
 /* The index of the object that starts at the address, or NOT_IN_BLOCK. */
 uint32_t block_find(const struct block *block, vaddr_t address);
 
+/* The reverse. 0 in a block that stands for roots. */
+vaddr_t block_address(const struct block *block, uint32_t object);
+
 /* The object that a slot belongs to. */
 uint32_t block_holder_of(const struct block *block, uint32_t slot);
 

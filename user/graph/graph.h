@@ -84,6 +84,13 @@ struct graph_root {
 	vaddr_t target; /* may be no object */
 	uint32_t thread; /* index into thread_names, for the first two kinds */
 	uint8_t kind;
+	uint32_t frame; /* of a local: its index among its thread's + 1, or 0 */
+};
+
+/* An object that a known frame refers to. */
+struct graph_local {
+	object_ref object;
+	uint32_t thread, frame;
 };
 
 /* An edge that has no slot. */
@@ -123,9 +130,11 @@ struct graph {
 	text_list thread_names;
 	extra_edges extras; /* once linked, by `from` */
 	struct map aliases; /* an address at which no block has an object -> that of its object */
+	bool keeps_addresses; /* so that block_address() works once it is linked */
 
 	/* Set by graph_link(). */
 	object_ref root;
+	VEC(struct graph_local) locals;
 	VEC(struct redirect) redirects;
 	VEC(struct buffer) buffers; /* by object */
 	bool has_unknown_buffers;

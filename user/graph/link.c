@@ -224,9 +224,9 @@ int graph_link(struct graph *graph)
 		vec_free(&linker.threads[i].extras);
 		vec_free(&linker.threads[i].specials);
 	}
-	vec_for_each(block, &graph->blocks) {
-		arena_free(&graph->arena, block->starts);
-		block->starts = NULL;
+	for (size_t i = 0; !graph->keeps_addresses && i < graph->blocks.len; i++) {
+		arena_free(&graph->arena, graph->blocks.items[i].starts);
+		graph->blocks.items[i].starts = NULL;
 	}
 	block_index_free(&linker.index);
 	free(linker.threads);

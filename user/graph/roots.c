@@ -68,6 +68,9 @@ int graph_add_roots(struct graph *graph, const struct block_index *index)
 		/* A guess may hit the start of a slice. */
 		if (target == NO_OBJECT || !graph_shape(graph, target)->words)
 			continue;
+		if (root->kind == GRAPH_LOCAL && root->frame)
+			vec_push(&graph->locals,
+				 (struct graph_local){ target, root->thread, root->frame - 1 });
 		if (root->kind == GRAPH_THREAD)
 			add_thread(graph, &threads, root->thread, target);
 		else

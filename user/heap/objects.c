@@ -43,6 +43,11 @@ int heap_follow_handle(struct heap *heap, vaddr_t slot, struct heap_object *targ
 	return follow(heap, slot, false, target);
 }
 
+int heap_follow_slot(struct heap *heap, vaddr_t slot, struct heap_object *target)
+{
+	return follow(heap, slot, heap->layouts.objects.compressed_oops, target);
+}
+
 static int check_type(const struct class_field *field, enum basic_type type)
 {
 	if (!field)

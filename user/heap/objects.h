@@ -26,6 +26,9 @@ int heap_cast(struct heap_object *object, const char *class_name) must_check;
 /* `slot` is outside the heap, as in hotspot/roots.h. */
 int heap_follow_handle(struct heap *heap, vaddr_t slot, struct heap_object *target) must_check;
 
+/* `slot` is in an object. */
+int heap_follow_slot(struct heap *heap, vaddr_t slot, struct heap_object *target) must_check;
+
 int heap_follow_field(struct heap *heap, struct heap_object object, const char *name,
 		      struct heap_object *target) must_check;
 
@@ -42,3 +45,9 @@ int heap_read_field(struct heap *heap, struct heap_object object, const char *na
  */
 int heap_read_string(struct heap *heap, struct heap_object string, size_t max_chars,
 		     char **text) must_check;
+
+/* 0 for the failures that say only that the object is not as expected. */
+static inline int unless_missing(int ret)
+{
+	return ret == -EFAULT || ret == -EBADMSG || ret == -ENOENT ? 0 : ret;
+}

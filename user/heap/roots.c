@@ -12,7 +12,9 @@ struct lister {
 	struct root_list *list;
 	struct decoder decoder;
 	struct map numbers; /* the slot of a thread's object -> its number */
-	uint32_t thread; /* the number of the one in hand */
+	uint32_t thread, frame; /* in hand, as a root has them */
+	const address_list *threads;
+	uint32_t unseen;
 };
 
 /* A handle's block can be freed, and a thread can end. */
@@ -36,88 +38,177 @@ static void add_guess(const struct guess *guess, void *context)
 	struct lister *lister = context;
 
 	for (int i = 0; i < guess->count; i++)
-		vec_push(&lister->list->roots,
-			 (struct root){ guess->targets[i], lister->thread, ROOT_FRAME });
+		vec_push(&lister->list->roots, (struct root){ guess->targets[i], lister->thread,
+							      ROOT_FRAME, lister->frame });
 }
 
 /* Sets lister->thread, to 0 if it has no object. */
-static int number_thread(struct lister *lister, vaddr_t object_slot)
+static int number_thread(struct lister *lister, vaddr_t thread)
 {
+	const struct vm *vm = lister->heap->gc->vm;
+	vaddr_t slot = roots_thread_slot(vm, &lister->heap->layouts.roots, thread);
 	struct root_list *list = lister->list;
 	size_t before = list->roots.len;
-	uint64_t *number = map_at(&lister->numbers, object_slot | 1);
+	uint64_t *number = map_at(&lister->numbers, slot | 1);
 
 	if (!*number)
-		TRY(add_slot(lister, lister->heap->gc->vm->mem, object_slot,
-			     (struct root){ 0, list->thread_slots.len + 1, ROOT_THREAD }));
+		TRY(add_slot(lister, vm->mem, slot,
+			     (struct root){ 0, list->threads.len + 1, ROOT_THREAD }));
 	if (list->roots.len > before) {
-		vec_push(&list->thread_slots, object_slot);
-		*number = list->thread_slots.len;
+		vec_push(&list->threads,
+			 (struct thread_root){ thread, slot,
+					       .end = list->lacks_frames ? FRAMES_UNREADABLE :
+									   FRAMES_RUNNING });
+		*number = list->threads.len;
 	}
 	lister->thread = *number;
 	return 0;
 }
 
-/* `sample` may be NULL. */
-static int add_thread(struct lister *lister, vaddr_t thread, const struct thread_sample *sample)
+size_t thread_root_common_frames(const struct thread_root *root, const struct thread_stack *stack)
+{
+	size_t most = MIN(root->frames.len, stack->java.frames.len), common = 0;
+
+	if (root->end != FRAMES_WHOLE || stack_ending(stack) != FRAMES_WHOLE)
+		return 0;
+	for (bool is_same_call = true; is_same_call && common < most; common++) {
+		const struct scope *a = vec_last(&root->frames) - common,
+				   *b = vec_last(&stack->java.frames) - common;
+
+		if (a->method != b->method)
+			break;
+		is_same_call = a->bci == b->bci;
+	}
+	return common;
+}
+
+/* Returns how many frames the two have in common. */
+static size_t adopt_frames(struct thread_root *root, const struct thread_stack *stack)
+{
+	if (root->frames.len)
+		return thread_root_common_frames(root, stack);
+	vec_for_each(frame, &stack->java.frames)
+		vec_push(&root->frames, *frame);
+	root->end = stack_ending(stack);
+	root->is_sampled = stack->sample;
+	root->virtual_frames = stack->virtual_frames;
+	return root->frames.len;
+}
+
+static void add_slots(struct lister *lister, const struct stack_copy *copy,
+		      const struct stack_slots *slots)
+{
+	const uint8_t *bytes = copy->bytes + (slots->at - copy->range.start);
+
+	if (slots->is_exact)
+		stack_slot_visit(lister->heap, &lister->decoder, slots->at, bytes,
+				 slots->bytes == 4, add_guess, lister);
+	else
+		stack_words_each(lister->heap, &lister->decoder,
+				 (struct address_range){ slots->at, slots->at + slots->bytes },
+				 bytes, add_guess, lister);
+}
+
+/* Takes every word, from the copy as far as there is one. `from` is as for roots_stack_of_thread().
+ */
+static int add_unwalked(struct lister *lister, vaddr_t thread, vaddr_t from,
+			const struct stack_copy *copy)
 {
 	const struct vm *vm = lister->heap->gc->vm;
-	autovec address_list handles = { 0 };
-	uint8_t copy[PIECE_BYTES];
-	struct thread_roots roots;
+	struct address_range stack;
+	uint8_t bytes[PIECE_BYTES];
 
-	TRY(roots_of_thread(vm, &lister->heap->layouts.roots, thread, sample ? sample->sp : 0,
-			    &roots));
-	TRY(number_thread(lister, roots.object_slot));
-	if (!lister->thread)
-		return 0;
-	roots_jni_locals(vm, &lister->heap->layouts.roots, thread, &handles);
-	vec_for_each(slot, &handles)
-		TRY(add_slot(lister, vm->mem, *slot,
-			     (struct root){ 0, lister->thread, ROOT_FRAME }));
-	if (sample)
-		stack_words_each(lister->heap, &lister->decoder,
-				 (struct address_range){ 0, sizeof(sample->registers) },
-				 (const uint8_t *)sample->registers, add_guess, lister);
-	for (vaddr_t at = roots.stack_start; at < roots.stack_end; at += PIECE_BYTES) {
-		struct address_range piece = { at, MIN(at + PIECE_BYTES, roots.stack_end) };
+	lister->frame = 0;
+	TRY(roots_stack_of_thread(vm, &lister->heap->layouts.roots, thread, from, &stack));
+	if (copy && range_holds(copy->range, stack.start) && stack.start < stack.end) {
+		add_slots(lister, copy,
+			  &(struct stack_slots){ stack.start,
+						 MIN(stack.end, copy->range.end) - stack.start });
+		stack.start = copy->range.end & ~7ULL;
+	}
+	for (vaddr_t at = stack.start; at < stack.end; at += PIECE_BYTES) {
+		struct address_range piece = { at, MIN(at + PIECE_BYTES, stack.end) };
 
-		TRY(mem_read(vm->mem, at, copy, piece.end - at));
-		stack_words_each(lister->heap, &lister->decoder, piece, copy, add_guess, lister);
+		TRY(mem_read(vm->mem, at, bytes, piece.end - at));
+		stack_words_each(lister->heap, &lister->decoder, piece, bytes, add_guess, lister);
 	}
 	return 0;
 }
 
-/* A thread that has left Java code since has put its registers on its stack. */
-static int add_threads(struct lister *lister, bool with_registers)
+static int add_walked(struct lister *lister, vaddr_t thread, const struct thread_stack *stack)
+{
+	struct thread_root *root = &lister->list->threads.items[lister->thread - 1];
+	size_t common = adopt_frames(root, stack);
+
+	vec_for_each(slots, &stack->java.slots) {
+		lister->frame = thread_root_frame(root, stack, common, slots->frame) + 1;
+		add_slots(lister, &stack->copy->stack, slots);
+	}
+	lister->frame = thread_root_frame(root, stack, common, 0) + 1;
+	if (stack->sample)
+		stack_words_each(lister->heap, &lister->decoder,
+				 (struct address_range){ 0, sizeof(stack->sample->registers) },
+				 (const uint8_t *)stack->sample->registers, add_guess, lister);
+	return stack->java.end == STACK_WHOLE ?
+		       0 :
+		       add_unwalked(lister, thread, stack->java.rest, &stack->copy->stack);
+}
+
+static int add_thread(struct lister *lister, const struct thread_stack *stack)
 {
 	const struct vm *vm = lister->heap->gc->vm;
-	autovec address_list threads = { 0 }, running = { 0 };
-	autosamples thread_samples samples = { 0 };
-	uint32_t unseen = 0;
-	size_t next = 0;
+	vaddr_t thread = lister->threads->items[stack->index];
+	autovec address_list handles = { 0 };
 
-	TRY(threads_list_patiently(vm, &threads));
-	vec_for_each(thread, &threads)
-		if (thread_is_in_java(vm, *thread))
-			vec_push(&running, *thread);
-	if (with_registers)
-		threads_sample(vm, &running, 0, SAMPLE_PATIENCE_NS, &samples);
-	vec_for_each(thread, &threads) {
-		bool was_running = next < running.len && running.items[next] == *thread;
-		const struct thread_sample *sample =
-			was_running && next < samples.len && samples.items[next].is_taken ?
-				&samples.items[next] :
-				NULL;
-		int ret;
+	TRY(number_thread(lister, thread));
+	if (!lister->thread)
+		return 0;
+	lister->unseen += !stack->copy && thread_is_in_java(vm, thread);
+	TRY(stack->copy ? add_walked(lister, thread, stack) :
+			  add_unwalked(lister, thread, 0, NULL));
+	roots_jni_locals(vm, &lister->heap->layouts.roots, thread, &handles);
+	vec_for_each(slot, &handles)
+		TRY(add_slot(lister, vm->mem, *slot,
+			     (struct root){ 0, lister->thread, ROOT_FRAME, lister->frame }));
+	return 0;
+}
 
-		next += was_running;
-		unseen += was_running && !sample && thread_is_in_java(vm, *thread);
-		ret = add_thread(lister, *thread, sample);
-		TRY(ret == -EFAULT ? 0 : ret);
-	}
+/* The stack reader decodes references too, so the decoder must not keep its lock. */
+static int on_stack(const struct thread_stack *stack, void *context)
+{
+	struct lister *lister = context;
+	int ret = decoder_finish(&lister->decoder, add_thread(lister, stack));
+
+	return ret == -EFAULT ? 0 : ret;
+}
+
+/* Without frames every word of a stack is a guess. */
+static void open_stacks(struct heap *heap, struct root_list *list)
+{
+	struct error unused;
+
+	if (list->stacks)
+		return;
+	list->stacks = xcalloc(1, sizeof(*list->stacks));
+	list->lacks_frames = stack_reader_open(list->stacks, heap, &unused) < 0;
+}
+
+static int add_threads(struct lister *lister, bool with_registers)
+{
+	struct root_list *list = lister->list;
+	autovec address_list threads = { 0 };
+
+	open_stacks(lister->heap, list);
+	TRY(threads_list_patiently(lister->heap->gc->vm, &threads));
+	lister->threads = &threads;
+	if (!list->lacks_frames)
+		TRY(stacks_read(list->stacks, &threads, with_registers ? SAMPLE_PATIENCE_NS : 0,
+				on_stack, lister));
+	for (size_t i = 0; list->lacks_frames && i < threads.len; i++)
+		TRY(on_stack(&(struct thread_stack){ i }, lister));
+	lister->threads = NULL;
 	TRY(heap_confirm(lister->heap, 0));
-	lister->list->unseen_threads = MIN(lister->list->unseen_threads, unseen);
+	list->unseen_threads = MIN(list->unseen_threads, lister->unseen);
 	return 0;
 }
 
@@ -174,6 +265,31 @@ static int add_all(struct lister *lister, const struct heap_listing *listing)
 	return add_handles(lister, ROOT_JNI) ?: add_handles(lister, ROOT_VM);
 }
 
+static void drop_threads_from(struct root_list *list, size_t count)
+{
+	while (list->threads.len > count) {
+		vec_free(&vec_last(&list->threads)->frames);
+		list->threads.len--;
+	}
+}
+
+void roots_clear(struct root_list *list)
+{
+	drop_threads_from(list, 0);
+	list->roots.len = list->unseen_threads = 0;
+}
+
+void roots_free(struct root_list *list)
+{
+	roots_clear(list);
+	vec_free(&list->roots);
+	vec_free(&list->threads);
+	if (list->stacks)
+		stack_reader_close(list->stacks);
+	free(list->stacks);
+	list->stacks = NULL;
+}
+
 int roots_list(struct heap *heap, const struct heap_listing *listing, struct root_list *list)
 {
 	struct lister lister = { heap, list, decoder_of(heap->gc) };
@@ -192,9 +308,10 @@ static int by_thread(const void *left, const void *right)
 {
 	const struct root *a = left, *b = right;
 
-	return COMPARE(a->thread, b->thread)	 ?:
-		       COMPARE(a->kind, b->kind) ?:
-						   COMPARE(a->target, b->target);
+	return COMPARE(a->thread, b->thread)	   ?:
+		       COMPARE(a->kind, b->kind)   ?:
+		       COMPARE(a->frame, b->frame) ?:
+						     COMPARE(a->target, b->target);
 }
 
 void roots_sort(struct root_list *list)
@@ -211,16 +328,16 @@ void roots_sort(struct root_list *list)
 int roots_add_stacks(struct heap *heap, bool with_registers, struct root_list *list)
 {
 	struct lister lister = { heap, list, decoder_of(heap->gc) };
-	size_t roots = list->roots.len, threads = list->thread_slots.len;
+	size_t roots = list->roots.len, threads = list->threads.len;
 	int ret;
 
 	for (size_t i = 0; i < threads; i++)
-		*map_at(&lister.numbers, list->thread_slots.items[i] | 1) = i + 1;
+		*map_at(&lister.numbers, list->threads.items[i].object_slot | 1) = i + 1;
 	ret = heap_confirm(heap,
 			   decoder_finish(&lister.decoder, add_threads(&lister, with_registers)));
 	if (ret < 0) {
 		list->roots.len = roots;
-		list->thread_slots.len = threads;
+		drop_threads_from(list, threads);
 	}
 	map_free(&lister.numbers);
 	return ret;

@@ -1,7 +1,7 @@
 /* The objects that the JVM holds from outside the heap. */
 #pragma once
 
-#include "heap/heap.h"
+#include "heap/stacks.h"
 
 enum root_kind {
 	ROOT_THREAD, /* a java.lang.Thread that is running */
@@ -14,14 +14,40 @@ struct root {
 	vaddr_t target; /* in a region. A handle may have been reused, so it may be no object. */
 	uint32_t thread; /* from 1, for the first two kinds */
 	uint8_t kind;
+	uint16_t frame; /* of the second kind: an index into its thread's frames + 1, or 0 */
 };
+
+struct thread_root {
+	vaddr_t address, object_slot;
+	/* The first stack of it that could be read. Its methods are the list's. */
+	VEC(struct scope) frames;
+	enum frames_end end;
+	bool is_sampled;
+	size_t virtual_frames;
+};
+
+/* How many of the outermost frames of a later stack of that thread are still the same calls. */
+size_t thread_root_common_frames(const struct thread_root *root, const struct thread_stack *stack);
+
+/* The index in `root` of a frame of that stack, given the number above; or NO_FRAME. */
+static inline uint32_t thread_root_frame(const struct thread_root *root,
+					 const struct thread_stack *stack, size_t common,
+					 uint32_t frame)
+{
+	size_t outer = stack->java.frames.len - frame;
+
+	return frame < stack->java.frames.len && outer <= common ? root->frames.len - outer :
+								   NO_FRAME;
+}
 
 /* All zeroes is an empty one. */
 struct root_list {
 	VEC(struct root) roots;
-	address_list thread_slots; /* for each thread, where the JVM has its object */
-	uint32_t
-		unseen_threads; /* that were running Java code, and whose registers are not known */
+	VEC(struct thread_root) threads;
+	/* Those that were running Java code, and whose registers are not known. */
+	uint32_t unseen_threads;
+	struct stack_reader *stacks; /* NULL until it is needed */
+	bool lacks_frames; /* that could not be opened */
 };
 
 /*
@@ -34,16 +60,8 @@ int roots_list(struct heap *heap, const struct heap_listing *listing,
 /* Adds what the stacks hold now, and on request the registers of running threads. */
 int roots_add_stacks(struct heap *heap, bool with_registers, struct root_list *list) must_check;
 
-/* By thread and then by kind, with each root once. */
+/* By thread, kind and frame, with each root once. */
 void roots_sort(struct root_list *list);
 
-static inline void roots_clear(struct root_list *list)
-{
-	list->roots.len = list->thread_slots.len = list->unseen_threads = 0;
-}
-
-static inline void roots_free(struct root_list *list)
-{
-	vec_free(&list->roots);
-	vec_free(&list->thread_slots);
-}
+void roots_clear(struct root_list *list);
+void roots_free(struct root_list *list);

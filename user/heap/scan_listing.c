@@ -69,3 +69,15 @@ int scan_list_heap_with_seq(struct scan_ctx *scan, struct heap_listing *listing,
 	}
 	return ret;
 }
+
+int scan_list_again(struct scan_ctx *scan, struct heap *heap, struct error *err)
+{
+	struct heap_listing listing = { 0 };
+	uint64_t move_seq;
+	int ret = scan_list_heap_with_seq(scan, &listing, &move_seq, err);
+
+	if (!ret)
+		heap_set_listing(heap, &listing, move_seq);
+	vec_free(&listing.regions);
+	return ret;
+}

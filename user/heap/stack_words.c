@@ -25,23 +25,31 @@ static void add_target(const struct heap *heap, struct guess *guess, vaddr_t tar
 		guess->targets[guess->count++] = target;
 }
 
+void stack_slot_visit(struct heap *heap, struct decoder *decoder, vaddr_t slot, const uint8_t *copy,
+		      bool is_narrow, guess_visitor *visit, void *context)
+{
+	struct guess guess = { slot, is_narrow };
+	vaddr_t found[2] = { is_narrow ? decode_field(decoder, load_u32(copy, 0), true) : 0 };
+	int count = is_narrow ? 1 : decode_word(decoder, load_u64(copy, 0), found);
+
+	for (int i = 0; i < count; i++)
+		add_target(heap, &guess, found[i]);
+	if (guess.count)
+		visit(&guess, context);
+}
+
 void stack_words_each(struct heap *heap, struct decoder *decoder, struct address_range stack,
 		      const uint8_t *copy, guess_visitor *visit, void *context)
 {
 	for (size_t at = 0; stack.start + at + 8 <= stack.end; at += 8) {
-		struct guess guess = { stack.start + at };
 		uint64_t word = load_u64(copy, at);
-		vaddr_t found[2];
-		int count = decode_word(decoder, word, found);
 
-		for (int i = 0; i < count; i++)
-			add_target(heap, &guess, found[i]);
-		if (guess.count)
-			visit(&guess, context);
+		stack_slot_visit(heap, decoder, stack.start + at, copy + at, false, visit, context);
 		/* Compiled frames hold compressed references too. */
 		for (size_t half = 0; heap->layouts.objects.compressed_oops && half < 8;
 		     half += 4) {
-			guess = (struct guess){ stack.start + at + half, true };
+			struct guess guess = { stack.start + at + half, true };
+
 			add_target(heap, &guess,
 				   decode_field(decoder, load_u32(copy, at + half), true));
 			if (guess.count && !is_native_pointer(heap, word))

@@ -1,5 +1,5 @@
 /*
- * The words of a stack that may be references. lull has no maps of the frames, so these are only
+ * The words of a stack that may be references. Only compiled frames have maps, so these are
  * guesses: with a heap base even a small integer reads as an address in the heap. A guess counts
  * only if an object starts exactly there.
  */
@@ -19,6 +19,10 @@ struct guess {
 };
 
 typedef void guess_visitor(const struct guess *guess, void *context);
+
+/* For one slot whose width is known. */
+void stack_slot_visit(struct heap *heap, struct decoder *decoder, vaddr_t slot, const uint8_t *copy,
+		      bool is_narrow, guess_visitor *visit, void *context);
 
 /* `copy` has the bytes of `stack`. Any thread may call it, with a decoder of its own. */
 void stack_words_each(struct heap *heap, struct decoder *decoder, struct address_range stack,

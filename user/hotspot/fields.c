@@ -1,6 +1,7 @@
 #include "hotspot/fields.h"
 
 #include "base/alloc.h"
+#include "hotspot/numbers.h"
 
 #define ACC_STATIC 0x8
 #define MAX_FIELD_BYTES (2 * MIB)
@@ -65,41 +66,28 @@ static int emit(struct field_reader *reader, uint32_t name_index, uint32_t signa
 	return reader->visit(&field, reader->context);
 }
 
-/* UNSIGNED5: digits of base 64, low first, each stored plus one; a byte below 192 is the last. */
-static int next_number(struct field_reader *reader, uint32_t *value)
-{
-	*value = 0;
-	for (int i = 0; i < 5; i++) {
-		uint32_t byte = reader->next < reader->end ? *reader->next++ : 0;
-
-		if (!byte)
-			return -EBADMSG;
-		*value += (byte - 1) << 6 * i;
-		if (byte < 192)
-			break;
-	}
-	return 0;
-}
-
 static int each_in_stream(struct field_reader *reader)
 {
 	enum { NAME, SIGNATURE, OFFSET, ACCESS, FLAGS, COLUMNS };
 	enum { INJECTED = 1 << 1, WITH_ONE_MORE_VALUE = 1 << 0 | 1 << 2 | 1 << 4 };
-	uint32_t java_count, injected_count, row[COLUMNS], unused;
+	struct numbers numbers = { reader->next, reader->end, .has_no_zeroes = true };
+	uint64_t left = numbers_next(&numbers);
+	uint32_t row[COLUMNS];
 
-	TRY(next_number(reader, &java_count));
-	TRY(next_number(reader, &injected_count));
-	for (uint64_t left = (uint64_t)java_count + injected_count; left; left--) {
+	/* Those of Java, and then the injected ones. */
+	for (left += numbers_next(&numbers); left; left--) {
 		for (int i = 0; i < COLUMNS; i++)
-			TRY(next_number(reader, &row[i]));
+			row[i] = numbers_next(&numbers);
 		for (int more = __builtin_popcount(row[FLAGS] & WITH_ONE_MORE_VALUE); more; more--)
-			TRY(next_number(reader, &unused));
+			numbers_next(&numbers);
+		if (numbers.is_broken)
+			break;
 		TRY(emit(reader, row[NAME], row[SIGNATURE],
 			 (struct field){ .offset = row[OFFSET],
 					 .is_static = row[ACCESS] & ACC_STATIC,
 					 .is_injected = row[FLAGS] & INJECTED }));
 	}
-	return 0;
+	return numbers.is_broken ? -EBADMSG : 0;
 }
 
 static int each_in_table(struct field_reader *reader)

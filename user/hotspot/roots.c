@@ -171,30 +171,29 @@ static vaddr_t end_of_java_frames(const struct vm *vm, vaddr_t start, vaddr_t ba
 	return count ? MIN(base, at + 8 * (count + ENTRY_ARGUMENTS)) : base;
 }
 
-int roots_of_thread(const struct vm *vm, const struct root_layout *at, vaddr_t thread,
-		    vaddr_t sampled_sp, struct thread_roots *roots)
+vaddr_t roots_thread_slot(const struct vm *vm, const struct root_layout *at, vaddr_t thread)
+{
+	return slot_in(vm, vm_find(vm, "OopHandle::_obj") != UNKNOWN, thread, at->thread_object);
+}
+
+int roots_stack_of_thread(const struct vm *vm, const struct root_layout *at, vaddr_t thread,
+			  vaddr_t from, struct address_range *stack)
 {
 	uint64_t size;
 	vaddr_t sp;
 
-	TRY(mem_gather(
-		vm->mem,
-		(struct mem_span[]){ MEM_SPAN(thread + at->thread_object, roots->object_slot),
-				     MEM_SPAN(thread + at->stack_base, roots->stack_end),
-				     MEM_SPAN(thread + at->stack_size, size),
-				     MEM_SPAN(thread + at->anchor, sp) },
-		4));
-	if (vm_find(vm, "OopHandle::_obj") == UNKNOWN)
-		roots->object_slot = thread + at->thread_object;
-	roots->stack_start = roots->stack_end;
-	if (sampled_sp && (!sp || sampled_sp < sp))
-		sp = sampled_sp;
-	if (sp && roots->stack_end - sp <= MIN(size, MAX_STACK_BYTES))
-		roots->stack_start = sp & ~7ULL;
+	TRY(mem_gather(vm->mem,
+		       (struct mem_span[]){ MEM_SPAN(thread + at->stack_base, stack->end),
+					    MEM_SPAN(thread + at->stack_size, size),
+					    MEM_SPAN(thread + at->anchor, sp) },
+		       3));
+	stack->start = stack->end;
+	sp = from ?: sp;
+	if (sp && stack->end - sp <= MIN(size, MAX_STACK_BYTES))
+		stack->start = sp & ~7ULL;
 	else if (thread_is_in_java(vm, thread))
-		roots->stack_start =
-			deepest_frame(vm, roots->stack_end, MIN(size, MAX_STACK_BYTES));
-	roots->stack_end = end_of_java_frames(vm, roots->stack_start, roots->stack_end);
+		stack->start = deepest_frame(vm, stack->end, MIN(size, MAX_STACK_BYTES));
+	stack->end = end_of_java_frames(vm, stack->start, stack->end);
 	return 0;
 }
 

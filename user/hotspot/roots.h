@@ -31,17 +31,16 @@ bool roots_class_is_hidden(const struct vm *vm, const struct root_layout *at, va
 /* False for the spare copy that is left when an agent changes a class that is no array. */
 bool roots_class_is_loaded(const struct vm *vm, const struct root_layout *at, vaddr_t klass);
 
-struct thread_roots {
-	vaddr_t object_slot; /* of its java.lang.Thread; may be 0 */
-	vaddr_t stack_start, stack_end;
-};
+/* Of its java.lang.Thread; may be 0. */
+vaddr_t roots_thread_slot(const struct vm *vm, const struct root_layout *at, vaddr_t thread);
 
 /*
- * A thread that is running Java code does not say where its stack ends. That is then a guess,
- * unless `sampled_sp` is not 0.
+ * The part of a stack that may have Java frames, up from `from`. If that is 0, it is from the
+ * thread's anchor; and for a thread that has none since it is running, from as deep as it has ever
+ * been.
  */
-int roots_of_thread(const struct vm *vm, const struct root_layout *at, vaddr_t thread,
-		    vaddr_t sampled_sp, struct thread_roots *roots) must_check;
+int roots_stack_of_thread(const struct vm *vm, const struct root_layout *at, vaddr_t thread,
+			  vaddr_t from, struct address_range *stack) must_check;
 
 /* False where roots_vm() misses the JVM's own handles, which takes a library with no symbols and an
  * unknown layout. */

@@ -20,7 +20,7 @@ static bool has_own_class(const struct snapshot *snapshot, vaddr_t id)
 }
 
 /* Odd, so that no name has the id of an object. */
-static void put_name(struct encoder *e, const char *name)
+void put_name(struct encoder *e, const char *name)
 {
 	uint64_t *id = text_map_at(&e->names, name);
 
@@ -32,7 +32,7 @@ static void put_name(struct encoder *e, const char *name)
 	put_bytes(e, name, strlen(name));
 }
 
-static void put_name_id(struct encoder *e, const char *name)
+void put_name_id(struct encoder *e, const char *name)
 {
 	put(e, *text_map_at(&e->names, name), 8);
 }
@@ -88,15 +88,12 @@ void hprof_preamble(struct encoder *e)
 		put_name(e, own_classes[i].name);
 		put_load_class(e, own_classes[i].id, own_classes[i].name);
 	}
-	vec_for_each(class, e->classes)
+	vec_for_each(class, e->classes) {
 		if (class->id)
 			put_load_class(e, class->id, class->layout->stored_name);
-	for (uint32_t thread = 0; thread <= e->snapshot->roots.thread_slots.len; thread++) {
-		put_head(e, STACK_TRACE, 12);
-		put(e, NO_TRACE + thread, 4);
-		put(e, thread, 4);
-		put(e, 0, 4);
+		vec_push(&e->serials, class->id ? e->totals.classes : 0);
 	}
+	hprof_stacks(e);
 }
 
 static void put_static(struct encoder *e, const char *name, enum basic_type type, uint64_t value)

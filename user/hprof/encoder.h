@@ -26,6 +26,7 @@ struct encoder {
 	struct hprof_totals totals;
 	byte_list out;
 	struct text_map names; /* -> their ids */
+	VEC(uint32_t) serials; /* of the classes, in their order */
 	address_list boot_classes; /* by id */
 	struct cached_record cache[1 << CLASS_CACHE_BITS];
 	uint8_t bytes[CHUNK_BYTES + PLAIN_BYTES + 8]; /* the chunk in hand */

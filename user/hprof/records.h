@@ -8,6 +8,7 @@
 enum record {
 	UTF8 = 1,
 	LOAD_CLASS = 2,
+	STACK_FRAME = 4,
 	STACK_TRACE = 5,
 	HEAP_DUMP_SEGMENT = 0x1c,
 	DUMP_END = 0x2c
@@ -76,6 +77,16 @@ static inline void end_heap_record(struct encoder *e, size_t body)
 	if (!len)
 		e->out.len -= RECORD_HEAD_BYTES;
 }
+
+/* The record of a name, unless it has one; and then its id. */
+void put_name(struct encoder *e, const char *name);
+void put_name_id(struct encoder *e, const char *name);
+
+/* After the LOAD_CLASS records. */
+void hprof_stacks(struct encoder *e);
+
+/* A stack is written up to the first method of a class that the dump lacks. */
+size_t hprof_frame_count(const struct encoder *e, const struct thread_root *thread);
 
 /* Of an object in the chunk in hand. */
 const struct hprof_class *class_of(struct encoder *e, const uint8_t *object);

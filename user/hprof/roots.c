@@ -11,8 +11,9 @@ struct root_writer {
 	address_list targets; /* of the JVM's roots */
 };
 
-/* `thread` is only for the two tags that have one. */
-static void put_root(struct encoder *e, enum root_tag tag, vaddr_t target, uint32_t thread)
+/* `thread` is only for the two tags that have one, and `frame` for the first of those. */
+static void put_root(struct encoder *e, enum root_tag tag, vaddr_t target, uint32_t thread,
+		     uint32_t frame)
 {
 	put(e, tag, 1);
 	put(e, target, 8);
@@ -20,14 +21,15 @@ static void put_root(struct encoder *e, enum root_tag tag, vaddr_t target, uint3
 		put(e, 0, 8);
 	if (tag == JAVA_FRAME || tag == THREAD_OBJECT) {
 		put(e, thread, 4);
-		put(e, tag == THREAD_OBJECT ? NO_TRACE + thread : UINT32_MAX, 4);
+		put(e, tag == THREAD_OBJECT ? NO_TRACE + thread : frame, 4);
 	}
 	e->totals.roots++;
 }
 
-static void add_root(struct root_writer *w, enum root_tag tag, vaddr_t target, uint32_t thread)
+static void add_root(struct root_writer *w, enum root_tag tag, vaddr_t target, uint32_t thread,
+		     uint32_t frame)
 {
-	put_root(w->encoder, tag, target, thread);
+	put_root(w->encoder, tag, target, thread, frame);
 	vec_push(&w->targets, target);
 }
 
@@ -39,6 +41,7 @@ static void add_listed_roots(struct root_writer *w)
 					      [ROOT_VM] = UNKNOWN_ROOT };
 	const struct snapshot *snapshot = w->encoder->snapshot;
 	uint32_t thread = 0;
+	size_t frames = 0;
 
 	vec_for_each(root, &snapshot->roots.roots) {
 		/* A frame needs its thread, and a thread has one object. */
@@ -47,7 +50,11 @@ static void add_listed_roots(struct root_writer *w)
 		    (root->kind == ROOT_THREAD && root->thread == thread))
 			continue;
 		thread = root->thread;
-		add_root(w, tags[root->kind], root->target, thread);
+		if (root->kind == ROOT_THREAD)
+			frames = hprof_frame_count(w->encoder,
+						   &snapshot->roots.threads.items[thread - 1]);
+		add_root(w, tags[root->kind], root->target, thread,
+			 root->frame > frames ? NO_FRAME : root->frame - 1U);
 	}
 }
 
@@ -59,14 +66,14 @@ static void add_virtual_stacks(struct root_writer *w)
 		vec_for_each(fixup, &(*chunk)->fixups)
 			if (fixup->role >= FIXUP_FRAME_WORD && !fixup->stale &&
 			    object_set_has(snapshot->objects, fixup->target))
-				add_root(w, UNKNOWN_ROOT, fixup->target, 0);
+				add_root(w, UNKNOWN_ROOT, fixup->target, 0, 0);
 }
 
 static int put_unheld(vaddr_t object, void *context)
 {
 	struct root_writer *w = context;
 
-	put_root(w->encoder, UNKNOWN_ROOT, object, 0);
+	put_root(w->encoder, UNKNOWN_ROOT, object, 0, 0);
 	if (w->encoder->out.len < FLUSH_BYTES)
 		return 0;
 	end_heap_record(w->encoder, w->body);
@@ -94,7 +101,7 @@ int hprof_roots(struct encoder *e, const struct hprof_options *options, encoder_
 	int ret;
 
 	vec_for_each(id, &e->boot_classes)
-		add_root(&w, STICKY_CLASS, *id, 0);
+		add_root(&w, STICKY_CLASS, *id, 0, 0);
 	add_listed_roots(&w);
 	add_virtual_stacks(&w);
 	ret = e->snapshot->is_whole ? 0 : root_the_rest(&w, options);

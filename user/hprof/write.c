@@ -243,6 +243,7 @@ static void add_totals(struct writer *w, struct hprof_totals *totals)
 	vec_free(&e->out);
 	text_map_free(&e->names);
 	vec_free(&e->boot_classes);
+	vec_free(&e->serials);
 	vec_free(&w->packed);
 }
 

@@ -2,8 +2,10 @@
 
 #include "base/units.h"
 #include "census/summary.h"
+#include "heap/frame_values.h"
 #include "live/classes.h"
 #include "live/doubts.h"
+#include "live/owner_values.h"
 #include "live/stream.h"
 #include "owners/analysis.h"
 #include "snapshot/spool_file.h"
@@ -15,7 +17,7 @@
 
 struct run {
 	const struct live_options *options;
-	struct scan_ctx scan; /* only its limits and its beginning: the graph needs no JVM */
+	struct scan_ctx scan; /* the graph needs only its limits and its beginning */
 	_Atomic uint64_t next_look_ns;
 	struct spool_file file;
 	struct error file_error;
@@ -23,6 +25,7 @@ struct run {
 	struct snapshot snapshot;
 	struct stream stream;
 	struct analysis analysis;
+	text_list secrets;
 };
 
 static int open_file(void *context)
@@ -124,10 +127,46 @@ static void describe(struct run *run, struct gc *gc, struct capture *capture)
 	doubts_note(&run->snapshot, &run->analysis.nodes, run->stream.fetcher.is_full, capture);
 }
 
+/* The owners are right without them, so only an interrupt is a failure. */
+static int settle_values(int ret, struct capture *capture)
+{
+	capture->quality.has_values = true;
+	if (ret < 0 && ret != -EINTR)
+		capture_note(capture, NOTE_NO_VALUES, "Some values are missing, since %s.",
+			     ret == -ETIMEDOUT ? "the time ran out" :
+						 "the JVM could not be read any more");
+	return ret == -EINTR ? ret : 0;
+}
+
+/* Before the analysis, while the threads are still at the same work. */
+static int read_frame_values(struct run *run, struct capture *capture)
+{
+	struct error unused;
+
+	return settle_values(frame_values_read(&run->snapshot.heap, &run->scan,
+					       &run->snapshot.roots, &capture->threads,
+					       &run->secrets, &unused),
+			     capture);
+}
+
+static int read_owner_values(struct run *run, struct capture *capture)
+{
+	const struct locator locator = { &run->analysis.nodes, &run->snapshot.heap,
+					 &run->stream.regions, &run->snapshot.roots };
+	struct error unused;
+	int ret = owner_values_read(&locator, &run->scan, &run->analysis.sites, capture,
+				    &run->secrets, &unused);
+
+	capture_scrub(capture, &run->secrets);
+	return settle_values(ret, capture);
+}
+
 static void explain_census(struct run *run, int code, struct capture *capture)
 {
 	int error = run->graph.arena.error;
 
+	thread_list_free(&capture->threads);
+	capture->quality.has_values = false;
 	summary_of_ending(&run->scan, code, capture);
 	if (error && run->file.fd >= 0)
 		spool_file_failed(&run->file, error, &run->file_error);
@@ -160,14 +199,17 @@ static int take(struct run *run, struct gc *gc, struct capture *capture, struct 
 	TRY(snapshot_take(gc, &options, &run->snapshot, capture, err));
 	capture->quality.bytes_read += run->stream.fetcher.bytes_read;
 	if (run->snapshot.is_whole)
-		ret = stream_to_graph(&run->stream, capture) ?:
+		ret = (run->options->values ? read_frame_values(run, capture) : 0) ?:
+			      stream_to_graph(&run->stream, capture)		   ?:
 			      analysis_run(&run->graph, &run->analysis);
+	if (ret < 0 || !run->snapshot.is_whole) {
+		explain_census(run, ret, capture);
+	} else {
+		describe(run, gc, capture);
+		ret = run->options->values ? read_owner_values(run, capture) : 0;
+	}
 	if (ret == -EINTR)
 		return fail(err, EINTR, "interrupted");
-	if (ret < 0 || !run->snapshot.is_whole)
-		explain_census(run, ret, capture);
-	else
-		describe(run, gc, capture);
 	capture->quality.duration_ns = time_now_ns() - run->scan.began_ns;
 	return 0;
 }
@@ -175,13 +217,16 @@ static int take(struct run *run, struct gc *gc, struct capture *capture, struct 
 int live_take(struct gc *gc, const struct live_options *options, struct capture *capture,
 	      struct text_map *loader_bytes, struct error *err)
 {
-	struct run run = { options, { gc, &options->limits, time_now_ns() }, .file.fd = -1 };
+	struct run run = { options,
+			   { gc, &options->limits, time_now_ns(), .frozen_cpu_ns = UNKNOWN },
+			   .file.fd = -1 };
 	int ret;
 
 	run.graph = (struct graph){
 		{ UNKNOWN, open_file, &run }, options->limits.threads, should_stop, &run
 	};
 	graph_init(&run.graph);
+	run.graph.keeps_addresses = options->values;
 	stream_init(&run.stream, &run.snapshot, &run.graph);
 	ret = take(&run, gc, capture, err);
 	if (!ret && capture_has_scope(capture, "reachable"))
@@ -191,6 +236,7 @@ int live_take(struct gc *gc, const struct live_options *options, struct capture 
 	stream_free(&run.stream);
 	snapshot_free(&run.snapshot);
 	graph_free(&run.graph);
+	text_list_free(&run.secrets);
 	close_if_open(&run.file.fd);
 	return ret;
 }

@@ -12,6 +12,7 @@ struct live_options {
 	/* For what passes limits.max_memory: as spool_file_open() takes them. Each may be NULL. */
 	const char *spool_directory, *preferred_directory;
 	progress_handler *progress; /* may be NULL */
+	bool values;
 };
 
 /*

@@ -43,6 +43,8 @@ static void relist(struct snapshot_sink *sink, const struct heap_listing *listin
 
 	stream->listing = listing;
 	stream->listings++;
+	region_index_free(&stream->regions);
+	stream->regions = region_index_of(listing);
 	allocated_free(&stream->allocated);
 	fetcher_relist(&stream->fetcher, stream->snapshot->young_mode == YOUNG_SEALED);
 	stream->fetcher.is_strict = stream->snapshot->young_mode == YOUNG_FETCHED;
@@ -350,6 +352,7 @@ void stream_free(struct stream *stream)
 {
 	free(stream->sink.tables);
 	free(stream->encoders);
+	region_index_free(&stream->regions);
 	allocated_free(&stream->allocated);
 	fetcher_free(&stream->fetcher);
 }
@@ -391,9 +394,9 @@ int stream_to_graph(struct stream *stream, const struct capture *capture)
 		move_block(stream, *chunk,
 			   capture_region_at(capture, (*chunk)->from.at)->generation);
 	vec_for_each(root, &snapshot->roots.roots)
-		vec_push(&graph->roots,
-			 (struct graph_root){ root->target, root->thread - 1, kinds[root->kind] });
-	graph->thread_names = snapshot->thread_names;
-	snapshot->thread_names = (text_list){ 0 };
+		vec_push(&graph->roots, (struct graph_root){ root->target, root->thread - 1,
+							     kinds[root->kind], root->frame });
+	vec_for_each(thread, &capture->threads)
+		vec_push(&graph->thread_names, xstrdup(thread->name));
 	return fetched_blocks_add(&stream->fetcher, graph);
 }

@@ -11,6 +11,7 @@ struct stream {
 	struct graph *graph;
 	struct encoder *encoders; /* one for each thread */
 	const struct heap_listing *listing;
+	struct region_index regions; /* of the same. They outlast the snapshot's own. */
 	uint32_t listings, settled_in; /* the second: when the chunks were last listed */
 	const struct chunk *last_chunk; /* in that list, the one last looked up; or NULL */
 	pthread_mutex_t lock; /* of the fetcher */

@@ -111,6 +111,7 @@ void capture_free(struct capture *capture)
 	path_tree_free(&capture->paths);
 	path_tree_free(&capture->retained);
 	owner_list_free(&capture->owners);
+	thread_list_free(&capture->threads);
 	dead_loaders_list_free(&capture->dead_loaders);
 	unreached_list_free(&capture->unreached);
 	loader_groups_free(&capture->loaders);

@@ -96,6 +96,7 @@ struct capture_quality {
 	char *clock; /* "uprobe", "usdt" or "poll" */
 	char *scope; /* "present", "reachable" or "sampled"; NULL in another tool's histogram */
 	bool complete, approximate;
+	bool has_values; /* from the heap: it was taken with --values */
 	note_list notes;
 	uint64_t bytes_read, bytes_skipped, collections_during, events_lost;
 	uint64_t duration_ns;
@@ -133,6 +134,7 @@ struct capture {
 	path_tree paths, retained;
 	owner_list owners;
 	dead_loaders_list dead_loaders;
+	thread_list threads; /* those that retain most, after a Finalizer that is at work */
 	unreached_list unreached; /* the largest few */
 	loader_groups loaders; /* most metaspace first; empty unless they were asked for */
 

@@ -281,6 +281,7 @@ static void narrow(const struct focus *focus, struct capture *capture, bool is_o
 	drop_empty_nodes(&capture->paths);
 	drop_empty_nodes(&capture->retained);
 	dead_loaders_list_free(&capture->dead_loaders);
+	thread_list_free(&capture->threads);
 	if (is_of_field)
 		make_paths_of_dominators(capture);
 }

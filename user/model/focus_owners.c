@@ -128,9 +128,7 @@ static void resize(struct capture_owner *owner, const struct measure *measure)
 {
 	if (!owner->is_partial && measure->bytes == owner->retained_bytes)
 		return;
-	free(owner->entry_class);
-	free(owner->inner_field);
-	free(owner->largest_thread);
+	owner_free_details(owner);
 	*owner = (struct capture_owner){ owner->kind,
 					 owner->name,
 					 owner->fields,

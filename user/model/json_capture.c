@@ -5,6 +5,7 @@
 #include "model/json.h"
 #include "model/json_live.h"
 #include "model/json_memory.h"
+#include "model/json_threads.h"
 #include "model/json_value.h"
 
 struct json_writer {
@@ -184,6 +185,10 @@ static void write_owners(struct json_writer *writer)
 	list_open(writer, "dead_loaders");
 	vec_for_each(loaders, &writer->capture->dead_loaders)
 		element(writer, json_of_dead_loaders(loaders));
+	list_close(writer);
+	list_open(writer, "threads");
+	vec_for_each(thread, &writer->capture->threads)
+		element(writer, json_of_retaining_thread(thread));
 	list_close(writer);
 	list_open(writer, "unreached");
 	vec_for_each(structure, &writer->capture->unreached)

@@ -1,5 +1,6 @@
 #include "model/json_live.h"
 
+#include "model/json_threads.h"
 #include "model/json_value.h"
 #include "model/load.h"
 
@@ -57,6 +58,7 @@ json_t *json_of_owner(const struct capture_owner *owner)
 	json_set_figure(object, "threads", if_whole(owner, owner->threads));
 	json_object_set_new(object, "largest_thread", json_of_text(owner->largest_thread));
 	json_object_set_new(object, "path", json_of_texts(&owner->path));
+	json_add_stack_and_examples(object, owner);
 	return object;
 }
 
@@ -141,6 +143,7 @@ static void read_owner_details(struct json_reader *reader, const json_t *object,
 	owner->threads = read_part(reader, object, "threads", LOAD_MAX_TOTAL);
 	owner->largest_thread = read_text(reader, object, "largest_thread");
 	read_frames(reader, object, "path", &owner->path);
+	read_stack_and_examples(reader, object, owner);
 }
 
 static void read_owners(struct json_reader *reader, const json_t *document, struct capture *capture)
@@ -233,6 +236,7 @@ void read_live(struct json_reader *reader, const json_t *document, struct captur
 	read_tree(reader, document, "retained", capture, &capture->retained);
 	read_dead_loaders(reader, document, &capture->dead_loaders);
 	read_unreached(reader, document, &capture->unreached);
+	read_threads(reader, document, capture);
 	if (capture->owners.len && !capture->retained.len)
 		read_fault(reader, "retained", "is missing, though there are owners");
 }

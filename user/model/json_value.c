@@ -91,6 +91,8 @@ json_t *json_of_quality(const struct capture_quality *quality)
 	json_set_figure(object, "collections_during", quality->collections_during);
 	json_set_figure(object, "events_lost", quality->events_lost);
 	json_set_figure(object, "duration_ns", quality->duration_ns);
+	if (quality->has_values)
+		json_object_set_new(object, "has_values", json_true());
 	if (quality->collecting_percent)
 		json_set_figure(object, "collecting_percent", quality->collecting_percent);
 	if (quality->sample_percent > 0) {

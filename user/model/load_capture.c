@@ -19,6 +19,7 @@ static void load_quality(struct json_reader *reader, const json_t *document,
 	quality->scope = read_text(reader, object, "scope");
 	quality->complete = read_flag(reader, object, "complete", true);
 	quality->approximate = read_flag(reader, object, "approximate", false);
+	quality->has_values = read_flag(reader, object, "has_values", false);
 	for_each_element(reader, note, object, "notes")
 		vec_push(&quality->notes,
 			 (struct note){ NOTE_FROM_FILE, text_of_json(reader, note, "notes") });

@@ -44,14 +44,26 @@ void path_tree_free(path_tree *tree)
 	vec_free(tree);
 }
 
+void owner_free_details(struct capture_owner *owner)
+{
+	free(owner->entry_class);
+	free(owner->inner_field);
+	free(owner->largest_thread);
+	free(owner->stack.thread);
+	thread_frame_free(&owner->stack.frame);
+	vec_for_each(example, &owner->examples) {
+		free(example->class_name);
+		value_list_free(&example->values);
+	}
+	vec_free(&owner->examples);
+}
+
 void owner_list_free(owner_list *owners)
 {
 	vec_for_each(owner, owners) {
 		free(owner->name);
 		text_list_free(&owner->fields);
-		free(owner->entry_class);
-		free(owner->inner_field);
-		free(owner->largest_thread);
+		owner_free_details(owner);
 		text_list_free(&owner->path);
 	}
 	vec_free(owners);

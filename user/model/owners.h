@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "model/memory.h"
+#include "model/threads.h"
 
 #define NO_INDEX UINT32_MAX
 
@@ -57,6 +58,28 @@ enum owner_kind {
 /* Ends the name of a shared owner that has more holders than its fields. */
 #define OWNER_AND_OTHERS " and others"
 
+enum owner_stack_role {
+	STACK_HOLDS, /* the frame keeps the owner's largest instance alive */
+	STACK_FINALIZES, /* the owner's objects wait until that finalize() returns */
+};
+
+struct owner_stack {
+	enum owner_stack_role role;
+	char *thread; /* NULL if no stack has a part in the owner */
+	uint32_t status;
+	struct thread_frame frame; /* with the most telling values of the whole thread */
+};
+
+/* One of an owner's largest instances or entries. */
+struct owner_example {
+	bool is_entry;
+	char *class_name; /* a display name */
+	uint64_t bytes;
+	value_list values;
+};
+
+typedef VEC(struct owner_example) example_list;
+
 /* Memory that would be freed together. No byte has two owners. */
 struct capture_owner {
 	enum owner_kind kind;
@@ -90,6 +113,9 @@ struct capture_owner {
 	text_list path;
 	/* A focus has left only a part of it, so its instances, entries and threads are 0. */
 	bool is_partial;
+	struct owner_stack stack;
+	example_list
+		examples; /* only with --values: instances and then entries, each largest first */
 };
 
 /* Largest first, by retained_bytes + native_bytes. */
@@ -133,6 +159,8 @@ uint32_t *path_tree_owners(const path_tree *tree) never_null;
 
 void text_list_free(text_list *list);
 void path_tree_free(path_tree *tree);
+/* All that holds only for the whole of it. */
+void owner_free_details(struct capture_owner *owner);
 void owner_list_free(owner_list *owners);
 void unreached_free(struct unreached *structure);
 void unreached_list_free(unreached_list *list);

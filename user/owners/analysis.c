@@ -5,6 +5,7 @@
 #include "owners/findings.h"
 #include "owners/holders.h"
 #include "owners/levels.h"
+#include "owners/locals.h"
 #include "owners/prune.h"
 
 static void sum_classes(struct analysis *analysis)
@@ -70,6 +71,7 @@ void analysis_write(struct analysis *analysis, const uint32_t *class_indexes,
 	levels_set(&analysis->sites);
 	holders_find(&analysis->sites);
 	findings_list(&analysis->sites, &capture->owners);
+	locals_write(&analysis->sites, capture);
 	prune_trees(&analysis->sites, class_indexes, capture);
 	share_out_to_dead_loaders(analysis);
 	loaders_list_dead(&places->loaders, &places->paths, &capture->dead_loaders);

@@ -65,6 +65,7 @@ void tallies_free(struct tallies *tallies)
 	vec_free(&tallies->all);
 	vec_free(&tallies->elements);
 	map_free(&tallies->holdings);
+	examples_free(&tallies->examples);
 	map_free(&tallies->by_key);
 	map_free(&tallies->elements_by_key);
 }

@@ -1,6 +1,7 @@
 /* What one thread has counted on its walk through the graph. */
 #pragma once
 
+#include "owners/examples.h"
 #include "owners/places.h"
 
 /* Young and old. */
@@ -49,6 +50,7 @@ struct tallies {
 	VEC(struct tally *) all;
 	VEC(struct element_count *) elements;
 	struct map holdings; /* keys only: a sampled node << 32, and a site with an edge to it */
+	struct examples examples; /* only if the graph keeps its addresses */
 
 	struct map by_key, elements_by_key;
 	VEC(void *) slabs;

@@ -18,6 +18,8 @@ static void weigh(struct threads *threads)
 			continue;
 		node = nodes_of_object(nodes, edge->to);
 		*map_at(&threads->by_node, node) = field->class;
+		if (field->kind == FIELD_LOCALS)
+			threads->all[field->class].stack = node;
 		threads->all[field->class].bytes += node_weight(&nodes->all.items[node]);
 	}
 }

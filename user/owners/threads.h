@@ -13,6 +13,7 @@ struct thread_group {
 
 struct thread_facts {
 	uint32_t group;
+	uint32_t stack; /* a node */
 	uint64_t bytes; /* that its object and its stack retain, with direct buffers */
 };
 

@@ -25,9 +25,10 @@ struct frame {
 	struct element_count *elements; /* that the object is one of, or NULL */
 	uint64_t bytes_before;
 	uint32_t cost; /* from the node */
-	uint16_t at, end;
+	uint16_t at, end, object;
 	uint8_t step; /* 0 for an array */
 	bool opens_site;
+	object_ref holder;
 };
 
 struct walker {
@@ -50,6 +51,7 @@ struct way {
 	struct tally *from;
 	struct tally_edge *edge;
 	uint32_t field;
+	object_ref holder; /* NO_OBJECT if that is not known */
 };
 
 /* Whether the edge leads out of the parts of a collection. */
@@ -147,6 +149,31 @@ static int note_opening(struct walker *w, struct place place, uint32_t node,
 	return 0;
 }
 
+/* `elements` is NULL for an instance. */
+cold void add_example(struct walker *w, uint32_t site, const struct element_count *elements,
+		      struct example example)
+{
+	example.node = w->node;
+	examples_add(&w->tallies->examples, elements ? elements->site : site,
+		     elements ? elements->class : NO_INDEX, example);
+}
+
+/* A shared object is an entry of its site. */
+cold void add_node_examples(struct walker *w, const struct way *way, uint32_t node,
+			    struct place place, enum site_change change)
+{
+	const struct node *found = &w->nodes->all.items[node];
+	struct example example = { node_weight(found), found->object, way->holder };
+	struct element_count shared = { .site = place.site,
+					w->graph->classes.items[found->class].counted_as };
+
+	if (way->edge->elements)
+		add_example(w, 0, way->edge->elements, example);
+	if (change == SITE_OPENS)
+		add_example(w, place.site,
+			    w->nodes->dominators.of[node].has_one_way ? NULL : &shared, example);
+}
+
 static int place_node(struct walker *w, const struct way *way, uint32_t node, bool is_redirected)
 {
 	const struct node *found = &w->nodes->all.items[node];
@@ -164,6 +191,8 @@ static int place_node(struct walker *w, const struct way *way, uint32_t node, bo
 		change = SITE_OPENS;
 	}
 	TRY(note_opening(w, place, node, change));
+	if (w->graph->keeps_addresses)
+		add_node_examples(w, way, node, place, change);
 	w->walk->node_places[node] = place;
 	w->walk->node_holders[node] = way->edge->place.site;
 	w->flags[node] |= NODE_IS_PLACED;
@@ -210,8 +239,13 @@ static int meet_node(struct walker *w, const struct way *way, object_ref target,
 static int meet_node_by(struct walker *w, struct tally *from, uint32_t field, object_ref target,
 			uint32_t cost, bool is_direct)
 {
-	return meet_node(w, &(struct way){ from, &(struct tally_edge){ 0 }, field }, target, cost,
-			 is_direct);
+	return meet_node(w, &(struct way){ from, &(struct tally_edge){ 0 }, field, NO_OBJECT },
+			 target, cost, is_direct);
+}
+
+hot object_ref object_of(const struct walker *w, const struct frame *frame)
+{
+	return object_ref_of(frame->block - w->graph->blocks.items, frame->object);
 }
 
 /* All below the frame's object has been met. */
@@ -223,6 +257,9 @@ hot void leave(struct walker *w, const struct frame *frame)
 		openings_add(&frame->tally->openings, bytes, w->node);
 	if (frame->elements && bytes > frame->elements->largest_bytes)
 		frame->elements->largest_bytes = bytes;
+	if (unlikely(w->graph->keeps_addresses) && (frame->opens_site || frame->elements))
+		add_example(w, frame->tally->place.site, frame->elements,
+			    (struct example){ bytes, object_of(w, frame), frame->holder });
 }
 
 /*
@@ -230,7 +267,7 @@ hot void leave(struct walker *w, const struct frame *frame)
  * filled a frame for it.
  */
 hot int enter(struct walker *w, const struct block *block, uint32_t object,
-	      const struct tally_edge *edge, uint32_t cost, struct frame *frame)
+	      const struct tally_edge *edge, uint32_t cost, object_ref holder, struct frame *frame)
 {
 	struct tally *tally = edge->last;
 	const struct graph_class *class = &w->graph->classes.items[tally->class];
@@ -244,8 +281,10 @@ hot int enter(struct walker *w, const struct block *block, uint32_t object,
 				 edge->elements,
 				 w->bytes,
 				 cost,
+				 .object = object,
 				 .step = class->kind != CLASS_ARRAY,
-				 .opens_site = edge->change == SITE_OPENS };
+				 .opens_site = edge->change == SITE_OPENS,
+				 holder };
 
 	tally->amounts[block->generation].instances += bytes != 0;
 	tally->amounts[block->generation].bytes += bytes;
@@ -293,9 +332,11 @@ hot int follow_slot(struct walker *w, struct frame *top)
 		object = object_index(far);
 	}
 	if (block_has_node(block, object))
-		return meet_node(
-			w, &(struct way){ top->tally, edge, field - w->graph->fields.items },
-			object_ref_of(block - w->graph->blocks.items, object), top->cost, false);
+		return meet_node(w,
+				 &(struct way){ top->tally, edge, field - w->graph->fields.items,
+						object_of(w, top) },
+				 object_ref_of(block - w->graph->blocks.items, object), top->cost,
+				 false);
 	shape = block_shape(block, object);
 	if (unlikely(edge->last_class != shape->class + 1 || !edge->last))
 		TRY(find_tally(w, &(struct way){ top->tally, edge, field - w->graph->fields.items },
@@ -305,7 +346,8 @@ hot int follow_slot(struct walker *w, struct frame *top)
 	edge->last->openings.repeats += edge->change == SITE_REPEATS;
 	/* A frame with nothing left to do gives its place to its last child. */
 	replaces = top->at == top->end && !top->opens_site && !top->elements;
-	ret = enter(w, block, object, edge, top->cost + field->cost, top + !replaces);
+	ret = enter(w, block, object, edge, top->cost + field->cost, object_of(w, top),
+		    top + !replaces);
 	w->stack.len += ret > 0 && !replaces;
 	return ret;
 }
@@ -345,7 +387,7 @@ static int walk_node(struct walker *w)
 		tally->buffer_bytes[buffer->kind] += buffer->bytes;
 	TRY(arena_reserve(&w->graph->arena, &w->stack));
 	ret = enter(w, graph_block(w->graph, node->object), object_index(node->object),
-		    &(struct tally_edge){ tally }, 0, w->stack.items);
+		    &(struct tally_edge){ tally }, 0, NO_OBJECT, w->stack.items);
 	TRY(ret);
 	w->stack.len = ret;
 	TRY(walk_slots(w));

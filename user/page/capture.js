@@ -64,6 +64,7 @@ function showCaptureQuality({ quality, focus }, hasOwners) {
   const { complete, approximate, bytes_skipped: skipped, sample_unseen_bytes: unseen } = quality;
   const isSound = complete && !approximate && !quality.collecting_percent;
   const notes = [
+    quality.has_values && "This page has values from the heap. Share it with care.",
     quality.collecting_percent &&
       `This JVM spends ${quality.collecting_percent}% of its time collecting.`,
     !complete &&
@@ -86,7 +87,8 @@ function showCaptureQuality({ quality, focus }, hasOwners) {
     notes,
   );
   // Only what changes the meaning of the owners may come before them.
-  if (hasOwners && isSound && !focus) byId("flame-section").after(byId("quality"));
+  if (hasOwners && isSound && !focus && !quality.has_values)
+    byId("flame-section").after(byId("quality"));
 }
 
 /**

@@ -23,6 +23,7 @@
  * @property {Figure} duration_ns
  * @property {Figure} collections_during
  * @property {Figure} [collecting_percent]
+ * @property {boolean} [has_values]
  * @property {number} sample_percent
  * @property {number} [sample_unseen_bytes]
  *

@@ -11,7 +11,8 @@ const LEAST_FIRST_SHARE = 0.01;
  * @property {string | null} entries
  *
  * @typedef {{bytes: number, native: number}} OwnerSize
- * @typedef {OwnerWords & OwnerSize & {count: number, facts: string, is_partial: boolean}} Owner
+ * @typedef {{count: number, clues: string[], facts: string, is_partial: boolean}} OwnerDetails
+ * @typedef {OwnerWords & OwnerSize & OwnerDetails} Owner
  * @typedef {OwnerWords & {before: OwnerSize, after: OwnerSize}} OwnerChange
  * @typedef {{name: string, path: string, bytes: number}} DeadLoaders
  */
@@ -75,6 +76,7 @@ function showOwners(owners, wholeBytes, explorer) {
     const what = owner.is_partial ? "the part in focus" : entries && entries + each;
     return findingCell(
       [linkButton(select, element("strong", {}, name)), ...entriesNote(what)],
+      ...owner.clues,
       owner.facts,
       owner.path,
     );

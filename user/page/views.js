@@ -9,6 +9,7 @@ const VIEW_TITLES = {
   owner: "What retains the memory",
   holder: "What holds each class",
   path: "What holds the memory",
+  thread: "What each thread retains, by frame",
   direct: "What holds direct buffers",
   mapped: "What holds mapped buffers",
   package: "Memory by package",
@@ -35,6 +36,12 @@ function stepsScheme(view) {
       foldsFrom: 1,
     };
   if (view === "holder") return { legend: FIELD_COLORS, colorOf: libraryOrOwn, foldsFrom: 6 };
+  if (view === "thread")
+    return {
+      legend: { holder: "thread", own: "method of the application", library: "method of the JDK" },
+      colorOf: frame => (frame.depth === 1 ? "holder" : libraryOrOwn(frame)),
+      foldsFrom: 2,
+    };
   if (view === "package")
     return {
       legend: { own: "package of the application", library: "package of the JDK" },
@@ -60,7 +67,8 @@ function captureScheme(view, wholeBytes) {
     colorOf: frame => (frame.isClass ? "objects" : colorOf(frame)),
     figure: frame => showSize(frame.bytes),
     figures: ({ bytes, instances, holders }) =>
-      `${sizeAndShare(bytes)}, ${plural(instances, "object")}` +
+      sizeAndShare(bytes) +
+      (view === "thread" ? "" : `, ${plural(instances, "object")}`) +
       (holders ? `, held by ${holders.map(withoutPackage).join(" and ")}` : ""),
     total: frames => sizeAndShare(sum(frames, frame => frame.bytes)),
     foldsFrom,
@@ -106,7 +114,7 @@ function captureView(view, trees, owners, whole) {
     build,
     canNarrow: choice =>
       choice.kind === "class"
-        ? !isOutside && Boolean(classOf(choice))
+        ? !isOutside && view !== "thread" && Boolean(classOf(choice))
         : view === "owner" && owners[choice.index ?? 0]?.name === choice.name,
   };
 }

@@ -9,7 +9,7 @@
 #include "census/census.h"
 #include "census/hooks.h"
 #include "census/summary.h"
-#include "heap/thread_names.h"
+#include "heap/thread_facts.h"
 #include "snapshot/doubts.h"
 #include "snapshot/finish.h"
 #include "snapshot/mend.h"
@@ -286,15 +286,16 @@ static void add_notes(const struct rounds *rounds, struct capture *capture)
 }
 
 /* Running out of time or memory only makes the capture incomplete. */
-static int read_thread_names(struct rounds *rounds, struct capture *capture, struct error *err)
+static int read_threads(struct rounds *rounds, struct capture *capture, struct error *err)
 {
 	struct snapshot *snapshot = rounds->snapshot;
-	int ret = thread_names_read(&snapshot->heap, &rounds->scan, &snapshot->roots,
-				    &snapshot->thread_names, err);
+	int ret = thread_facts_of_roots(&snapshot->heap, &rounds->scan, &snapshot->roots,
+					&capture->threads, err);
 
 	if (ret != -ETIMEDOUT && ret != -ENOMEM)
 		return ret ? scan_failed(&rounds->scan, ret, err) : 0;
 	summary_of_ending(&rounds->scan, ret, capture);
+	thread_list_free(&capture->threads);
 	snapshot->is_whole = false;
 	return 0;
 }
@@ -349,7 +350,7 @@ int snapshot_take(struct gc *gc, const struct snapshot_options *options, struct 
 	snapshot->is_swept = rounds.mending.has_swept;
 	snapshot->is_whole = capture->quality.complete && !rounds.sink_is_full;
 	if (snapshot->sink && snapshot->is_whole)
-		TRY(read_thread_names(&rounds, capture, err));
+		TRY(read_threads(&rounds, capture, err));
 	roots_sort(&snapshot->roots);
 	unmoved_free(snapshot);
 	TRY(snapshot_finish(snapshot, err));
@@ -393,7 +394,6 @@ void snapshot_free(struct snapshot *snapshot)
 	writes_free(&snapshot->writes);
 	vec_free(&snapshot->moved);
 	roots_free(&snapshot->roots);
-	text_list_free(&snapshot->thread_names);
 	spool_free(&snapshot->spool);
 	heap_close(&snapshot->heap);
 }

@@ -49,7 +49,6 @@ struct snapshot {
 	struct snapshot_sink *sink;
 	bool redacts;
 	struct root_list roots; /* sorted, once it is taken */
-	text_list thread_names; /* only with a sink */
 	uint64_t time_ns; /* since 1970 */
 
 	VEC(const struct chunk *) chunks; /* by address */
@@ -77,8 +76,8 @@ struct snapshot {
 
 /*
  * Fills a zeroed snapshot, and a zeroed capture as census_take() does. The capture's quality is the
- * snapshot's. The caller frees both whatever the outcome. After a failure with spool.error set, err
- * does not name the cause.
+ * snapshot's, and with a sink its threads are those of the roots. The caller frees both whatever
+ * the outcome. After a failure with spool.error set, err does not name the cause.
  */
 int snapshot_take(struct gc *gc, const struct snapshot_options *options, struct snapshot *snapshot,
 		  struct capture *capture, struct error *err) must_check;
