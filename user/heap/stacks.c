@@ -198,8 +198,8 @@ static int try_runners(struct pass *pass, struct runners *left, bool is_last)
 		*sample = swapped;
 		left->indexes.items[kept++] = index;
 	}
-	while (left->samples.len > kept)
-		vec_free(&left->samples.items[--left->samples.len].stack);
+	for (; left->samples.len > kept; left->samples.len--)
+		vec_free(&vec_last(&left->samples)->stack);
 	left->indexes.len = kept;
 	return 0;
 }
