@@ -278,6 +278,35 @@ function showEventTiles(spans, pages, length, hasAllPauses) {
     addTile("Pages freed", showSize(freed), `${showSize((freed / length) * 1e9)} a second`);
 }
 
+/**
+ * @param {{clock: string, all_pauses: boolean}} head
+ * @param {number | null} lost null if the trace is cut short
+ * @param {boolean} exited
+ * @param {boolean} hasSpans
+ */
+function showEventQuality(head, lost, exited, hasSpans) {
+  const notes = [
+    ...(head.all_pauses
+      ? []
+      : [
+          `The ${head.clock} clock does not see the pauses within a concurrent cycle. ` +
+            "The uprobe clock does, but needs the JDK's debug symbols.",
+        ]),
+    ...(exited ? ["The JVM exited during the trace."] : []),
+    ...(hasSpans ? [] : ["No collection took place in it."]),
+  ];
+  showQuality(
+    lost === 0 && head.all_pauses,
+    lost !== 0 ? "Incomplete." : head.all_pauses ? "Complete." : "Some pauses are unknown.",
+    (lost === null
+      ? "The trace was cut short."
+      : lost
+        ? `Lost when it was taken: ${plural(lost, "event")}.`
+        : "No event was lost.") + " Only what both began and ended within the trace is shown.",
+    notes,
+  );
+}
+
 function showEvents(head, records) {
   const spans = (records.span ?? [])
     .map(([track, name, isCollection, cause, begin, end]) => ({
@@ -298,28 +327,9 @@ function showEvents(head, records) {
     largest(spans, span => span.end),
     SHORTEST_VIEW_NS,
   );
-  const notes = [
-    ...(head.all_pauses
-      ? []
-      : [
-          `The ${head.clock} clock does not see the pauses within a concurrent cycle. ` +
-            "The uprobe clock does, but needs the JDK's debug symbols.",
-        ]),
-    ...(exited ? ["The JVM exited during the trace."] : []),
-    ...(spans.length ? [] : ["No collection took place in it."]),
-  ];
   const groups = groupSpans(spans);
   showEventTiles(spans, pages, length, head.all_pauses);
-  showQuality(
-    lost === 0 && head.all_pauses,
-    lost !== 0 ? "Incomplete." : head.all_pauses ? "Complete." : "Some pauses are unknown.",
-    (lost === null
-      ? "The trace was cut short."
-      : lost
-        ? `Lost when it was taken: ${plural(lost, "event")}.`
-        : "No event was lost.") + " Only what both began and ended within the trace is shown.",
-    notes,
-  );
+  showEventQuality(head, lost, exited, spans.length > 0);
   if (!spans.length && !pages.length) return;
   reveal("timeline-section");
   reveal("spans-section");
