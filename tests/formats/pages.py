@@ -57,8 +57,15 @@ class Page:
     def names(self):
         return [row[0] for row in self.rows("#classes")]
 
+    def click(self, element):
+        """The driver does not scroll to an element of which a part of a pixel shows, and misses."""
+        self.browser.execute_script("""
+            const [node] = arguments, {top, bottom} = node.getBoundingClientRect();
+            if (top < 0 || bottom > innerHeight) node.scrollIntoView({block: "center"})""", element)
+        element.click()
+
     def press(self, label):
-        self.browser.find_element("xpath", f"//button[text()='{label}']").click()
+        self.click(self.browser.find_element("xpath", f"//button[text()='{label}']"))
 
     def point(self, selector, across, y):
         """Moves the pointer to a share of an element's width, and y pixels below its top."""

@@ -23,7 +23,7 @@ def test_zoom_and_tooltips(page, captures):
     page.frame(0.9, 1).click().perform()
     assert page["#flame-status"].text == "thread main: 150.0 MiB, 15.0%, 1,000 objects"
     assert page.tip(0.1, 2).startswith("Cart.items\n")
-    page["#flame-reset"].click()
+    page.click(page["#flame-reset"])
     assert page.tip(0.1, 2).endswith("A click unfolds HashMap.table > HashMap$Node[]")
 
 
@@ -32,7 +32,7 @@ def test_back_undoes_each_zoom_and_change_of_view(page, captures):
     seen = []
     for act in (lambda: page.frame(0.1, 1).click().perform(),
                 lambda: page.keys(Keys.DOWN, Keys.ENTER), lambda: page.press("Package"),
-                lambda: page.links("#classes")[0].click(), lambda: page.keys(Keys.ESCAPE)):
+                lambda: page.click(page.links("#classes")[0]), lambda: page.keys(Keys.ESCAPE)):
         seen.append((page["#flame-title"].text, page.status()))
         act()
     assert len(set(seen)) == len(seen)
@@ -43,7 +43,7 @@ def test_back_undoes_each_zoom_and_change_of_view(page, captures):
 
 def test_a_reload_keeps_the_place_as_far_as_the_new_file_has_it(page, captures):
     page.open(captures["server"][0])
-    page.links("#owners")[1].click()
+    page.click(page.links("#owners")[1])
     selected = page.status()
     page.browser.refresh()
     assert page.status() == selected
@@ -56,7 +56,7 @@ def test_a_class_has_its_own_bytes_and_not_what_its_arrays_hold(page, captures):
     page.open(captures["live"][0])
     row = page.names().index("java.lang.Object[]")
     assert page.rows("#classes")[row][1:4] == ["2.3 MiB", "3.3%", "41,077"]
-    page.links("#classes")[row].click()
+    page.click(page.links("#classes")[row])
     assert page.tip(0.1, 1).startswith("Shop$Customer.orders\n")
     for view in "Holder", "Path", "Package", "Loader", "Generation":
         page.press(view)
@@ -70,7 +70,7 @@ def test_a_class_has_its_own_bytes_and_not_what_its_arrays_hold(page, captures):
 def test_a_class_of_a_census_is_shown_in_the_view_at_hand(page, captures):
     page.open(captures["real"][0], "--by", "age")
     name, size, share, objects, _ = page.rows("#classes")[0]
-    page.links("#classes")[0].click()
+    page.click(page.links("#classes")[0])
     assert page["#flame-title"].text.endswith(" by age")
     assert page.status() == f"{name}: {size}, {share}, {objects} objects"
     assert not page["#owners-section"].is_displayed()
@@ -218,7 +218,7 @@ def test_a_real_capture_with_regions_ages_and_both_themes(page, captures):
         return page["body"].value_of_css_property("background-color"), page.picture("#flame")
 
     before = look()
-    page["#theme"].click()
+    page.click(page["#theme"])
     assert all(old != new for old, new in zip(before, look()))
 
 
@@ -287,7 +287,7 @@ def test_the_page_of_a_trace_leads_to_the_longest_pauses(page, tmp_path):
     (tmp_path / "gc.jsonl").write_text("\n".join(map(json.dumps, [header, *events, summary])))
     page.open(tmp_path / "gc.jsonl")
     assert [row[1] for row in page.rows("#pauses")] == [f"cause {ms}" for ms in (50, 20, 9, 7, 3)]
-    page.links("#pauses")[1].click()
+    page.click(page.links("#pauses")[1])
     assert "Copy (cause 20): 20.0 ms" in page["#timeline-status"].text
 
 

@@ -15,9 +15,9 @@ def lines(cell):
 
 def assert_owners_equal_their_graphs(page):
     if page["#more-owners"].is_displayed():
-        page["#more-owners"].click()
+        page.click(page["#more-owners"])
     for link, (_, size, share) in zip(page.links("#owners"), page.rows("#owners"), strict=True):
-        link.click()
+        page.click(link)
         assert page.status().startswith(f"{link.text}: {lines(size)[0]}, {share}, ")
         assert page.is_in_sight("#flame-status") and page.is_in_sight("#flame")
 
@@ -57,7 +57,7 @@ def test_the_tables_of_a_real_server_equal_their_graphs(page):
         "Beans$PricingService.quotes", "Beans$ProfileService.profiles"]
     assert_owners_equal_their_graphs(page)
     for link, (name, size, *_) in zip(page.links("#classes")[:8], page.rows("#classes")):
-        link.click()
+        page.click(link)
         for view in "Holder", "Owner":
             page.press(view)
             assert page.status().startswith(f"{name}: {size}, ")
@@ -95,7 +95,7 @@ def test_an_owner_does_not_count_the_owner_within_it(page, tmp_path):
                      owner("B.inner", ["static A.OUTER", "B.inner"], [(["byte[]"], 1, 99 * MIB)]))
     page.open(save(tmp_path / "nested.json", document))
     assert page.tip(0.5, 1).startswith("B.inner\n99.0 MiB")
-    page.links("#owners")[1].click()
+    page.click(page.links("#owners")[1])
     assert page.status() == "static A.OUTER: 1.0 MiB, 1.0%, 1 object"
 
 
@@ -123,7 +123,7 @@ def test_a_chain_is_folded_until_a_zoom_or_a_search_needs_its_steps(page, tmp_pa
 
 def test_a_class_is_followed_up_to_its_roots(page, captures):
     page.open(captures["server"][0])
-    page.links("#classes")[0].click()
+    page.click(page.links("#classes")[0])
     assert page.status() == "byte[]: 398.8 MiB, 79.4%, 490,001 objects"
     page.keys(Keys.DOWN, Keys.RIGHT)
     assert page.status().startswith(f"{ATTRIBUTES}: 53.8 MiB")
@@ -144,10 +144,10 @@ def test_odd_names_of_owners_stay_text(page, tmp_path):
     before, after = odd("<img src=x>.json", MIB), odd("after.json", 2 * MIB)
     for show in lambda: page.open(after), lambda: page.compare(before, after):
         show()
-        page["#more-owners"].click()
+        page.click(page["#more-owners"])
         assert sorted(link.text for link in page.links("#owners")) == sorted(ODD_NAMES.values())
         for link in page.links("#owners"):
-            link.click()
+            page.click(link)
             assert page.status().startswith(f"{link.text}: ")
         assert page.browser.execute_script(
             "return [document.scripts.length, document.images.length]") == [2, 0]
@@ -169,11 +169,11 @@ def test_a_diff_opens_with_the_owners_that_changed(page, tmp_path):
     page.press("Size")
     assert page.tip(0.1, 1).startswith("ManagerBase.sessions\n")
     page.press("Change")
-    page.links("#owners")[1].click()
+    page.click(page.links("#owners")[1])
     assert page.status() == \
         "ManagerBase.sessions: +43.9 MiB, from 21.9 MiB to 65.8 MiB, +210,000 objects"
     name, growth, _, earlier, later = page.rows("#classes")[0]
-    page.links("#classes")[0].click()
+    page.click(page.links("#classes")[0])
     assert page.status().startswith(f"{name}: {growth}, from {earlier} to {later}, ")
 
 
