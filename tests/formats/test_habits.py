@@ -1,5 +1,6 @@
 """What people type from habit does what it looks like, and what lull says back is of use."""
 
+import gzip
 import json
 import subprocess
 
@@ -15,6 +16,17 @@ def test_a_bare_file_is_reported(tmp_path):
     (tmp_path / "7-histogram").write_text(output(CENSUS, "--format", "histo"))
     assert "total" in output("7-histogram", cwd=tmp_path)
     assert "No such file" in lull("missing.lull").stderr
+
+
+@pytest.mark.parametrize("options", [["--json"], ["-n", 2], ["-n2"], ["--by=age", "--top", 3]])
+def test_options_may_come_before_a_bare_file(options):
+    assert output(*options, CENSUS) == output("report", CENSUS, *options)
+
+
+def test_a_diff_and_a_profile_name_their_clock(tmp_path):
+    assert "\nClock:  uprobe\n" in output("diff", CENSUS, CENSUS)
+    output(CENSUS, "-o", tmp_path / "heap.pb.gz")
+    assert b"clock: uprobe" in gzip.decompress((tmp_path / "heap.pb.gz").read_bytes())
 
 
 def test_json_and_n():

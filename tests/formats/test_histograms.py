@@ -48,7 +48,7 @@ def without_ranks(text=PLAIN):
 
 def report(tmp_path, content, *options, command="report"):
     (tmp_path / "file").write_bytes(content if isinstance(content, bytes) else content.encode())
-    return lull(command, "file", "--json", *options, cwd=tmp_path)
+    return lull(command, "file", "--format", "json", *options, cwd=tmp_path)
 
 
 def classes_of(result):
@@ -73,6 +73,7 @@ FORMS = {
     "syslog": prefixed("Jan  2 03:04:{:02} host java[4242]: "),
     "jdk 8 log": "{Heap before GC invocations=0 (full 0):\n"
                  + prefixed("2030-01-02T03:04:05.678+0000: 7.{:03}: "),
+    "braces": prefixed("{{app}} "),
     "mail quote": prefixed("> > "),
     "other lines between": PLAIN.replace("\n", "\nINFO 12: sent 2 16 packets\n"),
     **{f"folded at {width}": folded(width) for width in (40, 41, 42, 43, 72, 79, 80, 81)},
@@ -154,3 +155,10 @@ def test_a_log_is_compared_with_itself(tmp_path):
     assert json.loads(lull("diff", "-", "--json", input=LOG).stdout)["growth"]["instances"] == 600
     result = report(tmp_path, PLAIN, command="diff")
     assert result.returncode == 2 and "two files" in result.stderr
+
+
+def test_dockers_json_log_is_refused_with_its_cure(tmp_path):
+    log = "".join(json.dumps({"log": line, "stream": "stdout"}, separators=",:") + "\n"
+                  for line in PLAIN.splitlines(keepends=True))
+    result = report(tmp_path, log)
+    assert result.returncode == 1 and "jq -j .log" in result.stderr

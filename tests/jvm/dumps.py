@@ -35,6 +35,7 @@ def summary(result):
     """The figures of a whole dump's summary."""
     assert result.returncode == 0, result.stderr
     assert "not of one instant" in result.stderr and "note:" not in result.stderr
+    assert re.search(r"\((uprobe|usdt|poll) clock\)", result.stderr)
     figures = re.search(r"(?P<objects>\S+) objects.*meanwhile: (?P<collections>\S+);.*"
                         r"are null: (?P<unresolved>\S+)", result.stderr, re.DOTALL)
     return {name: int(count.replace(",", "")) for name, count in figures.groupdict().items()}

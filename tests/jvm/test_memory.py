@@ -19,6 +19,7 @@ VIEWED = 4 * MIB
 CHOSEN = [named(name) for name in ("G1-8", "G1-17", "G1-25", "ZGC-25")]
 OTHERS = [named(name) for name in ("Serial-11", "Parallel-21", "CMS-8", "Shenandoah-21", "ZGC-11",
                                    "ZGC-17", "ZGC-21-gen", "Epsilon-25")]
+SHORT_TERM = [pair for pair in pairs.PAIRS if pair.collector == "G1" and 21 < pair.jdk < 25]
 # With no compiler thread at work, the code cache stands still between two looks at it.
 STEADY = ["-XX:MaxDirectMemorySize=1g", "-Xbatch", "-XX:TieredStopAtLevel=1", "-Xms64m",
           "-XX:+AlwaysPreTouch"]
@@ -76,7 +77,7 @@ def test_the_summary_agrees_with_the_jvm_and_the_kernel(jvm):
     assert_agrees(jvm)
 
 
-@pairs.on(OTHERS)
+@pairs.on(OTHERS + SHORT_TERM)
 def test_other_jdks_and_collectors(pair):
     with leaking(pair) as jvm:
         if pair.collector != "Epsilon":

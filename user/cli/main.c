@@ -80,6 +80,19 @@ static bool names_a_file(const char *word)
 	       (access(word, F_OK) == 0 && strcmp(strrchr(word, '.') ?: "", ".jar") != 0);
 }
 
+/* The first word that is neither an option nor an option's value tells a file from a JVM. */
+static bool has_input_file(int argc, char **argv)
+{
+	int at = 1;
+
+	while (at < argc && argv[at][0] == '-' && argv[at][1])
+		at += strchr(argv[at], '=') || is_either(argv[at], "--json", "--live") ||
+				      (argv[at][1] != '-' && argv[at][2]) ?
+			      1 :
+			      2;
+	return at < argc && argv[at][strspn(argv[at], "0123456789")] && names_a_file(argv[at]);
+}
+
 static enum status dispatch(int argc, char **argv, struct error *err)
 {
 	const struct command *command = argc > 1 ? command_named(argv[1]) : NULL;
@@ -105,7 +118,7 @@ static enum status dispatch(int argc, char **argv, struct error *err)
 		error_set(err, "there is no command '%s'; %s", argv[1], pointer_for(argv[1]));
 		return STATUS_USAGE;
 	}
-	if (argv[1][0] != '-' && argv[1][strspn(argv[1], "0123456789")] && names_a_file(argv[1]))
+	if (has_input_file(argc, argv))
 		return command_report.run(argc, argv, err);
 	if (strspn(argv[1], "-0123456789"))
 		return command_capture.run(argc, argv, err);

@@ -93,6 +93,19 @@ static void write_side(const char *label, const struct diff_side *side, size_t c
 		fprintf(out, "%s\n", name);
 }
 
+/* A histogram has none. Returns how many lines it wrote. */
+static size_t write_clocks(const char *before, const char *after, FILE *out)
+{
+	autofree char *first = text_printable(before ?: "unknown"),
+		      *second = text_printable(after ?: "unknown");
+	bool differ = strcmp(first, second) != 0;
+
+	if (!before && !after)
+		return 0;
+	fprintf(out, "Clock:  %s%s%s\n", first, differ ? ", then " : "", differ ? second : "");
+	return 1;
+}
+
 static void write_changes(const struct report *report, const struct diff *diff, size_t lines,
 			  FILE *out)
 {
@@ -124,6 +137,7 @@ void text_write_diff(const struct report *report, const struct diff *diff, FILE 
 
 	write_side("Before: ", &diff->before, report->columns, out);
 	write_side("After:  ", &diff->after, report->columns, out);
+	lines -= write_clocks(before->quality.clock, after->quality.clock, out);
 	if (before->memory.present && after->memory.present) {
 		text_write_memory_diff(&before->memory, &after->memory, out);
 		lines -= MEMORY_LINES;

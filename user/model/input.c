@@ -108,8 +108,8 @@ static enum input_kind kind_of(const char *text)
 	if (*text == '[')
 		return strchr("{[\"]", text[1 + strspn(text + 1, BLANKS)]) ? INPUT_CAPTURE :
 									     INPUT_HISTOGRAM;
-	/* And so does JDK 8's "{Heap before GC". */
-	if (*text != '{' || text_starts_with(text, "{Heap "))
+	/* And so does JDK 8's "{Heap before GC". An object goes on with a key, or ends. */
+	if (*text != '{' || !strchr("\"}", text[1 + strspn(text + 1, BLANKS)]))
 		return INPUT_HISTOGRAM;
 	if (!event || event > text + first_object)
 		return INPUT_CAPTURE;
@@ -133,6 +133,10 @@ int input_open(const char *path, struct input *input, struct error *err)
 	input->file = gzip_open(fd);
 	TRY(read_chunk(input, err));
 	TRY(refuse_foreign(input, err));
+	if (text_starts_with(input->buffer + input->at, "{\"log\":"))
+		return fail(err, EINVAL,
+			    "%s is one of Docker's JSON logs; take its text out with `jq -j .log`",
+			    input->name);
 	input->at = strncmp(input->buffer, "\xef\xbb\xbf", 3) ? 0 : 3;
 	text = input->buffer + input->at;
 	text += strspn(text, BLANKS);
