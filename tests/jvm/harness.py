@@ -272,11 +272,12 @@ def capture(jvm, *options, wrapper=()):
 
 
 class HalfCapture(Child):
-    """`lull capture`, standing still after it has copied `megabytes` from the JVM."""
+    """`lull capture`, standing still after it has copied `megabytes` from the JVM, or where
+    other settings of fixtures/c/hinder.c say."""
 
-    def __init__(self, jvm, *options, megabytes):
-        super().__init__(*hindered(stop_at_bytes=int(megabytes * 2**20)), LULL, "capture", jvm.pid,
-                         "--format", "json", *options, stderr=subprocess.PIPE)
+    def __init__(self, jvm, *options, megabytes=0, **settings):
+        super().__init__(*hindered(stop_at_bytes=int(megabytes * 2**20), **settings), LULL,
+                         "capture", jvm.pid, "--format", "json", *options, stderr=subprocess.PIPE)
         self.wait_for_stop()
 
     def finish(self):

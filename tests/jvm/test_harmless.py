@@ -37,7 +37,8 @@ def test_no_safepoint_and_no_attach(pair):
         before, threads = safepoints(jvm), sorted(jvm.threads("comm"))
         for clock in pair.clocks:
             capture(jvm, "--clock", clock, "--by", "region")
-        capture(jvm, "--live")
+        capture(jvm, "--values")
+        assert lull("threads", jvm.pid).returncode == 0
         assert lull("capture", jvm.pid, "--sample", 10).returncode == 0
         assert lull("dump", jvm.pid, "-o", os.devnull).returncode == 0
         if pair in pairs.COLLECTING:

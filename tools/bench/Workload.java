@@ -182,6 +182,22 @@ public final class Workload {
         }
     }
 
+    static void parkBelow(int depth) {
+        while (depth == 0) {
+            LockSupport.park();
+        }
+        parkBelow(depth - 1);
+    }
+
+    /** Each waits about as deep down as a request does in a server. */
+    static void threads(long count) {
+        for (int i = 0; i < count; i++) {
+            Thread thread = new Thread(() -> parkBelow(60));
+            thread.setDaemon(true);
+            thread.start();
+        }
+    }
+
     static long answer(String question) {
         switch (question) {
         case "orders":
@@ -221,6 +237,9 @@ public final class Workload {
             break;
         case "tomcat":
             tomcat(20_000);
+            break;
+        case "threads":
+            threads(objects);
             break;
         case "trino":
             trino();

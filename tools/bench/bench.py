@@ -131,6 +131,13 @@ def empty(options: argparse.Namespace) -> None:
             contest(f"empty, {collector}", [CENSUS, LIVE, JCMD_ALL], jvm, 3 * options.runs)
 
 
+def threads(options: argparse.Namespace) -> None:
+    own = Contender("lull threads", "{lull} threads {pid}", histogram=False)
+    jcmd = Contender("jcmd Thread.print", "{jdk}/jcmd {pid} Thread.print", own, False)
+    with workload("threads", "G1", 1000) as jvm:
+        contest("1,000 threads of 65 frames, G1", [own, jcmd], jvm, 3 * options.runs)
+
+
 def growth(options: argparse.Namespace) -> None:
     for objects in 38_000_000, 380_000_000:
         with workload("small", "G1", objects) as jvm:
@@ -156,8 +163,8 @@ def older_jdks(options: argparse.Namespace) -> None:
 
 
 PARTS: dict[str, Callable[[argparse.Namespace], None]] = {
-    "heaps": heaps, "owners": owners, "empty": empty, "growth": growth, "older-jdks": older_jdks,
-    "probes": lambda _: probes.main(), "watch": lambda _: watch.main()}
+    "heaps": heaps, "owners": owners, "threads": threads, "empty": empty, "growth": growth,
+    "older-jdks": older_jdks, "probes": lambda _: probes.main(), "watch": lambda _: watch.main()}
 
 
 def main(arguments: Sequence[str]) -> None:

@@ -142,7 +142,10 @@ static void add_threads(const struct capture_owner *owner, uint64_t threads, tex
 {
 	autofree char *largest = text_printable(owner->largest_thread ?: "");
 
-	if (owner->largest_thread)
+	if (owner->largest_thread && owner->stack.thread)
+		text_list_add(facts, "in %s threads," BREAK "but mostly in that one",
+			      show_count(threads).text);
+	else if (owner->largest_thread)
 		text_list_add(facts, "in %s threads," BREAK "but mostly in %s",
 			      show_count(threads).text, largest);
 	else
@@ -203,6 +206,7 @@ char *owner_words_facts(const struct capture_owner *owner)
 	add_cautions(owner, &facts);
 	add_spread(owner, &facts);
 	if (owner->inner_field &&
+	    !(owner->stack.thread && !strcmp(owner->inner_field, FRAME_LOCAL)) &&
 	    (!owner_is_native(owner) || owner->inner_bytes > owner->retained_bytes))
 		text_list_add(&facts, "%s of it in %s",
 			      show_percent(owner->inner_bytes,
@@ -219,6 +223,8 @@ char *owner_words_path(const struct capture_owner *owner, size_t columns, size_t
 	autofree char *name = text_printable(owner->name);
 	autofree char *uncut = steps_text(&path, columns, SIZE_MAX);
 
+	if (owner->stack.thread && owner->kind == OWNER_THREAD && path.len == 1)
+		return xstrdup("");
 	/* Where room is short, the field that the name has given already is the first to go. */
 	if (path.len && !strcmp(last, name) &&
 	    (text_columns(uncut) > most_columns || !strcmp(uncut, name)))

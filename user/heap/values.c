@@ -11,8 +11,10 @@
 
 /* Of a step through a field, by the words of its name. */
 #define REQUEST_WORDS " url uri sql query request statement "
-#define IDENTITY_WORDS " name id path title label topic "
-enum { COST_REQUEST = 1, COST_IDENTITY = 2, COST_FIELD = 5 };
+#define IDENTITY_WORDS " name id path title label topic value "
+/* These are of some other request, or of none. */
+#define STALE_WORDS " max min last previous default "
+enum { COST_REQUEST = 1, COST_IDENTITY = 2, COST_FIELD = 5, COST_STALE = 20 };
 /* Of the value at its end. */
 enum { COST_LOCATION = -4, COST_LONG = 2, COST_ENUM = 5, COST_NUMBER = 6, COST_MASKED = 12 };
 
@@ -107,6 +109,8 @@ static char *number_text(const uint8_t *bytes, enum basic_type type, bool is_any
 
 static int step_cost(const char *field)
 {
+	if (name_has_word(field, STALE_WORDS))
+		return COST_STALE;
 	if (name_has_word(field, REQUEST_WORDS))
 		return COST_REQUEST;
 	return name_has_word(field, IDENTITY_WORDS) ? COST_IDENTITY : COST_FIELD;

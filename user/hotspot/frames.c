@@ -6,6 +6,8 @@
 /* Later JDKs keep some of a frame's addresses as numbers of words from its fp. */
 #define MAX_RELATIVE_WORDS (1 << 24)
 #define MAX_EPILOGUE_BYTES 32
+/* Further arguments lie in the caller's frame. */
+#define ARGUMENT_REGISTERS 6
 
 /* Words from an interpreted frame's fp, on x86-64. JDK 8 has no slot for the mirror. */
 enum {
@@ -220,10 +222,12 @@ static int step_interpreted(struct stack_walk *w)
 	TRY(add_interpreted_locks(w, fixed));
 	vec_push(&w->stack->frames,
 		 (struct scope){ method, method->is_native ? NO_BCI : bytecode - method->code });
+	/* As in the JVM's own dumps, a native method's arguments count for its caller. */
+	frame = method->is_native ? NO_FRAME : frame;
 	add_words(w, MAX(w->sp, w->arguments_end), fixed, frame);
 	if (!is_jdk8)
 		add_words(w, w->fp + 8ULL * (uint64_t)MIRROR_SLOT,
-			  w->fp + 8ULL * (uint64_t)METHOD_SLOT, frame);
+			  w->fp + 8ULL * (uint64_t)METHOD_SLOT, NO_FRAME);
 	w->arguments_end = locals + 8;
 	add_words(w, w->fp + 8ULL * CALLER_SLOT, locals + 8, frame);
 	w->follows_stub = false;
@@ -292,8 +296,11 @@ static int step_over(struct stack_walk *w, const struct blob *blob, const struct
 		    !method_is(scope->method, "jdk.internal.vm.Continuation", "enterSpecial"))
 			vec_push(&w->stack->frames, *scope);
 	if (!is_exact)
-		add_words(w, w->saved_fp ?: w->sp, end - 16, first);
-	w->follows_stub = blob->kind != BLOB_COMPILED;
+		add_words(w, w->saved_fp ?: w->sp, end - 16,
+			  blob->kind == BLOB_NATIVE ? NO_FRAME : first);
+	w->follows_stub = blob->kind == BLOB_NATIVE ?
+				  scopes->all.items->method->locals > ARGUMENT_REGISTERS :
+				  blob->kind != BLOB_COMPILED;
 	return return_to_caller(w, end, end);
 }
 

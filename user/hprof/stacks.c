@@ -1,7 +1,6 @@
 /* The records of the threads' stack traces. */
 #include "hprof/records.h"
 
-#define NO_SOURCE "Unknown Source"
 /* As lines. */
 enum { NATIVE_METHOD = -3, UNKNOWN_LINE = -1 };
 
@@ -17,15 +16,20 @@ static uint32_t serial_of(const struct encoder *e, const struct java_method *met
 static void put_frame(struct encoder *e, const struct scope *frame, uint64_t id)
 {
 	const struct java_method *method = frame->method;
-	const char *texts[] = { method->name, method->signature, method->file ?: NO_SOURCE };
+	const char *texts[] = { method->name, method->signature, method->file };
 	uint32_t line = frame->bci == NO_BCI ? 0 : method_line(method, frame->bci);
 
 	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
-		put_name(e, texts[i]);
+		if (texts[i])
+			put_name(e, texts[i]);
 	put_head(e, STACK_FRAME, 40);
 	put(e, id, 8);
-	for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
-		put_name_id(e, texts[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
+		if (texts[i])
+			put_name_id(e, texts[i]);
+		else
+			put(e, 0, 8);
+	}
 	put(e, serial_of(e, method), 4);
 	put(e, line ?: (uint32_t)(method->is_native ? NATIVE_METHOD : UNKNOWN_LINE), 4);
 }

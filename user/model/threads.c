@@ -1,7 +1,6 @@
 #include "model/threads.h"
 
 #include "base/text.h"
-#include "model/names.h"
 
 /* As JVMTI numbers them. */
 enum {
@@ -84,7 +83,10 @@ char *thread_frame_text(const struct thread_frame *frame)
 
 char *thread_frame_short_text(const struct thread_frame *frame)
 {
-	return frame_text(frame, frame_without_package(frame->method));
+	const char *name = strrchr(frame->method, '.');
+	const char *class = name ? memrchr(frame->method, '.', name - frame->method) : NULL;
+
+	return frame_text(frame, class ? class + 1 : frame->method);
 }
 
 struct thread_frame thread_frame_copy(const struct thread_frame *frame)

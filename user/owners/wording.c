@@ -180,6 +180,12 @@ static void add_path(const struct sites *sites, uint32_t largest, struct capture
 	tree_readable_path(&sites->walk->places->paths, path, &owner->path);
 	if (owner->threads > 1 && !owner->largest_thread)
 		threads_name_group(&sites->walk->places->threads, &owner->path);
+	/* The site's own path is that of the largest Thread object, and not of the largest stack.
+	 */
+	if (owner->kind == OWNER_THREAD && owner->largest_thread && owner->path.len == 1) {
+		free(owner->path.items[0]);
+		owner->path.items[0] = xasprintf(FRAME_THREAD "%s", owner->largest_thread);
+	}
 }
 
 struct capture_owner wording_of(const struct sites *sites, const struct finding *finding)

@@ -19,7 +19,7 @@ struct dumper {
 	address_list left; /* the threads that are yet to be read */
 	struct map done; /* a thread's address -> 1 */
 	thread_list threads;
-	wanted_locks wanted; /* for each of those */
+	wanted_locks wanted; /* in any order */
 };
 
 static void dumper_free(struct dumper *d)
@@ -72,7 +72,7 @@ static int on_stack(const struct thread_stack *stack, void *context)
 				      .is_sampled = stack->sample != NULL,
 				      .virtual_frames = stack->virtual_frames,
 				      .address = d->left.items[stack->index] };
-	struct wanted_lock wanted = { 0 };
+	struct wanted_lock wanted = { thread.address };
 	int ret = scan_check(&d->scan) ?: read_thread(d, stack, &thread, &wanted);
 
 	if (ret >= 0)
@@ -91,6 +91,13 @@ static void forget_threads(struct dumper *d)
 	thread_list_free(&d->threads);
 	map_free(&d->done);
 	d->wanted.len = 0;
+}
+
+static int oldest_first(const void *left, const void *right)
+{
+	const struct java_thread *a = left, *b = right;
+
+	return COMPARE(a->id, b->id);
 }
 
 /* Returns 1 if objects moved between two of the threads. */
@@ -113,6 +120,7 @@ static int read_all(struct dumper *d, struct error *err)
 				  scan_is_frozen(&d->scan) ? 0 : SAMPLE_PATIENCE_NS, on_stack, d);
 	} while (ret == -EBUSY || ret == -ERESTART);
 	TRY(ret);
+	vec_sort(&d->threads, oldest_first);
 	thread_locks_link(&d->stacks, &d->threads, &d->wanted);
 	return attempts > MAX_RESTARTS + 1;
 }

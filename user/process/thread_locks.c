@@ -118,11 +118,12 @@ static void find_circles(thread_list *threads)
 }
 
 void thread_locks_link(const struct stack_reader *reader, thread_list *threads,
-		       const wanted_locks *wanted)
+		       wanted_locks *wanted)
 {
 	autovec VEC(struct thread_marks) marks = { 0 };
 	automap struct map holders = { 0 }, by_id = { 0 }, by_owner = { 0 };
 
+	vec_sort(wanted, compare_u64);
 	list_holders(threads, &holders);
 	for (size_t i = 0; i < threads->len; i++) {
 		vec_push(&marks, thread_marks_of(reader->heap->gc->vm, &reader->at,
@@ -132,18 +133,19 @@ void thread_locks_link(const struct stack_reader *reader, thread_list *threads,
 	}
 	for (size_t i = 0; i < threads->len; i++) {
 		const struct thread_lock *lock = thread_wanted_lock(&threads->items[i]);
-		struct wanted_lock said = wanted->items[i];
+		const struct wanted_lock *said = bsearch(&threads->items[i].address, wanted->items,
+							 wanted->len, sizeof(*said), compare_u64);
 		uint64_t *owner;
 
-		if (!lock)
+		if (!lock || !said)
 			continue;
-		owner = said.owner_id ? map_at(&by_id, said.owner_id | 1ULL << 63) :
-					map_at(&by_owner, said.monitor_owner | 1ULL << 63);
-		for (size_t other = 0; said.monitor_owner && !*owner && other < marks.len; other++)
-			*owner = thread_marks_match(&marks.items[other], said.monitor_owner) ?
+		owner = said->owner_id ? map_at(&by_id, said->owner_id | 1ULL << 63) :
+					 map_at(&by_owner, said->monitor_owner | 1ULL << 63);
+		for (size_t other = 0; said->monitor_owner && !*owner && other < marks.len; other++)
+			*owner = thread_marks_match(&marks.items[other], said->monitor_owner) ?
 					 other + 1 :
 					 0;
-		threads->items[i].blocked_by = *owner || !said.monitor_owner ?
+		threads->items[i].blocked_by = *owner || !said->monitor_owner ?
 						       *owner :
 						       *map_at(&holders, lock->address | 1);
 		/* It got the lock just after its stack was read. */

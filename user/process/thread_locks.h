@@ -4,8 +4,9 @@
 #include "heap/objects.h"
 #include "heap/stacks.h"
 
-/* What the lock that a thread wants says of its owner. Either may be 0. */
+/* What the lock that a thread wants says of its owner. Either word may be 0. */
 struct wanted_lock {
+	vaddr_t thread; /* that wants it */
 	uint64_t monitor_owner;
 	uint64_t owner_id; /* of a java.util.concurrent lock: the id of a Thread */
 };
@@ -19,4 +20,4 @@ int thread_locks_read(struct stack_reader *reader, const struct thread_stack *st
 
 /* Sets blocked_by, and is_deadlocked for the threads that wait for one another in a circle. */
 void thread_locks_link(const struct stack_reader *reader, thread_list *threads,
-		       const wanted_locks *wanted);
+		       wanted_locks *wanted);
