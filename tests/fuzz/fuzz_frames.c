@@ -60,7 +60,8 @@ struct scene {
 	void *heap_pointer, *interpreter_pointer, *entry_return;
 	struct method methods[3];
 	struct {
-		struct mock_pool head;
+		uint32_t length; /* it begins as a struct mock_pool */
+		void *cache;
 		struct mock_symbol *symbols[6];
 		void *holder;
 	} pool;
@@ -149,7 +150,7 @@ static void add_methods(const struct mock_jvm *jvm)
 {
 	static const char *const texts[] = { "", "inlined", "compiled", "interpreted", "()V" };
 
-	scene->pool.head.length = ARRAY_SIZE(texts);
+	scene->pool.length = ARRAY_SIZE(texts);
 	scene->pool.holder = jvm->classes[MOCK_CLASSES - 1];
 	for (size_t i = 1; i < ARRAY_SIZE(texts); i++)
 		scene->pool.symbols[i] = mock_symbol(texts[i]);

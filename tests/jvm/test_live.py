@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import statistics
 import subprocess
 from pathlib import Path
 
@@ -40,15 +41,17 @@ def leaky(pair, *flags, heap="1g"):
         *["--enable-native-access=ALL-UNNAMED"] * (pair.jdk > 21)])
 
 
-def assert_agrees_with_jcmd(pair, ours, theirs):
+def assert_agrees_with_jcmd(pair, ours, theirs, earlier=None):
+    """A server changes by itself, so it may be anywhere from an `earlier` histogram to `theirs`."""
     total = sum(count.bytes for count in theirs.values())
     # A full collection leaves dead runs in place, as int[] or as fillers, and jcmd counts them.
     large = {name: count for name, count in theirs.items()
              if count.bytes > total / 100 and (name != "[I" or pair.jdk >= 21)
              and "Filler" not in name}
     assert len(large) > 5
-    assert {name: ours[name].bytes for name in large} == pytest.approx(
-        {name: count.bytes for name, count in large.items()}, rel=0.005)
+    nearest = {name: statistics.median(each[name].bytes for each in (ours, theirs, earlier or theirs))
+               for name in large}
+    assert {name: ours[name].bytes for name in large} == pytest.approx(nearest, rel=0.005)
 
 
 @pairs.on(pairs.PAIRS)
@@ -110,8 +113,9 @@ def test_tomcat(pair):
         tomcat.visit(300)
         tomcat.histogram()
         tomcat.ask("gc")  # a second one, for what the first left to cleaners
+        earlier = tomcat.histogram()
         document = trace(tomcat)
-        assert_agrees_with_jcmd(pair, counts(document), tomcat.histogram())
+        assert_agrees_with_jcmd(pair, counts(document), tomcat.histogram(), earlier)
     assert len(document["paths"]) < 60_000
 
 

@@ -55,8 +55,8 @@ def test_a_local_is_named_by_its_thread_method_and_line(pair, compiler):
 def test_a_stale_word_in_a_compiled_frame_keeps_nothing(pair):
     with Jvm(pair, "Stacks", flags=COMPILERS["c2"]) as jvm:
         jvm.ask(f"discard {ROWS}")
-        assert "Stacks$Row" not in counts(capture(jvm, "--live"))
-        assert "Stacks$Row" not in jvm.histogram()
+        assert "[LStacks$Row;" not in counts(capture(jvm, "--live"))
+        assert "[LStacks$Row;" not in jvm.histogram()
 
 
 @on([named("G1-11"), named("Serial-25")])

@@ -54,22 +54,26 @@ def resumed_markings(jvm):
 
 
 def play_round(jvm, clock, number):
-    """Adds young known objects, loosens some old ones, and captures while they move."""
-    slow = number % 4 == 1
+    """Loosens some old objects, and captures while they move."""
     jvm.ask(f"thin {OLD_CHUNKS // CAPTURES // len(jvm.pair.clocks)}")
     if number % 7 == 3:
         jvm.ask(f"gc-in {number * 2}")
+    return capture_round(jvm, clock, SLOW_NS_PER_BYTE * (number % 4 == 1))
+
+
+def capture_round(jvm, clock, ns_per_byte):
+    """Adds young known objects, and checks one capture."""
     known = int(jvm.ask(f"add {NEW_CHUNKS}"))
 
     resumed = resumed_markings(jvm)
     before, first, began = addresses(jvm), len(jvm.collections()), time.monotonic()
-    document = capture(jvm, "--clock", clock, "--threads", 1 if slow else 2,
-                       wrapper=hindered(ns_per_byte=SLOW_NS_PER_BYTE) if slow else ())
+    document = capture(jvm, "--clock", clock, "--threads", 1 if ns_per_byte else 2,
+                       wrapper=hindered(ns_per_byte=ns_per_byte) if ns_per_byte else ())
     took_s, collections, after = time.monotonic() - began, jvm.collections(), addresses(jvm)
 
     assert document["quality"]["clock"] == clock
     assert_known(jvm, document, known, has_lost_copies(jvm, document, known, first))
-    read_s = slow * counts(document)["Moving$Known"].bytes * SLOW_NS_PER_BYTE / 1e9
+    read_s = counts(document)["Moving$Known"].bytes * ns_per_byte / 1e9
     assert took_s >= read_s, "the reader was not slowed down"
     reported = document["quality"]["collections_during"]
     # A young and an old collection may be under way, and so not in the log yet.
@@ -87,6 +91,10 @@ def test_exact_while_moving(pair):
         jvm.ask("churn" if pair.generational else "churn 64")  # there its cycles run by the clock
         for clock in pair.clocks:
             rounds = [play_round(jvm, clock, number) for number in range(CAPTURES)]
+            # On a busy machine collections are further apart, so the reader must be slower.
+            for factor in (2, 4, 8):
+                if pair.generational and not any(r.rules_out_starting_over() for r in rounds):
+                    rounds.append(capture_round(jvm, clock, factor * SLOW_NS_PER_BYTE))
 
             # The rest shows that the captures had something to withstand.
             assert any(r.count("full", "cycle") and r.old_moved for r in rounds)

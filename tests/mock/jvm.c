@@ -48,6 +48,7 @@ static const struct mock_entry structs[] = {
 	STATIC("CompressedOops", "_base", oop_base),
 	STATIC("CompressedOops", "_shift", oop_shift),
 	STATIC("JNIHandles", "_global_handles", jni_handles),
+	STATIC("OopStorageSet", "_storages", storages),
 	STATIC("JVMFlag", "flags", flags),
 	STATIC("JVMFlag", "numFlags", flag_count),
 	STATIC("Symbol", "_vm_symbols[0]", vm_symbols),

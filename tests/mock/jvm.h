@@ -161,7 +161,7 @@ struct mock_jvm {
 	struct mock_loader *loaders;
 	struct mock_threads *threads;
 	struct mock_thread *first_thread;
-	void *jni_handles;
+	void *jni_handles, *storages[8];
 	uint64_t thread_count, klass_base, klass_shift, oop_base, oop_shift, tlab_reserve, zero;
 	uint64_t size_offset, static_count_offset, klass_offset;
 	struct mock_symbol *vm_symbols[2];

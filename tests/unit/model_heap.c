@@ -123,8 +123,9 @@ static void pack_object(struct packer *p, uint32_t index, struct block *late)
 		if (is_late)
 			vec_push(&late->later,
 				 (struct later_edge){ slot, is_near(p, target),
-						      is_near(p, target) ? target - p->first :
-									   p->addresses[target] });
+						      .target = is_near(p, target) ?
+									target - p->first :
+									p->addresses[target] });
 	}
 	b->first_slot[index - p->first + 1] = slot;
 }

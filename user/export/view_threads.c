@@ -4,6 +4,8 @@
 
 void view_build_threads(const struct capture *capture, struct row *root)
 {
+	uint64_t rest = capture_total(capture).bytes;
+
 	vec_for_each(thread, &capture->threads) {
 		autofree char *name = xasprintf(FRAME_THREAD "%s", thread->name);
 		uint64_t unplaced = thread->local_bytes;
@@ -12,6 +14,7 @@ void view_build_threads(const struct capture *capture, struct row *root)
 
 		if (!thread->retained_bytes)
 			continue;
+		rest -= MIN(rest, thread->retained_bytes);
 		row = row_add(root, text_printable(name));
 		row_add(row, xstrdup("(its Thread and thread-locals)"))->bytes =
 			thread->retained_bytes - thread->local_bytes;
@@ -34,5 +37,7 @@ void view_build_threads(const struct capture *capture, struct row *root)
 			row->bytes += frame->local_bytes;
 		}
 	}
+	if (rest)
+		row_add(root, xstrdup("(not kept by one thread)"))->bytes = rest;
 	row_settle(root);
 }
