@@ -48,7 +48,7 @@ def refusal(path):
 def summary(result):
     """The figures of a whole dump's summary."""
     assert result.returncode == 0, result.stderr
-    assert "not of one instant" in result.stderr and "note:" not in result.stderr
+    assert "not of one instant" in result.stderr and "note:" not in result.stderr, result.stderr
     assert re.search(r"\((uprobe|usdt|poll) clock\)", result.stderr)
     figures = re.search(r"(?P<objects>\S+) objects.*meanwhile: (?P<collections>\S+);.*"
                         r"are null: (?P<unresolved>\S+)", result.stderr, re.DOTALL)
