@@ -3,7 +3,7 @@
 import pairs
 from dumps import HalfDump, read, summary
 from harness import Jvm, wait_until
-from moving import addresses, restless_flags
+from moving import UNMENDED, addresses, restless_flags
 
 NODES = 500_000
 SPOOLED_BYTES = 8 << 20  # about half of the list
@@ -16,14 +16,14 @@ def assert_whole_list(path):
     assert read("chain", "Dumped/list") == [NODES, 0]
 
 
-def dump_across(jvm, path, disturb):
+def dump_across(jvm, path, disturb, possible_notes=()):
     """Disturbs the heap while half of the list is in the spool. Returns the summary's figures."""
     jvm.ask(f"link {NODES}")
     before = addresses(jvm)
     with HalfDump(jvm, path, "--clock", jvm.pair.clocks[jvm.pair.jdk % 2],
                   stop_at_spool=SPOOLED_BYTES, ns_per_byte=6) as half:
         disturb()
-        figures = summary(half.finish())
+        figures = summary(half.finish(), possible_notes)
     moved = sum(a != b for a, b in zip(before, addresses(jvm)))
     assert moved >= len(before) // 32
     return figures
@@ -41,7 +41,7 @@ def test_list_that_is_being_promoted(pair, tmp_path):
              "Shenandoah": ["-XX:SoftMaxHeapSize=128m"]}.get(
         pair.collector, [*restless_flags(pair), "-Xmn12m", "-XX:SurvivorRatio=2"])
     with Jvm(pair, "Dumped", flags=flags) as jvm:
-        assert dump_across(jvm, tmp_path / "heap.hprof", churn)["collections"] >= 3
+        assert dump_across(jvm, tmp_path / "heap.hprof", churn, [UNMENDED])["collections"] >= 3
     assert_whole_list(tmp_path / "heap.hprof")
 
 

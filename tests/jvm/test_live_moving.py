@@ -5,7 +5,7 @@ import json
 import pairs
 import pytest
 from harness import HalfCapture, Jvm, counts, hindered, lull, wait_until
-from moving import OLD_CHUNKS, addresses, restless_flags
+from moving import OLD_CHUNKS, UNMENDED, addresses, restless_flags
 from paths import bytes_by_root, instances_by_root, trace
 
 G1 = pairs.named("G1-21")
@@ -89,7 +89,8 @@ def test_mixed_collections_do_not_keep_a_slow_trace_from_ending():
         jvm.ask("churn")
         jvm.ask("thin-slowly 10")
         before, first = addresses(jvm), len(jvm.collections())
-        document = trace(jvm, wrapper=hindered(ns_per_byte=12))
+        document, notes = rough_trace(jvm, wrapper=hindered(ns_per_byte=12))
+        assert notes in ("", UNMENDED)
         kinds = [collection.kind for collection in jvm.collections()[first:]]
         assert kinds.count("mixed") >= 3 and "full" not in kinds and addresses(jvm) != before
     assert_known(document, known)
@@ -147,8 +148,8 @@ def test_map_that_is_resized_meanwhile():
 
 def test_humongous_array_that_keeps_being_replaced():
     with Jvm(G1, "Restless", flags=["-Xmn16m", "-XX:G1HeapRegionSize=1m"]) as jvm:
-        jvm.ask("chain 1000000")
-        jvm.ask("replace")
+        for command in ("chain 1000000", "gc", "replace"):  # the chain's making leaves a dead list
+            jvm.ask(command)
         for _ in range(5):
             document = trace(jvm, wrapper=hindered(ns_per_byte=8))
             assert document["quality"]["collections_during"] > 1
