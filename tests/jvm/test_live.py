@@ -56,12 +56,11 @@ def assert_agrees_with_jcmd(pair, ours, theirs, earlier=None):
 
 @pairs.on(pairs.PAIRS)
 def test_holders_and_counts(pair):
-    def assert_holders(document, soft=True, ambiguous=False):
+    def assert_holders(document, soft=True):
         for name, root in [*leaks_on(pair).values(), ("Leaks$Shared", "static Leaks.shared"),
                            *[("Leaks$Soft", "(softly reachable)")] * soft]:
-            # On a stack, generational ZGC's stale and current addresses look alike.
             assert counts(document)[name].instances == COUNT
-            assert instances_by_root(document, name)[root] >= COUNT - 10 * ambiguous, name
+            assert instances_by_root(document, name)[root] >= COUNT, name
         assert not {"Leaks$Garbage", "Leaks$Weak"} & set(counts(document))
 
     roomy = ["-Xms256m", "-Xmn128m"] if pair.collector != "Shenandoah" else []
@@ -82,8 +81,7 @@ def test_holders_and_counts(pair):
         jvm.jcmd("VM.version")  # attaching makes objects of its own
         jvm.ask("gc")
         document = trace(jvm)
-        assert_holders(document, soft=pair.collector != "Shenandoah",  # which cleared them
-                       ambiguous=pair.collector == "ZGC" and pair.generational)
+        assert_holders(document, soft=pair.collector != "Shenandoah")  # which cleared them
         assert_agrees_with_jcmd(pair, counts(document), jvm.histogram())
 
 

@@ -11,6 +11,7 @@
  */
 #pragma once
 
+#include "base/range.h"
 #include <pthread.h>
 
 #include "gc/offsets.h"
@@ -128,6 +129,19 @@ struct gc {
 	pthread_mutex_t resolve_lock;
 };
 
+/* What makes a coloured reference of a plain address. `bits` is 0 if that is not known. */
+struct colour {
+	uint32_t bits, shift;
+};
+
+/* Of the plain addresses that one thread holds. */
+struct stack_colours {
+	struct colour
+		inner; /* its registers, its handles, and the frames that begin below inner_end */
+	struct colour outer;
+	vaddr_t inner_end;
+};
+
 /*
  * To add a collector: fill in one of these in a file or folder of its own, and list it in gc.c.
  * Only gc/ calls these directly.
@@ -186,6 +200,9 @@ struct gc_backend {
 	 * stack.
 	 */
 	int (*resolve)(struct gc *gc, uint64_t word, vaddr_t found[2]);
+	/* Only where stacks are brought up to date lazily. `found` has zeroes for each thread. */
+	void (*stack_colours)(struct gc *gc, const address_list *threads,
+			      struct stack_colours *found);
 };
 
 /* On failure too, *out is for gc_close(). */

@@ -8,6 +8,8 @@ int decode_word(struct decoder *decoder, uint64_t word, vaddr_t found[2])
 	found[0] = word;
 	if (!gc->backend->resolve || !word)
 		return word != 0;
+	if (decoder->colour.bits && word == gc_plain_address(gc, word))
+		word = word << decoder->colour.shift | decoder->colour.bits;
 	if (!decoder->locked)
 		pthread_mutex_lock(&gc->resolve_lock);
 	decoder->locked = true;

@@ -46,7 +46,34 @@ struct decoder {
 	struct oop_encoding oops;
 	bool locked;
 	int failure;
+	struct colour colour; /* of the plain addresses in hand */
 };
+
+/*
+ * One for each thread, to free. Ask before the stacks are read: a word that is newer than the
+ * answer mostly decodes the same.
+ */
+static inline struct stack_colours *gc_stack_colours(struct gc *gc, const address_list *threads)
+{
+	struct stack_colours *found = xcalloc(threads->len + 1, sizeof(*found));
+
+	if (gc->backend->stack_colours)
+		gc->backend->stack_colours(gc, threads, found);
+	return found;
+}
+
+/* The words from now on are of the frame that begins at `sp`. */
+static inline void decoder_enter_frame(struct decoder *decoder, const struct stack_colours *colours,
+				       vaddr_t sp)
+{
+	decoder->colour = sp < colours->inner_end ? colours->inner : colours->outer;
+}
+
+/* They may be of any frame. */
+static inline void decoder_enter_stack(struct decoder *decoder, const struct stack_colours *colours)
+{
+	decoder->colour = colours->inner_end == UINT64_MAX ? colours->inner : (struct colour){ 0 };
+}
 
 static inline struct decoder decoder_of(struct gc *gc)
 {

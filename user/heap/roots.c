@@ -14,7 +14,10 @@ struct lister {
 	struct map numbers; /* the slot of a thread's object -> its number */
 	uint32_t thread, frame; /* in hand, as a root has them */
 	const address_list *threads;
+	const struct stack_colours *all_colours,
+		*colours; /* of each of those, and of the one in hand */
 	uint32_t unseen;
+	bool is_first_reading, lacks_sp;
 };
 
 /* A handle's block can be freed, and a thread can end. */
@@ -33,13 +36,27 @@ static int add_slot(struct lister *lister, struct mem *mem, vaddr_t slot, struct
 	return ret == -EFAULT ? 0 : ret;
 }
 
+/* A word that was written since the first reading is fresh, wherever it is. */
+static bool may_be_stale(struct lister *lister, vaddr_t slot, vaddr_t target)
+{
+	uint64_t key = (hash_word(slot) ^ target) | 1;
+
+	if (lister->lacks_sp && lister->is_first_reading)
+		*map_at(&lister->list->first_words, key) = true;
+	return lister->lacks_sp && map_find(&lister->list->first_words, key);
+}
+
 static void add_guess(const struct guess *guess, void *context)
 {
 	struct lister *lister = context;
 
-	for (int i = 0; i < guess->count; i++)
-		vec_push(&lister->list->roots, (struct root){ guess->targets[i], lister->thread,
-							      ROOT_FRAME, lister->frame });
+	for (int i = 0; i < guess->count; i++) {
+		bool is_suspect = may_be_stale(lister, guess->slot, guess->targets[i]);
+
+		vec_push(&lister->list->roots,
+			 (struct root){ guess->targets[i], lister->thread, ROOT_FRAME,
+					lister->frame, is_suspect ? guess->slot : 0 });
+	}
 }
 
 /* Sets lister->thread, to 0 if it has no object. */
@@ -119,6 +136,7 @@ static int add_unwalked(struct lister *lister, vaddr_t thread, vaddr_t from,
 	uint8_t bytes[PIECE_BYTES];
 
 	lister->frame = 0;
+	decoder_enter_stack(&lister->decoder, lister->colours);
 	TRY(roots_stack_of_thread(vm, &lister->heap->layouts.roots, thread, from, &stack));
 	if (copy && range_holds(copy->range, stack.start) && stack.start < stack.end) {
 		add_slots(lister, copy,
@@ -138,13 +156,19 @@ static int add_unwalked(struct lister *lister, vaddr_t thread, vaddr_t from,
 static int add_walked(struct lister *lister, vaddr_t thread, const struct thread_stack *stack)
 {
 	struct thread_root *root = &lister->list->threads.items[lister->thread - 1];
+	struct address_range copied = stack->copy->stack.range;
+	uint64_t *least_sp = map_at(&lister->list->least_sps, thread);
 	size_t common = adopt_frames(root, stack);
 
+	if (copied.start < copied.end)
+		*least_sp = MIN(*least_sp ?: UINT64_MAX, copied.start);
 	vec_for_each(slots, &stack->java.slots) {
 		lister->frame = thread_root_frame(root, stack, common, slots->frame) + 1;
+		decoder_enter_frame(&lister->decoder, lister->colours, slots->sp);
 		add_slots(lister, &stack->copy->stack, slots);
 	}
 	lister->frame = thread_root_frame(root, stack, common, 0) + 1;
+	decoder_enter_frame(&lister->decoder, lister->colours, 0);
 	if (stack->sample)
 		stack_words_each(lister->heap, &lister->decoder,
 				 (struct address_range){ 0, sizeof(stack->sample->registers) },
@@ -163,10 +187,13 @@ static int add_thread(struct lister *lister, const struct thread_stack *stack)
 	TRY(number_thread(lister, thread));
 	if (!lister->thread)
 		return 0;
-	lister->unseen += !stack->copy && thread_is_in_java(vm, thread);
+	lister->colours = &lister->all_colours[stack->index];
+	lister->lacks_sp = !stack->copy && thread_is_in_java(vm, thread);
+	lister->unseen += lister->lacks_sp;
 	TRY(stack->copy ? add_walked(lister, thread, stack) :
 			  add_unwalked(lister, thread, 0, NULL));
 	roots_jni_locals(vm, &lister->heap->layouts.roots, thread, &handles);
+	decoder_enter_frame(&lister->decoder, lister->colours, 0);
 	vec_for_each(slot, &handles)
 		TRY(add_slot(lister, vm->mem, *slot,
 			     (struct root){ 0, lister->thread, ROOT_FRAME, lister->frame }));
@@ -179,6 +206,7 @@ static int on_stack(const struct thread_stack *stack, void *context)
 	struct lister *lister = context;
 	int ret = decoder_finish(&lister->decoder, add_thread(lister, stack));
 
+	lister->decoder.colour = (struct colour){ 0 };
 	return ret == -EFAULT ? 0 : ret;
 }
 
@@ -197,16 +225,19 @@ static int add_threads(struct lister *lister, bool with_registers)
 {
 	struct root_list *list = lister->list;
 	autovec address_list threads = { 0 };
+	autofree struct stack_colours *colours = NULL;
 
 	open_stacks(lister->heap, list);
 	TRY(threads_list_patiently(lister->heap->gc->vm, &threads));
 	lister->threads = &threads;
+	lister->all_colours = colours = gc_stack_colours(lister->heap->gc, &threads);
 	if (!list->lacks_frames)
 		TRY(stacks_read(list->stacks, &threads, with_registers ? SAMPLE_PATIENCE_NS : 0,
 				on_stack, lister));
 	for (size_t i = 0; list->lacks_frames && i < threads.len; i++)
 		TRY(on_stack(&(struct thread_stack){ i }, lister));
 	lister->threads = NULL;
+	lister->all_colours = lister->colours = NULL;
 	TRY(heap_confirm(lister->heap, 0));
 	list->unseen_threads = MIN(list->unseen_threads, lister->unseen);
 	return 0;
@@ -277,6 +308,7 @@ void roots_clear(struct root_list *list)
 {
 	drop_threads_from(list, 0);
 	list->roots.len = list->unseen_threads = 0;
+	map_free(&list->first_words);
 }
 
 void roots_free(struct root_list *list)
@@ -284,6 +316,7 @@ void roots_free(struct root_list *list)
 	roots_clear(list);
 	vec_free(&list->roots);
 	vec_free(&list->threads);
+	map_free(&list->least_sps);
 	if (list->stacks)
 		stack_reader_close(list->stacks);
 	free(list->stacks);
@@ -292,7 +325,7 @@ void roots_free(struct root_list *list)
 
 int roots_list(struct heap *heap, const struct heap_listing *listing, struct root_list *list)
 {
-	struct lister lister = { heap, list, decoder_of(heap->gc) };
+	struct lister lister = { heap, list, decoder_of(heap->gc), .is_first_reading = true };
 	int ret;
 
 	roots_clear(list);
@@ -314,13 +347,25 @@ static int by_thread(const void *left, const void *right)
 						     COMPARE(a->target, b->target);
 }
 
+/* The word never changed, and its thread was never seen to reach down to it. */
+static bool is_stale(const struct root_list *list, const struct root *root)
+{
+	const uint64_t *least_sp =
+		root->stale_slot ?
+			map_find(&list->least_sps, list->threads.items[root->thread - 1].address) :
+			NULL;
+
+	return least_sp && root->stale_slot < *least_sp;
+}
+
 void roots_sort(struct root_list *list)
 {
 	size_t kept = 0;
 
 	vec_sort(&list->roots, by_thread);
 	vec_for_each(root, &list->roots)
-		if (!kept || by_thread(root, &list->roots.items[kept - 1]))
+		if (!is_stale(list, root) &&
+		    (!kept || by_thread(root, &list->roots.items[kept - 1])))
 			list->roots.items[kept++] = *root;
 	list->roots.len = kept;
 }

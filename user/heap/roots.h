@@ -15,6 +15,8 @@ struct root {
 	uint32_t thread; /* from 1, for the first two kinds */
 	uint8_t kind;
 	uint16_t frame; /* of the second kind: an index into its thread's frames + 1, or 0 */
+	/* Its place on the stack, if it may be left over from a call that has returned; else 0. */
+	vaddr_t stale_slot;
 };
 
 struct thread_root {
@@ -46,6 +48,9 @@ struct root_list {
 	VEC(struct thread_root) threads;
 	/* Those that were running Java code, and whose registers are not known. */
 	uint32_t unseen_threads;
+	struct map least_sps; /* a thread -> the lowest stack pointer that it was ever seen with */
+	struct map
+		first_words; /* hashes of the stale_slot and target of the first reading's roots */
 	struct stack_reader *stacks; /* NULL until it is needed */
 	bool lacks_frames; /* that could not be opened */
 };

@@ -159,7 +159,8 @@ static void add_words(const struct stack_walk *w, vaddr_t start, vaddr_t end, ui
 	start = MAX(start, w->copy->range.start);
 	end = MIN(end, w->copy->range.end);
 	if (start < end)
-		vec_push(&w->stack->slots, (struct stack_slots){ start, end - start, frame });
+		vec_push(&w->stack->slots,
+			 (struct stack_slots){ start, end - start, frame, .sp = w->lowest });
 }
 
 /* `callee_end` is just above the callee's return address. */
@@ -248,7 +249,7 @@ static int add_object(const struct stack_walk *w, const struct frame_object *obj
 		if (is_exact && range_holds(w->copy->range, at))
 			vec_push(&w->stack->slots,
 				 (struct stack_slots){ at, object->is_narrow ? 4 : 8, lock.frame,
-						       true });
+						       true, w->lowest });
 		return 0;
 	}
 	if (!at)

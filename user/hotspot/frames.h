@@ -58,6 +58,7 @@ struct stack_slots {
 	uint32_t bytes; /* words, of which any half may be one; or with `is_exact`, 4 or 8 */
 	uint32_t frame; /* or NO_FRAME */
 	bool is_exact;
+	vaddr_t sp; /* where the frame that has them begins */
 };
 
 /* An object that a frame has locked, or is about to. */

@@ -221,4 +221,5 @@ const struct gc_backend gc_zgc = {
 	.verify = z_verify,
 	.move_seq = z_move_seq,
 	.resolve = z_resolve,
+	.stack_colours = z_stack_colours,
 };

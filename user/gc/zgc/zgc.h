@@ -144,6 +144,7 @@ struct zgc {
 	vaddr_t heap, page_table, good_mask, base;
 	size_t granule_count; /* that the heap can use */
 	uint32_t medium_shift;
+	uint64_t watermark_offset; /* in a JavaThread; 0 until it is found */
 	struct z_generation generations[MAX_GENERATIONS];
 	size_t generation_count;
 	uint64_t listings; /* how many were taken */
@@ -238,6 +239,9 @@ int z_objects(struct gc *gc, const struct region *region, enum urgency urgency,
 void z_resolve_from(struct zgc *z, const struct z_state *state, bool unfinished);
 int z_resolve(struct gc *gc, uint64_t word, vaddr_t found[2]);
 void z_tables_free(struct z_tables *tables);
+
+/* stacks.c */
+void z_stack_colours(struct gc *gc, const address_list *threads, struct stack_colours *found);
 
 /* probes.c */
 void z_probes(struct gc *gc, bool recording, struct probe_set *set);
