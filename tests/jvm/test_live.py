@@ -49,8 +49,8 @@ def assert_agrees_with_jcmd(pair, ours, theirs, earlier=None):
              if count.bytes > total / 100 and (name != "[I" or pair.jdk >= 21)
              and "Filler" not in name}
     assert len(large) > 5
-    nearest = {name: statistics.median(each[name].bytes for each in (ours, theirs, earlier or theirs))
-               for name in large}
+    readings = ours, theirs, earlier or theirs
+    nearest = {name: statistics.median(each[name].bytes for each in readings) for name in large}
     assert {name: ours[name].bytes for name in large} == pytest.approx(nearest, rel=0.005)
 
 

@@ -2,8 +2,6 @@
 
 #include "cli/resources.h"
 
-#define DEFAULT_MAX_THREADS 4
-
 int limits_take(int key, const char *value, struct scan_limits *limits, struct error *err)
 {
 	if (key == OPTION_TIMEOUT)
@@ -17,6 +15,6 @@ void limits_settle(struct scan_limits *limits, const struct options *options, ui
 {
 	limits->clock = options->clock;
 	limits->timeout_ns = limits->timeout_ns ?: timeout_ns;
-	limits->threads = limits->threads ?: MIN(resources_cpus(), DEFAULT_MAX_THREADS);
+	limits->threads = limits->threads ?: resources_default_threads();
 	limits->max_memory = limits->max_memory ?: resources_default_memory();
 }

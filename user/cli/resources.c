@@ -8,16 +8,17 @@
 #include "target/cgroup.h"
 
 /* Symbols, the verifier and a ring buffer take about half of this, before any cap applies. */
+#define DEFAULT_MAX_THREADS 4
 #define LEAST_HEADROOM (24 * MIB)
 
-unsigned resources_cpus(void)
+unsigned resources_default_threads(void)
 {
 	uint64_t quota = cgroup_own_allowance().cpus;
 	cpu_set_t set;
 	/* The call fails only on a machine with more CPUs than the set holds. */
 	uint64_t allowed = sched_getaffinity(0, sizeof(set), &set) ? CPU_SETSIZE : CPU_COUNT(&set);
 
-	return MIN(allowed, quota);
+	return MIN(MIN(allowed, quota), DEFAULT_MAX_THREADS);
 }
 
 uint64_t resources_default_memory(void)

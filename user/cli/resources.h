@@ -4,7 +4,7 @@
 #include "base/error.h"
 
 /* Within this process's affinity and quota. */
-unsigned resources_cpus(void);
+unsigned resources_default_threads(void);
 
 /* Bytes, or UNKNOWN for no cap. */
 uint64_t resources_default_memory(void);

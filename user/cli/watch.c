@@ -39,7 +39,8 @@ static const struct argp_option table[] = {
 	  "At once, if a collection leaves the heap that full (default: 75)" },
 	{ "cgroup-threshold", OPTION_CGROUP_THRESHOLD, "PERCENT", 0,
 	  "At once, if the JVM's cgroup uses that much of its limit (default: 90)" },
-	{ "threads", OPTION_THREADS, "N", 0, "Readers (default: 1)" },
+	{ "threads", OPTION_THREADS, "N", 0,
+	  "Readers (default: 1, and up to 4 when a heap is nearly full)" },
 	{ "max-memory", OPTION_MAX_MEMORY, "SIZE", 0,
 	  "Cap on a capture's memory (default: 512m), within half of what lull's cgroup has left" },
 	{ .doc = "Where it goes:", .group = 3 },
@@ -93,7 +94,9 @@ static int take(int key, const char *value, void *own, struct error *err)
 	case OPTION_CGROUP_THRESHOLD:
 		return take_share("--cgroup-threshold", value, &settings->cgroup_threshold, err);
 	case OPTION_THREADS:
-		return option_threads(value, &settings->threads, err);
+		TRY(option_threads(value, &settings->threads, err));
+		settings->full_heap_threads = settings->threads;
+		return 0;
 	case OPTION_MAX_MEMORY:
 		return option_size("--max-memory", value, &settings->max_memory, err);
 	case OPTION_DIR:
@@ -153,6 +156,7 @@ static enum status run(int argc, char **argv, struct error *err)
 					   .max_memory = 512 * MIB,
 					   .spare_memory = resources_default_memory,
 					   .threads = 1,
+					   .full_heap_threads = resources_default_threads(),
 					   .dir = dir,
 					   .max_age_ns = NS_PER_S * 7 * 24 * 3600,
 					   .max_bytes = GIB,

@@ -18,6 +18,8 @@
 #define IDLE_USAGE_NS (5 * NS_PER_S)
 #define LONGEST_WAIT_NS (20 * NS_PER_S)
 #define LEAST_TIMEOUT_NS (10 * NS_PER_S)
+/* Such a heap can often be read only inside a marking, and few may be long enough. */
+#define FULL_HEAP_TIMEOUT_NS (60 * NS_PER_S)
 #define TIMEOUT_OVER_COST 10
 #define CAPTURES_PER_TRACE 2
 #define MAX_URGENT_WORKERS 2
@@ -155,7 +157,7 @@ static void start(struct watch *watch, struct watched_jvm *watched, struct captu
 	job.old_cycle = watched->earlier_old_cycles + watched->monitor.old_cycles;
 	for (enum scan_kind kind = 0; kind < NR_SCAN_KINDS; kind++)
 		job.timeouts_ns[kind] =
-			LEAST_TIMEOUT_NS +
+			(job.trigger == TRIGGER_HEAP ? FULL_HEAP_TIMEOUT_NS : LEAST_TIMEOUT_NS) +
 			(uint64_t)(TIMEOUT_OVER_COST * scan_guess_ns(kind, job.heap_bytes));
 	watched->since_trace = job.scans[SCAN_TRACE] ? 0 : watched->since_trace + 1;
 	watched->captured_ns = now_ns;

@@ -34,7 +34,9 @@ static int take_capture(const struct watch *watch, struct jvm *jvm, const struct
 	const struct watch_settings *settings = watch->settings;
 	uint64_t wanted = job->trigger ? HASTY_SAMPLE_BYTES : SAMPLE_BYTES;
 	struct capture_options options = {
-		.limits = { settings->clock, job->timeouts_ns[kind], settings->threads },
+		.limits = { settings->clock, job->timeouts_ns[kind],
+			    job->trigger == TRIGGER_HEAP ? settings->full_heap_threads :
+							   settings->threads },
 		.live = kind == SCAN_TRACE,
 		.loaders = !job->trigger || kind != SCAN_SAMPLE,
 		/*
