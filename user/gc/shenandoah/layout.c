@@ -153,14 +153,16 @@ static int find_age(struct shenandoah *shen, struct error *err)
 {
 	uint8_t raw[SHEN_MAX_RECORD];
 	struct shen_layout *at = &shen->at;
-	size_t last = shen->objects.len - 1;
-	int ret = mem_read(shen->gc.vm->mem, shen->objects.items[last], raw, sizeof(raw));
+	/* Not the last: records may be shorter than the read, and the mapping ends with that one.
+	 */
+	size_t index = shen->objects.len / 2;
+	int ret = mem_read(shen->gc.vm->mem, shen->objects.items[index], raw, sizeof(raw));
 
 	if (ret < 0)
 		return vm_read_failed(shen->gc.vm, ret, "Shenandoah's regions", err);
 	for (at->age = at->top + 16; at->age + 4 <= sizeof(raw); at->age += 8) {
 		at->record_size = at->age + 4;
-		if (load_u64(raw, at->age - 8) - shen_bottom(shen, last) <= shen->region_bytes)
+		if (load_u64(raw, at->age - 8) - shen_bottom(shen, index) <= shen->region_bytes)
 			return 0;
 	}
 	return vm_unknown_layout(shen->gc.vm, "the age of a Shenandoah region", err);
