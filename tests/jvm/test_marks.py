@@ -59,7 +59,7 @@ def expected_locks(pair):
     default_bias = pair.jdk <= 11 and pair.collector != "ZGC"
     biased = "+UseBiased" in mode or (default_bias and "-UseBiased" not in mode)
     held = {"0": "inflated", "1": "stack-locked", "2": "lightweight"}.get(
-        mode.partition("LockingMode=")[2], "lightweight" if pair.jdk >= 25 else "stack-locked")
+        mode.partition("LockingMode=")[2], "lightweight" if pair.jdk >= 23 else "stack-locked")
     return {"Hashed": {"unlocked": MANY},
             "Released": {"biased" if biased else held if held == "inflated" else "unlocked": MANY},
             "Held": {"biased" if biased else held: FEW}, "HeldHashed": {held: FEW},

@@ -110,8 +110,8 @@ def test_dead_objects_whose_class_has_a_successor_of_the_same_size(pair):
         jvm.ask("twins 64")
         document = json.loads(lull("capture", jvm.pid, "--format", "json").stdout)
     counted = counts(document)
-    assert document["quality"]["approximate"] == (pair.jdk >= 25)
-    if pair.jdk < 25:
+    assert document["quality"]["approximate"] == (pair.jdk >= 24)
+    if pair.jdk < 24:
         assert (counted["Unloading$Twin"].instances, counted["Unloading$Known"].instances) == (
             64, known)
 

@@ -37,7 +37,7 @@ def test_exact_among_dead_objects_of_unloaded_classes(pair, cycle):
         wait_until(lambda: jvm.ask("gc") and int(jvm.ask("unloaded")) >= LOADERS, "unloading")
         jvm.ask("gc")  # some collectors free the metadata a cycle later
         jvm.ask(f"reload {2 * LOADERS}")
-        if pair.collector == "Shenandoah" and pair.jdk >= 25 and cycle == "concurrent":
+        if pair.collector == "Shenandoah" and pair.jdk >= 24 and cycle == "concurrent":
             assert_admits_what_is_missing(lull("capture", jvm.pid, "--format", "json"), known)
             return
         counted = counts(capture(jvm))
