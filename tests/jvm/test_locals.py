@@ -51,6 +51,16 @@ def test_a_local_is_named_by_its_thread_method_and_line(pair, compiler):
     assert f";Stacks.export(Stacks.java:{line}) {heaviest['local_bytes']}\n" in flame
 
 
+def test_each_owner_in_a_pool_names_its_own_thread():
+    with Jvm(pairs.ANY, "Stacks") as jvm:
+        jvm.ask(f"pool {ROWS}")
+        owners = capture(jvm, "--live")["owners"][:2]
+    assert [(owner["stack"]["thread"], owner["stack"]["frame"]["method"]) for owner in owners] == [
+        ("worker-1", "Stacks.report"), ("worker-2", "Stacks.export")]
+    assert [owner["largest_thread"] for owner in owners] == ["worker-1", "worker-2"]
+    assert owners[0]["threads"] == 1
+
+
 @on(JDKS)
 def test_a_stale_word_in_a_compiled_frame_keeps_nothing(pair):
     with Jvm(pair, "Stacks", flags=COMPILERS["c2"]) as jvm:

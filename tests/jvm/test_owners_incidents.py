@@ -2,7 +2,7 @@
 
 import pairs
 import pytest
-from harness import Jvm
+from harness import Jvm, wait_until
 from owners import Findings, about, added_by, freed_by
 
 
@@ -86,6 +86,9 @@ def test_a_pool_for_each_request(pair):
         before = jvm.histogram()
         findings = Findings(jvm)
         jvm.ask("end-pools")
+        # The JVM lets go of a Thread some time after join() has returned.
+        wait_until(lambda: jvm.histogram()["java.lang.Thread"].instances < 15,
+                   "the threads to be freed")
         after = jvm.histogram()
 
     # A static set of the JDK has these for each pool, and removes them when the pool ends.

@@ -32,6 +32,17 @@ TEST(secrets_within_texts)
 		  "select password from users where id = 7" },
 		{ "order-7f3a9c0b-7d1e-4f6a", "order-7f3a9c0b-7d1e-4f6a" },
 		{ "token=", "token=" },
+		{ "Basic Ym9iOnNlY3JldA==", "Basic (masked)" },
+		{ "theme=dark; sid=abc", "theme=dark; sid=(masked)" },
+		{ "db://bob:a/b@host/shop", "db://(masked)@host/shop" },
+		{ "https://host/users/@bob", "https://host/users/@bob" },
+		{ "jdbc:oracle:thin:bob/abc@host:1521/shop",
+		  "jdbc:oracle:thin:(masked)@host:1521/shop" },
+		{ "set password = 'a''b' where id = 7", "set password = '(masked)' where id = 7" },
+		{ "create user a IDENTIFIED BY abc", "create user a IDENTIFIED BY (masked)" },
+		{ "tool --password abc --fast", "tool --password (masked) --fast" },
+		{ "join k on o.key = k.id where total > 9",
+		  "join k on o.key = (masked) where total > 9" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)

@@ -142,10 +142,10 @@ static void add_threads(const struct capture_owner *owner, uint64_t threads, tex
 {
 	autofree char *largest = text_printable(owner->largest_thread ?: "");
 
+	/* The line about its stack has named that thread. */
 	if (owner->largest_thread && owner->stack.thread)
-		text_list_add(facts, "in %s threads," BREAK "but mostly in that one",
-			      show_count(threads).text);
-	else if (owner->largest_thread)
+		return;
+	if (owner->largest_thread)
 		text_list_add(facts, "in %s threads," BREAK "but mostly in %s",
 			      show_count(threads).text, largest);
 	else

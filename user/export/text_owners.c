@@ -27,6 +27,7 @@ struct screen {
 	uint64_t bytes, whole_bytes; /* of the classes in focus, and of all */
 	uint64_t *objects; /* by owner */
 	findings outside;
+	bool has_whole_values;
 	/* For each owner, then for each group of dead loaders, then for each finding. */
 	enum detail *details;
 };
@@ -69,7 +70,9 @@ static void add_owner(const struct screen *screen, struct table *table, size_t i
 	if (detail < SHORT_PATH)
 		return;
 	add_detail(table, value_words_stack(owner));
-	value_words_of_owner(owner, columns_for(screen, SHORT_PATH), &values);
+	value_words_of_owner(
+		owner, screen->has_whole_values ? WHOLE_VALUES : columns_for(screen, SHORT_PATH),
+		&values);
 	vec_for_each(line, &values)
 		add_detail(table, xstrdup(*line));
 	add_detail(table, detail < FACTS ? owner_words_cautions(owner) : owner_words_facts(owner));
@@ -306,6 +309,7 @@ void text_write_owners(const struct report *report, size_t lines, FILE *out)
 	struct screen screen = { .capture = capture,
 				 .width = report->columns ?: PROSE_COLUMNS,
 				 .lines = lines,
+				 .has_whole_values = report->top,
 				 .bytes = bytes,
 				 .whole_bytes = bytes + capture->focus.excluded_bytes,
 				 .objects = objects,

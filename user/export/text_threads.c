@@ -23,9 +23,10 @@ static void add_frame(const struct report *report, struct table *table,
 		      const struct thread_frame *frame)
 {
 	size_t width = report->columns ?: PROSE_COLUMNS;
-	autofree char *name =
-		report->top ? thread_frame_text(frame) : thread_frame_short_text(frame);
-	autofree char *values = value_words(&frame->values, width - MIN(width, FIGURE_COLUMNS + 6));
+	autofree char *name = thread_frame_short_text(frame);
+	autofree char *values =
+		value_words(&frame->values,
+			    report->top ? WHOLE_VALUES : width - MIN(width, FIGURE_COLUMNS + 6));
 	autofree char *line = xasprintf("  at %s", name), *below = xasprintf("      %s", values);
 
 	table_add(table, frame->local_bytes ? show_size(frame->local_bytes).text : NULL, NULL,

@@ -202,7 +202,7 @@ void thread_dump_write_groups(const struct thread_dump *dump, FILE *out)
 		write_stack(dump, thread, false, memory);
 		fclose(memory);
 		after = text_map_at(&by_text, text);
-		if (!*after) {
+		if (!*after || !groups.len) {
 			vec_push(&groups, (struct stack_group){ vec_last(&by_text.entries)->key });
 			*after = groups.len;
 		}

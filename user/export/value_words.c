@@ -6,6 +6,8 @@
 
 #define LEAST_VALUE_COLUMNS 24
 #define NAME_STEPS 2
+/* Among so few, the largest matters even if the others come close. */
+#define FEW_ENTRIES 10
 
 /* The last fields that lead to it. */
 static const char *short_name(const char *name)
@@ -81,7 +83,7 @@ static void add_entries(const struct capture_owner *owner, const struct owner_ex
 			size_t columns, text_list *lines)
 {
 	autofree char *label = xasprintf("largest entry, %s:", show_size(largest->bytes).text);
-	bool stands_out = owner->entries < 2 ||
+	bool stands_out = owner->entries <= FEW_ENTRIES ||
 			  largest->bytes > (owner->retained_bytes + owner->native_bytes) /
 						   owner->entries / 2 * 3;
 	autovec value_list keys = { 0 };

@@ -3,6 +3,9 @@
 
 #include "model/owners.h"
 
+/* For `columns`: no value is shortened or left out. */
+#define WHOLE_VALUES (SIZE_MAX / 2)
+
 /* `name="orders", size=12`. It takes as many as fit in `columns`, and at least a part of one. */
 char *value_words(const value_list *values, size_t columns) never_null;
 

@@ -230,7 +230,8 @@ static int add_threads(struct lister *lister, bool with_registers)
 	open_stacks(lister->heap, list);
 	TRY(threads_list_patiently(lister->heap->gc->vm, &threads));
 	lister->threads = &threads;
-	lister->all_colours = colours = gc_stack_colours(lister->heap->gc, &threads);
+	colours = gc_stack_colours(lister->heap->gc, &threads);
+	lister->all_colours = colours;
 	if (!list->lacks_frames)
 		TRY(stacks_read(list->stacks, &threads, with_registers ? SAMPLE_PATIENCE_NS : 0,
 				on_stack, lister));

@@ -67,7 +67,9 @@ static int take_string(struct value_search *search, const struct value_lead *lea
 
 	TRY(heap_read_string(search->heap, string, MAX_VALUE_CHARS, &text));
 	TRY(heap_read_string(search->heap, string, MAX_VALUE_CHARS + 1, &longer));
-	if (!*text)
+	/* A local variable has no name to go by, and a single word may well be a password. */
+	if (!*text || (!*lead->name && !lead->is_secret && !strchr(text, ' ') && *text != '/' &&
+		       !strstr(text, "://")))
 		return 0;
 	if (lead->is_secret)
 		vec_push(search->secrets, xstrdup(text));

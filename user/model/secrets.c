@@ -56,7 +56,7 @@ bool name_is_secret(const char *name)
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
 		if (strcasestr(name, parts[i]))
 			return true;
-	return name_has_word(name, " key pass pw pwd pin otp auth login salt jwt ");
+	return name_has_word(name, " key pass pw pwd pin otp auth login salt jwt sid sessions ");
 }
 
 static size_t span_of_name(const char *at)
@@ -79,28 +79,50 @@ static bool is_token(const char *at, size_t length)
 	return false;
 }
 
-/* For what follows a secret's name, as in `password=x&`, `"token": "x"` or `Bearer x`. Returns
- * where the secret ends. */
-static const char *skip_assigned(const char *name, const char *at, FILE *out)
+/* A quote within is doubled, as in SQL, or follows a backslash. */
+static const char *end_of_quoted(const char *at, char quote)
+{
+	for (; *at && (*at != quote || at[1] == quote); at++)
+		at += (*at == quote || *at == '\\') && at[1];
+	return at;
+}
+
+/*
+ * Passes over what follows a secret's name, as in `password=x&` or `"token": "x"`. With
+ * `follows_space`, also as in `Bearer x`.
+ */
+static const char *skip_assigned(const char *at, bool follows_space, FILE *out)
 {
 	size_t joint = strspn(at, "\"' =:");
 	char quote = joint && strchr("\"'", at[joint - 1]) ? at[joint - 1] : 0;
+	bool is_assigned = strcspn(at, "=:") < joint;
+	/* Only a connection string's or a header's value may have spaces. */
+	const char *ends = *at == ' ' ? "&;,)\n " : "&;,)\n";
 
-	if (!at[joint] || (strcspn(at, "=:") >= joint && !quote && strcasecmp(name, "bearer") != 0))
+	if (!joint || !at[joint] || !(is_assigned || quote || follows_space))
 		return at;
 	fprintf(out, "%.*s" MASKED_VALUE, (int)joint, at);
 	at += joint;
-	return quote ? strchrnul(at, quote) : at + strcspn(at, "&;,)\n");
+	return quote ? end_of_quoted(at, quote) : at + strcspn(at, ends);
 }
 
-/* For what follows "://". Passes over `user:password@`. */
+/* Passes over `user:password@`, or Oracle's `user/password@`. A password may have any sign in it.
+ */
 static const char *skip_user(const char *at, FILE *out)
 {
-	const char *end = memrchr(at, '@', strcspn(at, "/?# "));
+	const char *end = memrchr(at, '@', strcspn(at, " "));
 
-	if (end)
-		fputs(MASKED_VALUE, out);
-	return end ?: at;
+	if (!end || (at + strcspn(at, ":") > end && at + strcspn(at, "/?#") < end && at[-1] == '/'))
+		return at;
+	fputs(MASKED_VALUE, out);
+	return end;
+}
+
+static bool ends_with(const char *text, const char *end, const char *suffix)
+{
+	size_t length = strlen(suffix);
+
+	return (size_t)(end - text) >= length && !strncasecmp(end - length, suffix, length);
 }
 
 char *text_mask_secrets(const char *text)
@@ -115,9 +137,13 @@ char *text_mask_secrets(const char *text)
 
 		fputs(is_token(at, length) ? MASKED_VALUE : name, out);
 		at += MAX(length, 1);
-		if (length && name_is_secret(name))
-			at = skip_assigned(name, at, out);
-		else if (at - text >= 3 && !strncmp(at - 3, "://", 3))
+		if (!strcasecmp(name, "bearer") || !strcmp(name, "Basic") ||
+		    ends_with(text, at, "identified by"))
+			at = skip_assigned(at, true, out);
+		else if (length && name_is_secret(name))
+			at = skip_assigned(at, *name == '-', out);
+		else if (ends_with(text, at, "://") || ends_with(text, at, ":thin:") ||
+			 ends_with(text, at, ":oci:"))
 			at = skip_user(at, out);
 	}
 	fclose(out);

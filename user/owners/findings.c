@@ -256,13 +256,14 @@ void findings_list(struct sites *sites, owner_list *owners)
 	keep_heaviest(&c);
 	find_inner_sites(&c);
 	vec_sort(&c.findings, heaviest_first);
-	vec_for_each(finding, &c.findings) {
-		bool is_listed = weight_of(finding);
-
-		if (is_listed)
-			vec_push(owners, wording_of(sites, finding));
+	/* Those with no weight come last. */
+	vec_for_each(finding, &c.findings)
 		vec_for_each(part, &finding->parts)
-			sites->all[part->site].owner = is_listed ? owners->len : 0;
+			sites->all[part->site].owner =
+				weight_of(finding) ? finding - c.findings.items + 1 : 0;
+	vec_for_each(finding, &c.findings) {
+		if (weight_of(finding))
+			vec_push(owners, wording_of(sites, finding));
 		vec_free(&finding->parts);
 	}
 	vec_free(&c.findings);

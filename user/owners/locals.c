@@ -157,10 +157,10 @@ static uint32_t heaviest_frame(const struct java_thread *thread)
 	return best;
 }
 
-static void name_frame(const struct sharer *s, const struct site *site, const thread_list *threads,
-		       struct capture_owner *owner)
+static void name_frame(const struct sharer *s, const struct sites *sites, uint32_t site,
+		       const thread_list *threads, struct capture_owner *owner)
 {
-	uint32_t node = site->openings.largest_node, local = local_above(s, node), frame;
+	uint32_t node = sites->all[site].openings.largest_node, local = local_above(s, node), frame;
 	uint32_t index = threads_dominating(s->threads, node);
 
 	if (index == NO_INDEX)
@@ -168,7 +168,12 @@ static void name_frame(const struct sharer *s, const struct site *site, const th
 	if (local) {
 		frame = frame_of(s, local);
 	} else if (owner->kind == OWNER_THREAD || node == s->threads->all[index].stack) {
-		index = threads_group_of(s->threads, index)->largest;
+		struct thread_part part = sites_largest_thread(sites, site);
+
+		/* Its heaviest frame may be that of another owner. */
+		if (part.thread == NO_INDEX || !part.is_most_of_thread)
+			return;
+		index = part.thread;
 		frame = heaviest_frame(&threads->items[index]);
 	} else {
 		return;
@@ -212,7 +217,7 @@ static void name_frames(const struct sharer *s, const struct sites *sites, struc
 			set_stack(&capture->owners.items[i], STACK_FINALIZES, finalizer,
 				  finalizing_frame(finalizer));
 		else
-			name_frame(s, &sites->all[largest[i + 1]], &capture->threads,
+			name_frame(s, sites, largest[i + 1], &capture->threads,
 				   &capture->owners.items[i]);
 	}
 }

@@ -201,6 +201,46 @@ void sites_free(struct sites *sites)
 		arena_free(&sites->walk->places->nodes->graph->arena, sites->all);
 }
 
+static bool is_next_owner_below(const struct sites *sites, uint32_t site, uint32_t above)
+{
+	if (!sites->all[site].owner || sites->all[site].owner == sites->all[above].owner)
+		return false;
+	do
+		site = site_parent(sites, site);
+	while (site && site != above && !sites->all[site].owner);
+	return site == above;
+}
+
+struct thread_part sites_largest_thread(const struct sites *sites, uint32_t site)
+{
+	const struct threads *threads = &sites->walk->places->threads;
+	uint32_t member = threads_dominating(threads, sites->all[site].openings.largest_node);
+	size_t count = threads->nodes->graph->thread_names.len;
+	autofree uint64_t *taken = xcalloc(count + 1, sizeof(*taken));
+	struct thread_part best = { NO_INDEX };
+	uint64_t unplaced = 0; /* only the largest instance of a site has a known thread */
+
+	for (uint32_t i = 1; i < sites->count; i++) {
+		const struct site *below = &sites->all[i];
+
+		if (!is_next_owner_below(sites, i, site))
+			continue;
+		taken[MIN(threads_dominating(threads, below->openings.largest_node), count)] +=
+			below->openings.largest_bytes;
+		unplaced += below->weight - MIN(below->weight, below->openings.largest_bytes);
+	}
+	for (uint32_t i = 0; member != NO_INDEX && i < count; i++) {
+		uint64_t left = threads->all[i].bytes - MIN(threads->all[i].bytes, taken[i]);
+
+		if (threads->all[i].group == threads->all[member].group && left > best.bytes)
+			best = (struct thread_part){ i, left, left > taken[i] };
+	}
+	if (member != NO_INDEX && threads_group_of(threads, member)->count > 1 &&
+	    unplaced > best.bytes / 2)
+		best.thread = NO_INDEX;
+	return best;
+}
+
 bool site_is_jvms_own(const struct sites *sites, uint32_t site)
 {
 	const struct graph_field *fields = sites->tree->steps->graph->fields.items;

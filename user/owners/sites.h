@@ -45,6 +45,18 @@ static inline const struct step *site_step(const struct sites *sites, uint32_t s
 	return tree_step(sites->tree, site);
 }
 
+struct thread_part {
+	uint32_t thread; /* NO_INDEX if that cannot be told */
+	uint64_t bytes;
+	bool is_most_of_thread;
+};
+
+/*
+ * For a site that stands for a group of threads or for their stacks, once the sites have their
+ * owners: the thread with the most bytes that no owner below the site has taken.
+ */
+struct thread_part sites_largest_thread(const struct sites *sites, uint32_t site);
+
 /* Whether it is the root of the classes, or of the JVM's own handles. */
 bool site_is_jvms_own(const struct sites *sites, uint32_t site);
 

@@ -3,6 +3,9 @@
 #include "base/text.h"
 #include "model/names.h"
 
+/* Of an even share. */
+#define NEGLIGIBLE_PARTS 20
+
 /* Any stack has a few small collections, which say nothing of what else it holds. */
 #define LEAST_ENTRIES_PER_STACK 100
 
@@ -149,6 +152,20 @@ static void count_instances(const struct sites *sites, const struct finding *fin
 	}
 }
 
+/* Which instance is in which thread is not known, but a thread that retains too little has none. */
+static uint64_t threads_with_a_part(const struct threads *threads, uint32_t member,
+				    const struct openings *openings, uint64_t weight)
+{
+	uint64_t least = weight / NEGLIGIBLE_PARTS /
+			 MAX(MIN(openings->count, threads_group_of(threads, member)->count), 1);
+	uint64_t count = 0;
+
+	for (size_t i = 0; i < threads->nodes->graph->thread_names.len; i++)
+		count += threads->all[i].group == threads->all[member].group &&
+			 threads->all[i].bytes >= least;
+	return MIN(count, openings->count);
+}
+
 static void count_threads(const struct sites *sites, const struct finding_part *largest,
 			  struct capture_owner *owner)
 {
@@ -160,12 +177,15 @@ static void count_threads(const struct sites *sites, const struct finding_part *
 	if (thread == NO_INDEX)
 		return;
 	group = threads_group_of(threads, thread);
-	owner->threads = MIN(group->count, owner->instances);
+	owner->threads = threads_with_a_part(threads, thread, openings, largest->weight);
 	if (owner->kind == OWNER_THREAD) {
-		owner->largest_instance_bytes = MIN(group->largest_bytes, largest->weight);
-		thread = group->largest;
+		struct thread_part part = sites_largest_thread(sites, largest->site);
+
+		owner->threads = MIN(group->count, owner->instances);
+		owner->largest_instance_bytes = MIN(part.bytes, largest->weight);
+		thread = part.thread;
 	}
-	if (group->count > 1 &&
+	if (group->count > 1 && thread != NO_INDEX &&
 	    3 * owner->largest_instance_bytes > 2 * (owner->retained_bytes + owner->native_bytes))
 		owner->largest_thread = xstrdup(threads->nodes->graph->thread_names.items[thread]);
 }
