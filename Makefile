@@ -13,7 +13,8 @@ SOURCES := $(shell find user -name '*.c')
 PPROF := $(BUILD)/user/export/pprof.pb-c
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o) $(PPROF).o
 BPF_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/*.bpf.c))
-SKELETON := $(BUILD)/lull.skel.h
+ALLOC_BPF_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard bpf/alloc/*.bpf.c))
+SKELETONS := $(BUILD)/lull.skel.h $(BUILD)/alloc.skel.h
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 
 .DELETE_ON_ERROR:
@@ -32,11 +33,17 @@ $(BUILD)/bpf/%.bpf.o: bpf/%.bpf.c
 	@mkdir -p $(@D)
 	$(CLANG) $(BPF_FLAGS) -MMD -MP -c -o $@ $<
 
-$(SKELETON): $(BPF_OBJECTS)
-	$(BPFTOOL) gen object $(BUILD)/lull.bpf.o $^
-	$(BPFTOOL) gen skeleton $(BUILD)/lull.bpf.o name lull_bpf > $@
+# For compare-and-swap.
+$(ALLOC_BPF_OBJECTS): BPF_FLAGS += -mcpu=v3
 
-$(BUILD)/user/probe/probes.o: $(SKELETON)
+$(BUILD)/lull.skel.h: $(BPF_OBJECTS)
+$(BUILD)/alloc.skel.h: $(ALLOC_BPF_OBJECTS)
+$(SKELETONS): $(BUILD)/%.skel.h:
+	$(BPFTOOL) gen object $(BUILD)/$*.bpf.o $^
+	$(BPFTOOL) gen skeleton $(BUILD)/$*.bpf.o name $*_bpf > $@
+
+$(BUILD)/user/probe/probes.o: $(BUILD)/lull.skel.h
+$(BUILD)/user/probe/alloc_probes.o: $(BUILD)/alloc.skel.h
 
 $(PPROF).c: user/export/pprof.proto
 	@mkdir -p $(@D)
@@ -62,7 +69,7 @@ unit: $(UNIT_TESTS)
 clean:
 	rm -rf $(BUILD)
 
--include $(OBJECTS:.o=.d) $(BPF_OBJECTS:.o=.d) $(UNIT_TESTS:=.d)
+-include $(OBJECTS:.o=.d) $(BPF_OBJECTS:.o=.d) $(ALLOC_BPF_OBJECTS:.o=.d) $(UNIT_TESTS:=.d)
 include tests/robust.mk
 
 # Development: see docs/development.md. Unlike the targets above, these install what they lack.
@@ -138,7 +145,7 @@ lint-page: $(BUILD)/lint/eslint.config.mjs
 tidy/bpf/%:
 	clang-tidy --quiet bpf/$* -- $(BPF_FLAGS)
 
-tidy/%: $(SKELETON)
+tidy/%: $(SKELETONS)
 	clang-tidy --quiet $* -- $(INCLUDES)
 
 include deploy/release.mk

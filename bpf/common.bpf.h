@@ -1,9 +1,7 @@
 /* What both programs share. phases.bpf.c defines the variables. */
 #pragma once
 
-#include <vmlinux.h>
-
-#include <bpf/bpf_helpers.h>
+#include "bpf/read.bpf.h"
 
 #include "bpf/lull.h"
 
@@ -19,10 +17,6 @@ struct {
 extern const volatile struct lull_site sites[LULL_MAX_SITES];
 extern const volatile struct lull_layout layout;
 extern struct lull_state state;
-
-/* True if it could be read. A probe never faults a page in. */
-#define read_user(into, address) \
-	(bpf_probe_read_user(&(into), sizeof(into), (const void *)(address)) == 0)
 
 static __always_inline const volatile struct lull_site *site_of(struct pt_regs *regs)
 {

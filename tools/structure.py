@@ -25,10 +25,11 @@ MAY_INCLUDE = {
     "live": f"{READS_A_JVM} heap census snapshot graph owners",
     "hprof": "heap snapshot",
     "capture": "model heap census process live",
+    "alloc": f"{READS_A_JVM} heap live capture",
     "page": "",
     "export": "model",
     "watch": "target probe model heap process capture export",
-    "cli": "target probe model heap process capture snapshot hprof export watch",
+    "cli": "target probe model heap process capture alloc snapshot hprof export watch",
 }
 
 # What may be written only in some places: a pattern, those places, and what to use elsewhere.

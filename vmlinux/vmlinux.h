@@ -12,8 +12,13 @@ typedef __u16 __be16;
 typedef __u32 __be32;
 typedef __u32 __wsum;
 
-enum { BPF_MAP_TYPE_HASH = 1, BPF_MAP_TYPE_RINGBUF = 27 };
-enum { BPF_NOEXIST = 1 };
+enum {
+	BPF_MAP_TYPE_HASH = 1,
+	BPF_MAP_TYPE_LRU_HASH = 9,
+	BPF_MAP_TYPE_STACK = 23,
+	BPF_MAP_TYPE_RINGBUF = 27
+};
+enum { BPF_ANY = 0, BPF_NOEXIST = 1 };
 enum { BPF_RB_NO_WAKEUP = 1, BPF_RB_FORCE_WAKEUP = 2 };
 enum { BPF_RB_AVAIL_DATA = 0 };
 
@@ -27,6 +32,7 @@ struct pt_regs {
 #define ARG2(regs) ((regs)->x[1])
 #define ARG3(regs) ((regs)->x[2])
 #define ARG4(regs) ((regs)->x[3])
+#define ARG5(regs) ((regs)->x[4])
 #define ARG6(regs) ((regs)->x[5])
 #else
 struct pt_regs {
@@ -38,5 +44,6 @@ struct pt_regs {
 #define ARG2(regs) ((regs)->si)
 #define ARG3(regs) ((regs)->dx)
 #define ARG4(regs) ((regs)->cx)
+#define ARG5(regs) ((regs)->r8)
 #define ARG6(regs) ((regs)->r9)
 #endif

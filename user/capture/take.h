@@ -4,7 +4,7 @@
 #include "base/meter.h"
 #include "heap/jvm.h"
 #include "heap/limits.h"
-#include "model/capture.h"
+#include "live/sought.h"
 
 struct capture_options {
 	struct scan_limits limits;
@@ -14,6 +14,7 @@ struct capture_options {
 	bool ranges, marks; /* of a census: see census_options */
 	bool loaders;
 	bool values; /* with `live` */
+	struct sought_objects *sought; /* likewise; may be NULL */
 	/* An incomplete capture with at most half of the used heap fails, with -ENODATA. */
 	bool needs_half;
 	progress_handler *progress; /* may be NULL */

@@ -5,7 +5,7 @@
  */
 #include "census/sample.h"
 
-#include "base/time.h"
+#include "base/random.h"
 #include "census/walk_steps.h"
 
 #define LEAST_BLOCK_BYTES (2 * KIB)
@@ -21,14 +21,6 @@
 #define USUAL_WASTE_SHARE 32
 #define NOTABLE_WASTE_SHARE 200 /* of the heap */
 
-/* The tests set LULL_SEED, so that a failure can be run again. */
-static uint64_t draw_seed(void)
-{
-	const char *given = getenv("LULL_SEED");
-
-	return given ? hash_text(given) : hash_mix(time_now_ns(), getpid());
-}
-
 struct sample_plan sample_plan_draw(double percent, uint64_t used_bytes)
 {
 	/* A share such as 0.1 is not exact in binary. */
@@ -37,7 +29,7 @@ struct sample_plan sample_plan_draw(double percent, uint64_t used_bytes)
 	cell_blocks = MAX(MIN(cell_blocks, used_bytes / (FEWEST_BLOCKS * block)), 1);
 	while (2 * block * WANTED_BLOCKS <= used_bytes / cell_blocks)
 		block *= 2;
-	return (struct sample_plan){ block, cell_blocks, draw_seed() };
+	return (struct sample_plan){ block, cell_blocks, random_seed() };
 }
 
 bool sample_misses_ended_threads(const struct gc *gc, const struct tlab_layout *tlabs,

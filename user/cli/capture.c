@@ -104,6 +104,11 @@ static int parse(int argc, char **argv, struct request *request, struct error *e
 	wanted->marks = view && view->needs_marks;
 	wanted->live |= view && view->needs_paths;
 	wanted->loaders = wanted->live || view == &views[VIEW_LOADER];
+	if (view && view->needs_allocations)
+		return fail(err, EINVAL,
+			    "a capture cannot tell where objects were made; use 'lull alloc --live "
+			    "--by %s'",
+			    view->name);
 	if (wanted->sample_percent > 0 && (wanted->ranges || wanted->marks))
 		return fail(err, EINVAL, "a sample cannot show --by %s; leave out --sample",
 			    view->name);

@@ -21,6 +21,6 @@ struct command {
 };
 
 extern const struct command command_ps, command_doctor;
-extern const struct command command_capture, command_threads, command_events, command_watch,
-	command_dump;
+extern const struct command command_capture, command_alloc, command_threads, command_events,
+	command_watch, command_dump;
 extern const struct command command_report, command_diff;

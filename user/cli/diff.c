@@ -17,8 +17,9 @@ static const struct argp_option table[] = {
 	OPTION_ENTRIES_FORMAT(
 		"text (default), html, json, collapsed (for a differential flame graph) or pprof"),
 	OPTION_ENTRY_BY(
-		"class, package, owner, holder, path, direct, mapped, loader, generation, age "
-		"or lock-state (default: owner if both have owners, else path if both have "
+		"class, package, owner, holder, path, direct, mapped, loader, generation, age, "
+		"lock-state, site or stack (default: site for allocations, owner if both have "
+		"owners, else path if both have "
 		"paths, else class, or package in a flame graph)"),
 	OPTION_ENTRY_TOP,
 	OPTION_ENTRY_FOCUS,
@@ -131,6 +132,7 @@ static int compare(struct request *request, struct error *err)
 	const volatile sig_atomic_t *interrupted;
 	struct diff *diff = &request->diff;
 
+	TRY(diff_align(diff, &request->before, &request->after, err));
 	report.columns = present_columns(&request->output);
 	report.omits_warnings = !report.columns && present_is_beside_errors(&request->output);
 	report.view =

@@ -95,6 +95,11 @@ static int take_jvm(const struct diff_source *source, const char *name, const st
 	struct jvm jvm = { 0 };
 	int pid, ret;
 
+	if (capture_is_of_allocations(other) || (source->view && source->view->needs_allocations))
+		return fail(err, EINVAL,
+			    "allocations are compared only between files; save those of %s with "
+			    "'lull alloc -o FILE'",
+			    name);
 	TRY(find_jvm(source, name, &pid, err));
 	TRY(resources_give_way(err));
 	take.limits.interrupted = signals_catch(source->output);

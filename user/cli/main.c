@@ -9,8 +9,8 @@
 #include "export/format.h"
 
 static const struct command *const commands[] = {
-	&command_ps,   &command_capture, &command_threads, &command_events, &command_report,
-	&command_diff, &command_watch,	 &command_dump,	   &command_doctor
+	&command_ps,	 &command_capture, &command_alloc, &command_threads, &command_events,
+	&command_report, &command_diff,	   &command_watch, &command_dump,    &command_doctor
 };
 
 static void print_help(void)
@@ -31,6 +31,7 @@ static void print_help(void)
 	     "  lull capture 4242 -o heap.lull   save everything, as gzipped JSON\n"
 	     "  lull heap.lull                   show a saved file; short for 'report'\n"
 	     "  lull report heap.lull -o a.html  a page to send to a colleague\n"
+	     "  lull alloc 4242                  which lines allocate most, over ten seconds\n"
 	     "  lull threads 4242                every thread's stack, with no safepoint\n"
 	     "  lull dump 4242 -o heap.hprof     a heap dump for Eclipse MAT or VisualVM\n"
 	     "  lull events 4242 -d 30s          the collector's work for half a minute\n"

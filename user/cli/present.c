@@ -64,6 +64,11 @@ int present_check_view(const struct view *view, const struct capture *capture, c
 {
 	if (view_has_data(view, capture))
 		return 0;
+	if (view->needs_allocations ||
+	    (view->id == VIEW_OWNER && capture_is_of_allocations(capture)))
+		return fail(err, EINVAL,
+			    "%s has no data for --by %s; take one with 'lull alloc --by %s'", name,
+			    view->name, view->name);
 	if (view->id == VIEW_OWNER && capture->paths.len)
 		return fail(
 			err, EINVAL,
@@ -143,7 +148,9 @@ int present_finish(struct output *output, const volatile sig_atomic_t *interrupt
 void present_warn_of_focus(const struct capture *capture)
 {
 	message("warning: no class matches '%s'%s", capture->focus.pattern,
-		capture->focus.is_of_field ? ", nor any field that retains objects" : "");
+		capture->focus.is_of_field	   ? ", nor any field that retains objects" :
+		capture_is_of_allocations(capture) ? ", nor any method" :
+						     "");
 }
 
 /* Text ends with its notes, but a pipe may cut those off: a doubt is worth one line more. */

@@ -6,5 +6,8 @@
 /* Draws nothing unless standard error is a terminal. */
 void progress_show(const char *doing, uint64_t done_bytes, uint64_t total_bytes);
 
+/* The same, for a line of text in place of the bar. */
+void progress_say(const char *format, ...) printf_like(1);
+
 /* Takes the bar off the screen. */
 void progress_end(void);

@@ -1,6 +1,9 @@
 #include "cli/signals.h"
 
+#include "base/time.h"
+
 #define GRACE_SECONDS 5
+#define PAIR_NS (50 * NS_PER_MS)
 
 static volatile sig_atomic_t caught;
 static const struct output *volatile guarded;
@@ -42,6 +45,16 @@ const volatile sig_atomic_t *signals_catch(const struct output *output)
 	/* Past `ulimit -f`, a write should fail like any other. */
 	signal(SIGXFSZ, SIG_IGN);
 	return &caught;
+}
+
+void signals_start_over(void)
+{
+	if (!caught)
+		return;
+	/* Long enough for the second of a pair to arrive. */
+	time_sleep_ns(PAIR_NS);
+	alarm(0);
+	caught = 0;
 }
 
 void signals_release(void)

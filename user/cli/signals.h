@@ -11,6 +11,9 @@
  */
 const volatile sig_atomic_t *signals_catch(const struct output *output);
 
+/* For when a signal has ended only the first part of the work: clears the flag for the next. */
+void signals_start_over(void);
+
 /* From here on Ctrl-C and SIGTERM end the process at once. */
 void signals_release(void);
 

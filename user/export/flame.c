@@ -53,7 +53,8 @@ static void drop_small(struct row *row, uint64_t min_bytes)
 	size_t kept = 0;
 
 	vec_for_each(child, &row->children) {
-		if (child->bytes < min_bytes || (!row->name && !strcmp(child->name, OTHER))) {
+		if (MAX(child->bytes, child->before_bytes) < min_bytes ||
+		    (!row->name && !strcmp(child->name, OTHER))) {
 			row_free(child);
 			continue;
 		}
@@ -69,7 +70,7 @@ void flame_prune(struct row *root, uint64_t min_bytes)
 
 	drop_small(root, min_bytes);
 	other = row_own(root);
-	if (other.bytes) {
+	if (other.bytes || other.before_bytes) {
 		other.name = xstrdup(OTHER);
 		vec_push(&root->children, other);
 	}

@@ -22,7 +22,9 @@ const struct view *format_default_diff_view(const struct format *format,
 {
 	const struct view *best = &views[format->default_view];
 
-	if (before->retained.len && after->retained.len)
+	if (capture_is_of_allocations(before) && capture_is_of_allocations(after))
+		best = &views[format->default_view == VIEW_CLASS ? VIEW_SITE : VIEW_STACK];
+	else if (before->retained.len && after->retained.len)
 		best = &views[VIEW_OWNER];
 	else if (before->paths.len && after->paths.len)
 		best = &views[VIEW_PATH];

@@ -55,7 +55,8 @@ extern const struct format *const formats[];
 /* NULL if there is none of that name. */
 const struct format *format_named(const char *name);
 
-/* The owners, else the paths, if the capture has them and the format can show them. */
+/* Sites or stacks for allocations. Else the owners, else the paths, if the capture has them and the
+ * format can show them. */
 const struct view *format_default_view(const struct format *format, const struct capture *capture);
 
 /* The same for what both captures have. */

@@ -1,6 +1,7 @@
 /* A capture as a page. */
 #include "base/text.h"
 #include "export/format.h"
+#include "export/html_allocations.h"
 #include "export/html_diff.h"
 #include "export/html_events.h"
 #include "export/html_owners.h"
@@ -96,6 +97,7 @@ static void write_html(const struct report *report, FILE *out)
 
 	html_put_line(json_of_head(report), data);
 	html_put_owners(capture, data);
+	html_put_allocations(capture, data);
 	put_trees(capture, data);
 	if (capture_has_intervals(capture))
 		put_intervals(capture, data);

@@ -1,6 +1,7 @@
 #include "export/html_owners.h"
 
 #include "base/units.h"
+#include "export/html_allocations.h"
 #include "export/html_page.h"
 #include "export/owner_words.h"
 #include "export/steps.h"
@@ -10,24 +11,17 @@
 #define PATH_COLUMNS 110
 #define VALUE_COLUMNS 260
 
-static char *on_one_line(char *words)
-{
-	for (char *at = words; at && (at = strchr(at, *BREAK));)
-		*at = ' ';
-	return words;
-}
-
 /* Takes the words, which may be NULL. */
 static void set_words(json_t *row, const char *key, char *words)
 {
-	json_object_set_new(row, key, json_of_text(on_one_line(words)));
+	json_object_set_new(row, key, json_of_text(wrap_undo(words)));
 	free(words);
 }
 
 char *html_words_of_unreached(const struct capture *capture)
 {
 	const struct unreached *largest = owner_words_notable_unreached(capture);
-	autofree char *words = largest ? on_one_line(owner_words_unreached(largest)) : NULL;
+	autofree char *words = largest ? wrap_undo(owner_words_unreached(largest)) : NULL;
 
 	return words ? xasprintf("%s is dead, or missed: %s", show_size(largest->bytes).text,
 				 words) :
@@ -44,15 +38,16 @@ static json_t *row_of(const char *name, const struct capture_owner *owner)
 	return row;
 }
 
-/* Its frame, and its values. */
-static json_t *json_of_clues(const struct capture_owner *owner)
+/* The lines that made it, its frame, and its values. */
+static json_t *json_of_clues(const struct capture *capture, const struct capture_owner *owner)
 {
 	autotexts text_list lines = { 0 };
 
+	html_words_of_origins(capture, owner, &lines);
 	vec_push(&lines, value_words_stack(owner));
 	value_words_of_owner(owner, VALUE_COLUMNS, &lines);
 	vec_for_each(line, &lines)
-		on_one_line(*line);
+		wrap_undo(*line);
 	return json_of_texts(&lines);
 }
 
@@ -63,7 +58,7 @@ void html_put_owners(const struct capture *capture, FILE *data)
 
 		set_words(row, "entries", owner_words_entries(owner));
 		set_words(row, "facts", owner_words_facts(owner));
-		json_object_set_new(row, "clues", json_of_clues(owner));
+		json_object_set_new(row, "clues", json_of_clues(capture, owner));
 		json_set_figure(row, "count", owner->entries);
 		json_set_figure(row, "bytes", owner->retained_bytes);
 		json_set_figure(row, "native", owner->native_bytes);

@@ -1,4 +1,5 @@
-/* A pprof heap profile. It has no duration, which Parca would take for the sign of a delta. */
+/* A pprof heap profile. Only one of allocations has a duration, which Parca takes to mean a delta.
+ */
 #include "export/pprof.h"
 
 #include <user/export/pprof.pb-c.h>
@@ -18,7 +19,7 @@
 
 struct pprof_sample {
 	Pprof__Sample message;
-	int64_t values[2];
+	int64_t values[4];
 };
 
 /* Frame N is location N + 1 and function N + 1, and its name is string N + 1. */
@@ -32,6 +33,8 @@ struct pprof_profile {
 	const struct capture *capture;
 	const struct diff *diff; /* or NULL */
 	bool is_served;
+	bool has_allocated,
+		has_in_use; /* with both, the rows have the first as their earlier side */
 	struct frames frames;
 	struct map addresses; /* keys only */
 	VEC(struct pprof_sample) samples;
@@ -54,10 +57,20 @@ static void add_sample(struct pprof_profile *profile, const struct stack *stack,
 	vec_push(&profile->samples, sample);
 }
 
-static void add_samples(const struct stack *stack, void *profile)
+static void add_samples(const struct stack *stack, void *context)
 {
+	struct pprof_profile *profile = context;
 	const struct row *own = &stack->own;
 
+	if (profile->has_allocated && profile->has_in_use) {
+		if (!own->bytes && !own->before_bytes)
+			return;
+		add_sample(profile, stack, (int64_t)own->before_instances,
+			   (int64_t)own->before_bytes);
+		vec_last(&profile->samples)->values[2] = (int64_t)own->instances;
+		vec_last(&profile->samples)->values[3] = (int64_t)own->bytes;
+		return;
+	}
 	if (own->bytes)
 		add_sample(profile, stack, (int64_t)own->instances, (int64_t)own->bytes);
 	if (own->before_bytes)
@@ -127,13 +140,27 @@ static size_t add_comments(struct pprof_profile *profile, int64_t *comments)
 	return count;
 }
 
+static size_t add_types(struct pprof_profile *profile, Pprof__ValueType *types)
+{
+	size_t count = 0;
+
+	if (profile->has_allocated) {
+		types[count++] = value_type(profile, "alloc_objects", "count");
+		types[count++] = value_type(profile, "alloc_space", "bytes");
+	}
+	if (profile->has_in_use || !count) {
+		types[count++] = value_type(profile, "inuse_objects", "count");
+		types[count++] = value_type(profile, "inuse_space", "bytes");
+	}
+	return count;
+}
+
 /* Adds what is neither a sample nor a frame. Writes nothing if it comes to more than max_bytes. */
 static bool pack(struct pprof_profile *profile, Pprof__Profile message, size_t max_bytes, FILE *out)
 {
-	Pprof__ValueType objects = value_type(profile, "inuse_objects", "count");
-	Pprof__ValueType space = value_type(profile, "inuse_space", "bytes");
+	Pprof__ValueType all[4], *types[ARRAY_SIZE(all)] = { &all[0], &all[1], &all[2], &all[3] };
+	size_t count = add_types(profile, all);
 	Pprof__ValueType period = value_type(profile, "space", "bytes");
-	Pprof__ValueType *types[] = { &objects, &space };
 	Pprof__Mapping mapping = PPROF__MAPPING__INIT, *mappings = &mapping;
 	int64_t comments[MAX_COMMENTS];
 	autofree uint8_t *bytes = NULL;
@@ -149,13 +176,15 @@ static bool pack(struct pprof_profile *profile, Pprof__Profile message, size_t m
 	}
 	message.n_mappings = 1;
 	message.mappings = &mappings;
-	message.n_sample_types = ARRAY_SIZE(types);
+	message.n_sample_types = count;
 	message.sample_types = types;
-	message.default_sample_type = space.type;
+	message.default_sample_type = all[count - 1].type;
 	message.period_type = &period;
 	message.period = 1;
 	if (!profile->is_served && profile->capture->time_ns <= INT64_MAX)
 		message.time_nanos = (int64_t)profile->capture->time_ns;
+	if (profile->has_allocated && !profile->diff)
+		message.duration_nanos = (int64_t)profile->capture->allocations.duration_ns;
 	message.n_comments = add_comments(profile, comments);
 	message.comments = comments;
 	message.n_strings = profile->strings.len;
@@ -184,7 +213,7 @@ static bool write_samples(struct pprof_profile *profile, size_t max_bytes, FILE 
 		functions[i] = &frames[i].function;
 	}
 	vec_for_each(sample, &profile->samples) {
-		sample->message.n_values = ARRAY_SIZE(sample->values);
+		sample->message.n_values = profile->has_allocated && profile->has_in_use ? 4 : 2;
 		sample->message.values = sample->values;
 		samples[message.n_samples++] = &sample->message;
 	}
@@ -195,6 +224,27 @@ static bool write_samples(struct pprof_profile *profile, size_t max_bytes, FILE 
 	return pack(profile, message, max_bytes, out);
 }
 
+/* Whether a profile of what survived can tell what was allocated too. */
+static bool has_both_measures(const struct report *report)
+{
+	return report->capture->allocations.is_live && report->view->id != VIEW_OWNER &&
+	       view_shows_allocations(report->view, report->capture);
+}
+
+static void add_allocated(const struct report *report, struct row *root)
+{
+	struct capture all = { .allocations = report->capture->allocations };
+	struct row allocated = { 0 };
+
+	all.allocations.is_live = false;
+	capture_count_allocated_classes(&all);
+	view_flame(report->view, &all, &allocated);
+	row_join_sides(root, &allocated);
+	row_settle_sides(root);
+	all.allocations = (struct allocations){ 0 };
+	capture_free(&all);
+}
+
 /* Writes nothing if the profile would be past the limits. */
 static bool try_tree(const struct row *root, const struct report *report, const struct diff *diff,
 		     bool limited, FILE *out)
@@ -203,6 +253,9 @@ static bool try_tree(const struct row *root, const struct report *report, const 
 					 .base = PPROF__LABEL__INIT, .labels = &profile.base };
 	bool written;
 
+	profile.has_in_use =
+		!report->capture->allocations.is_present || report->capture->allocations.is_live;
+	profile.has_allocated = !profile.has_in_use || (!diff && has_both_measures(report));
 	flame_walk(root, add_samples, &profile);
 	written = (!limited || profile.samples.len <= MAX_SAMPLES) &&
 		  write_samples(&profile, limited ? MAX_BYTES : SIZE_MAX, out);
@@ -241,9 +294,11 @@ static void write_pprof(const struct report *report, FILE *out)
 	uint64_t min_bytes = 16;
 
 	view_flame(report->view, report->capture, &root);
+	if (has_both_measures(report))
+		add_allocated(report, &root);
 	if (report->is_served)
 		drop_thread_names(&root);
-	while (!try_tree(&root, report, NULL, min_bytes <= root.bytes, out))
+	while (!try_tree(&root, report, NULL, min_bytes <= MAX(root.bytes, root.before_bytes), out))
 		flame_prune(&root, min_bytes += min_bytes / 2);
 }
 

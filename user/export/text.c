@@ -117,6 +117,8 @@ static void write_head(const struct report *report, FILE *out)
 	enum view_id view = report->view->id;
 	bool is_plain = view == VIEW_CLASS || view == VIEW_PACKAGE;
 
+	if (view_shows_allocations(report->view, capture))
+		return text_write_allocation_head(report, out);
 	/* Another tool's histogram tells nothing of the JVM or its heap. */
 	if (!capture->quality.scope && capture->heap.used == UNKNOWN)
 		return;
@@ -215,7 +217,10 @@ static void write_foot(const struct report *report, FILE *out)
 
 		text_write_paragraph(caution, report->columns, out);
 	}
-	text_write_paragraph(line, report->columns, out);
+	if (view_shows_allocations(report->view, report->capture))
+		text_write_allocation_foot(report, out);
+	else
+		text_write_paragraph(line, report->columns, out);
 	vec_for_each(note, &quality->notes) {
 		autofree char *paragraph = xasprintf("Note: %s", note->text);
 
@@ -253,7 +258,10 @@ static void write_text(const struct report *report, FILE *out)
 	size_t lines = lines_left(report) - 1;
 
 	write_head(report, out);
-	if (report->view->id == VIEW_REGION)
+	if (view_shows_allocations(report->view, report->capture) &&
+	    report->view->id > VIEW_PACKAGE)
+		text_write_allocations(report, lines, out);
+	else if (report->view->id == VIEW_REGION)
 		text_write_regions(report, lines, out);
 	else if (report->view->id == VIEW_OWNER)
 		text_write_owners(report, lines, out);

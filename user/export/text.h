@@ -23,6 +23,11 @@ void text_write_owners(const struct report *report, size_t lines, FILE *out);
 void text_write_threads(const struct report *report, size_t lines, FILE *out);
 void text_write_loaders(const struct report *report, size_t lines, FILE *out);
 
+/* For the views that show allocations. The foot lacks the notes. */
+void text_write_allocation_head(const struct report *report, FILE *out);
+void text_write_allocations(const struct report *report, size_t lines, FILE *out);
+void text_write_allocation_foot(const struct report *report, FILE *out);
+
 /* Groups of loaders by their metaspace, for a diff. */
 extern const struct view text_view_metaspace;
 

@@ -116,7 +116,8 @@ static void write_changes(const struct report *report, const struct diff *diff, 
 	table_add(&table, "Growth", "95% within",
 		  report->view == &text_view_metaspace ? "Loaders" : "Objects", "Before", "After",
 		  report->view->title);
-	if (report->view->needs_paths)
+	if ((report->view->needs_paths && !capture_is_of_allocations(diff->after.capture)) ||
+	    report->view->id == VIEW_STACK)
 		add_paths(&table, report, &root, lines);
 	else
 		add_rows(&table, report, diff, &root, lines);

@@ -34,6 +34,8 @@ const struct view views[] = {
 	  .build = outside_build_mapped },
 	{ "loader", "Heap of", VIEW_LOADER, .build = view_build_loaders },
 	{ "thread", "Thread", VIEW_THREAD, .needs_paths = true, .build = view_build_threads },
+	{ "site", "Site", VIEW_SITE, .needs_allocations = true, .build = view_build_sites },
+	{ "stack", "Stack", VIEW_STACK, .needs_allocations = true, .build = view_build_stacks },
 	{ 0 },
 };
 
@@ -48,7 +50,8 @@ const struct view *view_named(const char *name)
 bool view_has_data(const struct view *view, const struct capture *capture)
 {
 	/* A focus that matches nothing leaves every view empty, but not wrong. */
-	if (!capture->classes.len && capture->quality.scope && view->id <= VIEW_PATH)
+	if (!capture->classes.len && capture->quality.scope && view->id <= VIEW_PATH &&
+	    !capture_is_of_allocations(capture))
 		return true;
 	switch (view->id) {
 	case VIEW_GENERATION:
@@ -71,10 +74,17 @@ bool view_has_data(const struct view *view, const struct capture *capture)
 	case VIEW_LOADER:
 		return capture->loaders.len;
 	case VIEW_THREAD:
-		return capture->threads.len;
+		return capture->threads.len || capture_is_of_allocations(capture);
 	default:
-		return true;
+		return !view->needs_allocations || capture->allocations.is_present;
 	}
+}
+
+bool view_shows_allocations(const struct view *view, const struct capture *capture)
+{
+	return capture_is_of_allocations(capture) ||
+	       (capture->allocations.is_present &&
+		(view->needs_allocations || view->id == VIEW_OWNER));
 }
 
 /* A group may have other threads on each side, or only one. */
@@ -108,5 +118,8 @@ void view_compare(void (*build)(const struct capture *capture, struct row *root)
 
 void view_flame(const struct view *view, const struct capture *capture, struct row *root)
 {
-	(view->build_flame ?: view->build)(capture, root);
+	if (view->id == VIEW_OWNER && capture->allocations.is_present)
+		view_build_origins(capture, root);
+	else
+		(view->build_flame ?: view->build)(capture, root);
 }

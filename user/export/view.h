@@ -16,7 +16,9 @@ enum view_id {
 	VIEW_DIRECT,
 	VIEW_MAPPED,
 	VIEW_LOADER,
-	VIEW_THREAD
+	VIEW_THREAD,
+	VIEW_SITE,
+	VIEW_STACK
 };
 
 struct view {
@@ -24,6 +26,7 @@ struct view {
 	enum view_id id;
 	bool needs_ranges, needs_marks; /* from the census */
 	bool needs_paths; /* from a trace */
+	bool needs_allocations;
 	bool is_outside_heap; /* its bytes are those of buffers, not of objects */
 	/* Fills a zeroed root. In the heap, its figures are the sum over the capture's classes. */
 	void (*build)(const struct capture *capture, struct row *root);
@@ -42,6 +45,9 @@ static inline enum buffer_kind view_buffer_kind(const struct view *view)
 
 /* Whether the capture has what the view shows. */
 bool view_has_data(const struct view *view, const struct capture *capture);
+
+/* Whether its bytes are those of the capture's allocation stacks. */
+bool view_shows_allocations(const struct view *view, const struct capture *capture);
 
 /* NULL if there is none of that name. */
 const struct view *view_named(const char *name);

@@ -17,6 +17,13 @@ void view_build_retained(const struct capture *capture, struct row *root);
 /* Each class, and below it the fields that hold its objects. */
 void view_build_holders(const struct capture *capture, struct row *root);
 
+/* Of a capture's allocations. The last has each owner, and below it the stacks that made its
+ * objects. */
+void view_build_sites(const struct capture *capture, struct row *root);
+void view_build_stacks(const struct capture *capture, struct row *root);
+void view_build_allocating_threads(const struct capture *capture, struct row *root);
+void view_build_origins(const struct capture *capture, struct row *root);
+
 /* The retained trees of both sides, each with the owners of the diff as its roots. */
 void view_build_owner_sides(const struct diff *diff, struct row *before, struct row *after);
 

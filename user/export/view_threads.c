@@ -6,6 +6,8 @@ void view_build_threads(const struct capture *capture, struct row *root)
 {
 	uint64_t rest = capture_total(capture).bytes;
 
+	if (capture_is_of_allocations(capture))
+		return view_build_allocating_threads(capture, root);
 	vec_for_each(thread, &capture->threads) {
 		autofree char *name = xasprintf(FRAME_THREAD "%s", thread->name);
 		uint64_t unplaced = thread->local_bytes;

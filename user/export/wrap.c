@@ -29,3 +29,10 @@ size_t wrap_write(const char *text, struct margins margins, FILE *out)
 	}
 	return lines;
 }
+
+char *wrap_undo(char *text)
+{
+	for (char *at = text; at && (at = strchr(at, *BREAK));)
+		*at = ' ';
+	return text;
+}

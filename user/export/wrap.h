@@ -8,6 +8,9 @@
 /* A space at which a line may break. Printable text has no tab of its own. */
 #define BREAK "\t"
 
+/* Turns each BREAK into a space, in place, and returns the text, which may be NULL. */
+char *wrap_undo(char *text);
+
 struct margins {
 	size_t written; /* the columns that the line has already */
 	size_t first; /* the column at which the text starts */

@@ -16,6 +16,7 @@
 
 #include "gc/offsets.h"
 #include "hotspot/classes.h"
+#include "probe/alloc_probes.h"
 #include "probe/clock.h"
 
 #define MAX_GENERATIONS 2
@@ -116,6 +117,7 @@ struct gc {
 	bool hides_pauses_from_usdt; /* no tracepoint tells which parts of a cycle are pauses */
 	bool ageless; /* neither its objects nor its regions have an age */
 	struct offset_table offsets; /* see has_hidden_dead; known after a listing */
+	vaddr_t good_colours; /* where the JVM has their mask, if references have colours */
 	struct map words; /* see managers.h */
 	struct pauses *pauses; /* only if it can be read inside its full collections */
 	/*
@@ -203,6 +205,9 @@ struct gc_backend {
 	/* Only where stacks are brought up to date lazily. `found` has zeroes for each thread. */
 	void (*stack_colours)(struct gc *gc, const address_list *threads,
 			      struct stack_colours *found);
+	/* Only if it ever collects. Adds its passes, and its part of the layout: see follow.h. */
+	int (*follow)(struct gc *gc, const struct heap_listing *listing, struct follow_plan *plan,
+		      struct error *err);
 };
 
 /* On failure too, *out is for gc_close(). */

@@ -27,6 +27,7 @@ void graph_free(struct graph *graph)
 	vec_free(&graph->roots);
 	text_list_free(&graph->thread_names);
 	vec_free(&graph->locals);
+	vec_free(&graph->sought);
 	vec_free(&graph->extras);
 	map_free(&graph->aliases);
 	vec_free(&graph->redirects);

@@ -130,6 +130,7 @@ struct graph {
 	text_list thread_names;
 	extra_edges extras; /* once linked, by `from` */
 	struct map aliases; /* an address at which no block has an object -> that of its object */
+	VEC(uint64_t) sought; /* addresses; once it is linked, object_refs of nodes or NO_OBJECT */
 	bool keeps_addresses; /* so that block_address() works once it is linked */
 
 	/* Set by graph_link(). */

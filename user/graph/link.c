@@ -200,6 +200,8 @@ static int link_all(struct linker *linker, object_list *specials)
 	struct graph *graph = linker->graph;
 
 	resolve_extras(graph, &linker->index);
+	vec_for_each(object, &graph->sought)
+		*object = *object ? block_index_find(&linker->index, *object) : NO_OBJECT;
 	TRY(graph_run_threads(graph, link_blocks, linker));
 	for (unsigned i = 0; i < graph->threads; i++) {
 		vec_for_each(edge, &linker->threads[i].extras)
@@ -233,6 +235,9 @@ int graph_link(struct graph *graph)
 	TRY(ret);
 	vec_for_each(object, &specials)
 		graph_make_node(graph, *object);
+	vec_for_each(object, &graph->sought)
+		if (*object != NO_OBJECT)
+			graph_make_node(graph, *object);
 	graph_link_classes(graph, &specials);
 	buffers_list(graph, &specials);
 	settle_extras(graph);

@@ -60,11 +60,6 @@ static int walk_chunks(struct stack_reader *reader, vaddr_t thread, struct java_
 	return ret;
 }
 
-static bool is_entry(const struct scope *frame)
-{
-	return method_is(frame->method, "jdk.internal.vm.Continuation", "enter");
-}
-
 /* The chunks were read later than the copy. They fit it if they end in the virtual thread's first
  * frame. */
 static int walk_virtual(struct stack_reader *reader, vaddr_t thread, struct thread_stack *stack)
@@ -75,7 +70,7 @@ static int walk_virtual(struct stack_reader *reader, vaddr_t thread, struct thre
 	int ret = walk_chunks(reader, thread, java);
 
 	if (ret == -EBADMSG || ret == -EFAULT || ret == -ENOENT ||
-	    (!ret && !(java->frames.len && is_entry(vec_last(&java->frames))))) {
+	    (!ret && !(java->frames.len && scope_enters_continuation(vec_last(&java->frames))))) {
 		java->frames.len = thawed;
 		java->end = STACK_UNREADABLE;
 		java->rest = rest;
@@ -100,7 +95,7 @@ static int walk(struct stack_reader *reader, vaddr_t thread, struct thread_stack
 		TRY(walk_virtual(reader, thread, stack));
 	}
 	for (size_t i = 0; i < java->frames.len; i++)
-		if (is_entry(&java->frames.items[i]))
+		if (scope_enters_continuation(&java->frames.items[i]))
 			stack->virtual_frames = i + 1;
 	return 0;
 }

@@ -60,7 +60,7 @@ void unwinder_close(struct unwinder *u)
 
 void unwinder_expire(struct unwinder *u)
 {
-	u->epoch++;
+	unwinder_expire_code(u);
 	methods_expire(&u->methods);
 }
 

@@ -33,6 +33,12 @@ void unwinder_close(struct unwinder *unwinder);
  */
 void unwinder_expire(struct unwinder *unwinder);
 
+/* The same, for a caller that knows that no method has been freed. */
+static inline void unwinder_expire_code(struct unwinder *unwinder)
+{
+	unwinder->epoch++;
+}
+
 struct stack_copy {
 	struct address_range range; /* where the bytes were */
 	const uint8_t *bytes;
@@ -86,6 +92,12 @@ int unwinder_walk(struct unwinder *unwinder, const struct stack_copy *copy,
  * before. */
 int unwinder_walk_carrier(struct unwinder *unwinder, const struct stack_copy *copy, vaddr_t rest,
 			  struct java_stack *stack) must_check;
+
+/* Whether it is the outermost frame of a virtual thread. */
+static inline bool scope_enters_continuation(const struct scope *frame)
+{
+	return method_is(frame->method, "jdk.internal.vm.Continuation", "enter");
+}
 
 static inline void java_stack_clear(struct java_stack *stack)
 {

@@ -24,6 +24,11 @@ void vm_close(struct vm *vm);
 /* A name from vmStructs or, failing that, the address of that symbol of libjvm.so; or UNKNOWN. */
 uint64_t vm_find(const struct vm *vm, const char *name);
 
+static inline const char *vm_first_present(const struct vm *vm, const char *name, const char *other)
+{
+	return vm_find(vm, name) != UNKNOWN ? name : other;
+}
+
 /* The pointer at base + offset; 0 if either is missing, or it cannot be read. */
 static inline vaddr_t vm_follow(const struct vm *vm, vaddr_t base, uint64_t offset)
 {

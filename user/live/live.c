@@ -124,6 +124,9 @@ static void describe(struct run *run, struct gc *gc, struct capture *capture)
 	capture->quality.scope = xstrdup("reachable");
 	count_regions(run, capture);
 	analysis_write(&run->analysis, indexes, capture);
+	if (run->options->sought)
+		sought_settle(run->options->sought, &run->analysis,
+			      run->snapshot.young_mode == YOUNG_SEALED);
 	doubts_note(&run->snapshot, &run->analysis.nodes, run->stream.fetcher.is_full, capture);
 }
 
@@ -228,6 +231,7 @@ int live_take(struct gc *gc, const struct live_options *options, struct capture 
 	graph_init(&run.graph);
 	run.graph.keeps_addresses = options->values;
 	stream_init(&run.stream, &run.snapshot, &run.graph);
+	run.stream.sought = options->sought;
 	ret = take(&run, gc, capture, err);
 	if (!ret && capture_has_scope(capture, "reachable"))
 		loaders_sum_retained(&run.analysis.places.loaders, loader_bytes);

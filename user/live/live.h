@@ -5,7 +5,7 @@
 #include "base/text_map.h"
 #include "gc/gc.h"
 #include "heap/limits.h"
-#include "model/capture.h"
+#include "live/sought.h"
 
 struct live_options {
 	struct scan_limits limits;
@@ -13,6 +13,7 @@ struct live_options {
 	const char *spool_directory, *preferred_directory;
 	progress_handler *progress; /* may be NULL */
 	bool values;
+	struct sought_objects *sought; /* may be NULL */
 };
 
 /*

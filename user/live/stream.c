@@ -41,6 +41,8 @@ static void relist(struct snapshot_sink *sink, const struct heap_listing *listin
 	struct stream *stream = stream_of(sink);
 	size_t next_hole = 0;
 
+	if (stream->sought)
+		stream->sought->locate(stream->sought);
 	stream->listing = listing;
 	stream->listings++;
 	region_index_free(&stream->regions);
@@ -398,5 +400,7 @@ int stream_to_graph(struct stream *stream, const struct capture *capture)
 							     kinds[root->kind], root->frame });
 	vec_for_each(thread, &capture->threads)
 		vec_push(&graph->thread_names, xstrdup(thread->name));
+	if (stream->sought)
+		sought_add_to_graph(stream->sought, graph);
 	return fetched_blocks_add(&stream->fetcher, graph);
 }

@@ -4,6 +4,7 @@
 #include "live/allocated.h"
 #include "live/encode.h"
 #include "live/fetch.h"
+#include "live/sought.h"
 
 struct stream {
 	struct snapshot_sink sink;
@@ -17,6 +18,7 @@ struct stream {
 	pthread_mutex_t lock; /* of the fetcher */
 	struct fetcher fetcher;
 	struct allocated allocated;
+	struct sought_objects *sought; /* may be NULL */
 };
 
 /* For a snapshot that is yet to be taken, and that must be freed before the graph. */

@@ -1,5 +1,7 @@
 #include "model/capture.h"
 
+#include "base/text_map.h"
+
 #include "base/units.h"
 
 struct class_share class_shares_sum(const class_shares *shares)
@@ -57,6 +59,36 @@ void capture_bound_ranges(struct capture *capture)
 	capture_note(capture, NOTE_NO_RANGES,
 		     "The regions' %s ranges are left out: a file holds up to %s.",
 		     show_count(count).text, show_count(MAX_SAVED_RANGES).text);
+}
+
+static int largest_first(const void *left, const void *right)
+{
+	const struct capture_class *a = left, *b = right;
+
+	return COMPARE(b->bytes, a->bytes) ?: strcmp(a->name, b->name);
+}
+
+void capture_count_allocated_classes(struct capture *capture)
+{
+	autotextmap struct text_map by_name = { 0 };
+
+	while (capture->classes.len)
+		free(capture->classes.items[--capture->classes.len].name);
+	vec_for_each(stack, &capture->allocations.stacks) {
+		struct sampled_amount shown = allocations_shown(&capture->allocations, stack);
+		uint64_t *after = shown.bytes ? text_map_at(&by_name, stack->class_name) : NULL;
+
+		if (!after)
+			continue;
+		if (!*after) {
+			vec_push(&capture->classes,
+				 (struct capture_class){ xstrdup(stack->class_name) });
+			*after = capture->classes.len;
+		}
+		capture->classes.items[*after - 1].instances += shown.instances;
+		capture->classes.items[*after - 1].bytes += shown.bytes;
+	}
+	vec_sort(&capture->classes, largest_first);
 }
 
 static void free_generation(struct capture_generation *generation)
@@ -118,4 +150,5 @@ void capture_free(struct capture *capture)
 	free_groups(&capture->ages);
 	free_groups(&capture->lock_states);
 	vec_free(&capture->hashed);
+	allocations_free(&capture->allocations);
 }

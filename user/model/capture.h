@@ -94,7 +94,8 @@ void loader_groups_free(loader_groups *groups);
 
 struct capture_quality {
 	char *clock; /* "uprobe", "usdt" or "poll" */
-	char *scope; /* "present", "reachable" or "sampled"; NULL in another tool's histogram */
+	/* "present", "reachable", "sampled", "allocated" or "surviving"; NULL in a histogram. */
+	char *scope;
 	bool complete, approximate;
 	bool has_values; /* from the heap: it was taken with --values */
 	note_list notes;
@@ -138,6 +139,9 @@ struct capture {
 	unreached_list unreached; /* the largest few */
 	loader_groups loaders; /* most metaspace first; empty unless they were asked for */
 
+	/* From `lull alloc`. Unless there are owners too, the classes are those of its stacks. */
+	struct allocations allocations;
+
 	/* The rest is empty unless the census decoded mark words. Empty groups are left out. */
 	capture_groups ages; /* "0" to "15", then "old" for what was promoted */
 	/* "unlocked", "biased", "stack-locked", "lightweight", "inflated" */
@@ -147,6 +151,20 @@ struct capture {
 
 /* The figures of all its classes. */
 struct class_share capture_total(const struct capture *capture);
+
+static inline bool capture_has_scope(const struct capture *capture, const char *scope)
+{
+	return capture->quality.scope && !strcmp(capture->quality.scope, scope);
+}
+
+/* Whether it tells only of what was allocated, and not of the whole heap. */
+static inline bool capture_is_of_allocations(const struct capture *capture)
+{
+	return capture->allocations.is_present && !capture_has_scope(capture, "reachable");
+}
+
+/* Makes the classes of such a capture from its stacks. */
+void capture_count_allocated_classes(struct capture *capture);
 
 /* Adds a note. One that casts doubt makes the capture approximate; one of a gap, incomplete. */
 void capture_note(struct capture *capture, enum note_code code, const char *format, ...)
@@ -162,11 +180,6 @@ static inline const char *region_generation(const struct capture *capture,
 	return region->generation < capture->generations.len ?
 		       capture->generations.items[region->generation].whole.name :
 		       NULL;
-}
-
-static inline bool capture_has_scope(const struct capture *capture, const char *scope)
-{
-	return capture->quality.scope && !strcmp(capture->quality.scope, scope);
 }
 
 static inline bool capture_has_intervals(const struct capture *capture)

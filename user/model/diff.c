@@ -7,6 +7,7 @@
 
 /* Uptimes differ if one is twice the other, and longer by at least this. */
 #define UPTIME_SLACK_NS (10 * NS_PER_S)
+#define SAME_DURATION 0.95
 #define MAX_FLAGS_NAMED 4
 /* A capture has a few dozen. */
 #define MAX_FLAGS_COMPARED 256
@@ -32,6 +33,9 @@ static const char *describe_scope(const struct capture *capture)
 {
 	if (!capture->quality.scope)
 		return "does not say whether it counts garbage";
+	if (capture_is_of_allocations(capture))
+		return capture->allocations.is_live ? "counts only what survived" :
+						      "counts all that was allocated";
 	return capture_has_scope(capture, "reachable") ? "counts only reachable objects" :
 							 "counts garbage too";
 }
@@ -44,6 +48,8 @@ static void compare_scopes(struct diff *diff)
 	if (before != after)
 		warn(diff, "The scopes differ: %s %s, and %s %s.", diff->before.name, before,
 		     diff->after.name, after);
+	else if (capture_is_of_allocations(diff->after.capture))
+		warn(diff, "Both are sampled, so a small change may be chance.");
 	else if (diff->after.capture->quality.scope &&
 		 !capture_has_scope(diff->after.capture, "reachable"))
 		warn(diff, "Both count garbage, which comes and goes; capture with --live to leave "
@@ -115,6 +121,52 @@ static void compare_times(struct diff *diff, const struct capture *before,
 	    before->jvm.pid == after->jvm.pid)
 		warn(diff, "%s was taken after %s, so what grew is shown as having shrunk.",
 		     diff->before.name, diff->after.name);
+}
+
+static uint64_t scaled(uint64_t figure, double scale)
+{
+	return (uint64_t)((double)figure * scale);
+}
+
+/* It only ever scales down, so that no sum can overflow. */
+static void shorten(struct diff *diff, const char *name, struct capture *capture,
+		    uint64_t duration_ns)
+{
+	double scale = (double)duration_ns / (double)capture->allocations.duration_ns;
+
+	if (scale < SAME_DURATION)
+		warn(diff, "%s was sampled for %s. Its figures are scaled to the other's %s.", name,
+		     show_duration(capture->allocations.duration_ns).text,
+		     show_duration(duration_ns).text);
+	vec_for_each(stack, &capture->allocations.stacks) {
+		stack->all = (struct sampled_amount){ stack->all.samples,
+						      scaled(stack->all.instances, scale),
+						      scaled(stack->all.bytes, scale) };
+		stack->live = (struct sampled_amount){ stack->live.samples,
+						       scaled(stack->live.instances, scale),
+						       scaled(stack->live.bytes, scale) };
+	}
+	capture->allocations.duration_ns = duration_ns;
+	capture_count_allocated_classes(capture);
+}
+
+int diff_align(struct diff *diff, struct capture *before, struct capture *after, struct error *err)
+{
+	uint64_t before_ns = before->allocations.duration_ns,
+		 after_ns = after->allocations.duration_ns;
+	bool is_profile = capture_is_of_allocations(before);
+
+	if (is_profile != capture_is_of_allocations(after))
+		return fail(err, EINVAL,
+			    "%s is of allocations, and %s of a whole heap; compare two results of "
+			    "'lull alloc', or two captures",
+			    (is_profile ? diff->before : diff->after).name,
+			    (is_profile ? diff->after : diff->before).name);
+	if (is_profile && before_ns > after_ns)
+		shorten(diff, diff->before.name, before, after_ns);
+	if (is_profile && after_ns > before_ns)
+		shorten(diff, diff->after.name, after, before_ns);
+	return 0;
 }
 
 void diff_assess(struct diff *diff)

@@ -1,6 +1,7 @@
 /* Two captures side by side, and the reasons not to trust their difference. */
 #pragma once
 
+#include "base/error.h"
 #include "model/capture.h"
 
 struct diff_side {
@@ -13,6 +14,13 @@ struct diff {
 	struct diff_side before, after;
 	note_list warnings;
 };
+
+/*
+ * Given the sides' names: refuses a profile of allocations beside a heap, and brings two profiles
+ * to the same duration.
+ */
+int diff_align(struct diff *diff, struct capture *before, struct capture *after,
+	       struct error *err) must_check;
 
 /* Fills in the rest, given the sides' names and captures. */
 void diff_assess(struct diff *diff);

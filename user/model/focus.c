@@ -44,11 +44,11 @@ static bool name_matches(const struct focus *focus, const char *name)
 	       (focus->is_regex && !regexec(&focus->regex, name, 0, NULL, 0));
 }
 
-static bool class_matches(const struct focus *focus, const struct capture_class *class)
+static bool class_matches(const struct focus *focus, const char *class_name)
 {
-	autofree char *display_name = class_display_name(class->name);
+	autofree char *display_name = class_display_name(class_name);
 
-	return name_matches(focus, display_name) || name_matches(focus, class->name);
+	return name_matches(focus, display_name) || name_matches(focus, class_name);
 }
 
 /* What becomes of a class. */
@@ -194,7 +194,7 @@ static void choose_classes(const struct focus *focus, const struct capture *capt
 			   struct narrowing *classes, uint32_t *tops)
 {
 	for (uint32_t i = 0; i < capture->classes.len; i++)
-		if (class_matches(focus, &capture->classes.items[i]))
+		if (class_matches(focus, capture->classes.items[i].name))
 			classes[i] = (struct narrowing){ i, classes[i].whole, classes[i].whole };
 	for (size_t i = 0; i < capture->retained.len; i++)
 		tops[i] = capture->retained.items[i].parent;
@@ -251,14 +251,11 @@ static void make_paths_of_dominators(struct capture *capture)
 	capture->focus.is_of_field = true;
 }
 
-static void narrow(const struct focus *focus, struct capture *capture, bool is_of_field)
+static void narrow_heap(const struct focus *focus, struct capture *capture, bool is_of_field)
 {
 	autofree struct narrowing *classes = xcalloc(capture->classes.len, sizeof(*classes));
 	autofree uint32_t *tops = xcalloc(capture->retained.len, sizeof(*tops));
-	autofree char *earlier = capture->focus.pattern;
 
-	capture->focus.pattern =
-		xasprintf("%s%s%s", earlier ?: "", earlier ? ", then " : "", focus->pattern);
 	for (uint32_t i = 0; i < capture->classes.len; i++)
 		classes[i] = (struct narrowing){ REMOVED,
 						 { i, capture->classes.items[i].instances,
@@ -286,10 +283,50 @@ static void narrow(const struct focus *focus, struct capture *capture, bool is_o
 		make_paths_of_dominators(capture);
 }
 
+static bool stack_matches(const struct focus *focus, const struct capture *capture,
+			  const struct allocation_stack *stack, const bool *frame_matches)
+{
+	vec_for_each(frame, &stack->frames)
+		if (frame_matches[*frame] && capture_is_of_allocations(capture))
+			return true;
+	return class_matches(focus, stack->class_name);
+}
+
+static void narrow_stacks(const struct focus *focus, struct capture *capture)
+{
+	struct allocations *allocations = &capture->allocations;
+	autofree bool *frame_matches = xcalloc(allocations->frames.len, sizeof(*frame_matches));
+	autofree bool *is_kept = xcalloc(allocations->stacks.len, sizeof(*is_kept));
+
+	for (size_t i = 0; i < allocations->frames.len; i++)
+		frame_matches[i] = name_matches(focus, allocations->frames.items[i].method);
+	for (size_t i = 0; i < allocations->stacks.len; i++)
+		is_kept[i] =
+			stack_matches(focus, capture, &allocations->stacks.items[i], frame_matches);
+	focus_keep_stacks(capture, is_kept);
+}
+
+static void narrow(const struct focus *focus, struct capture *capture, bool is_of_field)
+{
+	struct class_share whole = capture_total(capture), kept;
+	autofree char *earlier = capture->focus.pattern;
+
+	capture->focus.pattern =
+		xasprintf("%s%s%s", earlier ?: "", earlier ? ", then " : "", focus->pattern);
+	if (!is_of_field)
+		narrow_stacks(focus, capture);
+	if (!capture_is_of_allocations(capture))
+		return narrow_heap(focus, capture, is_of_field);
+	capture_count_allocated_classes(capture);
+	kept = capture_total(capture);
+	capture->focus.excluded_instances += whole.instances - MIN(kept.instances, whole.instances);
+	capture->focus.excluded_bytes += whole.bytes - MIN(kept.bytes, whole.bytes);
+}
+
 static bool means_a_field(const struct focus *focus, const struct capture *capture)
 {
 	vec_for_each(class, &capture->classes)
-		if (class_matches(focus, class))
+		if (class_matches(focus, class->name))
 			return false;
 	return capture->retained.len && !capture_has_intervals(capture);
 }

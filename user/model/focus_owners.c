@@ -138,7 +138,8 @@ static void resize(struct capture_owner *owner, const struct measure *measure)
 					 .soft_bytes = measure->soft_bytes,
 					 .native_bytes = measure->native_bytes,
 					 .path = owner->path,
-					 .is_partial = true };
+					 .is_partial = true,
+					 .origins = owner->origins };
 }
 
 struct ranked {
@@ -180,4 +181,29 @@ void focus_narrow_owners(struct capture *capture, const uint32_t *stand_ins)
 	owner_list_free(&dropped);
 	vec_free(&capture->owners);
 	capture->owners = kept;
+}
+
+void focus_keep_stacks(struct capture *capture, const bool *is_kept)
+{
+	__auto_type stacks = &capture->allocations.stacks;
+	autofree uint32_t *new_index = xcalloc(stacks->len, sizeof(*new_index));
+	size_t kept = 0;
+
+	for (size_t i = 0; i < stacks->len; i++) {
+		new_index[i] = kept;
+		if (is_kept[i])
+			stacks->items[kept++] = stacks->items[i];
+		else
+			allocation_stack_free(&stacks->items[i]);
+	}
+	stacks->len = kept;
+	vec_for_each(owner, &capture->owners) {
+		kept = 0;
+		vec_for_each(origin, &owner->origins)
+			if (is_kept[origin->stack])
+				owner->origins.items[kept++] =
+					(struct owner_origin){ new_index[origin->stack],
+							       origin->made };
+		owner->origins.len = kept;
+	}
 }

@@ -11,3 +11,6 @@
  * of `stand_ins` as one: the index of a node above it, or NO_INDEX.
  */
 void focus_narrow_owners(struct capture *capture, const uint32_t *stand_ins);
+
+/* Drops the other stacks of the capture's allocations, with the owners' origins in them. */
+void focus_keep_stacks(struct capture *capture, const bool *is_kept);

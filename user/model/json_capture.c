@@ -3,6 +3,7 @@
  * objects are built. The long lists around them are streamed, an element to a line.
  */
 #include "model/json.h"
+#include "model/json_allocations.h"
 #include "model/json_live.h"
 #include "model/json_memory.h"
 #include "model/json_threads.h"
@@ -231,6 +232,23 @@ static void write_loaders(struct json_writer *writer)
 	list_close(writer);
 }
 
+static void write_allocations(struct json_writer *writer)
+{
+	const struct allocations *allocations = &writer->capture->allocations;
+
+	fputs(",\n  \"allocations\": {", writer->out);
+	json_put_members(json_of_allocations(allocations), writer->out);
+	list_open(writer, "frames");
+	vec_for_each(frame, &allocations->frames)
+		element(writer, json_of_frame(frame));
+	list_close(writer);
+	list_open(writer, "stacks");
+	vec_for_each(stack, &allocations->stacks)
+		element(writer, json_of_allocation_stack(allocations, stack));
+	list_close(writer);
+	fputc('}', writer->out);
+}
+
 void capture_write_json(const struct capture *capture, FILE *out)
 {
 	struct json_writer writer = { .out = out, .capture = capture };
@@ -253,6 +271,8 @@ void capture_write_json(const struct capture *capture, FILE *out)
 		write_owners(&writer);
 		write_tree(&writer, "retained", &capture->retained);
 	}
+	if (capture->allocations.is_present)
+		write_allocations(&writer);
 	if (capture->loaders.len)
 		write_loaders(&writer);
 	if (capture->ages.len)

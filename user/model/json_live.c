@@ -1,5 +1,6 @@
 #include "model/json_live.h"
 
+#include "model/json_allocations.h"
 #include "model/json_threads.h"
 #include "model/json_value.h"
 #include "model/load.h"
@@ -59,6 +60,8 @@ json_t *json_of_owner(const struct capture_owner *owner)
 	json_object_set_new(object, "largest_thread", json_of_text(owner->largest_thread));
 	json_object_set_new(object, "path", json_of_texts(&owner->path));
 	json_add_stack_and_examples(object, owner);
+	if (owner->origins.len)
+		json_object_set_new(object, "origins", json_of_origins(owner));
 	return object;
 }
 

@@ -17,7 +17,7 @@ static json_t *json_of_values(const value_list *values)
 	return list;
 }
 
-static json_t *json_of_frame(const struct thread_frame *frame)
+json_t *json_of_frame(const struct thread_frame *frame)
 {
 	json_t *object = json_pack("{so so}", "method", json_of_text(frame->method), "file",
 				   json_of_text(frame->file));
@@ -146,7 +146,7 @@ static uint64_t read_at_most(struct json_reader *reader, const json_t *object, c
 	return figure > most ? 0 : figure;
 }
 
-static struct thread_frame read_frame(struct json_reader *reader, const json_t *object)
+struct thread_frame read_frame(struct json_reader *reader, const json_t *object)
 {
 	struct thread_frame frame = { read_name(reader, object, "method"),
 				      read_text(reader, object, "file"),
@@ -189,7 +189,7 @@ void read_stack_and_examples(struct json_reader *reader, const json_t *object,
 }
 
 /* An ending that a later lull has added is one of a stack that is not whole. */
-static enum frames_end read_ending(struct json_reader *reader, const json_t *object)
+enum frames_end read_ending(struct json_reader *reader, const json_t *object)
 {
 	autofree char *name = read_text(reader, object, "ending");
 

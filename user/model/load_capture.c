@@ -1,6 +1,7 @@
 /* The reverse of json_capture.c. Keys that it does not know are a later lull's, and are skipped. */
 #include "base/text_map.h"
 #include "model/json.h"
+#include "model/json_allocations.h"
 #include "model/json_live.h"
 #include "model/json_memory.h"
 #include "model/load.h"
@@ -258,6 +259,7 @@ static int load_document(struct loader *loader, const json_t *document)
 	load_generations(loader, document);
 	load_regions(loader, document);
 	read_live(reader, document, capture);
+	read_allocations(reader, document, capture);
 	load_loaders(loader, document);
 	load_groups(loader, document, "ages", &capture->ages);
 	load_groups(loader, document, "lock_states", &capture->lock_states);

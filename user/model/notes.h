@@ -32,6 +32,10 @@ enum note_code {
 	NOTE_NO_VM_HANDLES,
 	NOTE_FIELDS_UNREADABLE,
 	NOTE_BROKEN_REFERENCES,
+	NOTE_UNSAMPLED,
+	NOTE_SAMPLES_LOST,
+	NOTE_UNFAIR_SAMPLES,
+	NOTE_OBJECTS_LOST,
 
 	/* These say why a part of the heap is missing. */
 	NOTE_TIMED_OUT,
@@ -39,6 +43,8 @@ enum note_code {
 	NOTE_UNPARSED,
 	NOTE_OVERSIZED_OBJECTS,
 	NOTE_ROWS_MISSING,
+	NOTE_NO_GRAPH,
+	NOTE_NO_COLLECTION,
 };
 
 static inline bool note_casts_doubt(enum note_code code)

@@ -65,6 +65,7 @@ void owner_list_free(owner_list *owners)
 		text_list_free(&owner->fields);
 		owner_free_details(owner);
 		text_list_free(&owner->path);
+		vec_free(&owner->origins);
 	}
 	vec_free(owners);
 }

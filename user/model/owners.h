@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/alloc.h"
+#include "model/allocations.h"
 #include "model/memory.h"
-#include "model/threads.h"
 
 #define NO_INDEX UINT32_MAX
 
@@ -116,6 +116,7 @@ struct capture_owner {
 	struct owner_stack stack;
 	example_list
 		examples; /* only with --values: instances and then entries, each largest first */
+	VEC(struct owner_origin) origins; /* only from `lull alloc` */
 };
 
 /* Largest first, by retained_bytes + native_bytes. */

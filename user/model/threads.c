@@ -1,6 +1,7 @@
 #include "model/threads.h"
 
 #include "base/text.h"
+#include "model/library.h"
 
 /* As JVMTI numbers them. */
 enum {
@@ -87,6 +88,14 @@ char *thread_frame_short_text(const struct thread_frame *frame)
 	const char *class = name ? memrchr(frame->method, '.', name - frame->method) : NULL;
 
 	return frame_text(frame, class ? class + 1 : frame->method);
+}
+
+bool thread_frame_is_applications(const struct thread_frame *frame)
+{
+	autofree char *class = xstrdup(frame->method);
+
+	*(strrchr(class, '.') ?: class) = 0;
+	return library_class_role(class) == ROLE_APPLICATION;
 }
 
 struct thread_frame thread_frame_copy(const struct thread_frame *frame)

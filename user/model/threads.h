@@ -81,6 +81,9 @@ char *thread_frame_text(const struct thread_frame *frame) never_null;
 /* The same without the package. */
 char *thread_frame_short_text(const struct thread_frame *frame) never_null;
 
+/* Whether its class is neither the JDK's nor a collection. */
+bool thread_frame_is_applications(const struct thread_frame *frame);
+
 struct thread_frame thread_frame_copy(const struct thread_frame *frame);
 void thread_frame_free(struct thread_frame *frame);
 void java_thread_free(struct java_thread *thread);

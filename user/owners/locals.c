@@ -116,19 +116,11 @@ static void share_out(const struct sharer *s, thread_list *threads)
 	}
 }
 
-static bool is_applications(const struct thread_frame *frame)
-{
-	autofree char *class = xstrdup(frame->method);
-
-	*(strrchr(class, '.') ?: class) = 0;
-	return library_class_role(class) == ROLE_APPLICATION;
-}
-
 /* A pool's own frames hold the task, but the task's code is where to look. */
 static uint32_t telling_frame(const struct java_thread *thread, uint32_t holder)
 {
 	for (uint32_t frame = holder; frame != NO_INDEX; frame--)
-		if (is_applications(&thread->frames.items[frame]))
+		if (thread_frame_is_applications(&thread->frames.items[frame]))
 			return frame;
 	return holder;
 }

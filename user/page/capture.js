@@ -59,8 +59,9 @@ function explainScope(scope, hasOwners) {
     : "This histogram does not say whether garbage is included.";
 }
 
-/** @type {(head: CaptureHead, hasOwners: boolean) => void} */
-function showCaptureQuality({ quality, focus }, hasOwners) {
+/** @type {(head: CaptureHead, hasOwners: boolean, allocations?: Allocations) => void} */
+function showCaptureQuality({ quality, focus }, hasOwners, allocations) {
+  const isOfHeap = hasOwners || !allocations;
   const { complete, approximate, bytes_skipped: skipped, sample_unseen_bytes: unseen } = quality;
   const isSound = complete && !approximate && !quality.collecting_percent;
   const notes = [
@@ -68,9 +69,10 @@ function showCaptureQuality({ quality, focus }, hasOwners) {
     quality.collecting_percent &&
       `This JVM spends ${quality.collecting_percent}% of its time collecting.`,
     !complete &&
+      isOfHeap &&
       `${skipped ? showSize(skipped) : "Part"} of the heap was not read, ` +
         "so the figures are too low.",
-    approximate && "Some objects may be missed or counted twice.",
+    approximate && !allocations && "Some objects may be missed or counted twice.",
     unseen &&
       `The sample is ${Number(quality.sample_percent.toPrecision(3))}% of the heap. ` +
         `A class of up to ${showSize(unseen)} may be missing.`,
@@ -83,7 +85,13 @@ function showCaptureQuality({ quality, focus }, hasOwners) {
   showQuality(
     isSound,
     `${complete ? "Complete" : "Incomplete"}${doubt}.`,
-    explainScope(quality.scope, hasOwners),
+    joinPresent(
+      [
+        isOfHeap && explainScope(quality.scope, hasOwners),
+        allocations && explainAllocations(allocations, hasOwners),
+      ],
+      " ",
+    ),
     notes,
   );
   // Only what changes the meaning of the owners may come before them.
@@ -161,9 +169,14 @@ function showCapture(head, records) {
   const trees = readTrees(records);
   const wholeBytes = trees.class.bytes + (head.focus?.excluded_bytes ?? 0);
   const owners = (records.owner ?? []).flat();
-  showCaptureTiles(head, trees, wholeBytes);
+  /** @type {Allocations | undefined} */
+  const allocations = records.allocations?.[0][0];
+  if (allocations) showAllocationTiles(allocations, Boolean(trees.owner));
+  if (!allocations || trees.owner) showCaptureTiles(head, trees, wholeBytes);
+  if (allocations && records.site)
+    showSites(records.site.flat(), allocations, trees.owner ? trees.site.bytes : wholeBytes);
   if (head.memory) showMemory(head.memory, head.pointer);
-  showCaptureQuality(head, Boolean(trees.owner));
+  showCaptureQuality(head, Boolean(trees.owner), allocations);
   if (records.loader) showLoaders(records.loader.flat());
   if (records.region) showRegions(records.region);
   if (trees.age) showAges(trees.age.children, wholeBytes);

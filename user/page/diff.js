@@ -6,7 +6,7 @@ const SLIGHT_CHANGE = 0.1;
 /**
  * @typedef {Omit<Head, "kind"> & {file: string, memory: Memory | null}} Side
  * @typedef {Head & {view: string, before: Side, after: Side, focus: string | null,
- *   warnings: string[]}} DiffHead
+ *   scope: string | null, warnings: string[]}} DiffHead
  * @typedef {{before: Tally, after: Tally}} Sides
  */
 
@@ -182,12 +182,14 @@ function showOwnerChanges(changes, least, tree, explorer) {
 }
 
 /** @type {(head: DiffHead, whole: Sides) => void} */
-function showDiffTiles({ before, after, focus }, whole) {
+function showDiffTiles({ before, after, focus, scope }, whole) {
+  const title = { allocated: "Allocated", surviving: "Survived" }[scope ?? ""];
   /** @type {(label: string, from?: Figure, to?: Figure) => void} */
   const add = (label, from = null, to = null) => {
     if (from !== null && to !== null) addTile(label, showGrowth(to - from), showFromTo(from, to));
   };
-  add(focus ? `In focus: ${focus}` : "Objects in the heap", whole.before.bytes, whole.after.bytes);
+  const label = focus ? `In focus: ${focus}` : (title ?? "Objects in the heap");
+  add(label, whole.before.bytes, whole.after.bytes);
   if (!before.memory || !after.memory) return;
   add("Not heap", notHeapOf(before.memory), notHeapOf(after.memory));
   add("RSS", before.memory.rss, after.memory.rss);

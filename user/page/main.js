@@ -29,7 +29,9 @@ function showFacts({ time, jvm, quality, clock = quality?.clock }) {
 function showJvm(head) {
   const { kind, jvm } = head;
   const name = jvm.main ?? (kind === "events" || jvm.collector ? "JVM" : "Class histogram");
-  const subject = { capture: "heap", events: "collections", diff: "changes" }[kind];
+  const isOfAllocations = ["allocated", "surviving"].includes(head.quality?.scope ?? "");
+  const captured = isOfAllocations ? "allocations" : "heap";
+  const subject = { capture: captured, events: "collections", diff: "changes" }[kind];
   document.title = `${name}: ${subject} · lull`;
   byId("title").replaceChildren(...breakable(name));
   byId("facts").textContent = showFacts(head);

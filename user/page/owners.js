@@ -47,23 +47,10 @@ const findingCell = (headline, ...lines) =>
     ...lines.filter(Boolean).map(line => element("p", { className: "small quiet" }, line)),
   );
 
-/**
- * Shows the first rows of the table of owners, and a button for the rest.
- * @type {<T>(table: Table<T>, rows: T[], notable?: number) => void}
- */
+/** @type {<T>(table: Table<T>, rows: T[], notable?: number) => void} */
 function showFirstOwners(table, rows, notable = rows.length) {
-  const first = clamp(notable, 1, FIRST_OWNERS);
-  const button = inputById("more-owners");
-  /** @param {boolean} showsAll */
-  const update = showsAll => {
-    table.limit = showsAll ? Infinity : first;
-    table.show(rows);
-    button.textContent = showsAll ? "Show fewer" : `Show all ${showCount(rows.length)}`;
-    button.onclick = () => update(!showsAll);
-  };
-  button.hidden = rows.length <= first;
+  showFirstRows(table, rows, clamp(notable, 1, FIRST_OWNERS), "more-owners");
   reveal("owners-section");
-  update(false);
 }
 
 /** @type {(owners: Owner[], wholeBytes: number, explorer: Explorer) => void} */

@@ -81,6 +81,23 @@ class Table {
   }
 }
 
+/**
+ * Shows the first rows of a table, and a button for the rest.
+ * @type {<T>(table: Table<T>, rows: T[], first: number, buttonId: string) => void}
+ */
+function showFirstRows(table, rows, first, buttonId) {
+  const button = inputById(buttonId);
+  /** @param {boolean} showsAll */
+  const update = showsAll => {
+    table.limit = showsAll ? Infinity : first;
+    table.show(rows);
+    button.textContent = showsAll ? "Show fewer" : `Show all ${showCount(rows.length)}`;
+    button.onclick = () => update(!showsAll);
+  };
+  button.hidden = rows.length <= first;
+  update(false);
+}
+
 /** @type {<T, V>(title: string, key: (item: T) => V, show: (value: V) => string) => Column<T>} */
 const figureColumn = (title, key, show) => ({ title, key, show: item => show(key(item)) });
 

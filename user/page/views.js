@@ -7,6 +7,8 @@ const OUTSIDE_HEAP = ["direct", "mapped"];
 /** @type {Record<string, string>} */
 const VIEW_TITLES = {
   owner: "What retains the memory",
+  stack: "The stacks that allocated",
+  site: "The lines that allocated",
   holder: "What holds each class",
   path: "What holds the memory",
   thread: "What each thread retains, by frame",
@@ -41,6 +43,12 @@ function stepsScheme(view) {
       legend: { holder: "thread", own: "method of the application", library: "method of the JDK" },
       colorOf: frame => (frame.depth === 1 ? "holder" : libraryOrOwn(frame)),
       foldsFrom: 2,
+    };
+  if (view === "stack" || view === "site")
+    return {
+      legend: { own: "method of the application", library: "method of the JDK" },
+      colorOf: libraryOrOwn,
+      foldsFrom: Infinity,
     };
   if (view === "package")
     return {
@@ -80,7 +88,8 @@ function captureScheme(view, wholeBytes) {
 function captureView(view, trees, owners, whole) {
   const isOutside = OUTSIDE_HEAP.includes(view);
   const tree = trees[view === "holder" ? "path" : view];
-  const scheme = captureScheme(view, isOutside ? tree.bytes : whole);
+  const isPart = isOutside || (Boolean(trees.owner) && (view === "stack" || view === "site"));
+  const scheme = captureScheme(view, isPart ? tree.bytes : whole);
   /** @param {Choice} choice */
   const classOf = ({ name }) => trees.class.children.find(row => row.name === name);
 
@@ -88,6 +97,7 @@ function captureView(view, trees, owners, whole) {
   const build = choice => {
     let root = tree,
       title = VIEW_TITLES[view];
+    if (view === "thread" && trees.stack && !trees.owner) title = "What each thread allocated";
     /** @type {Graph["remark"]} */
     let remark = view === "holder" ? ["Each frame holds the one above it."] : [];
     if (choice?.kind === "class") {

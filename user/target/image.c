@@ -42,6 +42,10 @@ static bool demangle(const char *mangled, char name[MAX_NAME])
 		return false;
 	if (strncmp(mangled, "_Z", 2) != 0)
 		return memccpy(name, mangled, 0, MAX_NAME);
+	if (!strncmp(at, "TV", 2)) {
+		used = stpcpy(name, "vtable for ") - name;
+		at += 2;
+	}
 	nested = *at == 'N';
 	at += strspn(at, "NKL");
 	while (isdigit((unsigned char)*at)) {

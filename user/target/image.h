@@ -18,8 +18,8 @@ struct symbol {
 
 /*
  * Symbols go by whole names without parameters, as "GCMemoryManager::gc_begin" or
- * "_init_completed". Gives up to `max` overloads and returns how many. A compiler's clones (.cold,
- * .part) never match.
+ * "_init_completed" or "vtable for G1NewTracer". Gives up to `max` overloads and returns how many.
+ * A compiler's clones (.cold, .part) never match.
  */
 size_t image_symbols(const struct image *image, const char *name, struct symbol *found, size_t max);
 

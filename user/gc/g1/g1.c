@@ -29,11 +29,6 @@ static void g1_close(struct gc *gc)
 	free(g1->seen);
 }
 
-static const char *first_present(const struct vm *vm, const char *name, const char *other)
-{
-	return vm_find(vm, name) != UNKNOWN ? name : other;
-}
-
 static void g1_probes(struct gc *gc, bool recording, struct probe_set *set)
 {
 	const struct g1 *g1 = g1_of(gc);
@@ -47,20 +42,20 @@ static void g1_probes(struct gc *gc, bool recording, struct probe_set *set)
 					    .region_bottom = g1->at.bottom,
 					    .region_tag = g1->at.tag };
 	probe_set_add(
-		set, first_present(vm, "HeapRegion::hr_clear", "G1HeapRegion::hr_clear"),
+		set, vm_first_present(vm, "HeapRegion::hr_clear", "G1HeapRegion::hr_clear"),
 		(struct lull_site){ recording ? RECORD_PAGE_FREE : RECORD_NONE, SUBJECT_REGION });
 	/* A region whose evacuation failed loses objects without being freed. */
 	probe_set_add(set,
-		      first_present(vm, "HeapRegion::note_self_forwarding_removal_start",
-				    first_present(vm, "HeapRegion::handle_evacuation_failure",
-						  "G1HeapRegion::handle_evacuation_failure")),
+		      vm_first_present(vm, "HeapRegion::note_self_forwarding_removal_start",
+				       vm_first_present(vm, "HeapRegion::handle_evacuation_failure",
+							"G1HeapRegion::handle_evacuation_failure")),
 		      (struct lull_site){ RECORD_NONE, SUBJECT_REGION });
 	probe_set_add(set,
-		      first_present(vm, "ConcurrentMark::checkpointRootsFinal",
-				    "G1ConcurrentMark::remark"),
+		      vm_first_present(vm, "ConcurrentMark::checkpointRootsFinal",
+				       "G1ConcurrentMark::remark"),
 		      marking);
 	probe_set_add(set,
-		      first_present(vm, "ConcurrentMark::cleanup", "G1ConcurrentMark::cleanup"),
+		      vm_first_present(vm, "ConcurrentMark::cleanup", "G1ConcurrentMark::cleanup"),
 		      marking);
 	if (unbracketed)
 		probe_set_add(set, "SafepointSynchronize::end",
@@ -302,4 +297,5 @@ const struct gc_backend gc_g1 = {
 	.objects = g1_objects,
 	.verify = g1_verify,
 	.move_seq = g1_move_seq,
+	.follow = g1_follow,
 };

@@ -7,6 +7,7 @@
 #include "hotspot/threads.h"
 
 #define G1_MAX_RECORD 1024
+#define G1_MAX_HEAP_OBJECT (16 * KIB)
 
 enum g1_kind {
 	G1_FREE,
@@ -100,3 +101,7 @@ int g1_reread(struct g1 *g1, const struct region *region, uint8_t record[G1_MAX_
 int g1_marks_find(struct g1 *g1) must_check;
 int g1_marks_copy(struct g1 *g1, const struct region *region, const uint8_t *record,
 		  struct object_map *map) must_check;
+
+/* follow.c */
+int g1_follow(struct gc *gc, const struct heap_listing *listing, struct follow_plan *plan,
+	      struct error *err);

@@ -6,7 +6,6 @@
 #include "gc/g1/g1.h"
 
 #define MARKER_BYTES 640
-#define MAX_HEAP_OBJECT (16 * KIB)
 #define FIRST_JDK_WITH_ONE_BITMAP 20
 #define FIRST_JDK_WITH_BIASED_OFFSETS 23
 
@@ -73,7 +72,7 @@ static bool is_marker(struct g1 *g1, vaddr_t address)
 static bool find_marker(struct g1 *g1)
 {
 	const struct vm *vm = g1->gc.vm;
-	uint64_t size = MIN(vm_find(vm, "sizeof G1CollectedHeap"), MAX_HEAP_OBJECT);
+	uint64_t size = MIN(vm_find(vm, "sizeof G1CollectedHeap"), G1_MAX_HEAP_OBJECT);
 	autofree uint8_t *heap = xcalloc(size, 1);
 
 	if (mem_read(vm->mem, vm->heap, heap, size) < 0)

@@ -6,7 +6,6 @@
 #define FIRST_JDK 17
 #define MAX_REGIONS (1 << 18)
 #define MAX_HEAP_OBJECT (16 * KIB)
-#define AFFILIATION_OLD 2
 
 #define HEAP(member, field) VM_NEED(struct shen_layout, member, "ShenandoahHeap::" field)
 #define REGION(member, field) VM_NEED(struct shen_layout, member, "ShenandoahHeapRegion::" field)
@@ -254,12 +253,12 @@ int shen_records_read(const struct shenandoah *shen, size_t first, size_t count,
 			vaddr_t bottom = shen_bottom(shen, first + i);
 			bool sound = load_u64(raw, at->bottom) == bottom &&
 				     tams[i] - bottom <= shen->region_bytes &&
-				     affiliations[i] <= AFFILIATION_OLD;
+				     affiliations[i] <= SHEN_AFFILIATION_OLD;
 
 			*records++ = (struct shen_record){
 				.kind = sound ? kind_of(at, raw) : SHEN_BAD,
 				.pinned = load_u32(raw, at->state) == at->pinned,
-				.old = affiliations[i] == AFFILIATION_OLD,
+				.old = affiliations[i] == SHEN_AFFILIATION_OLD,
 				.age = at->age ? MIN(load_u32(raw, at->age), MAX_AGE) : 0,
 				.top = load_u64(raw, at->top),
 				.tams = tams[i],

@@ -295,4 +295,5 @@ const struct gc_backend gc_shenandoah = {
 	.objects = shen_objects,
 	.verify = shen_verify,
 	.move_seq = shen_move_seq,
+	.follow = shen_follow,
 };

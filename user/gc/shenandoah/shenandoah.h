@@ -8,6 +8,7 @@
 
 #define SHEN_MAX_RECORD 192
 
+enum { SHEN_AFFILIATION_YOUNG = 1, SHEN_AFFILIATION_OLD };
 enum shen_kind { SHEN_FREE, SHEN_REGULAR, SHEN_HUMONGOUS, SHEN_CONTINUED, SHEN_MOVING, SHEN_BAD };
 
 struct shen_layout {
@@ -88,3 +89,7 @@ int shen_phase_confirm(const struct shenandoah *shen, const struct shen_phase *p
 		       int result) must_check;
 /* Changes when a marking ends, and so before any class is unloaded. */
 uint64_t shen_markings(const struct shenandoah *shen, const struct shen_phase *phase);
+
+/* follow.c */
+int shen_follow(struct gc *gc, const struct heap_listing *listing, struct follow_plan *plan,
+		struct error *err);

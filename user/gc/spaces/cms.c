@@ -185,4 +185,5 @@ const struct gc_backend gc_cms = {
 	.free_block = cms_free_block,
 	.verify_free_blocks = cms_verify_free_blocks,
 	.move_seq = spaces_move_seq,
+	.follow = cms_follow,
 };

@@ -170,4 +170,5 @@ const struct gc_backend gc_parallel = {
 	.objects = spaces_objects,
 	.verify = spaces_verify,
 	.move_seq = spaces_move_seq,
+	.follow = parallel_follow,
 };

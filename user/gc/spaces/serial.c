@@ -121,4 +121,5 @@ const struct gc_backend gc_serial = {
 	.objects = spaces_objects,
 	.verify = spaces_verify,
 	.move_seq = spaces_move_seq,
+	.follow = serial_follow,
 };

@@ -79,3 +79,11 @@ int serial_open(struct gc *gc, struct error *err) must_check;
 /* Adds the young generation, and places both. Call it once the old one is listed. */
 int serial_list_young(struct spaces *spaces, struct pause_count count,
 		      struct heap_listing *listing) must_check;
+
+/* follow.c */
+int serial_follow(struct gc *gc, const struct heap_listing *listing, struct follow_plan *plan,
+		  struct error *err);
+int cms_follow(struct gc *gc, const struct heap_listing *listing, struct follow_plan *plan,
+	       struct error *err);
+int parallel_follow(struct gc *gc, const struct heap_listing *listing, struct follow_plan *plan,
+		    struct error *err);

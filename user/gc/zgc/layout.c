@@ -134,7 +134,7 @@ static int read_addresses(struct zgc *z)
 	/* The tables cover terabytes, of which the heap reserved a little at its start. */
 	TRY(source_mappings(vm->source, widen_to_heap, z));
 	z->granule_count = MIN(z->granule_count, length);
-	TRY(global_address(z, z->at.good_mask, &z->good_mask));
+	TRY(global_address(z, z->at.good_mask, &z->gc.good_colours));
 	TRY(mem_u64(vm->mem, table + z->at.page_map, &z->page_table));
 	if (z->variant == Z_GENERATIONAL)
 		return 0;
@@ -275,7 +275,7 @@ int z_state_read(const struct zgc *z, struct z_state *state)
 		*span++ = MEM_SPAN(z->generations[i].phase, state->of[i].phase);
 		*span++ = MEM_SPAN(z->generations[i].seqnum, state->of[i].seqnum);
 	}
-	*span++ = MEM_SPAN(z->good_mask, state->good);
+	*span++ = MEM_SPAN(z->gc.good_colours, state->good);
 	TRY(mem_gather(z->gc.vm->mem, spans, span - spans));
 	return is_whole(z, state) ? 0 : -EBUSY;
 }

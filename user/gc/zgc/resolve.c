@@ -9,7 +9,6 @@
 #define ENTRIES_PER_READ 8
 /* One small read costs as much as copying this many entries more. */
 #define ENTRIES_PER_CALL 1024
-#define FORWARDING_SHIFT 16
 #define REMEMBERED_BITS 0x30
 #define REMAPPED_BITS 0xf000
 
@@ -120,15 +119,6 @@ static int copy_if_worthwhile(struct zgc *z, struct z_tables *tables, struct z_t
 	return ret;
 }
 
-/* Thomas Wang's 32-bit mix, by which the JVM places entries. */
-static uint32_t first_slot(uint32_t index)
-{
-	index = (index << 15) - index - 1;
-	index = (index ^ index >> 12) * 5;
-	index = (index ^ index >> 4) * 2057;
-	return index ^ index >> 16;
-}
-
 /* Returns 1, with the new address, if the object that was at *address has been copied. */
 static int forward(struct zgc *z, unsigned generation, vaddr_t *address)
 {
@@ -142,7 +132,7 @@ static int forward(struct zgc *z, unsigned generation, vaddr_t *address)
 	if (!table->copy)
 		TRY(copy_if_worthwhile(z, &z->tables[generation], table));
 	index = (*address - table->start) >> table->shift;
-	slot = first_slot(index);
+	slot = forwarding_first_slot(index);
 	for (uint64_t probes = 0; probes < table->count; probes++, slot++) {
 		uint64_t group;
 

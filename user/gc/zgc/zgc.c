@@ -221,5 +221,6 @@ const struct gc_backend gc_zgc = {
 	.verify = z_verify,
 	.move_seq = z_move_seq,
 	.resolve = z_resolve,
+	.follow = z_follow,
 	.stack_colours = z_stack_colours,
 };

@@ -141,7 +141,7 @@ struct zgc {
 	enum z_variant variant;
 	bool x_names; /* JDK 21 and 22 start the single generation's names with X */
 	struct z_layout at;
-	vaddr_t heap, page_table, good_mask, base;
+	vaddr_t heap, page_table, base;
 	size_t granule_count; /* that the heap can use */
 	uint32_t medium_shift;
 	uint64_t watermark_offset; /* in a JavaThread; 0 until it is found */
@@ -178,12 +178,11 @@ static inline uint32_t z_shift_of(const struct zgc *z, const struct z_page *page
 /* False for an empty entry. */
 static inline bool z_entry_decode(const struct zgc *z, uint64_t word, struct z_entry *entry)
 {
-	if (z->variant == Z_11) {
-		*entry = (struct z_entry){ word >> 42, z->base + (word & ((1ULL << 42) - 1)) };
-		return word != UINT64_MAX;
-	}
-	*entry = (struct z_entry){ word >> 46, z->base + (word >> 1 & ((1ULL << 45) - 1)) };
-	return word & 1;
+	bool is_old_format = z->variant == Z_11;
+
+	*entry = (struct z_entry){ forwarding_from_index(word, is_old_format),
+				   z->base + forwarding_to_offset(word, is_old_format) };
+	return !forwarding_is_empty(word, is_old_format);
 }
 
 /* layout.c */
@@ -245,3 +244,7 @@ void z_stack_colours(struct gc *gc, const address_list *threads, struct stack_co
 
 /* probes.c */
 void z_probes(struct gc *gc, bool recording, struct probe_set *set);
+
+/* follow.c */
+int z_follow(struct gc *gc, const struct heap_listing *listing, struct follow_plan *plan,
+	     struct error *err);

@@ -1,0 +1,132 @@
+#include "alloc/alloc.h"
+
+#include "alloc/survivors.h"
+#include "base/units.h"
+#include "gc/follow.h"
+
+/* If the hits weigh less than this share of the JVM's count, the rest is shown as not sampled. */
+#define LEAST_COVERED_SHARE 0.9
+#define FEW_SAMPLES 100
+#define MANY_LOST_SHARE 0.05
+
+/* The share of the allocated bytes that the samples stand for. */
+static double covered_share(const struct sampler *sampler)
+{
+	const struct allocated_totals *totals = &sampler->allocated;
+
+	if (!sampler->profile.bytes)
+		return 0;
+	return totals->weighed_in_windows < LEAST_COVERED_SHARE * totals->counted_in_windows ?
+		       totals->weighed_in_windows / totals->counted_in_windows :
+		       1;
+}
+
+static void add_unsampled(struct capture *capture, uint64_t bytes, uint64_t total)
+{
+	if (!bytes)
+		return;
+	vec_push(&capture->allocations.stacks,
+		 (struct allocation_stack){ .class_name = xstrdup(NOT_SAMPLED),
+					    .thread = xstrdup(NOT_SAMPLED),
+					    .all.bytes = bytes });
+	capture_note(
+		capture, NOTE_UNSAMPLED,
+		"%s of the bytes are in no sample. A thread is sampled only when it has filled its "
+		"allocation buffer, which one that is slow or short-lived may never do.",
+		show_share(bytes, total).text);
+}
+
+static void note_sampling(const struct sampler *sampler, struct capture *capture)
+{
+	const struct allocations *result = &capture->allocations;
+	uint64_t taken = sampler->shared->samples;
+
+	if (sampler->jvm_has_ended)
+		capture_note(capture, NOTE_PROGRESS, "The JVM ended after %s.",
+			     show_duration(result->duration_ns).text);
+	if (result->samples_lost)
+		capture_note(capture,
+			     (double)result->samples_lost > MANY_LOST_SHARE * (double)taken ?
+				     NOTE_SAMPLES_LOST :
+				     NOTE_PROGRESS,
+			     "%s of %s samples were lost, because lull could not keep up. The "
+			     "others stand for them.",
+			     show_count(result->samples_lost).text, show_count(taken).text);
+	if (taken && taken < FEW_SAMPLES)
+		capture_note(capture, NOTE_WIDE_INTERVALS,
+			     "With only %s the shares are rough; sample for longer with -d.",
+			     taken == 1 ? "one sample" : "so few samples");
+	fairness_judge(&sampler->fairness, capture);
+	for (enum caveat which = CAVEAT_JDK; which < CAVEAT_CLOCK && !capture->quality.scope;
+	     which++) {
+		autofree char *caveat = jvm_caveat(sampler->gc, which);
+
+		if (caveat)
+			capture_note(capture, NOTE_CAVEAT, "%s", caveat);
+	}
+}
+
+/* Of a capture that has no graph. */
+static void describe(const struct sampler *sampler, struct capture *capture)
+{
+	capture->time_ns = time_read_ns(CLOCK_REALTIME);
+	capture->heap.used = capture->heap.capacity = capture->heap.max_capacity = UNKNOWN;
+	capture->heap.filler_bytes = capture->heap.unreached_bytes = UNKNOWN;
+	capture->quality.clock = xstrdup(clock_source_name(CLOCK_SOURCE_UPROBE));
+	capture->quality.scope = xstrdup(sampler->followed ? "surviving" : "allocated");
+	capture->quality.bytes_read = capture->quality.bytes_skipped = UNKNOWN;
+	capture->quality.collections_during = UNKNOWN;
+	capture->quality.events_lost = capture->allocations.samples_lost;
+	capture->quality.duration_ns = capture->allocations.duration_ns;
+	capture_count_allocated_classes(capture);
+}
+
+static void finish(struct sampler *sampler, double scale, struct capture *capture)
+{
+	struct allocations *result = &capture->allocations;
+	double bytes = MAX(sampler->allocated.bytes, 0);
+
+	result->is_present = true;
+	result->duration_ns = MAX((uint64_t)sampler->total.ns, 1);
+	result->sampled_ns = (uint64_t)sampler->total.sampled_ns;
+	result->cost_ns = (uint64_t)activity_cost_ns(&sampler->total);
+	result->jvm_cpu_ns = (uint64_t)sampler->total.jvm_cpu_ns;
+	result->samples_lost = sampler->shared->samples_lost;
+	profile_finish(&sampler->profile, &sampler->groups, scale);
+	add_unsampled(capture, (uint64_t)(bytes * (1 - covered_share(sampler))), (uint64_t)bytes);
+	note_sampling(sampler, capture);
+	if (!capture->quality.scope)
+		describe(sampler, capture);
+}
+
+static int take(struct sampler *sampler, struct jvm *jvm, const struct alloc_options *options,
+		struct capture *capture, struct error *err)
+{
+	/* Where nothing is ever collected, only a graph tells what is alive. */
+	bool needs_graph = options->finds_owners || !gc_ever_collects(jvm->gc);
+	double scale;
+
+	TRY(sampler_open(sampler, jvm->gc, &options->sampling, &capture->allocations, err));
+	jvm_describe(jvm, &capture->jvm);
+	capture->quality.complete = true;
+	TRY(sampler_run(sampler, err));
+	scale = covered_share(sampler) * MAX(sampler->allocated.bytes, 0) /
+		MAX(sampler->profile.bytes, 1);
+	if (options->after_sampling)
+		options->after_sampling();
+	if (sampler->followed)
+		TRY(survivors_take(sampler, needs_graph ? &options->graph : NULL, scale, capture,
+				   err));
+	finish(sampler, scale, capture);
+	return 0;
+}
+
+int alloc_take(struct jvm *jvm, const struct alloc_options *options, struct capture *capture,
+	       struct error *err)
+{
+	struct sampler sampler = { 0 };
+	int ret = take(&sampler, jvm, options, capture, err);
+
+	sampler_close(&sampler);
+	return ret;
+}

@@ -1,0 +1,44 @@
+/* The sampled objects that the probes follow through collections, and what each stands for. */
+#pragma once
+
+#include "gc/gc.h"
+
+struct followed_object {
+	double weight; /* 0 if its slot is free, or its sample has not been read yet */
+	uint32_t stack;
+	uint64_t bytes, born_ns;
+	vaddr_t prepared_at, verified_at; /* its address at those times, or 0 */
+	bool is_primitive_array;
+};
+
+struct followed {
+	struct gc *gc;
+	struct alloc_probes *probes;
+	volatile struct lull_following *table;
+	struct lull_follow_layout layout;
+	struct followed_object objects[LULL_MAX_FOLLOWED]; /* by slot */
+	uint64_t random;
+	uint64_t lost_samples;
+	double lost_bytes;
+};
+
+/* From then on, each sample is followed. The caller frees the result. */
+struct followed *followed_start(struct gc *gc, struct alloc_probes *probes,
+				const struct follow_plan *plan) never_null;
+
+/* Takes a sample with no slot too, as lost. */
+void followed_add(struct followed *followed, uint32_t slot, struct followed_object object);
+
+/* Frees the slots of the dead, and keeps the rest few enough. Call it often. */
+void followed_tend(struct followed *followed);
+
+/* Whether the slot has an object that has survived a collection and was not found dead since. */
+bool followed_has_survivor(const struct followed *followed, uint32_t slot);
+
+/*
+ * Looks whether each survivor's address has an object of its class and size, and takes it for lost
+ * if not. Returns how many could not be looked at, since objects were moving.
+ */
+size_t followed_verify(struct followed *followed, struct classes *classes);
+
+void followed_lose(struct followed *followed, uint32_t slot);
