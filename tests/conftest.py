@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("console", "estimates", "harness", "moving", "owners", "paths",
-                               "recordings", "stress")
+pytest.register_assert_rewrite("allocating", "console", "estimates", "harness", "moving", "owners",
+                               "paths", "recordings", "stress")
 
 
 @pytest.hookimpl(hookwrapper=True)

@@ -66,7 +66,7 @@ static void prepare_marks(struct followed *followed, vaddr_t address)
 	uint8_t unused;
 
 	for (size_t i = 0; i < ARRAY_SIZE(bitmap->bits) && bitmap->bits[i]; i++)
-		if (address >= bitmap->start && address < bitmap->end && !bitmap->tops)
+		if (address >= bitmap->start && address < bitmap->end)
 			(void)!mem_u8(followed->gc->vm->mem,
 				      bitmap->bits[i] +
 					      ((address - bitmap->start) >> bitmap->shift) / 8,

@@ -16,7 +16,9 @@
 #define SPENT_SHARE 0.85
 #define SAMPLES_SHARE 0.4
 #define FEWEST_SAMPLES_A_SECOND 5
-#define MOST_SAMPLES_A_SECOND 1000
+/* Reading one costs lull some ten times what taking it costs the JVM. */
+#define MOST_SAMPLES_A_SECOND 10000
+#define MOST_SAMPLES_A_SECOND_AND_PERCENT 1000
 
 double activity_cost_ns(const struct activity *activity)
 {
@@ -83,6 +85,7 @@ struct pace pacer_pace(const struct pacer *pacer)
 			(uint64_t)(SHORTEST_WINDOW_NS /
 				   MAX(share, (double)SHORTEST_WINDOW_NS / LONGEST_PERIOD_NS));
 	}
+	samples = MIN(samples, MOST_SAMPLES_A_SECOND_AND_PERCENT * 100 * pacer->budget);
 	samples = MIN(MAX(samples, FEWEST_SAMPLES_A_SECOND), MOST_SAMPLES_A_SECOND);
 	pace.interval =
 		(uint64_t)MIN(sampled->weighed_bytes / sampled->sampled_ns * NS_PER_S *

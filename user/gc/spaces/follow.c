@@ -5,7 +5,9 @@
 #define FIRST_JDK_WITHOUT_BLOCK_TABLE 23
 /* A block of the summary must begin at a whole byte of the bitmap. */
 #define MAX_SUMMARY_ALIGNMENT 128
-#define MARK_BITMAP_WORDS 12
+#define MARK_BITMAP_WORDS 14
+/* On JDK 8 each of its two bitmaps begins with an allocator. */
+#define JDK8_ALLOCATOR_WORDS 4
 
 static const struct lull_pass young_pass = { .kind = PASS_EVACUATED };
 
@@ -58,13 +60,13 @@ struct summary {
 };
 
 /* A second bitmap, of the objects' last words, lies right after the first. */
-static bool find_summary(const struct vm *vm, const uint64_t bitmap[MARK_BITMAP_WORDS],
+static bool find_summary(const struct vm *vm, const uint64_t bitmap[MARK_BITMAP_WORDS], size_t bits,
 			 struct lull_follow_layout *layout)
 {
 	struct summary summary;
 
-	for (size_t i = 4; i < MARK_BITMAP_WORDS; i++)
-		if (bitmap[i] == bitmap[2] + bitmap[3] / 8)
+	for (size_t i = bits + 2; i < MARK_BITMAP_WORDS; i++)
+		if (bitmap[i] == bitmap[bits] + bitmap[bits + 1] / 8)
 			layout->summary.end_bits = bitmap[i];
 	if (mem_read(vm->mem, vm_find(vm, "PSParallelCompact::_summary_data"), &summary,
 		     sizeof(summary)) < 0)
@@ -84,6 +86,7 @@ static int add_parallel_full(struct gc *gc, struct follow_plan *plan, struct err
 	const struct pauses *heap = &spaces_of(gc)->pauses;
 	struct lull_follow_layout *layout = &plan->layout;
 	const struct vm *vm = gc->vm;
+	size_t bits = 2 + (vm->jdk == 8 ? JDK8_ALLOCATOR_WORDS : 0);
 	uint64_t bitmap[MARK_BITMAP_WORDS];
 
 	if (mem_read(vm->mem, vm_find(vm, "PSParallelCompact::_mark_bitmap"), bitmap,
@@ -94,10 +97,10 @@ static int add_parallel_full(struct gc *gc, struct follow_plan *plan, struct err
 	layout->bitmap.end = heap->heap_end;
 	layout->bitmap.shift = __builtin_ctz(vm->layout.alignment);
 	layout->bitmap.alive = 1;
-	layout->bitmap.bits[0] = bitmap[2];
+	layout->bitmap.bits[0] = bitmap[bits];
 	if (vm->jdk >= FIRST_JDK_WITHOUT_BLOCK_TABLE)
 		follow_plan_add(plan, "PSParallelCompact::adjust_pointers", PASS_OF_COMPACTION);
-	else if (find_summary(vm, bitmap, layout))
+	else if (find_summary(vm, bitmap, bits, layout))
 		follow_plan_add(plan, "PSParallelCompact::post_compact",
 				(struct lull_pass){ .kind = PASS_FORWARDED_IN_SUMMARY,
 						    .flags = PASS_SAME_PAUSE });

@@ -1,0 +1,145 @@
+"""`lull alloc --live` follows sampled objects through every kind of collection."""
+
+import collections
+
+import pairs
+import pytest
+from allocating import GENEROUS, SMALL_TLABS, Alloc, assert_leak, by_site, site_of
+from harness import Jvm, wait_until
+from moving import restless_flags
+
+# Megabytes to keep, garbage for each, the least size of an array, and the rest for each megabyte.
+ROUND = "leak 2 3 64 6000000"
+ROUNDS = 24
+
+
+def named(names):
+    return pairs.on([pairs.named(name) for name in names.split()])
+
+
+def leak(jvm, rounds, after_each=lambda number: None):
+    kept = 0
+    for number in range(rounds):
+        kept += int(jvm.ask(ROUND))
+        after_each(number)
+    return kept
+
+
+def kinds(jvm):
+    return collections.Counter(collection.kind for collection in jvm.collections())
+
+
+@pairs.on(pairs.COLLECTING)
+def test_the_site_that_leaks_has_what_survives(pair):
+    is_concurrent = pair.collector in ("ZGC", "Shenandoah")
+    with Jvm(pair, "Sites", flags=restless_flags(pair) + SMALL_TLABS) as jvm, \
+            Alloc(jvm, "--live", *GENEROUS) as alloc:
+        leak(jvm, 6)
+        jvm.ask("gc")
+        jvm.ask("clear")
+        kept = leak(jvm, ROUNDS, lambda number: (is_concurrent or number % 8 == 3) and jvm.ask("gc"))
+        while len(jvm.collections()) < 50:
+            jvm.ask("gc")
+        jvm.ask("gc")
+        document = alloc.finish()
+        assert kinds(jvm)["full"] or kinds(jvm)["cycle"]
+    assert_leak(document, kept)
+    live = document["allocations"]["live"]
+    assert live["collections"] >= 50
+    assert (live["longest_pause_added_ns"] == 0) == (pair.collector == "ZGC")
+    made = by_site(document)
+    assert made["Sites.garbage"] + made["Sites.moreGarbage"] > 2 * made["Sites.leaking"]
+
+
+@pairs.on([pair for pair in pairs.PAIRS if pair.collector == "Epsilon"])
+def test_without_collections_a_trace_tells_what_is_alive(pair):
+    with Jvm(pair, "Sites", heap="400m", flags=SMALL_TLABS + ["-XX:-EpsilonElasticTLAB",
+                                                              "-XX:EpsilonMaxTLABSize=32k"]) as jvm, \
+            Alloc(jvm, "--live", *GENEROUS) as alloc:
+        kept = leak(jvm, ROUNDS)
+        assert_leak(alloc.finish(), kept)
+
+
+@named("G1-8 G1-17 G1-25 CMS-11")
+def test_a_concurrent_marking_finds_old_objects_dead(pair):
+    flags = ["-Xmn6m", "-XX:MaxTenuringThreshold=1", "-XX:+ExplicitGCInvokesConcurrent"]
+    with Jvm(pair, "Sites", flags=flags + SMALL_TLABS) as jvm, \
+            Alloc(jvm, "--live", *GENEROUS) as alloc:
+        leak(jvm, 10)
+        jvm.ask("clear")
+        kept = leak(jvm, ROUNDS)
+        jvm.ask("gc")
+        wait_until(lambda: kinds(jvm)["remark"], "a marking")
+        assert_leak(alloc.finish(), kept)
+        assert not kinds(jvm)["full"]
+
+
+@named("Shenandoah-17 Shenandoah-25")
+@pytest.mark.parametrize("flag, kind", [("-XX:-ExplicitGCInvokesConcurrent", "Pause Full"),
+                                        ("-XX:ShenandoahGCMode=passive", "Pause Degenerated")],
+                         ids=["full", "degenerated"])
+def test_shenandoah_in_a_pause(pair, flag, kind):
+    with Jvm(pair, "Sites", heap="100m", flags=[flag] + SMALL_TLABS) as jvm, \
+            Alloc(jvm, "--live", *GENEROUS) as alloc:
+        kept = leak(jvm, ROUNDS, lambda number: number % 16 == 3 and jvm.ask("gc"))
+        jvm.ask("gc")
+        assert_leak(alloc.finish(), kept)
+        assert kind in jvm.log()
+
+
+@named("G1-8 G1-25 ZGC-25 Shenandoah-21")
+def test_objects_with_regions_of_their_own(pair):
+    """On G1 only young collections come, and they free the dead ones."""
+    with Jvm(pair, "Sites", heap="1g", flags=["-Xms1g", "-Xmn8m", "-XX:G1HeapRegionSize=1m"]) as jvm, \
+            Alloc(jvm, "--live", *GENEROUS) as alloc:
+        jvm.ask("allocate 64")
+        kept = int(jvm.ask(f"leak 50 3 {5 << 20} 2000000"))
+        jvm.ask("allocate 20" if pair.collector == "G1" else "gc")
+        assert_leak(alloc.finish(), kept)
+
+
+@named("G1-25 Serial-25")
+def test_compact_headers(pair):
+    flags = ["-XX:+UseCompactObjectHeaders", "-Xmn6m"] + SMALL_TLABS
+    with Jvm(pair, "Sites", flags=flags) as jvm, Alloc(jvm, "--live", *GENEROUS) as alloc:
+        kept = leak(jvm, ROUNDS, lambda number: number % 8 == 7 and jvm.ask("gc"))
+        assert_leak(alloc.finish(), kept)
+
+
+@named("G1-17 Parallel-8 ZGC-25 Shenandoah-21")
+def test_each_owner_has_the_stacks_that_made_it(pair):
+    with Jvm(pair, "Sites", flags=restless_flags(pair) + SMALL_TLABS) as jvm:
+        older = int(jvm.ask("leak 20 0 64 0"))
+        with Alloc(jvm, "--by", "owner", *GENEROUS) as alloc:
+            leak(jvm, 4)
+            jvm.ask("hand over")
+            kept = leak(jvm, ROUNDS)
+            document = alloc.finish()
+    owners = {owner["name"]: owner for owner in document["owners"]}
+    stacks = document["allocations"]["stacks"]
+
+    def made_by_leak(owner):
+        return sum(origin["bytes"] for origin in owner["origins"]
+                   if site_of(document, stacks[origin["stack"]]) == "Sites.leaking")
+    assert abs(made_by_leak(owners["static Sites.KEPT"]) / kept - 1) < 0.15
+    assert owners["static Sites.EARLIER"]["retained_bytes"] > older
+    assert 0 < made_by_leak(owners["static Sites.EARLIER"]) < older * 0.75
+
+
+def test_says_so_if_no_collection_came():
+    with Jvm(pairs.ANY, "Sites", flags=["-Xmn100m"] + SMALL_TLABS) as jvm, \
+            Alloc(jvm, "--live", *GENEROUS) as alloc:
+        leak(jvm, 4)
+        document = alloc.finish(status=3)
+    assert not by_site(document, live=True)
+    assert any("did not collect" in note for note in document["quality"]["notes"])
+
+
+def test_a_jvm_that_ends_leaves_what_was_known_to_survive():
+    with Jvm(pairs.ANY, "Sites", flags=["-Xmn6m"] + SMALL_TLABS) as jvm, \
+            Alloc(jvm, "--live", *GENEROUS) as alloc:
+        leak(jvm, ROUNDS)
+        jvm.kill()
+        document = alloc.result()
+    assert by_site(document, live=True).most_common(1)[0][0] == "Sites.leaking"
+    assert any("The JVM ended" in note for note in document["quality"]["notes"])
