@@ -6,6 +6,14 @@ pytest.register_assert_rewrite("console", "estimates", "harness", "moving", "own
                                "recordings", "stress")
 
 
+# Each file runs on one worker, in this order. A long one that came last would end up alone.
+LONGEST_FILES = ["test_watch.py", "test_stress.py"]
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.name not in LONGEST_FILES)
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport():
     report = (yield).get_result()

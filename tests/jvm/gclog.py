@@ -31,3 +31,9 @@ def parse(text):
             end_s = int(stamp[1]) / 1e9 if stamp[1] else float(stamp[2])
             found.append(Collection(kind, end_s, line))
     return found
+
+
+def zgc_cycles(text):
+    """Generational ZGC's cycles that have begun, in that order, and whether each has ended."""
+    lines = re.findall(r"(GC\(\d+\) M..or Collection \(.*?\))( \d+M.*)?$", text, re.MULTILINE)
+    return {cycle: bool(sizes) for cycle, sizes in lines}

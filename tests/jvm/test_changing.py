@@ -4,9 +4,10 @@ import json
 import zipfile
 
 import dumps
+import gclog
 import pairs
 from changing import ITEMS, changing, read_dump, read_live
-from harness import Jvm, capture, counts, library, lull
+from harness import Jvm, capture, counts, library, lull, wait_until
 from pairs import on
 from paths import instances_by_root
 
@@ -15,13 +16,19 @@ THREE = [pairs.named(name) for name in ("G1-21", "Parallel-8", "ZGC-21-gen")]
 
 @on(THREE)
 def test_what_is_dead_stays_unreached_and_is_named(pair, tmp_path):
-    with changing(pair, "statics") as jvm:
+    def capture_while_it_is_in_the_heap():
+        """ZGC starts major cycles of its own, and one of those would collect the list."""
         jvm.ask(f"doom {2 * ITEMS}")
         jvm.ask("drop")
         lull("capture", jvm.pid, "--live", "-o", tmp_path / "heap.json")
+        assert "Changing$Dead" not in counts(json.loads((tmp_path / "heap.json").read_text()))
+        majors = [cycle for cycle in gclog.zgc_cycles(jvm.log()) if "Major" in cycle]
+        return not majors or "System.gc" in majors[-1]
+
+    with changing(pair, "statics") as jvm:
+        wait_until(capture_while_it_is_in_the_heap, "a capture with no major cycle before it")
         assert read_dump(jvm, tmp_path / "heap.hprof", "Changing$Dead").share == 0
     document = json.loads((tmp_path / "heap.json").read_text())
-    assert "Changing$Dead" not in counts(document)
     assert document["unreached"][0]["main_instances"] == 2 * ITEMS
     assert "dead, or missed: 400,000 Changing$Dead" in lull("report", tmp_path / "heap.json").stdout
 

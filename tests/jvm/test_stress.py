@@ -9,6 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import gclog
 import pytest
 from harness import dice, hindered, library, wait_until
 from libjvm import code_is_patched
@@ -125,7 +126,11 @@ def test_the_jvm_is_stopped(pair, tally, random):
         for command in COMMANDS:
             for when in [interrupted, at_a_random_time][:1 + FULL]:
                 # All of watch's captures are of the same stop, so they are one trial.
-                tally.update(set(when(random, jvm, command, jvm.stop, f"is stopped|{NO_LULL}")))
+                verdicts = set(when(random, jvm, command, jvm.stop, f"is stopped|{NO_LULL}"))
+                # A marking that stands still has overwritten the last one's maps for good.
+                if "approximate" in verdicts and not all(gclog.zgc_cycles(jvm.log()).values()):
+                    verdicts ^= {"approximate", "approximate, as it stopped in a cycle"}
+                tally.update(verdicts)
                 jvm.resume()
         assert int(jvm.ask("known")) == jvm.known
     assert tally["met"]
