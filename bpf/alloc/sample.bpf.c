@@ -34,7 +34,7 @@ static __always_inline __u64 lesser(__u64 one, __u64 other)
 static __always_inline struct lull_thread *thread_at(__u64 address, __u64 counted, __u64 position)
 {
 	struct lull_thread *known = bpf_map_lookup_elem(&threads, &address);
-	struct lull_thread fresh = { .position = position };
+	struct lull_thread fresh = { .position = position, .counted = position };
 
 	if (known && known->counted <= counted)
 		return known;
@@ -57,6 +57,20 @@ static __always_inline void note_refill(struct hit *hit, struct lull_thread *thr
 	thread->has_missed = 0;
 }
 
+/*
+ * On JDK 8, code from C1 can refill a TLAB or allocate beside it without calling the JVM. Those
+ * bytes must not go to the next hit. `kept_tlab` is the one that the thread still has, or 0.
+ */
+static __always_inline void skip_unseen(struct lull_thread *thread, __u64 before, __u64 kept_tlab)
+{
+	__u64 known = thread->counted + (kept_tlab == thread->tlab ? 0 : thread->tlab_bytes);
+
+	if (before <= known || thread->is_fresh)
+		return;
+	thread->position += before - known;
+	__sync_fetch_and_add(&sampling.unseen_bytes, before - known);
+}
+
 /* Only the first object that misses a TLAB is a fair sample, so it stands for that whole TLAB. */
 static __always_inline __u64 weigh(struct hit *hit)
 {
@@ -75,6 +89,7 @@ static __always_inline __u64 weigh(struct hit *hit)
 	thread = thread_at(address, counted, before);
 	if (!thread)
 		return 0;
+	skip_unseen(thread, before, start);
 	if (bytes >= room) {
 		weight = bytes;
 		thread->position += bytes;
@@ -90,8 +105,12 @@ static __always_inline __u64 weigh(struct hit *hit)
 	}
 	hit->sample.filled_start = start;
 	hit->sample.filled_bytes = top - start;
-	if (hit->new_tlab_bytes)
+	if (hit->new_tlab_bytes) {
 		note_refill(hit, thread, counted);
+	} else {
+		thread->tlab = start;
+		thread->tlab_bytes = end - start;
+	}
 	thread->counted = counted;
 	return weight;
 }

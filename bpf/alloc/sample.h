@@ -47,6 +47,7 @@ struct lull_sampling {
 	__u64 is_on;
 	__u64 interval; /* a hit that weighs less is kept with the probability weight / interval */
 	__u64 hits, weighed_bytes;
+	__u64 unseen_bytes; /* that threads allocated beyond their TLABs, with no hit */
 	__u64 samples, samples_lost, sample_ns;
 	__u64 purges; /* goes up before the JVM frees any class or method */
 };

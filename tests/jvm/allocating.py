@@ -62,6 +62,11 @@ def by_site(document, live=False, figure="bytes"):
     return +sums
 
 
+def summary(document):
+    return {key: value for key, value in document["allocations"].items()
+            if key not in ("frames", "stacks")}
+
+
 def assert_sound(document):
     quality = document["quality"]
     assert quality["complete"] and not quality["approximate"], quality["notes"]
@@ -72,4 +77,4 @@ def assert_leak(document, kept):
     alive = by_site(document, live=True)
     assert_sound(document)
     assert alive["Sites.leaking"] > 0.95 * alive.total(), alive
-    assert abs(alive["Sites.leaking"] / kept - 1) < 0.15, (alive, kept)
+    assert abs(alive["Sites.leaking"] / kept - 1) < 0.15, (alive, kept, summary(document))

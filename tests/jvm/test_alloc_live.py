@@ -25,6 +25,15 @@ def leak(jvm, rounds, after_each=lambda number: None):
     return kept
 
 
+def warmed_up(pair, flags):
+    """On JDK 8 a site is seen only once C2 has compiled it, which -Xbatch makes it wait for."""
+    jvm = Jvm(pair, "Sites", flags=[*flags, *SMALL_TLABS, *["-Xbatch"] * (pair.jdk == 8)])
+    for _ in range(4 * (pair.jdk == 8)):
+        jvm.ask("leak 8 3 64 0")
+        jvm.ask("clear")
+    return jvm
+
+
 def kinds(jvm):
     return collections.Counter(collection.kind for collection in jvm.collections())
 
@@ -32,8 +41,7 @@ def kinds(jvm):
 @pairs.on(pairs.COLLECTING)
 def test_the_site_that_leaks_has_what_survives(pair):
     is_concurrent = pair.collector in ("ZGC", "Shenandoah")
-    with Jvm(pair, "Sites", flags=restless_flags(pair) + SMALL_TLABS) as jvm, \
-            Alloc(jvm, "--live", *GENEROUS) as alloc:
+    with warmed_up(pair, restless_flags(pair)) as jvm, Alloc(jvm, "--live", *GENEROUS) as alloc:
         leak(jvm, 6)
         jvm.ask("gc")
         jvm.ask("clear")
@@ -108,7 +116,7 @@ def test_compact_headers(pair):
 
 @named("G1-17 Parallel-8 ZGC-25 Shenandoah-21")
 def test_each_owner_has_the_stacks_that_made_it(pair):
-    with Jvm(pair, "Sites", flags=restless_flags(pair) + SMALL_TLABS) as jvm:
+    with warmed_up(pair, restless_flags(pair)) as jvm:
         older = int(jvm.ask("leak 20 0 64 0"))
         with Alloc(jvm, "--by", "owner", *GENEROUS) as alloc:
             leak(jvm, 4)

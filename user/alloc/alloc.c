@@ -6,8 +6,15 @@
 
 /* If the hits weigh less than this share of the JVM's count, the rest is shown as not sampled. */
 #define LEAST_COVERED_SHARE 0.9
+#define NOTABLE_UNSEEN_SHARE 0.01
 #define FEW_SAMPLES 100
 #define MANY_LOST_SHARE 0.05
+
+static bool is_bypassed(const struct sampler *sampler)
+{
+	return (double)sampler->shared->unseen_bytes >
+	       NOTABLE_UNSEEN_SHARE * (double)sampler->shared->weighed_bytes;
+}
 
 /* The share of the allocated bytes that the samples stand for. */
 static double covered_share(const struct sampler *sampler)
@@ -16,24 +23,34 @@ static double covered_share(const struct sampler *sampler)
 
 	if (!sampler->profile.bytes)
 		return 0;
-	return totals->weighed_in_windows < LEAST_COVERED_SHARE * totals->counted_in_windows ?
-		       totals->weighed_in_windows / totals->counted_in_windows :
-		       1;
+	if (totals->weighed_in_windows <
+	    (is_bypassed(sampler) ? 1 : LEAST_COVERED_SHARE) * totals->counted_in_windows)
+		return totals->weighed_in_windows / totals->counted_in_windows;
+	return 1;
 }
 
-static void add_unsampled(struct capture *capture, uint64_t bytes, uint64_t total)
+static void add_unsampled(const struct sampler *sampler, uint64_t total, struct capture *capture)
 {
+	uint64_t bytes = (uint64_t)((double)total * (1 - covered_share(sampler)));
+
+	if (is_bypassed(sampler))
+		capture_note(capture, NOTE_UNSAMPLED,
+			     "Code that only C1 has compiled allocates without passing the probes "
+			     "on this JVM. Its sites are missing, and the others have too much; "
+			     "start the JVM with -XX:-FastTLABRefill.");
 	if (!bytes)
 		return;
 	vec_push(&capture->allocations.stacks,
 		 (struct allocation_stack){ .class_name = xstrdup(NOT_SAMPLED),
 					    .thread = xstrdup(NOT_SAMPLED),
 					    .all.bytes = bytes });
-	capture_note(
-		capture, NOTE_UNSAMPLED,
-		"%s of the bytes are in no sample. A thread is sampled only when it has filled its "
-		"allocation buffer, which one that is slow or short-lived may never do.",
-		show_share(bytes, total).text);
+	if (!is_bypassed(sampler))
+		capture_note(
+			capture, NOTE_UNSAMPLED,
+			"%s of the bytes are in no sample. A thread is sampled only when it has "
+			"filled its "
+			"allocation buffer, which one that is slow or short-lived may never do.",
+			show_share(bytes, total).text);
 }
 
 static void note_sampling(const struct sampler *sampler, struct capture *capture)
@@ -93,7 +110,7 @@ static void finish(struct sampler *sampler, double scale, struct capture *captur
 	result->jvm_cpu_ns = (uint64_t)sampler->total.jvm_cpu_ns;
 	result->samples_lost = sampler->shared->samples_lost;
 	profile_finish(&sampler->profile, &sampler->groups, scale);
-	add_unsampled(capture, (uint64_t)(bytes * (1 - covered_share(sampler))), (uint64_t)bytes);
+	add_unsampled(sampler, (uint64_t)bytes, capture);
 	note_sampling(sampler, capture);
 	if (!capture->quality.scope)
 		describe(sampler, capture);

@@ -84,11 +84,11 @@ static void compare(struct fairness *fairness, struct met_object sampled, const 
 	fairness->comparisons++;
 }
 
-void fairness_check(struct fairness *fairness, const struct gc *gc, struct classes *classes,
+void fairness_check(struct fairness *fairness, const struct gc *gc,
 		    const struct lull_sample *sample)
 {
 	uint64_t length = MIN(sample->filled_bytes, MAX_WALKED_BYTES);
-	struct met_object sampled = { classes_find(classes, sample->klass), sample->bytes };
+	struct met_object sampled = { classes_find(gc->classes, sample->klass), sample->bytes };
 	autovec met_objects met = { 0 };
 
 	if (sample->time_ns < fairness->next_ns || time_now_ns() - sample->time_ns > MAX_AGE_NS ||
@@ -96,7 +96,7 @@ void fairness_check(struct fairness *fairness, const struct gc *gc, struct class
 	    fairness->kinds.len > MAX_KINDS)
 		return;
 	fairness->next_ns = sample->time_ns + CHECK_EVERY_NS;
-	if (walk(gc->vm, classes, gc_plain_address(gc, sample->filled_start), length, &met))
+	if (walk(gc->vm, gc->classes, gc_plain_address(gc, sample->filled_start), length, &met))
 		compare(fairness, sampled, &met);
 }
 

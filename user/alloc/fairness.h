@@ -24,7 +24,7 @@ struct fairness {
 };
 
 /* It takes only a few of the samples that it is shown. */
-void fairness_check(struct fairness *fairness, const struct gc *gc, struct classes *classes,
+void fairness_check(struct fairness *fairness, const struct gc *gc,
 		    const struct lull_sample *sample);
 
 /* Adds a note that casts doubt, if the two disagree by more than chance explains. */

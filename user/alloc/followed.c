@@ -56,7 +56,8 @@ bool followed_has_survivor(const struct followed *followed, uint32_t slot)
 	const volatile struct lull_followed *own = &followed->table->slots[slot];
 
 	return followed->objects[slot].weight && own->address > FOLLOWED_LOST &&
-	       (own->survived || (own->outlasted && followed->objects[slot].is_primitive_array));
+	       (own->survived ||
+		(own->outlasted && followed->objects[slot].klass.shape == KLASS_PRIMITIVE_ARRAY));
 }
 
 /* A probe cannot read a page of a bitmap that the JVM has never touched. This read maps it. */
@@ -165,14 +166,13 @@ void followed_tend(struct followed *followed)
 }
 
 /* 1 if the object is there, 0 if it is not, or a negative errno if that cannot be told now. */
-static int is_at(const struct followed *followed, struct classes *classes, uint32_t slot,
-		 vaddr_t address)
+static int is_at(const struct followed *followed, uint32_t slot, vaddr_t address)
 {
 	const volatile struct lull_followed *own = &followed->table->slots[slot];
 	uint64_t bytes = followed->objects[slot].bytes, move_seq;
 	const struct vm *vm = followed->gc->vm;
 	uint8_t head[OBJECT_HEAD_BYTES] = { 0 };
-	const struct klass *klass;
+	const struct klass *klass = &followed->objects[slot].klass;
 	int ret;
 
 	if (own->is_moving)
@@ -186,11 +186,10 @@ static int is_at(const struct followed *followed, struct classes *classes, uint3
 		return ret == -EFAULT ? 0 : ret;
 	if (object_key_klass(&vm->layout, object_key(&vm->layout, head)) != own->klass)
 		return 0;
-	klass = classes_find(classes, own->klass);
-	return klass ? classes_object_size(classes, klass, head) == bytes : -EBUSY;
+	return !klass->address || classes_object_size(followed->gc->classes, klass, head) == bytes;
 }
 
-size_t followed_verify(struct followed *followed, struct classes *classes)
+size_t followed_verify(struct followed *followed)
 {
 	size_t left = 0;
 
@@ -201,7 +200,7 @@ size_t followed_verify(struct followed *followed, struct classes *classes)
 		if (!followed_has_survivor(followed, slot) ||
 		    followed->objects[slot].verified_at == address)
 			continue;
-		found = is_at(followed, classes, slot, address);
+		found = is_at(followed, slot, address);
 		if (found > 0)
 			followed->objects[slot].verified_at = address;
 		if (!found)

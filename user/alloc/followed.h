@@ -8,7 +8,7 @@ struct followed_object {
 	uint32_t stack;
 	uint64_t bytes, born_ns;
 	vaddr_t prepared_at, verified_at; /* its address at those times, or 0 */
-	bool is_primitive_array;
+	struct klass klass; /* a copy without the name; all zeroes if it is not known */
 };
 
 struct followed {
@@ -39,6 +39,6 @@ bool followed_has_survivor(const struct followed *followed, uint32_t slot);
  * Looks whether each survivor's address has an object of its class and size, and takes it for lost
  * if not. Returns how many could not be looked at, since objects were moving.
  */
-size_t followed_verify(struct followed *followed, struct classes *classes);
+size_t followed_verify(struct followed *followed);
 
 void followed_lose(struct followed *followed, uint32_t slot);

@@ -9,9 +9,11 @@
 #define FIRST_SAMPLE_NS 5000.0
 
 #define PERIOD_NS (500 * NS_PER_MS)
-#define LONGEST_PERIOD_NS (4 * NS_PER_S)
+#define LONGEST_PERIOD_NS (2 * NS_PER_S)
 #define SHORTEST_WINDOW_NS (5 * NS_PER_MS)
 #define MEMORY_NS (300.0 * NS_PER_MS)
+/* The kernel adds a running thread's CPU time to its process only now and then. */
+#define UNCOUNTED_CPU_NS (20.0 * NS_PER_MS)
 /* The rest is for a window that overruns. */
 #define SPENT_SHARE 0.85
 #define SAMPLES_SHARE 0.4
@@ -71,7 +73,8 @@ void pacer_add(struct pacer *pacer, const struct activity *activity)
 struct pace pacer_pace(const struct pacer *pacer)
 {
 	const struct activity *sampled = &pacer->recently_sampled;
-	double allowed_ns = income(pacer) * PERIOD_NS + pacer->credit_ns;
+	double allowed_ns =
+		income(pacer) * PERIOD_NS + pacer->credit_ns + pacer->budget * UNCOUNTED_CPU_NS;
 	double cost_ns =
 		(sampled->hits * TRAP_NS + sampled->sample_ns) / sampled->sampled_ns * PERIOD_NS;
 	double share = !sampled->hits || cost_ns <= allowed_ns ? 1 : MAX(allowed_ns, 0) / cost_ns;

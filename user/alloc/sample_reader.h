@@ -13,7 +13,11 @@ struct chunk_copy {
 struct sample_reader {
 	const struct vm *vm;
 	const volatile struct lull_sampling *sampling;
-	/* Its own table, which is begun anew whenever classes may have been unloaded. */
+	/*
+	 * Its own table, which is begun anew whenever classes may have been unloaded. Nothing else
+	 * may add to it: a dead class that got in would lend its name to the next one at its
+	 * address.
+	 */
 	struct classes *classes;
 	struct unwinder unwinder;
 	uint64_t purges; /* what it has read of classes and methods holds for samples with this

@@ -8,7 +8,7 @@
 #define TICK_NS (10 * NS_PER_MS)
 /* Reading samples can take this long, and a window must end on time. */
 #define DRAIN_NS (20 * NS_PER_MS)
-#define VERIFY_EVERY_NS NS_PER_S
+#define VERIFY_EVERY_NS (250 * NS_PER_MS)
 #define LISTING_PATIENCE_NS (20 * NS_PER_S)
 
 static int plan_following(const struct sampler *s, struct follow_plan *plan, struct error *err)
@@ -91,12 +91,13 @@ static void on_sample(const struct lull_sample *sample, const uint8_t *stack, vo
 	group = s->reader.is_virtual ? thread_groups_of_name(&s->groups, "(virtual threads)") :
 				       thread_groups_of_sample(&s->groups, sample);
 	object.stack = profile_add(&s->profile, &s->reader, group, object.weight, object.bytes);
-	object.is_primitive_array =
-		s->reader.klass && s->reader.klass->shape == KLASS_PRIMITIVE_ARRAY;
+	if (s->reader.klass) {
+		object.klass = *s->reader.klass;
+		object.klass.name = NULL;
+	}
 	if (s->followed)
 		followed_add(s->followed, sample->slot, object);
-	if (s->reader.klass && s->shared->purges == sample->purges)
-		fairness_check(&s->fairness, s->gc, s->reader.classes, sample);
+	fairness_check(&s->fairness, s->gc, sample);
 }
 
 /* Tells the pacer what has happened since the last call. */
@@ -132,7 +133,7 @@ static void read_samples(struct sampler *s)
 	if (s->followed)
 		followed_tend(s->followed);
 	if (s->followed && time_now_ns() >= s->next_verify_ns) {
-		followed_verify(s->followed, s->reader.classes);
+		followed_verify(s->followed);
 		s->next_verify_ns = time_now_ns() + VERIFY_EVERY_NS;
 	}
 	if (s->options->progress)

@@ -81,8 +81,8 @@ static void verify_all(struct sampler *sampler)
 {
 	uint64_t end_ns = time_now_ns() + VERIFY_PATIENCE_NS;
 
-	while (followed_verify(sampler->followed, sampler->reader.classes) &&
-	       time_now_ns() < end_ns && source_state(sampler->gc->vm->source) == SOURCE_RUNNING)
+	while (followed_verify(sampler->followed) && time_now_ns() < end_ns &&
+	       source_state(sampler->gc->vm->source) == SOURCE_RUNNING)
 		time_sleep_ns(NS_PER_MS);
 }
 
