@@ -4,7 +4,8 @@ import collections
 
 import pairs
 import pytest
-from allocating import GENEROUS, SMALL_TLABS, Alloc, assert_leak, by_site, site_of
+from allocating import (GENEROUS, SMALL_TLABS, Alloc, assert_leak, assert_sound, by_site, site_of,
+                        summary)
 from harness import Jvm, wait_until
 from moving import restless_flags
 
@@ -129,7 +130,8 @@ def test_each_owner_has_the_stacks_that_made_it(pair):
     def made_by_leak(owner):
         return sum(origin["bytes"] for origin in owner["origins"]
                    if site_of(document, stacks[origin["stack"]]) == "Sites.leaking")
-    assert abs(made_by_leak(owners["static Sites.KEPT"]) / kept - 1) < 0.15
+    assert_sound(document)
+    assert abs(made_by_leak(owners["static Sites.KEPT"]) / kept - 1) < 0.15, summary(document)
     assert owners["static Sites.EARLIER"]["retained_bytes"] > older
     assert 0 < made_by_leak(owners["static Sites.EARLIER"]) < older * 0.75
 

@@ -60,6 +60,22 @@ static double income(const struct pacer *pacer)
 	return pacer->budget * pacer->recent.jvm_cpu_ns / MAX(pacer->recent.ns, 1);
 }
 
+static double spare_ns(const struct pacer *pacer)
+{
+	return pacer->credit_ns + pacer->budget * UNCOUNTED_CPU_NS;
+}
+
+/* Of the next period, in which the probes can be on. */
+static double affordable_share(const struct pacer *pacer)
+{
+	const struct activity *sampled = &pacer->recently_sampled;
+	double allowed_ns = MAX(income(pacer) * PERIOD_NS + spare_ns(pacer), 0);
+	double cost_ns =
+		(sampled->hits * TRAP_NS + sampled->sample_ns) / sampled->sampled_ns * PERIOD_NS;
+
+	return !sampled->hits || cost_ns <= allowed_ns ? 1 : allowed_ns / cost_ns;
+}
+
 void pacer_add(struct pacer *pacer, const struct activity *activity)
 {
 	add_faded(&pacer->recent, activity, activity->ns);
@@ -68,16 +84,15 @@ void pacer_add(struct pacer *pacer, const struct activity *activity)
 	pacer->credit_ns += pacer->budget * activity->jvm_cpu_ns - activity_cost_ns(activity);
 	/* What a quiet hour has saved must not be spent in a second. */
 	pacer->credit_ns = MIN(pacer->credit_ns, income(pacer) * 2 * PERIOD_NS);
+	/* Windows cost accuracy, so a mere forecast does not begin them. */
+	pacer->needs_windows =
+		(pacer->needs_windows || spare_ns(pacer) < 0) && affordable_share(pacer) < 1;
 }
 
 struct pace pacer_pace(const struct pacer *pacer)
 {
 	const struct activity *sampled = &pacer->recently_sampled;
-	double allowed_ns =
-		income(pacer) * PERIOD_NS + pacer->credit_ns + pacer->budget * UNCOUNTED_CPU_NS;
-	double cost_ns =
-		(sampled->hits * TRAP_NS + sampled->sample_ns) / sampled->sampled_ns * PERIOD_NS;
-	double share = !sampled->hits || cost_ns <= allowed_ns ? 1 : MAX(allowed_ns, 0) / cost_ns;
+	double share = pacer->needs_windows ? affordable_share(pacer) : 1;
 	double samples = SAMPLES_SHARE * income(pacer) * NS_PER_S * (sampled->samples + 1) /
 			 (sampled->sample_ns + FIRST_SAMPLE_NS);
 	struct pace pace = { PERIOD_NS, (uint64_t)(share * PERIOD_NS) };

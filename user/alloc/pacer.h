@@ -18,6 +18,7 @@ struct pacer {
 	double budget; /* 0.01 for 1% */
 	double credit_ns; /* what has not been spent; may be negative */
 	struct activity recent, recently_sampled; /* sums that fade */
+	bool needs_windows;
 };
 
 /* `before` tells how fast the JVM runs and allocates, with no probes on. */

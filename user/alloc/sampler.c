@@ -259,7 +259,7 @@ static int run_period(struct sampler *s, struct error *err)
 	}
 	pass_time(s, pace.window_ns, !gaps_ns);
 	counted = count_bytes(s, &period);
-	if (gaps_ns || is_over(s)) {
+	if (gaps_ns && !is_over(s)) {
 		turn_off(s);
 		pass_time(s, end_ns - MIN(end_ns, time_now_ns()), false);
 		count_bytes(s, &period);
