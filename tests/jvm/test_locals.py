@@ -62,9 +62,10 @@ def test_each_owner_in_a_pool_names_its_own_thread():
 
 
 @on(JDKS)
-def test_a_stale_word_in_a_compiled_frame_keeps_nothing(pair):
+@pytest.mark.parametrize("command", ["discard", "smear"], ids=["compiled", "native"])
+def test_a_stale_word_in_a_frame_keeps_nothing(pair, command):
     with Jvm(pair, "Stacks", flags=COMPILERS["c2"]) as jvm:
-        jvm.ask(f"discard {ROWS}")
+        jvm.ask(f"{command} {ROWS}")
         assert "[LStacks$Row;" not in counts(capture(jvm, "--live"))
         assert "[LStacks$Row;" not in jvm.histogram()
 

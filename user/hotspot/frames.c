@@ -14,6 +14,7 @@ enum {
 	RETURN_SLOT = 1,
 	CALLER_SLOT = 2,
 	CALLER_SP_SLOT = -1,
+	OWN_SP_SLOT = -2,
 	METHOD_SLOT = -3,
 	MIRROR_SLOT = -4,
 	WRAPPER_SLOT = -6
@@ -80,15 +81,10 @@ static int read_site(struct unwinder *u, vaddr_t pc, struct code_site *site)
 	TRY(code_cache_find(&u->code, pc, &site->blob));
 	site->is_deoptimized = blob->kind == BLOB_COMPILED &&
 			       (pc == blob->deopt_handlers[0] || pc == blob->deopt_handlers[1]);
-	if (blob->kind == BLOB_NATIVE) {
-		struct scope scope = { methods_find(&u->methods, blob->method), NO_BCI };
-
-		if (!scope.method)
-			return -EBADMSG;
-		vec_push(&site->scopes.all, scope);
-	} else if (blob->kind == BLOB_COMPILED && !site->is_deoptimized) {
+	if (blob->kind == BLOB_NATIVE)
+		TRY(scopes_read_native(&u->scopes, &u->methods, blob, pc, &site->scopes));
+	else if (blob->kind == BLOB_COMPILED && !site->is_deoptimized)
 		TRY(scopes_read(&u->scopes, &u->methods, blob, pc, &site->scopes));
-	}
 	return code_cache_still_has(&u->code, blob) ? 0 : -EBADMSG;
 }
 
@@ -198,6 +194,16 @@ static int add_interpreted_locks(const struct stack_walk *w, vaddr_t end)
 	return 0;
 }
 
+/* A call of compiled code leaves a gap below the frame's own words. The slot is 0 in no call. */
+static vaddr_t lowest_own_word(const struct stack_walk *w, vaddr_t fixed)
+{
+	vaddr_t lowest = MAX(w->sp, w->arguments_end), at_call;
+
+	if (w->is_sampled || read_address_slot(w, OWN_SP_SLOT, &at_call) < 0 || at_call > fixed)
+		return lowest;
+	return MAX(lowest, at_call);
+}
+
 static int step_interpreted(struct stack_walk *w)
 {
 	bool is_jdk8 = w->unwinder->code.vm->jdk == 8;
@@ -225,7 +231,7 @@ static int step_interpreted(struct stack_walk *w)
 		 (struct scope){ method, method->is_native ? NO_BCI : bytecode - method->code });
 	/* As in the JVM's own dumps, a native method's arguments count for its caller. */
 	frame = method->is_native ? NO_FRAME : frame;
-	add_words(w, MAX(w->sp, w->arguments_end), fixed, frame);
+	add_words(w, lowest_own_word(w, fixed), fixed, frame);
 	if (!is_jdk8)
 		add_words(w, w->fp + 8ULL * (uint64_t)MIRROR_SLOT,
 			  w->fp + 8ULL * (uint64_t)METHOD_SLOT, NO_FRAME);
@@ -280,10 +286,11 @@ static void reverse_locks(struct java_stack *stack, size_t first)
 
 static int step_over(struct stack_walk *w, const struct blob *blob, const struct scopes *scopes)
 {
-	uint32_t first = w->stack->frames.len;
+	bool is_native = blob->kind == BLOB_NATIVE;
+	uint32_t first = is_native ? NO_FRAME : w->stack->frames.len;
 	size_t first_lock = w->stack->locks.len;
 	vaddr_t end = w->sp + blob->frame_bytes;
-	bool is_exact = scopes->has_all_objects && !w->follows_stub && w->saved_fp;
+	bool is_exact = scopes->has_all_objects && (is_native || (!w->follows_stub && w->saved_fp));
 
 	if (blob->frame_bytes < 16)
 		return -EBADMSG;
@@ -293,15 +300,13 @@ static int step_over(struct stack_walk *w, const struct blob *blob, const struct
 	/* The JVM's own dumps leave out the frame that stands between a carrier and its virtual
 	 * thread. */
 	vec_for_each(scope, &scopes->all)
-		if (blob->kind != BLOB_NATIVE ||
+		if (!is_native ||
 		    !method_is(scope->method, "jdk.internal.vm.Continuation", "enterSpecial"))
 			vec_push(&w->stack->frames, *scope);
 	if (!is_exact)
-		add_words(w, w->saved_fp ?: w->sp, end - 16,
-			  blob->kind == BLOB_NATIVE ? NO_FRAME : first);
-	w->follows_stub = blob->kind == BLOB_NATIVE ?
-				  scopes->all.items->method->locals > ARGUMENT_REGISTERS :
-				  blob->kind != BLOB_COMPILED;
+		add_words(w, w->saved_fp ?: w->sp, end - 16, first);
+	w->follows_stub = is_native ? scopes->all.items->method->locals > ARGUMENT_REGISTERS :
+				      blob->kind != BLOB_COMPILED;
 	return return_to_caller(w, end, end);
 }
 

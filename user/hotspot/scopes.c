@@ -313,6 +313,21 @@ int scopes_read(const struct scope_layout *at, struct methods *methods, const st
 	return 0;
 }
 
+int scopes_read_native(const struct scope_layout *at, struct methods *methods,
+		       const struct blob *blob, vaddr_t pc, struct scopes *scopes)
+{
+	const struct scope_reader r = { at, methods->vm, methods, blob };
+	struct scope scope = { methods_find(methods, blob->method), NO_BCI };
+
+	if (!scope.method)
+		return -EBADMSG;
+	vec_push(&scopes->all, scope);
+	/* The frame that enters a continuation has references that no map lists. */
+	if (strcmp(scope.method->class_name, "jdk.internal.vm.Continuation") != 0)
+		use_oop_map(&r, pc - blob->code, scopes);
+	return 0;
+}
+
 int scopes_read_around(const struct scope_layout *at, struct methods *methods,
 		       const struct blob *blob, vaddr_t pc, struct scopes *scopes)
 {

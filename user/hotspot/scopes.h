@@ -47,6 +47,10 @@ int scope_layout_read(const struct vm *vm, struct scope_layout *at, struct error
 int scopes_read(const struct scope_layout *at, struct methods *methods, const struct blob *blob,
 		vaddr_t pc, struct scopes *scopes) must_check;
 
+/* For the wrapper of a native method, whose oop map has the arguments that are references. */
+int scopes_read_native(const struct scope_layout *at, struct methods *methods,
+		       const struct blob *blob, vaddr_t pc, struct scopes *scopes) must_check;
+
 /*
  * For any other address: the frames on which the records before and after it agree, with a bci only
  * where they agree on that too.
