@@ -84,7 +84,7 @@ $(FUZZ)/seeds: $(shell find tests/fuzz/seeds -type f)
 	rm -rf $@
 	mkdir -p $(PARSERS:%=$@/%)
 	cp -r tests/fuzz/seeds/*/ $@
-	cd $@/capture && for name in census live owners sample; do \
+	cd $@/capture && for name in alloc census live origins owners sample; do \
 		{ cat $$name.json; printf '\f'; sed s/288/300/g $$name.json; } >$$name.pair; done
 	gzip -n <$@/capture/sample.json >$@/capture/sample.lull
 	for id in sha1 none; do \

@@ -6,6 +6,7 @@ import subprocess
 
 import pairs
 import pytest
+from console import assert_refused
 from containers import (LIBJVM, Container, assert_idle, image, libjvm_of, objcopy, put, stripped,
                         with_library)
 from harness import Events, HalfCapture, Jvm, capture, lull, wait_until
@@ -118,6 +119,11 @@ def test_the_jvms_own_handles_are_found_without_symbols(pair):
         expected, found = (bytes_by_root(capture(jvm, "--live"))["JVM internal"]
                            for jvm in (whole, bare))
     assert found == pytest.approx(expected, 0.05)
+
+
+def test_allocations_cannot_be_sampled_without_symbols():
+    with with_library(pairs.ANY, stripped(libjvm_of(pairs.ANY.jdk)), "Idle") as jvm:
+        assert_refused(lull("alloc", jvm.pid), "stripped of the symbols", "debug symbols")
 
 
 def test_usdt_is_next_after_uprobes():

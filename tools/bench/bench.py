@@ -10,6 +10,7 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+import allocations
 import jdks
 import probes
 import watch
@@ -164,7 +165,8 @@ def older_jdks(options: argparse.Namespace) -> None:
 
 PARTS: dict[str, Callable[[argparse.Namespace], None]] = {
     "heaps": heaps, "owners": owners, "threads": threads, "empty": empty, "growth": growth,
-    "older-jdks": older_jdks, "probes": lambda _: probes.main(), "watch": lambda _: watch.main()}
+    "older-jdks": older_jdks, "probes": lambda _: probes.main(),
+    "alloc": lambda _: allocations.main(), "watch": lambda _: watch.main()}
 
 
 def main(arguments: Sequence[str]) -> None:

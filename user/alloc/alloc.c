@@ -56,7 +56,8 @@ static void add_unsampled(const struct sampler *sampler, uint64_t total, struct 
 static void note_sampling(const struct sampler *sampler, struct capture *capture)
 {
 	const struct allocations *result = &capture->allocations;
-	uint64_t taken = sampler->shared->samples;
+	uint64_t taken = sampler->shared->samples,
+		 shown = allocations_total(result, result->is_live).samples;
 
 	if (sampler->jvm_has_ended)
 		capture_note(capture, NOTE_PROGRESS, "The JVM ended after %s.",
@@ -69,10 +70,11 @@ static void note_sampling(const struct sampler *sampler, struct capture *capture
 			     "%s of %s samples were lost, because lull could not keep up. The "
 			     "others stand for them.",
 			     show_count(result->samples_lost).text, show_count(taken).text);
-	if (taken && taken < FEW_SAMPLES)
+	if (shown && shown < FEW_SAMPLES)
 		capture_note(capture, NOTE_WIDE_INTERVALS,
-			     "With only %s the shares are rough; sample for longer with -d.",
-			     taken == 1 ? "one sample" : "so few samples");
+			     "The figures rest on %s sample%s, and are rough; sample for longer "
+			     "with -d.",
+			     show_count(shown).text, shown == 1 ? "" : "s");
 	fairness_judge(&sampler->fairness, capture);
 	for (enum caveat which = CAVEAT_JDK; which < CAVEAT_CLOCK && !capture->quality.scope;
 	     which++) {

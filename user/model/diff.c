@@ -114,7 +114,8 @@ static void compare_times(struct diff *diff, const struct capture *before,
 	uint64_t shorter = MIN(uptime_of(before), uptime_of(after)),
 		 longer = MAX(uptime_of(before), uptime_of(after));
 
-	if (longer != UNKNOWN && longer - shorter >= MAX(shorter, UPTIME_SLACK_NS))
+	if (!capture_is_of_allocations(after) && longer != UNKNOWN &&
+	    longer - shorter >= MAX(shorter, UPTIME_SLACK_NS))
 		warn(diff, "The uptimes differ: %s, then %s. Caches that fill look like growth.",
 		     show_duration(uptime_of(before)).text, show_duration(uptime_of(after)).text);
 	if (before->time_ns != UNKNOWN && before->time_ns > after->time_ns &&
