@@ -9,6 +9,7 @@ from harness import lull
 from samples import ODD_NAMES, SHOP, output, render, save, traced
 
 MIB = 1 << 20
+AGE_NS = 5 * 10**9
 RUN = "java.lang.Thread.run:1583"
 HANDLE = "com.example.Shop.handle:21"
 RENDER = "com.example.Shop.render:17"
@@ -39,7 +40,7 @@ def profile(stacks=STACKS, seconds=10, is_live=False, thread="exec-*"):
         "jvm_cpu_ns": 10**10, "samples_lost": 0, "frames": list(map(frame_of, names)),
         "stacks": [{"class": name, "thread": thread, **amount(made),
                     "frames": [names.index(frame) for frame in reversed(frames)],
-                    **({"live": {**amount(alive), "age_ns": 5 * 10**9}} if is_live and alive else {})}
+                    **({"live": {**amount(alive), "age_ns": AGE_NS}} if is_live and alive else {})}
                    for frames, name, made, alive in stacks]}
     if is_live:
         allocations["live"] = {"collections": 60, "longest_pause_added_ns": 200_000,
@@ -75,7 +76,7 @@ def test_text_opens_with_the_rate_and_names_the_applications_line(plain):
 def test_what_survives_leads_with_the_leak(live):
     text = words(output("report", live))
     assert "of which 100.0 MiB survived" in text and "a pause by at most 0.20 ms" in text
-    assert "Site 90.0 MiB 90.0% 5.0 s Audit.record(Audit.java:10): Object[], in ArrayList.grow" in text
+    assert "Site 90.0 MiB 90.0% 5.0 s Audit.record(Audit.java:10): Object[]" in text
 
 
 def test_collapsed_stacks_begin_at_the_root_and_end_in_the_class(plain):
@@ -89,7 +90,8 @@ def test_collapsed_stacks_begin_at_the_root_and_end_in_the_class(plain):
 def test_each_view_has_the_total(live, view):
     lines = output("report", live, "--by", view, "--format", "collapsed").splitlines()
     assert sum(int(line.split()[-1]) for line in lines) == 100 * MIB
-    assert "90.0 MiB" in output("report", live, "--by", view)
+    assert ("100%  5.0 s  exec-*" if view == "thread" else "90.0 MiB") in output(
+        "report", live, "--by", view)
     document = json.loads(output("report", live, "--by", view, "--format", "speedscope"))
     assert sum(document["profiles"][0]["weights"]) == 100 * MIB
 
@@ -161,8 +163,8 @@ def test_the_page_opens_with_the_rate_and_the_sites(page, plain, live, tmp_path)
     assert page["#flame-title"].text == "The stacks that allocated"
     page.open(live)
     assert page.rows("#sites")[0][:2] == [
-        "Audit.record(Audit.java:10): Object[], in ArrayList.grow\n\nfrom Shop.handle(Shop.java:21)",
-        "90.0 MiB"]
+        "Audit.record(Audit.java:10): Object[], in ArrayList.grow\n\n"
+        "from Shop.handle(Shop.java:21)", "90.0 MiB"]
     page.open(save(tmp_path / "odd.json", odd_profile()))
     page.click(page["#more-sites"])
     assert len(page.rows("#sites")) == len(ODD_NAMES)

@@ -20,7 +20,8 @@ class Alloc(Child):
     def __init__(self, jvm, *options):
         super().__init__(LULL, "alloc", jvm.pid, "-d", "1h", "--format", "json", *options,
                          stderr=subprocess.PIPE)
-        programs = 3 if {"--live", "owner"} & set(options) and jvm.pair.collector != "Epsilon" else 2
+        follows = {"--live", "owner"} & set(options) and jvm.pair.collector != "Epsilon"
+        programs = 3 if follows else 2
         wait_until(lambda: self.process.poll() is not None or len(self.programs()) >= programs,
                    "the probes")
         assert self.process.poll() is None, self.process.stderr.read()

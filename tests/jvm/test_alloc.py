@@ -112,8 +112,8 @@ def test_the_same_objects_in_random_order_are_not_marked():
 
 
 def test_threads_that_never_fill_a_buffer_are_not_blamed_on_others():
-    with Jvm(pairs.named("G1-21"), "Sites", flags=["-XX:TLABSize=256k", "-XX:-ResizeTLAB"]) as jvm, \
-            Alloc(jvm, *GENEROUS) as alloc:
+    flags = ["-XX:TLABSize=256k", "-XX:-ResizeTLAB"]
+    with Jvm(pairs.named("G1-21"), "Sites", flags=flags) as jvm, Alloc(jvm, *GENEROUS) as alloc:
         jvm.ask("brief 1 0")
         wait_until(lambda: len(jvm.collections()) > 4, "collections")
         jvm.ask("stop")

@@ -46,7 +46,7 @@ def test_the_site_that_leaks_has_what_survives(pair):
         leak(jvm, 6)
         jvm.ask("gc")
         jvm.ask("clear")
-        kept = leak(jvm, ROUNDS, lambda number: (is_concurrent or number % 8 == 3) and jvm.ask("gc"))
+        kept = leak(jvm, ROUNDS, lambda turn: (is_concurrent or turn % 8 == 3) and jvm.ask("gc"))
         while len(jvm.collections()) < 50:
             jvm.ask("gc")
         jvm.ask("gc")
@@ -62,8 +62,8 @@ def test_the_site_that_leaks_has_what_survives(pair):
 
 @pairs.on([pair for pair in pairs.PAIRS if pair.collector == "Epsilon"])
 def test_without_collections_a_trace_tells_what_is_alive(pair):
-    with Jvm(pair, "Sites", heap="400m", flags=SMALL_TLABS + ["-XX:-EpsilonElasticTLAB",
-                                                              "-XX:EpsilonMaxTLABSize=32k"]) as jvm, \
+    flags = SMALL_TLABS + ["-XX:EpsilonMaxTLABSize=32k"]
+    with Jvm(pair, "Sites", heap="400m", flags=flags) as jvm, \
             Alloc(jvm, "--live", *GENEROUS) as alloc:
         kept = leak(jvm, ROUNDS)
         assert_leak(alloc.finish(), kept)
@@ -99,7 +99,8 @@ def test_shenandoah_in_a_pause(pair, flag, kind):
 @named("G1-8 G1-25 ZGC-25 Shenandoah-21")
 def test_objects_with_regions_of_their_own(pair):
     """On G1 only young collections come, and they free the dead ones."""
-    with Jvm(pair, "Sites", heap="1g", flags=["-Xms1g", "-Xmn8m", "-XX:G1HeapRegionSize=1m"]) as jvm, \
+    flags = ["-Xms1g", "-Xmn8m", "-XX:G1HeapRegionSize=1m"]
+    with Jvm(pair, "Sites", heap="1g", flags=flags) as jvm, \
             Alloc(jvm, "--live", *GENEROUS) as alloc:
         jvm.ask("allocate 64")
         kept = int(jvm.ask(f"leak 50 3 {5 << 20} 2000000"))

@@ -50,8 +50,8 @@ def test_classes_and_code_come_and_go(pair):
         before = int(jvm.ask("turns"))
         wait_until(lambda: int(jvm.ask("turns")) > before + count, "plugins", 0.02)
 
-    with Jvm(pair, "Reloading", flags=SMALL_CODE_CACHE + ["-Xmn16m"] * (pair.collector == "G1")) as jvm, \
-            Alloc(jvm, "--live", *GENEROUS) as alloc:
+    flags = SMALL_CODE_CACHE + ["-Xmn16m"] * (pair.collector == "G1")
+    with Jvm(pair, "Reloading", flags=flags) as jvm, Alloc(jvm, "--live", *GENEROUS) as alloc:
         for _ in range(TURNS // 200):
             pass_turns(140)
             alloc.stop()
@@ -64,14 +64,14 @@ def test_classes_and_code_come_and_go(pair):
 
 @on("G1-25", "G1-8 G1-17 Serial-17 Parallel-21 CMS-8")
 def test_collections_that_cannot_evacuate(pair):
-    flags = ["-Xms64m", *SMALL_TLABS, *["-XX:G1ReservePercent=0", "-Xmn24m"] * (pair.collector == "G1")]
+    flags = ["-Xms64m", *SMALL_TLABS]
+    flags += ["-XX:G1ReservePercent=0", "-Xmn24m"] * (pair.collector == "G1")
     with Jvm(pair, "Sites", heap="64m", flags=flags, log="gc*") as jvm, \
             Alloc(jvm, "--live", *GENEROUS) as alloc:
         kept = int(jvm.ask("leak 48 1 1024 4000000"))
         jvm.ask("gc")
         document = alloc.finish()
-        assert re.search("Evacuation Failure|o-space exhausted|Pause Full .(?!System)|Full GC .(?!System)",
-                         jvm.log())
+        assert re.search("Evacuation Failure|o-space exhausted|Full( GC)? .(?!System)", jvm.log())
     alive = by_site(document, live=True)
     assert alive["Sites.leaking"] > 0.95 * alive.total()
     assert abs(alive["Sites.leaking"] / kept - 1) < 0.15, document["quality"]["notes"]

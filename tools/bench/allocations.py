@@ -62,7 +62,8 @@ def measure(jvm: JavaProgram, log: IO[str], runs: Runs) -> None:
 
 def change(before: list[float], after: list[float], relative: bool) -> str:
     changes = [100 * (b / a - 1) if relative else b - a for a, b in zip(before, after)]
-    return f"{statistics.mean(changes):+.1f} ± {statistics.stdev(changes) / len(changes) ** 0.5:.1f}"
+    error = statistics.stdev(changes) / len(changes) ** 0.5
+    return f"{statistics.mean(changes):+.1f} ± {error:.1f}"
 
 
 def compare(title: str, threads: int, flags: list[str]) -> None:
@@ -92,8 +93,8 @@ def compare(title: str, threads: int, flags: list[str]) -> None:
 
 def trap_cost() -> None:
     """With tiny TLABs and no budget, traps take so much of the time that one can be priced."""
-    with running(ALLOCATOR, ["-XX:+UseParallelGC", "-XX:TLABSize=4k", "-XX:-ResizeTLAB", "-Xmx512m"],
-                 ["1", "0"]) as jvm:
+    flags = ["-XX:+UseParallelGC", "-XX:TLABSize=4k", "-XX:-ResizeTLAB", "-Xmx512m"]
+    with running(ALLOCATOR, flags, ["1", "0"]) as jvm:
         def cpu_ns_per_byte() -> float:
             time.sleep(SETTLE_S)
             first_bytes, first_ns = map(int, jvm.ask("").split())
@@ -110,8 +111,8 @@ def trap_cost() -> None:
 
 
 def main() -> None:
-    print(f"\nAllocation profiling on G1: the mean change over {ROUNDS} rounds ± its standard error, "
-          "and the most that lull stated.\n")
+    print(f"\nAllocation profiling on G1: the mean change over {ROUNDS} rounds ± its standard "
+          "error, and the most that lull stated.\n")
     print("| | Throughput, % | For each CPU second, % | Median pause, µs | Stated CPU share | "
           "Stated pause, µs |\n|---|---:|---:|---:|---:|---:|")
     compare("1 thread", 1, ["-Xms1g", "-Xmx1g", "-Xmn256m"])

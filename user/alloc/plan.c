@@ -1,6 +1,6 @@
 #include "alloc/plan.h"
 
-#include "gc/follow.h"
+#include "gc/references.h"
 #include "hotspot/continuations.h"
 #include "hotspot/roots.h"
 #include "hotspot/thread_copy.h"

@@ -3,15 +3,6 @@
 #define FIRST_JDK_WITH_SELF_FORWARDED_BIT 24
 #define SELF_FORWARDED_BIT 4
 
-struct lull_reference_layout gc_reference_layout(struct gc *gc)
-{
-	const struct object_layout *objects = &gc->vm->layout;
-
-	return (struct lull_reference_layout){ objects->oops.base, gc->good_colours,
-					       objects->compressed_oops, objects->oops.shift,
-					       gc->generational };
-}
-
 /* From JDK 24 on a full collection keeps the class in the header, and puts an offset beside it. */
 static int read_encoding(const struct vm *vm, struct lull_follow_layout *layout, struct error *err)
 {

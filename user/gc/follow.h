@@ -3,8 +3,6 @@
 
 #include "gc/gc.h"
 
-struct lull_reference_layout gc_reference_layout(struct gc *gc);
-
 static inline bool gc_ever_collects(const struct gc *gc)
 {
 	return gc->backend->follow;

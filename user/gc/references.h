@@ -22,6 +22,16 @@ static inline uint32_t reference_narrow(struct oop_encoding oops, vaddr_t addres
 	return address ? (address - oops.base) >> oops.shift : 0;
 }
 
+/* The same knowledge, for a probe. */
+static inline struct lull_reference_layout gc_reference_layout(const struct gc *gc)
+{
+	const struct object_layout *objects = &gc->vm->layout;
+
+	return (struct lull_reference_layout){ objects->oops.base, gc->good_colours,
+					       objects->compressed_oops, objects->oops.shift,
+					       gc->generational };
+}
+
 /* For an address that the JVM keeps for itself, such as a TLAB's. */
 hot vaddr_t gc_plain_address(const struct gc *gc, vaddr_t address)
 {
