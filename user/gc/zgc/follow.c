@@ -56,9 +56,9 @@ int z_follow(struct gc *gc, const struct heap_listing *listing, struct follow_pl
 	layout->pages.own_entries = z->variant == Z_11 ? z->at.page_forwarding : 0;
 	layout->pages.entry_count = z->at.forwarding_length;
 	layout->pages.entries = z->at.forwarding_size;
-	for (uint8_t type = Z_SMALL; type <= Z_LARGE; type++)
+	for (int type = Z_SMALL; type <= Z_LARGE; type++)
 		layout->pages.shifts[type] = z_shift_of(z, &(struct z_page){ .type = type });
-	for (uint8_t i = 0; i < z->generation_count; i++) {
+	for (size_t i = 0; i < z->generation_count; i++) {
 		layout->pages.seqnums[i] = z->generations[i].seqnum;
 		layout->pages.forwardings[i] = z->generations[i].forwardings;
 		add_passes(z, i, plan);
