@@ -44,7 +44,7 @@ def profile(stacks=STACKS, seconds=10, is_live=False, thread="exec-*"):
                    for frames, name, made, alive in stacks]}
     if is_live:
         allocations["live"] = {"collections": 60, "longest_pause_added_ns": 200_000,
-                               "lost_samples": 0, "lost_bytes": 0}
+                               "untried_bytes": 0, "lost_samples": 0, "lost_bytes": 0}
     return {**{key: traced(*SHOP)[key] for key in ("format", "version", "time", "jvm")},
             "quality": {"clock": "uprobe", "scope": "surviving" if is_live else "allocated"},
             "classes": [{"name": name, **amount(size)} for name, size in classes.items() if size],
@@ -129,6 +129,11 @@ def test_a_diff_compares_rates_and_not_durations(plain, tmp_path):
     assert document["growth"]["bytes"] == 100 * MIB
     assert "scaled" in document["warnings"][0]
     assert re.search(r"\+100.0 MiB .* com.example.Audit.record", output("diff", plain, longer))
+
+
+def test_survivors_are_not_subtracted_from_allocations(plain, live):
+    document = json.loads(output("diff", plain, live, "--json"))
+    assert (document["before"]["bytes"], document["growth"]["bytes"]) == (1000 * MIB, 0)
 
 
 def test_a_profile_is_not_compared_with_a_heap(plain, tmp_path):

@@ -106,7 +106,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		focus_apply(&(struct focus){ size % 2 ? "B.c" : "a.D" }, &before);
 		write_all(&before, NULL);
 	} else if (load(second + 1, data + size - second - 1, &after)) {
-		if (diff_align(&diff, &before, &after, &(struct error){ "" }) < 0)
+		if (diff_align(&diff, &before, &after, size % 2, &(struct error){ "" }) < 0)
 			return 0;
 		diff_assess(&diff);
 		write_all(&after, &diff);

@@ -77,6 +77,16 @@ def test_above_the_budget_it_samples_in_windows():
     assert by_site(document)["Sites.oneOfFour"] > 0.99 * result["bytes"]
 
 
+def test_bursts_between_windows_are_marked():
+    flags = ["-XX:TLABSize=8k", "-XX:-ResizeTLAB"]
+    with Jvm(pairs.named("Serial-17"), "Sites", flags=flags) as jvm:
+        jvm.ask("deep 1 150000000")
+        jvm.ask("idle 1 1000000")
+        document = json.loads(lull("alloc", jvm.pid, "-d", "3s", "--json").stdout)
+    assert document["quality"]["approximate"]
+    assert "in bursts" in " ".join(document["quality"]["notes"])
+
+
 def test_code_that_passes_no_probe_is_told_of():
     with Jvm(pairs.named("Parallel-8"), "Sites", flags=["-XX:TieredStopAtLevel=1"]) as jvm, \
             Alloc(jvm, *GENEROUS) as alloc:

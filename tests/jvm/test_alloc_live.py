@@ -1,12 +1,14 @@
 """`lull alloc --live` follows sampled objects through every kind of collection."""
 
 import collections
+import json
+import re
 
 import pairs
 import pytest
 from allocating import (GENEROUS, SMALL_TLABS, Alloc, assert_leak, assert_sound, by_site, site_of,
                         summary)
-from harness import Jvm, wait_until
+from harness import Jvm, lull, wait_until
 from moving import restless_flags
 
 # Megabytes to keep, garbage for each, the least size of an array, and the rest for each megabyte.
@@ -117,7 +119,7 @@ def test_compact_headers(pair):
 
 
 @named("G1-17 Parallel-8 ZGC-25 Shenandoah-21")
-def test_each_owner_has_the_stacks_that_made_it(pair):
+def test_each_owner_has_the_stacks_that_made_it(pair, tmp_path):
     with warmed_up(pair, restless_flags(pair)) as jvm:
         older = int(jvm.ask("leak 20 0 64 0"))
         with Alloc(jvm, "--by", "owner", *GENEROUS) as alloc:
@@ -135,6 +137,31 @@ def test_each_owner_has_the_stacks_that_made_it(pair):
     assert abs(made_by_leak(owners["static Sites.KEPT"]) / kept - 1) < 0.15, summary(document)
     assert owners["static Sites.EARLIER"]["retained_bytes"] > older
     assert 0 < made_by_leak(owners["static Sites.EARLIER"]) < older * 0.75
+    (saved := tmp_path / "owners.json").write_text(json.dumps(document))
+    for focus in [], ["--focus", "leaking"]:
+        assert re.search(r"Owner .*? static Sites.KEPT: .*? made at Sites.leaking\(Sites.java:",
+                         " ".join(lull("report", saved, *focus).stdout.split()))
+    assert "Sites.leaking" in lull("diff", saved, saved, "--by", "site", "--json").stdout
+
+
+def test_what_is_newer_than_the_last_collection_is_told_apart(tmp_path):
+    with Jvm(pairs.ANY, "Sites", flags=["-Xmn128m"] + SMALL_TLABS) as jvm, \
+            Alloc(jvm, "--live", *GENEROUS) as alloc:
+        jvm.ask("allocate 16")
+        jvm.ask("gc")
+        leak(jvm, 6)
+        document = alloc.finish()
+    assert document["allocations"]["live"]["untried_bytes"] == pytest.approx(48 << 20, rel=0.15)
+    (saved := tmp_path / "live.json").write_text(json.dumps(document))
+    assert "Collections have looked at only" in " ".join(lull("report", saved).stdout.split())
+
+
+def test_no_survivor_is_not_taken_for_no_leak():
+    with Jvm(pairs.ANY, "Sites") as jvm, Alloc(jvm, "--live") as alloc:
+        for command in ("allocate 500", "leak 0 0 64 0", "gc"):
+            jvm.ask(command)
+        document = alloc.finish()
+    assert re.search("A leak of up to|rest on . sample", " ".join(document["quality"]["notes"]))
 
 
 def test_says_so_if_no_collection_came():

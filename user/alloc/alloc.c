@@ -1,5 +1,7 @@
 #include "alloc/alloc.h"
 
+#include <math.h>
+
 #include "alloc/survivors.h"
 #include "base/units.h"
 #include "gc/follow.h"
@@ -7,6 +9,9 @@
 /* If the hits weigh less than this share of the JVM's count, the rest is shown as not sampled. */
 #define LEAST_COVERED_SHARE 0.9
 #define NOTABLE_UNSEEN_SHARE 0.01
+#define NOTABLE_WINDOW_ERROR 0.05
+/* What would have so many samples on average has none in one run of twenty. */
+#define UNSEEN_SAMPLES 3
 #define FEW_SAMPLES 100
 #define MANY_LOST_SHARE 0.05
 
@@ -53,6 +58,12 @@ static void add_unsampled(const struct sampler *sampler, uint64_t total, struct 
 			show_share(bytes, total).text);
 }
 
+/* One standard error of the windows' estimate of the total, as a share of that. */
+static double window_error(const struct sampler *sampler)
+{
+	return sqrt(sampler->allocated.squared_window_errors) / MAX(sampler->allocated.bytes, 1);
+}
+
 static void note_sampling(const struct sampler *sampler, struct capture *capture)
 {
 	const struct allocations *result = &capture->allocations;
@@ -75,6 +86,19 @@ static void note_sampling(const struct sampler *sampler, struct capture *capture
 			     "The figures rest on %s sample%s, and are rough; sample for longer "
 			     "with -d.",
 			     show_count(shown).text, shown == 1 ? "" : "s");
+	if (!shown && taken && result->is_live && capture->quality.complete)
+		capture_note(
+			capture, NOTE_WIDE_INTERVALS,
+			"A leak of up to %s may be in no sample. To see a smaller one, sample for "
+			"longer with -d, or raise --budget.",
+			show_size(UNSEEN_SAMPLES * allocations_total(result, false).bytes / taken)
+				.text);
+	if (window_error(sampler) > NOTABLE_WINDOW_ERROR)
+		capture_note(capture, NOTE_UNFAIR_SAMPLES,
+			     "The JVM allocates in bursts, which the windows caught unevenly, so a "
+			     "share may be off by %.0f points. Sample for longer with -d, or raise "
+			     "--budget.",
+			     MIN(200 * window_error(sampler), 100));
 	fairness_judge(&sampler->fairness, capture);
 	for (enum caveat which = CAVEAT_JDK; which < CAVEAT_CLOCK && !capture->quality.scope;
 	     which++) {
@@ -86,18 +110,15 @@ static void note_sampling(const struct sampler *sampler, struct capture *capture
 }
 
 /* Of a capture that has no graph. */
-static void describe(const struct sampler *sampler, struct capture *capture)
+static void describe(struct capture *capture)
 {
 	capture->time_ns = time_read_ns(CLOCK_REALTIME);
-	capture->heap.used = capture->heap.capacity = capture->heap.max_capacity = UNKNOWN;
-	capture->heap.filler_bytes = capture->heap.unreached_bytes = UNKNOWN;
 	capture->quality.clock = xstrdup(clock_source_name(CLOCK_SOURCE_UPROBE));
-	capture->quality.scope = xstrdup(sampler->followed ? "surviving" : "allocated");
 	capture->quality.bytes_read = capture->quality.bytes_skipped = UNKNOWN;
 	capture->quality.collections_during = UNKNOWN;
 	capture->quality.events_lost = capture->allocations.samples_lost;
 	capture->quality.duration_ns = capture->allocations.duration_ns;
-	capture_count_allocated_classes(capture);
+	capture_settle_allocations(capture);
 }
 
 static void finish(struct sampler *sampler, double scale, struct capture *capture)
@@ -115,7 +136,7 @@ static void finish(struct sampler *sampler, double scale, struct capture *captur
 	add_unsampled(sampler, (uint64_t)bytes, capture);
 	note_sampling(sampler, capture);
 	if (!capture->quality.scope)
-		describe(sampler, capture);
+		describe(capture);
 }
 
 static int take(struct sampler *sampler, struct jvm *jvm, const struct alloc_options *options,

@@ -1,5 +1,7 @@
 #include "alloc/sampler.h"
 
+#include <math.h>
+
 #include "alloc/plan.h"
 #include "base/random.h"
 #include "gc/follow.h"
@@ -221,6 +223,7 @@ static void turn_off(struct sampler *s)
 /* One period's part of the totals. */
 struct period {
 	double counted_bytes, weighed_before;
+	struct activity before;
 	bool is_uncounted;
 };
 
@@ -244,7 +247,8 @@ static int run_period(struct sampler *s, struct error *err)
 {
 	struct pace pace = pacer_pace(&s->pacer);
 	uint64_t gaps_ns = pace.period_ns - pace.window_ns, end_ns = time_now_ns() + pace.period_ns;
-	struct period period = { .weighed_before = (double)s->shared->weighed_bytes };
+	struct period period = { .weighed_before = (double)s->shared->weighed_bytes,
+				 .before = s->total };
 	double counted, weighed;
 
 	if (gaps_ns) {
@@ -268,6 +272,12 @@ static int run_period(struct sampler *s, struct error *err)
 	s->allocated.bytes += period.is_uncounted ? weighed * s->factor : period.counted_bytes;
 	s->allocated.counted_in_windows += period.is_uncounted ? 0 : counted;
 	s->allocated.weighed_in_windows += period.is_uncounted ? 0 : weighed;
+	if (gaps_ns && !period.is_uncounted)
+		s->allocated.squared_window_errors +=
+			pow(counted * (s->total.ns - period.before.ns) /
+					    MAX(s->total.sampled_ns - period.before.sampled_ns, 1) -
+				    period.counted_bytes,
+			    2);
 	return 0;
 }
 

@@ -23,6 +23,8 @@ struct sampling_options {
 struct allocated_totals {
 	double bytes; /* the count, or where that is not known the estimate */
 	double counted_in_windows, weighed_in_windows; /* of the windows for which both are known */
+	double squared_window_errors; /* how far each window was from foretelling its period's count
+				       */
 };
 
 struct sampler {

@@ -129,6 +129,10 @@ static double add_survivors(const struct search *search, double scale, struct ca
 		    (object->weight && sought->fate == SOUGHT_UNKNOWN &&
 		     sampler->followed->table->slots[slot].address == FOLLOWED_LOST))
 			followed_lose(sampler->followed, slot);
+		if (object->weight && sought->fate == SOUGHT_UNKNOWN &&
+		    !followed_has_survivor(sampler->followed, slot) &&
+		    sampler->followed->table->slots[slot].address > FOLLOWED_LOST)
+			capture->allocations.untried_bytes += (uint64_t)(object->weight * scale);
 		if (!is_alive(sampler->followed, slot, sought->fate))
 			continue;
 		entry = &sampler->profile.entries.items[object->stack];

@@ -132,7 +132,8 @@ static int compare(struct request *request, struct error *err)
 	const volatile sig_atomic_t *interrupted;
 	struct diff *diff = &request->diff;
 
-	TRY(diff_align(diff, &request->before, &request->after, err));
+	TRY(diff_align(diff, &request->before, &request->after,
+		       report.view && report.view->needs_allocations, err));
 	report.columns = present_columns(&request->output);
 	report.omits_warnings = !report.columns && present_is_beside_errors(&request->output);
 	report.view =

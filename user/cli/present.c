@@ -182,6 +182,8 @@ int present_capture(struct presentation *presentation, const struct options *opt
 				 presentation->top, present_columns(output), present_rows(output) };
 
 	TRY(present_check_view(report.view, capture, "this capture", err));
+	presentation->focus.takes_methods = format != &format_json && format != &format_html &&
+					    view_shows_allocations(report.view, capture);
 	focus_apply(&presentation->focus, capture);
 	if (format == &format_json)
 		capture_bound_ranges(capture);

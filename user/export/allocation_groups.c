@@ -9,6 +9,7 @@
 
 #define NEARLY_ALL_PERCENT 95
 #define MAX_CALLERS 4
+#define LONG_FRAME_COLUMNS 48
 
 char *allocation_frame_name(const struct thread_frame *frame)
 {
@@ -141,12 +142,23 @@ static char *callee_of(const struct allocations *allocations, const struct alloc
 	return xstrdup(name ? frame_without_package(name) : "");
 }
 
+char *allocation_frame_words(const struct thread_frame *frame)
+{
+	autofree char *usual = thread_frame_short_text(frame), *name = allocation_frame_name(frame);
+
+	if (!frame->line)
+		return xstrdup(frame_without_package(name));
+	if (text_columns(usual) <= LONG_FRAME_COLUMNS)
+		return xstrdup(usual);
+	return xasprintf("%s:%" PRIu32, frame_without_package(name), frame->line);
+}
+
 char *allocation_site_words(const struct allocations *allocations,
 			    const struct allocation_group *site)
 {
 	const struct allocation_stack *first = &allocations->stacks.items[site->parts.items->stack];
 	autofree char *name = first->frames.len ?
-				      thread_frame_short_text(frame_at(
+				      allocation_frame_words(frame_at(
 					      allocations, first, site_place(allocations, first))) :
 				      xstrdup(site->name);
 	autotextmap struct text_map classes = { 0 }, callees = { 0 };
@@ -183,8 +195,7 @@ char *allocation_caller_words(const struct allocations *allocations,
 
 	while (callers.len < MAX_CALLERS &&
 	       (place = allocations_own_frame(allocations, stack, place + 1)) < stack->frames.len) {
-		autofree char *caller =
-			thread_frame_short_text(frame_at(allocations, stack, place));
+		autofree char *caller = allocation_frame_words(frame_at(allocations, stack, place));
 
 		used += strlen(callers.len ? " < " : "from ") + text_columns(caller);
 		if (callers.len && used > columns)
@@ -204,6 +215,7 @@ char *allocation_rate_words(const struct capture *capture)
 {
 	const struct allocations *allocations = &capture->allocations;
 	struct sampled_amount all = allocations_total(allocations, false);
+	uint64_t alive = allocations_total(allocations, true).bytes;
 	autofree char *rate =
 		xasprintf("Allocates %s/s%s: %s in %s",
 			  show_size(allocation_rate(allocations, all.bytes)).text,
@@ -212,8 +224,17 @@ char *allocation_rate_words(const struct capture *capture)
 
 	if (!allocations->is_live)
 		return xasprintf("%s.", rate);
-	return xasprintf("%s, of which %s %s.", rate,
-			 show_size(allocations_total(allocations, true).bytes).text,
+	if (!capture->focus.pattern && allocations->untried_bytes > all.bytes / 10) {
+		uint64_t tried = all.bytes - MIN(all.bytes, allocations->untried_bytes);
+
+		if (!allocations->collections && capture_is_of_allocations(capture))
+			return xasprintf("%s. No collection has looked at any of it yet.", rate);
+		return xasprintf(
+			"%s. Collections have looked at only %s of that, of which %s survived.",
+			rate, show_size(MAX(tried, alive)).text,
+			alive ? show_size(alive).text : "no sample");
+	}
+	return xasprintf("%s, of which %s %s.", rate, alive ? show_size(alive).text : "no sample",
 			 capture_is_of_allocations(capture) ? "survived" : "is still reachable");
 }
 

@@ -27,6 +27,9 @@ void allocation_groups_free(allocation_groups *groups);
 /* "com.example.Shop.render", which is the same in the next run. */
 char *allocation_frame_name(const struct thread_frame *frame) never_null;
 
+/* "Shop.render(Shop.java:42)", or without the file if that would be long. */
+char *allocation_frame_words(const struct thread_frame *frame) never_null;
+
 /* What stands for the frames that a stack lacks, or NULL. Not to be freed. */
 const char *allocation_stack_label(const struct allocation_stack *stack);
 

@@ -64,7 +64,7 @@ static void add_detail(struct table *table, char *text)
 	free(text);
 }
 
-/* So few samples may be off by half, and the reader must know. */
+/* A figure from so few samples may be far off, and the reader must know. */
 static char *with_caution(const char *words, uint64_t samples)
 {
 	if (!samples || samples >= 10)
@@ -147,7 +147,7 @@ static void add_stack(const struct sheet *sheet, struct table *table,
 		 text);
 	for (size_t i = 0; i < shown; i++)
 		add_detail(table,
-			   thread_frame_short_text(
+			   allocation_frame_words(
 				   &sheet->allocations->frames.items[stack->frames.items[i]]));
 	if (shown < stack->frames.len)
 		add_detail(table, xasprintf("(%zu more; --top shows whole stacks)",
@@ -253,7 +253,9 @@ void text_write_allocations(const struct report *report, size_t lines, FILE *out
 		allocation_groups_of(allocations, NULL, BY_THREAD)
 	};
 
-	if (!sheet.sites.len)
+	if (!sheet.sites.len && view == VIEW_OWNER && !capture->focus.pattern)
+		text_write_owners(report, lines, out);
+	else if (!sheet.sites.len)
 		fputs(allocations->is_live ? "No sampled object is known to be alive.\n" :
 					     "No allocation was sampled.\n",
 		      out);

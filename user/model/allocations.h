@@ -47,6 +47,7 @@ struct allocations {
 
 	/* Only if it is live. */
 	uint64_t collections, longest_pause_ns; /* the second: the most that lull added to one */
+	uint64_t untried_bytes; /* that no collection has looked at yet; 0 after a trace */
 	struct sampled_amount lost; /* what could not be followed */
 };
 

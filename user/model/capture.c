@@ -91,6 +91,15 @@ void capture_count_allocated_classes(struct capture *capture)
 	vec_sort(&capture->classes, largest_first);
 }
 
+void capture_settle_allocations(struct capture *capture)
+{
+	free(capture->quality.scope);
+	capture->quality.scope = xstrdup(capture->allocations.is_live ? "surviving" : "allocated");
+	capture->heap.used = capture->heap.capacity = capture->heap.max_capacity = UNKNOWN;
+	capture->heap.filler_bytes = capture->heap.unreached_bytes = UNKNOWN;
+	capture_count_allocated_classes(capture);
+}
+
 static void free_generation(struct capture_generation *generation)
 {
 	free(generation->whole.name);

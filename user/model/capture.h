@@ -163,7 +163,10 @@ static inline bool capture_is_of_allocations(const struct capture *capture)
 	return capture->allocations.is_present && !capture_has_scope(capture, "reachable");
 }
 
-/* Makes the classes of such a capture from its stacks. */
+/* Makes it such a capture, given its allocations: sets its scope, its heap and its classes. */
+void capture_settle_allocations(struct capture *capture);
+
+/* Only the classes, from its stacks. */
 void capture_count_allocated_classes(struct capture *capture);
 
 /* Adds a note. One that casts doubt makes the capture approximate; one of a gap, incomplete. */

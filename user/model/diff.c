@@ -33,9 +33,6 @@ static const char *describe_scope(const struct capture *capture)
 {
 	if (!capture->quality.scope)
 		return "does not say whether it counts garbage";
-	if (capture_is_of_allocations(capture))
-		return capture->allocations.is_live ? "counts only what survived" :
-						      "counts all that was allocated";
 	return capture_has_scope(capture, "reachable") ? "counts only reachable objects" :
 							 "counts garbage too";
 }
@@ -151,21 +148,48 @@ static void shorten(struct diff *diff, const char *name, struct capture *capture
 	capture_count_allocated_classes(capture);
 }
 
-int diff_align(struct diff *diff, struct capture *before, struct capture *after, struct error *err)
+/* Keeps only what a profile without owners would have. */
+static void reduce_to_allocations(struct capture *capture, bool is_live)
+{
+	struct capture kept = { capture->time_ns, capture->jvm, capture->quality,
+				.allocations = capture->allocations };
+
+	kept.focus = capture->focus;
+	capture->jvm = (struct jvm_info){ 0 };
+	capture->quality = (struct capture_quality){ 0 };
+	capture->allocations = (struct allocations){ 0 };
+	capture->focus.pattern = NULL;
+	capture_free(capture);
+	*capture = kept;
+	capture->allocations.is_live = is_live;
+	capture_settle_allocations(capture);
+}
+
+int diff_align(struct diff *diff, struct capture *before, struct capture *after,
+	       bool shows_allocations, struct error *err)
 {
 	uint64_t before_ns = before->allocations.duration_ns,
 		 after_ns = after->allocations.duration_ns;
-	bool is_profile = capture_is_of_allocations(before);
+	bool is_live = before->allocations.is_live && after->allocations.is_live;
+	bool has_first = before->allocations.is_present;
 
-	if (is_profile != capture_is_of_allocations(after))
+	if (!capture_is_of_allocations(before) && !capture_is_of_allocations(after) &&
+	    !(shows_allocations && has_first && after->allocations.is_present))
+		return 0;
+	if (has_first != after->allocations.is_present)
 		return fail(err, EINVAL,
 			    "%s is of allocations, and %s of a whole heap; compare two results of "
 			    "'lull alloc', or two captures",
-			    (is_profile ? diff->before : diff->after).name,
-			    (is_profile ? diff->after : diff->before).name);
-	if (is_profile && before_ns > after_ns)
+			    (has_first ? diff->before : diff->after).name,
+			    (has_first ? diff->after : diff->before).name);
+	if (before->allocations.is_live != after->allocations.is_live)
+		warn(diff,
+		     "Only one was taken with --live, so all that was allocated is compared.");
+	reduce_to_allocations(before, is_live);
+	reduce_to_allocations(after, is_live);
+	if (before_ns > after_ns)
 		shorten(diff, diff->before.name, before, after_ns);
-	if (is_profile && after_ns > before_ns)
+	if (after_ns > before_ns)
 		shorten(diff, diff->after.name, after, before_ns);
 	return 0;
 }

@@ -16,11 +16,11 @@ struct diff {
 };
 
 /*
- * Given the sides' names: refuses a profile of allocations beside a heap, and brings two profiles
- * to the same duration.
+ * Given the sides' names. If either is only a profile of allocations, or the view shows those, it
+ * makes both such profiles, of one duration; and refuses a side that has none.
  */
 int diff_align(struct diff *diff, struct capture *before, struct capture *after,
-	       struct error *err) must_check;
+	       bool shows_allocations, struct error *err) must_check;
 
 /* Fills in the rest, given the sides' names and captures. */
 void diff_assess(struct diff *diff);

@@ -283,40 +283,52 @@ static void narrow_heap(const struct focus *focus, struct capture *capture, bool
 		make_paths_of_dominators(capture);
 }
 
-static bool stack_matches(const struct focus *focus, const struct capture *capture,
-			  const struct allocation_stack *stack, const bool *frame_matches)
+static bool stack_matches(const struct focus *focus, const struct allocation_stack *stack,
+			  const bool *frame_matches)
 {
 	vec_for_each(frame, &stack->frames)
-		if (frame_matches[*frame] && capture_is_of_allocations(capture))
+		if (frame_matches[*frame])
 			return true;
 	return class_matches(focus, stack->class_name);
 }
 
-static void narrow_stacks(const struct focus *focus, struct capture *capture)
+static bool means_a_method(const struct focus *focus, const struct capture *capture)
+{
+	vec_for_each(frame, &capture->allocations.frames)
+		if ((focus->takes_methods || capture_is_of_allocations(capture)) &&
+		    name_matches(focus, frame->method))
+			return true;
+	return false;
+}
+
+static void narrow_stacks(const struct focus *focus, struct capture *capture, bool by_methods)
 {
 	struct allocations *allocations = &capture->allocations;
 	autofree bool *frame_matches = xcalloc(allocations->frames.len, sizeof(*frame_matches));
 	autofree bool *is_kept = xcalloc(allocations->stacks.len, sizeof(*is_kept));
 
 	for (size_t i = 0; i < allocations->frames.len; i++)
-		frame_matches[i] = name_matches(focus, allocations->frames.items[i].method);
+		frame_matches[i] =
+			by_methods && name_matches(focus, allocations->frames.items[i].method);
 	for (size_t i = 0; i < allocations->stacks.len; i++)
-		is_kept[i] =
-			stack_matches(focus, capture, &allocations->stacks.items[i], frame_matches);
+		is_kept[i] = stack_matches(focus, &allocations->stacks.items[i], frame_matches);
 	focus_keep_stacks(capture, is_kept);
 }
 
 static void narrow(const struct focus *focus, struct capture *capture, bool is_of_field)
 {
 	struct class_share whole = capture_total(capture), kept;
+	bool by_methods = means_a_method(focus, capture);
 	autofree char *earlier = capture->focus.pattern;
 
 	capture->focus.pattern =
 		xasprintf("%s%s%s", earlier ?: "", earlier ? ", then " : "", focus->pattern);
-	if (!is_of_field)
-		narrow_stacks(focus, capture);
+	if (by_methods || !is_of_field)
+		narrow_stacks(focus, capture, by_methods);
+	if (!capture_is_of_allocations(capture) && !by_methods)
+		narrow_heap(focus, capture, is_of_field);
 	if (!capture_is_of_allocations(capture))
-		return narrow_heap(focus, capture, is_of_field);
+		return;
 	capture_count_allocated_classes(capture);
 	kept = capture_total(capture);
 	capture->focus.excluded_instances += whole.instances - MIN(kept.instances, whole.instances);

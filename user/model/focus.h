@@ -10,6 +10,7 @@
 struct focus {
 	const char *pattern; /* borrowed */
 	bool ignores_case;
+	bool takes_methods; /* allocations are shown, so a method of their stacks comes first */
 	bool is_regex;
 	regex_t regex;
 };

@@ -25,6 +25,7 @@ json_t *json_of_allocations(const struct allocations *allocations)
 	live = json_of_allocated(allocations_total(allocations, true));
 	json_set_figure(live, "collections", allocations->collections);
 	json_set_figure(live, "longest_pause_added_ns", allocations->longest_pause_ns);
+	json_set_figure(live, "untried_bytes", allocations->untried_bytes);
 	json_set_figure(live, "lost_samples", allocations->lost.samples);
 	json_set_figure(live, "lost_bytes", allocations->lost.bytes);
 	json_object_set_new(object, "live", live);
@@ -158,6 +159,7 @@ void read_allocations(struct json_reader *reader, const json_t *document, struct
 		allocations->is_live = true;
 		allocations->collections = read_count(reader, live, "collections");
 		allocations->longest_pause_ns = read_count(reader, live, "longest_pause_added_ns");
+		allocations->untried_bytes = read_count(reader, live, "untried_bytes");
 		allocations->lost.samples = read_count(reader, live, "lost_samples");
 		allocations->lost.bytes = read_count(reader, live, "lost_bytes");
 	}
