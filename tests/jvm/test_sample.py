@@ -136,13 +136,20 @@ def test_dead_objects_of_unloaded_classes(pair):
     assert "Unloading$Victim" not in counts(sample)
 
 
+MARKINGS_CAME_TOO_FAST = ("A marking ended during each attempt, so short-lived objects may be "
+                          "undercounted.")
+
+
 def collections_during_slow_sample(jvm, clock, known):
     ns_per_byte = 6 if jvm.pair.collector == "Shenandoah" else 50  # there it reads far more
     result = lull("capture", jvm.pid, "--sample", 5, "--format", "json", "--clock", clock,
                   "--threads", 1, wrapper=hindered(ns_per_byte=ns_per_byte))
     assert result.returncode == 0, result.stderr
     sample = json.loads(result.stdout)
-    assert not sample["quality"]["approximate"] or jvm.pair.collector == "CMS"
+    notes = sample["quality"]["notes"]
+    # So slow a reader may never fit between two of ZGC's markings, and must then say just that.
+    is_outrun = jvm.pair.collector == "ZGC" and notes == [MARKINGS_CAME_TOO_FAST]
+    assert not sample["quality"]["approximate"] or jvm.pair.collector == "CMS" or is_outrun, notes
     assert_near(sample, "Moving$Known", known, "instances")
     return sample["quality"]["collections_during"]
 
