@@ -156,6 +156,15 @@ def test_what_is_newer_than_the_last_collection_is_told_apart(tmp_path):
     assert "Collections have looked at only" in " ".join(lull("report", saved).stdout.split())
 
 
+@named("G1-21 Parallel-17 ZGC-25")
+def test_the_kernel_takes_the_programs(pair):
+    """Its verifier sees other code for each layout. `make old-kernel` runs this."""
+    with Jvm(pair, "Sites") as jvm, Alloc(jvm, "--live", *GENEROUS) as alloc:
+        jvm.ask(f"leak 8 0 {1 << 20} 0")
+        jvm.ask("gc")
+        assert by_site(alloc.finish(), live=True)["Sites.leaking"]
+
+
 def test_no_survivor_is_not_taken_for_no_leak():
     with Jvm(pairs.ANY, "Sites") as jvm, Alloc(jvm, "--live") as alloc:
         for command in ("allocate 500", "leak 0 0 64 0", "gc"):

@@ -5,6 +5,7 @@
 set -euo pipefail
 
 tests=(
+	'tests/jvm/test_alloc_live.py::test_the_kernel_takes_the_programs'
 	'tests/jvm/test_harmless.py::test_jvm_runs_on_after_lull_is_killed[G1-17]'
 	'tests/jvm/test_events.py::test_same_cycles_and_pages_as_the_log[ZGC-25]'
 	'tests/jvm/test_stress_memory.py::test_reading_from_outside_adds_next_to_nothing[ZGC-25]'

@@ -8,7 +8,7 @@ const FIRST_SITES = 6;
  * @property {number} instances
  * @property {number} duration_ns
  * @property {string} method In words.
- * @property {{bytes: number, instances: number, collections: number}} [live]
+ * @property {{bytes: number, collections: number, untried_bytes: number}} [live]
  *
  * @typedef {{words: string, callers: string, bytes: number, samples: number, age_ns: number}} Site
  */
@@ -23,6 +23,8 @@ function showAllocationTiles(allocations, hasOwners) {
   if (!live) addTile("Objects a second", showCount(Math.round((instances * 1e9) / ns)));
   else if (hasOwners) addTile("Of that, reachable", showSize(live.bytes));
   else addTile("Survived", showSize(live.bytes), `over ${plural(live.collections, "collection")}`);
+  if (live?.untried_bytes)
+    addTile("Not known yet", showSize(live.untried_bytes), "no collection has looked at it");
 }
 
 /** @type {(sites: Site[], allocations: Allocations, wholeBytes: number) => void} */
