@@ -7,7 +7,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-from harness import LULL, PATIENCE_S, Child, wait_until
+from harness import LULL, PATIENCE_S, Child, Jvm, wait_until
 
 # Small buffers and a large budget give a few seconds as many samples as minutes would have.
 SMALL_TLABS = ["-XX:TLABSize=32k", "-XX:-ResizeTLAB"]
@@ -44,6 +44,16 @@ class Alloc(Child):
         """Ends it as Ctrl-C does."""
         self.process.send_signal(signal.SIGINT)
         return self.result(status)
+
+
+def warmed_up(pair, flags, **options):
+    """On JDK 8 a site is seen only once C2 has compiled it, which -Xbatch makes it wait for."""
+    jvm = Jvm(pair, "Sites", flags=[*flags, *SMALL_TLABS, *["-Xbatch"] * (pair.jdk == 8)],
+              **options)
+    for _ in range(4 * (pair.jdk == 8)):
+        jvm.ask("leak 8 3 64 0")
+        jvm.ask("clear")
+    return jvm
 
 
 def methods(document, stack):

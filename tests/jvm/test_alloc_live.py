@@ -7,7 +7,7 @@ import re
 import pairs
 import pytest
 from allocating import (GENEROUS, SMALL_TLABS, Alloc, assert_leak, assert_sound, by_site, site_of,
-                        summary)
+                        summary, warmed_up)
 from harness import Jvm, lull, wait_until
 from moving import restless_flags
 
@@ -26,15 +26,6 @@ def leak(jvm, rounds, after_each=lambda number: None):
         kept += int(jvm.ask(ROUND))
         after_each(number)
     return kept
-
-
-def warmed_up(pair, flags):
-    """On JDK 8 a site is seen only once C2 has compiled it, which -Xbatch makes it wait for."""
-    jvm = Jvm(pair, "Sites", flags=[*flags, *SMALL_TLABS, *["-Xbatch"] * (pair.jdk == 8)])
-    for _ in range(4 * (pair.jdk == 8)):
-        jvm.ask("leak 8 3 64 0")
-        jvm.ask("clear")
-    return jvm
 
 
 def kinds(jvm):

@@ -3,7 +3,7 @@
 import re
 import time
 
-from allocating import GENEROUS, SMALL_TLABS, Alloc, by_site, methods
+from allocating import GENEROUS, SMALL_TLABS, Alloc, by_site, methods, warmed_up
 from harness import LULL, Child, Jvm, dice, wait_until
 from libjvm import code_is_patched
 from moving import restless_flags
@@ -64,9 +64,9 @@ def test_classes_and_code_come_and_go(pair):
 
 @on("G1-25", "G1-8 G1-17 Serial-17 Parallel-21 CMS-8")
 def test_collections_that_cannot_evacuate(pair):
-    flags = ["-Xms64m", *SMALL_TLABS]
-    flags += ["-XX:G1ReservePercent=0", "-Xmn24m"] * (pair.collector == "G1")
-    with Jvm(pair, "Sites", heap="64m", flags=flags, log="gc*") as jvm, \
+    flags = ["-Xms64m", "-Xmn24m", *["-XX:G1ReservePercent=0"] * (pair.collector == "G1")]
+    flags += ["-XX:-G1UsePreventiveGC"] * (str(pair) == "G1-17")
+    with warmed_up(pair, flags, heap="64m", log="gc*") as jvm, \
             Alloc(jvm, "--live", *GENEROUS) as alloc:
         kept = int(jvm.ask("leak 48 1 1024 4000000"))
         jvm.ask("gc")
