@@ -43,7 +43,9 @@ def test_what_keeps_changing_is_counted(pair, way, tmp_path):
     with changing(pair, way) as jvm:
         before = len(jvm.collections())
         traces = [read_live(jvm) for _ in range(RUNS)]
-        dumps = [without_later_items(jvm, tmp_path / "heap.hprof") for _ in range(RUNS)]
+        # With the cores to itself, a dump is too quick for any other way to add much.
+        read = read_dump if FULL and way != "evicting-cache" else without_later_items
+        dumps = [read(jvm, tmp_path / "heap.hprof") for _ in range(RUNS)]
         wait_until(lambda: len(jvm.collections()) > before, "a collection")
     if way == "evicting-cache":
         assert all("may look larger" in each.text for each in dumps)
