@@ -5,6 +5,7 @@
 #include "heap/jvm.h"
 #include "heap/limits.h"
 #include "live/sought.h"
+#include "model/capture.h"
 
 struct capture_options {
 	struct scan_limits limits;

@@ -6,6 +6,7 @@
 #include "gc/gc.h"
 #include "heap/limits.h"
 #include "live/sought.h"
+#include "model/capture.h"
 
 struct live_options {
 	struct scan_limits limits;

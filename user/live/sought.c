@@ -1,6 +1,6 @@
 #include "live/sought.h"
 
-#include "model/allocations.h"
+#include "owners/analysis.h"
 
 void sought_add_to_graph(const struct sought_objects *sought, struct graph *graph)
 {

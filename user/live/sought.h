@@ -1,7 +1,10 @@
 /* Objects that the caller knows by their addresses, and for which it wants the owners. */
 #pragma once
 
-#include "owners/analysis.h"
+#include "base/base.h"
+
+struct analysis;
+struct graph;
 
 enum sought_fate {
 	SOUGHT_UNKNOWN,
