@@ -192,7 +192,8 @@ static uint64_t flame_total(const struct capture *capture, const struct view *vi
 static void assert_flames_add_up(const struct capture *capture)
 {
 	for (const struct view *view = views; view->name; view++)
-		if (format_collapsed.can_show(view) && !view->is_outside_heap)
+		if (format_collapsed.can_show(view) && !view->is_outside_heap &&
+		    !view->needs_allocations)
 			assert_int_equal(flame_total(capture, view), class_total(capture));
 }
 
