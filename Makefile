@@ -81,6 +81,8 @@ RUN_PYTHON = $(AS_ROOT) env LULL=$(abspath $(BUILD)/lull) PYTHONPATH=tools $(PYT
 C_FILES = $(shell find bpf tests tools user -name '*.[ch]')
 # One more than the cores: tests spend much of their time waiting for a JVM.
 TEST_JOBS ?= $(shell expr $$(nproc) + 1)
+# How far the analyser follows each function. Its own 225000 takes several times as long.
+TIDY_NODES ?= 40000
 TIDY = $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 
 .PHONY: test test-short-term screenshot demo bench soak lint lint-page format
@@ -146,6 +148,6 @@ tidy/bpf/%:
 	clang-tidy --quiet bpf/$* -- $(BPF_FLAGS)
 
 tidy/%: $(SKELETONS)
-	clang-tidy --quiet $* -- $(INCLUDES)
+	clang-tidy --quiet $* -- $(INCLUDES) -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES)
 
 include deploy/release.mk

@@ -6,10 +6,11 @@ import pairs
 import pytest
 from harness import HalfCapture, Jvm, counts, hindered, lull, wait_until
 from moving import OLD_CHUNKS, UNMENDED, addresses, restless_flags
-from paths import bytes_by_root, instances_by_root, trace
+from paths import bytes_by_root, checked, instances_by_root, trace
+from stress import FULL
 
 G1 = pairs.named("G1-21")
-RUNS = 20
+RUNS = 20 if FULL else 4
 
 
 def rough_trace(jvm, *options, wrapper=()):
@@ -20,6 +21,15 @@ def rough_trace(jvm, *options, wrapper=()):
     notes = " ".join(document["quality"]["notes"])
     assert document["quality"]["approximate"] == bool(notes)
     return document, notes
+
+
+def trace_unless_outrun(jvm, *options, wrapper=()):
+    """An exact trace, or None if lull says that it had too little of the cores to keep up."""
+    document, _ = rough_trace(jvm, *options, wrapper=wrapper)
+    notes = document["quality"]["notes"]
+    assert all(note.startswith(("Collections left no time", "Collections came too fast"))
+               for note in notes), notes
+    return None if notes else checked(document)
 
 
 def on_each_collector(test):
@@ -55,13 +65,16 @@ def test_exact_across_collections(pair, quiet_flags):
                 if not pair.generational:
                     jvm.ask("thin 30")
                     jvm.ask("gc-in 100")
-                document = trace(jvm, "--clock", clock, wrapper=hindered(ns_per_byte=3))
+                document = trace_unless_outrun(jvm, "--clock", clock,
+                                               wrapper=hindered(ns_per_byte=3))
+                if not document:
+                    return False
                 assert_known(document, known)
                 during = min(document["quality"]["collections_during"],
                              len(jvm.collections()) - first)
                 return during > pair.generational and addresses(jvm) != before
-            for _ in range(2):
-                wait_until(trace_spans_collections, "a trace during which objects moved")
+            for _ in range(1 + FULL):
+                wait_until(trace_spans_collections, "an exact trace during which objects moved")
 
 
 @on_each_collector
@@ -116,11 +129,13 @@ def test_backlog_of_a_busy_queue(pair):
 
         def trace_spans_traffic():
             before = int(jvm.ask("moved"))
-            found = instances_by_root(trace(jvm), "Restless$Message").get("static Restless.QUEUE")
+            if not (document := trace_unless_outrun(jvm)):
+                return False
+            found = instances_by_root(document, "Restless$Message").get("static Restless.QUEUE")
             assert found == pytest.approx(backlog, rel=0.05)
             return int(jvm.ask("moved")) - before >= 500
         for _ in range(RUNS):
-            wait_until(trace_spans_traffic, "a trace during which 500 messages came and went")
+            wait_until(trace_spans_traffic, "an exact trace while 500 messages came and went")
 
 
 def test_map_that_is_resized_meanwhile():

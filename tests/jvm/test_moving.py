@@ -8,9 +8,11 @@ import pairs
 import pytest
 from harness import HalfCapture, Jvm, capture, counts, hindered
 from moving import OLD_CHUNKS, SLOW_NS_PER_BYTE, addresses, assert_known, restless_flags
+from stress import FULL
 
 NEW_CHUNKS = 8
 CAPTURES = 20
+FEWEST_CAPTURES = CAPTURES if FULL else 5
 
 
 def has_lost_copies(jvm, document, known, first_collection):
@@ -83,6 +85,17 @@ def capture_round(jvm, clock, ns_per_byte):
                  new_moved=before[-NEW_CHUNKS:] != after[-NEW_CHUNKS:])
 
 
+def not_met(pair, rounds):
+    """What no capture has had to withstand yet."""
+    trials = {"a compaction": lambda r: r.count("full", "cycle") and r.old_moved}
+    if pair.generational:
+        trials |= {"young moves": lambda r: r.new_moved,
+                   "many collections": Round.rules_out_starting_over}
+    if pair.collector == "G1":
+        trials["a mixed one"] = lambda r: r.count("mixed") and not r.count("full") and r.old_moved
+    return [name for name, is_met in trials.items() if not any(map(is_met, rounds))]
+
+
 @pairs.on(pairs.COLLECTING)
 def test_exact_while_moving(pair):
     with Jvm(pair, "Moving", flags=restless_flags(pair)) as jvm:
@@ -90,19 +103,14 @@ def test_exact_while_moving(pair):
         jvm.ask("gc")
         jvm.ask("churn" if pair.generational else "churn 64")  # there its cycles run by the clock
         for clock in pair.clocks:
-            rounds = [play_round(jvm, clock, number) for number in range(CAPTURES)]
+            rounds = []
+            while len(rounds) < FEWEST_CAPTURES or len(rounds) < CAPTURES and not_met(pair, rounds):
+                rounds.append(play_round(jvm, clock, len(rounds)))
             # On a busy machine collections are further apart, so the reader must be slower.
             for factor in (2, 4, 8):
-                if pair.generational and not any(r.rules_out_starting_over() for r in rounds):
+                if "many collections" in not_met(pair, rounds):
                     rounds.append(capture_round(jvm, clock, factor * SLOW_NS_PER_BYTE))
-
-            # The rest shows that the captures had something to withstand.
-            assert any(r.count("full", "cycle") and r.old_moved for r in rounds)
-            if pair.generational:
-                assert any(r.new_moved for r in rounds)
-                assert any(r.rules_out_starting_over() for r in rounds)
-            if pair.collector == "G1":
-                assert any(r.count("mixed") and not r.count("full") and r.old_moved for r in rounds)
+            assert not not_met(pair, rounds)
 
 
 @pairs.on(pairs.COLLECTING)

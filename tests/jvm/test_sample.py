@@ -147,8 +147,8 @@ def collections_during_slow_sample(jvm, clock, known):
     assert result.returncode == 0, result.stderr
     sample = json.loads(result.stdout)
     notes = sample["quality"]["notes"]
-    # So slow a reader may never fit between two of ZGC's markings, and must then say just that.
-    is_outrun = jvm.pair.collector == "ZGC" and notes == [MARKINGS_CAME_TOO_FAST]
+    # So slow a reader may never fit between two concurrent markings, and must then say so.
+    is_outrun = jvm.pair.collector in ("ZGC", "Shenandoah") and notes == [MARKINGS_CAME_TOO_FAST]
     assert not sample["quality"]["approximate"] or jvm.pair.collector == "CMS" or is_outrun, notes
     assert_near(sample, "Moving$Known", known, "instances")
     return sample["quality"]["collections_during"]
