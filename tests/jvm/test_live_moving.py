@@ -166,7 +166,8 @@ def test_humongous_array_that_keeps_being_replaced():
         for command in ("chain 1000000", "gc", "replace"):  # the chain's making leaves a dead list
             jvm.ask(command)
         for _ in range(5):
-            document = trace(jvm, wrapper=hindered(ns_per_byte=8))
+            document = wait_until(lambda: trace_unless_outrun(jvm, wrapper=hindered(ns_per_byte=8)),
+                                  "an exact trace")
             assert document["quality"]["collections_during"] > 1
             assert instances_by_root(document, "double[]")["static Restless.buffer"] == 1
 
