@@ -28,7 +28,7 @@ def parse(text):
 
 def printed(jvm, *options):
     result = lull("threads", jvm.pid, *options)
-    assert (result.returncode, result.stderr) == (0, "")
+    assert (result.returncode, result.stderr) == (0, ""), result.stderr
     return result.stdout
 
 

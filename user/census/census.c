@@ -19,6 +19,8 @@
 /* A TLAB that was missed takes a new round, up to so many times. */
 #define ROUNDS_FOR_TLABS 10
 #define ROUNDS_FOR_FREE_BLOCKS 20
+/* New regions that cannot be read whole between two collections are sampled after all. */
+#define ROUNDS_COUNTING_NEW 6
 #define MARKINGS_FOR_EACH_SHARE 3
 #define SHARE_DIVISOR 8
 #define LEAST_PERCENT 0.1
@@ -33,7 +35,7 @@ struct census {
 	uint64_t move_seq; /* of the listing; only with hooks */
 	heap_counts counts;
 	double percent;
-	unsigned rounds, rounds_for_tlabs;
+	unsigned rounds, rounds_for_tlabs, rounds_counting_new;
 	unsigned markings; /* of full collections, that were read in at this percentage */
 	uint64_t grace_ns; /* see tlabs_settle() */
 	bool may_sample, spans_markings, misses_holes;
@@ -219,15 +221,16 @@ static void read_less_if_need_be(struct census *census)
 static void plan_sample(struct census *census)
 {
 	struct sample_plan *plan = &census->queue.sample;
+	bool counted_new = plan->counts_new;
 
 	if (!plan->cell_blocks)
 		*plan = sample_plan_draw(census->percent, census->listing.used);
 	plan->is_in_marking = census->listing.is_in_marking;
-	if (!plan->is_in_marking && !plan->counts_new &&
-	    sample_misses_ended_threads(census->scan->gc, &census->tlabs, &census->listing)) {
-		plan->counts_new = true;
-		heap_counts_free(&census->counts);
-	}
+	plan->counts_new =
+		!plan->is_in_marking && census->rounds_counting_new < ROUNDS_COUNTING_NEW &&
+		sample_misses_ended_threads(census->scan->gc, &census->tlabs, &census->listing);
+	if (plan->counts_new && !counted_new)
+		heap_counts_drop_new(&census->counts, &census->listing);
 }
 
 /* Another must follow after -E_NEXT_ROUND, -E_CHANGED or -ERESTART. */
@@ -240,11 +243,12 @@ static int run_round(struct census *census, struct error *err)
 				  scan_list_heap(census->scan, &census->listing, err));
 	if (census->listing.is_in_marking)
 		read_less_if_need_be(census);
+	heap_counts_carry_over(&census->counts, &census->listing);
 	if (census->percent > 0)
 		plan_sample(census);
-	heap_counts_carry_over(&census->counts, &census->listing);
 	census->queue.urgency = urgency_of(census);
 	TRY(find_holes(census));
+	census->rounds_counting_new += census->queue.sample.counts_new;
 	TRY(read_listing(census));
 	/* A later marking leaves out objects whose replacements are too new for the listing. */
 	TRY(read_counters(census, &now));

@@ -91,6 +91,17 @@ bool heap_counts_drop_unloaded(heap_counts *all, struct classes *classes)
 	return any;
 }
 
+void heap_counts_drop_new(heap_counts *all, const struct heap_listing *listing)
+{
+	for (size_t i = 0; i < all->len; i++) {
+		if (!region_is_new(&listing->regions.items[i]))
+			continue;
+		vec_for_each(segment, &all->items[i].segments)
+			segment->end = 0;
+		sweep(&all->items[i]);
+	}
+}
+
 static int by_segment_start(const void *a, const void *b)
 {
 	return COMPARE(((const struct segment *)a)->start, ((const struct segment *)b)->start);

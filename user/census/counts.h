@@ -65,6 +65,9 @@ void heap_counts_carry_over(heap_counts *all, const struct heap_listing *listing
  */
 bool heap_counts_drop_unloaded(heap_counts *all, struct classes *classes);
 
+/* Drops the segments of the new regions. The counts must be those of that listing. */
+void heap_counts_drop_new(heap_counts *all, const struct heap_listing *listing);
+
 void heap_counts_free(heap_counts *all);
 
 /*

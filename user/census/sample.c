@@ -38,7 +38,7 @@ bool sample_misses_ended_threads(const struct gc *gc, const struct tlab_layout *
 	uint64_t new_bytes = gc_newly_allocated(listing), explained = 0;
 
 	vec_for_each(region, &listing->regions)
-		if (!gc_has_eden(listing) && region->allocating && region->short_lived)
+		if (!gc_has_eden(listing) && region_is_new(region) && !region->predates_marking)
 			new_bytes += region->top - region->start;
 	return tlabs_new_bytes(gc->vm, tlabs, &explained) == 0 &&
 	       new_bytes > explained + new_bytes / USUAL_WASTE_SHARE +

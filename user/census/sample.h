@@ -36,7 +36,7 @@ static inline uint64_t sample_plan_cell_bytes(const struct sample_plan *plan)
 static inline bool sample_plan_covers(const struct sample_plan *plan, const struct region *region)
 {
 	return plan->cell_blocks > 1 && !region->humongous && !region->alignment &&
-	       !(plan->counts_new && region->allocating && region->short_lived);
+	       !(plan->counts_new && region_is_new(region));
 }
 
 /* The part within `stretch` of the first block that reaches into it; empty if there is none. */

@@ -36,6 +36,7 @@ struct region {
 	uint8_t age; /* collections that its objects have survived, beyond what their marks say */
 	bool short_lived; /* the next young collection may move it, so it is read first */
 	bool allocating; /* threads may have TLABs or half-made objects in it */
+	bool predates_marking; /* and so the TLABs, which threads give up when a marking begins */
 	bool splittable; /* a whole space with no bitmap, to be read in pieces */
 	bool humongous; /* one object, and perhaps a filler after it */
 	/*
@@ -58,6 +59,11 @@ struct region {
 		int32_t refcount;
 	} page;
 };
+
+static inline bool region_is_new(const struct region *region)
+{
+	return region->allocating && region->short_lived;
+}
 
 /* Any figure may be UNKNOWN. */
 struct space {

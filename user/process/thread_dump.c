@@ -8,8 +8,13 @@
 #include "process/thread_locks.h"
 
 #define SAMPLE_PATIENCE_NS (250 * NS_PER_MS)
-/* Locks are known by their addresses, which hold only between two collections. */
-#define MAX_RESTARTS 4
+/*
+ * Locks are known by their addresses, which hold only between two collections. So the reading
+ * starts over, for at least this often and this long: one concurrent relocation spoils many
+ * attempts.
+ */
+#define LEAST_RESTARTS 4
+#define RESTARTING_NS NS_PER_S
 #define DEADLOCK_PROOF_NS (50 * NS_PER_MS)
 
 struct dumper {
@@ -104,11 +109,15 @@ static int oldest_first(const void *left, const void *right)
 static int read_all(struct dumper *d, struct error *err)
 {
 	autovec address_list all = { 0 };
+	uint64_t began_ns = time_now_ns();
 	unsigned attempts = 0;
+	bool starts_over;
 	int ret;
 
 	do {
-		if (attempts++ <= MAX_RESTARTS)
+		starts_over =
+			attempts++ <= LEAST_RESTARTS || time_now_ns() - began_ns < RESTARTING_NS;
+		if (starts_over)
 			forget_threads(d);
 		TRY(scan_list_again(&d->scan, &d->heap, err));
 		TRY(threads_list_patiently(d->heap.gc->vm, &all));
@@ -122,7 +131,7 @@ static int read_all(struct dumper *d, struct error *err)
 	TRY(ret);
 	vec_sort(&d->threads, oldest_first);
 	thread_locks_link(&d->stacks, &d->threads, &d->wanted);
-	return attempts > MAX_RESTARTS + 1;
+	return !starts_over;
 }
 
 /* The threads were read one after another, so a circle counts only if it is still there a little

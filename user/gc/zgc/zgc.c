@@ -105,6 +105,7 @@ static struct region describe_page(const struct zgc *z, const struct z_state *st
 		.age = generational ? page->age : MIN(cycle.seqnum - page->seqnum, Z_AGE_OLD),
 		.short_lived = generational ? page->generation == Z_YOUNG : unmarked,
 		.allocating = unmarked && page->age == 0,
+		.predates_marking = page->seqnum < cycle.seqnum,
 		.alignment = page->type == Z_SMALL ? 0 : 1U << z_shift_of(z, page),
 		.page = { page->seqnum == cycle.seqnum ? "allocating" : "relocatable", page->seqnum,
 			  z->variant == Z_11, page->refcount },
