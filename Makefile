@@ -81,6 +81,8 @@ RUN_PYTHON = $(AS_ROOT) env LULL=$(abspath $(BUILD)/lull) PYTHONPATH=tools $(PYT
 C_FILES = $(shell find bpf tests tools user -name '*.[ch]')
 # One more than the cores: tests spend much of their time waiting for a JVM.
 TEST_JOBS ?= $(shell expr $$(nproc) + 1)
+# ARGS may select no test of one of the two runs, for which pytest's status is 5.
+OR_NONE = $(if $(ARGS),|| test $$? = 5)
 # How far the analyser follows each function. Its own 225000 takes several times as long.
 TIDY_NODES ?= 40000
 TIDY = $(addprefix tidy/,$(filter %.c,$(C_FILES)))
@@ -92,7 +94,8 @@ test:
 	$(PYTHON) -B tools/jdks.py
 	$(PYTHON) -B tools/trino.py
 	$(MAKE) all unit $(BUILD)/npm/package-lock.json
-	$(RUN_PYTHON) -m pytest --numprocesses $(TEST_JOBS) --dist loadfile $(ARGS)
+	$(RUN_PYTHON) -m pytest -m 'not alone' --numprocesses $(TEST_JOBS) --dist loadfile $(ARGS) $(OR_NONE)
+	$(RUN_PYTHON) -m pytest -m alone $(ARGS) $(OR_NONE)
 
 test-short-term:
 	LULL_SHORT_TERM=1 $(MAKE) test ARGS="tests/jvm -k '(-22 or -23 or -24)' $(ARGS)"

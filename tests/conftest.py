@@ -7,7 +7,7 @@ pytest.register_assert_rewrite("allocating", "console", "estimates", "harness", 
 
 
 # Each file runs on one worker, in this order. A long one that came last would end up alone.
-LONGEST_FILES = ["test_watch.py", "test_moving.py", "test_live_moving.py"]
+LONGEST_FILES = ["test_watch.py", "test_moving.py"]
 
 
 def pytest_collection_modifyitems(items):

@@ -45,10 +45,10 @@ def refusal(path):
     return json.loads(_reader().ask(f"open {path}"))["error"]
 
 
-def summary(result, possible_notes=()):
+def summary(result):
     """The figures of a whole dump's summary."""
-    assert result.returncode == 0 and "not of one instant" in result.stderr, result.stderr
-    assert set(re.findall("note: (.*)", result.stderr)) <= set(possible_notes)
+    assert result.returncode == 0, result.stderr
+    assert "not of one instant" in result.stderr and "note:" not in result.stderr, result.stderr
     assert re.search(r"\((uprobe|usdt|poll) clock\)", result.stderr)
     figures = re.search(r"(?P<objects>\S+) objects.*meanwhile: (?P<collections>\S+);.*"
                         r"are null: (?P<unresolved>\S+)", result.stderr, re.DOTALL)

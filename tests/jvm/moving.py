@@ -4,9 +4,6 @@ from harness import counts
 
 OLD_CHUNKS = 1200  # about 60 MB
 SLOW_NS_PER_BYTE = 3
-# What lull has to say if it is made to read more slowly than the fixture allocates.
-UNMENDED = ("Collections left no time to read again what the application changed meanwhile, so a "
-            "busy queue or map may be missing.")
 
 
 def restless_flags(pair):

@@ -6,12 +6,8 @@ from harness import capture, counts
 
 
 def trace(jvm, *options, wrapper=()):
-    """A complete and exact `--live` capture."""
-    return checked(capture(jvm, "--live", *options, wrapper=wrapper))
-
-
-def checked(document):
-    """Its two trees must add up to its classes."""
+    """A complete and exact `--live` capture, whose two trees add up to its classes."""
+    document = capture(jvm, "--live", *options, wrapper=wrapper)
     assert document["quality"]["scope"] == "reachable"
     total = sum(count.bytes for count in counts(document).values())
     for tree in "paths", "retained":

@@ -17,7 +17,6 @@ from pathlib import Path
 import pairs
 from estimates import assert_near
 from harness import LULL, PATIENCE_S, Jvm, counts, seeded, wait_until
-from moving import UNMENDED
 
 FULL = bool(os.environ.get("LULL_STRESS"))
 KNOWN = "Moving$Known"
@@ -48,10 +47,8 @@ def stormy(pair, flags=(), **options):
 
 def assert_mostly_exact(tally):
     """Bounds the share of complete results that are marked. A short run has only a few."""
-    complete = tally["approximate"] + tally["unmended"] + tally["right"]
+    complete = tally["approximate"] + tally["right"]
     assert tally["approximate"] <= max(1, complete / 4), tally
-    # Whether there is time to mend depends on the cores that other tests leave.
-    assert not FULL or tally["approximate"] + tally["unmended"] <= max(2, complete / 2), tally
 
 
 def known_in_dump(dump):
@@ -147,7 +144,7 @@ class Run:
         return self.process.returncode
 
     def verdicts(self, causes="(?!)"):
-        """Waits for the end. Each result is "right", "unmended", "approximate" or
+        """Waits for the end. Each result is "right", "approximate" or
         "incomplete", and an "error" must name one of the `causes`. Anything else fails the test."""
         status, left = self.finish(), list(self.folder.iterdir())
         try:
@@ -170,17 +167,12 @@ class Run:
             raise AssertionError(f"{self.command} on {self.jvm.pair} ended with {status}: "
                                  f"{self.errors}") from error
 
-    def _judge_count(self, found, complete, approximate, notes):
-        """Mending does not touch the known objects, so a lack of it excuses no miscount."""
+    def _judge_count(self, found, complete, approximate):
         known, pair = self.jvm.known, self.jvm.pair
-        is_unmended = complete and [note for note in notes if "Fell back" not in note] == [UNMENDED]
-        approximate &= not is_unmended
         most = known + (pair.collector == "ZGC" and not pair.generational) * (known // 10_000)
         most += approximate * int(known * MOST_COUNTED_TWICE)
         assert (known if complete else 0) <= found <= most, (found, known)
-        if not complete:
-            return "incomplete"
-        return "approximate" if approximate else "unmended" if is_unmended else "right"
+        return "incomplete" if not complete else "approximate" if approximate else "right"
 
     def _judge_capture(self, file):
         document = json.loads(gzip.decompress(file.read_bytes()))
@@ -189,16 +181,14 @@ class Run:
         assert exact or quality["notes"], quality
         if quality["scope"] != "sampled":
             found = counts(document).get(KNOWN, [0])[0]
-            return self._judge_count(found, quality["complete"], quality["approximate"],
-                                     quality["notes"])
+            return self._judge_count(found, quality["complete"], quality["approximate"])
         if quality["complete"]:
             assert_near(document, KNOWN, self.jvm.known, "instances")
         return "right" if exact else "approximate" if quality["complete"] else "incomplete"
 
     def _judge_dump(self, file):
         return self._judge_count(known_in_dump(file.read_bytes()), "INCOMPLETE" not in self.errors,
-                                 "the dump is approximate" in self.errors,
-                                 re.findall("lull: note: (.*)", self.errors))
+                                 "the dump is approximate" in self.errors)
 
     def _judge_events(self, file):
         header, *self.events, self.summary = map(json.loads, file.read_text().splitlines())

@@ -1,9 +1,12 @@
 """A dump has each object once, and right references, although objects move while it is taken."""
 
+import re
+
 import pairs
+import pytest
 from dumps import HalfDump, read, summary
-from harness import Jvm, wait_until
-from moving import UNMENDED, addresses, restless_flags
+from harness import Jvm, hindered, lull, wait_until
+from moving import addresses, restless_flags
 
 NODES = 500_000
 SPOOLED_BYTES = 8 << 20  # about half of the list
@@ -16,19 +19,20 @@ def assert_whole_list(path):
     assert read("chain", "Dumped/list") == [NODES, 0]
 
 
-def dump_across(jvm, path, disturb, possible_notes=()):
+def dump_across(jvm, path, disturb, link="link"):
     """Disturbs the heap while half of the list is in the spool. Returns the summary's figures."""
-    jvm.ask(f"link {NODES}")
+    jvm.ask(f"{link} {NODES}")
     before = addresses(jvm)
     with HalfDump(jvm, path, "--clock", jvm.pair.clocks[jvm.pair.jdk % 2],
                   stop_at_spool=SPOOLED_BYTES, ns_per_byte=6) as half:
         disturb()
-        figures = summary(half.finish(), possible_notes)
+        figures = summary(half.finish())
     moved = sum(a != b for a, b in zip(before, addresses(jvm)))
     assert moved >= len(before) // 32
     return figures
 
 
+@pytest.mark.alone
 @pairs.on(list(map(pairs.named, PROMOTING.split())))
 def test_list_that_is_being_promoted(pair, tmp_path):
     """The young nodes are copied three times while lull stands, and grow old as it goes on."""
@@ -40,8 +44,26 @@ def test_list_that_is_being_promoted(pair, tmp_path):
     flags = {"ZGC": ["-XX:SoftMaxHeapSize=96m", "-XX:ZTenuringThreshold=3"],
              "Shenandoah": ["-XX:SoftMaxHeapSize=128m"]}.get(
         pair.collector, [*restless_flags(pair), "-Xmn12m", "-XX:SurvivorRatio=2"])
+    # These two move objects only out of regions that have garbage.
+    link = "link" if pair.collector in ("Shenandoah", "ZGC") else "link-and-keep"
     with Jvm(pair, "Dumped", flags=flags) as jvm:
-        assert dump_across(jvm, tmp_path / "heap.hprof", churn, [UNMENDED])["collections"] >= 3
+        figures = dump_across(jvm, tmp_path / "heap.hprof", churn, link)
+    assert figures["collections"] >= 3
+    assert_whole_list(tmp_path / "heap.hprof")
+
+
+@pytest.mark.alone
+def test_what_is_unreached_is_in_doubt_if_there_was_no_time_to_mend(tmp_path):
+    """lull reads more slowly than the fixture allocates. Making the list leaves 10.5 MiB dead."""
+    pair = pairs.named("Serial-8")
+    with Jvm(pair, "Dumped", flags=[*restless_flags(pair), "-Xmn12m"]) as jvm:
+        jvm.ask(f"link {NODES}")
+        jvm.ask("churn")
+        result = lull("dump", jvm.pid, "-o", tmp_path / "heap.hprof",
+                      wrapper=hindered(ns_per_byte=6))
+    assert result.returncode == 0 and "the dump is approximate" in result.stderr, result.stderr
+    [amount] = re.findall(r"so (\S+) MiB that was not reached", result.stderr)
+    assert float(amount) == pytest.approx(10.5, abs=0.3)
     assert_whole_list(tmp_path / "heap.hprof")
 
 

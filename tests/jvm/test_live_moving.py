@@ -5,8 +5,8 @@ import json
 import pairs
 import pytest
 from harness import HalfCapture, Jvm, counts, hindered, lull, wait_until
-from moving import OLD_CHUNKS, UNMENDED, addresses, restless_flags
-from paths import bytes_by_root, checked, instances_by_root, trace
+from moving import OLD_CHUNKS, addresses, restless_flags
+from paths import bytes_by_root, instances_by_root, trace
 from stress import FULL
 
 G1 = pairs.named("G1-21")
@@ -21,15 +21,6 @@ def rough_trace(jvm, *options, wrapper=()):
     notes = " ".join(document["quality"]["notes"])
     assert document["quality"]["approximate"] == bool(notes)
     return document, notes
-
-
-def trace_unless_outrun(jvm, *options, wrapper=()):
-    """An exact trace, or None if lull says that it had too little of the cores to keep up."""
-    document, _ = rough_trace(jvm, *options, wrapper=wrapper)
-    notes = document["quality"]["notes"]
-    assert all(note.startswith(("Collections left no time", "Collections came too fast"))
-               for note in notes), notes
-    return None if notes else checked(document)
 
 
 def on_each_collector(test):
@@ -49,6 +40,7 @@ def assert_known(document, known):
     assert (owner["name"], owner["entries"]) == ("static Moving.CHUNKS", known // 1024)
 
 
+@pytest.mark.alone
 @on_each_collector
 def test_exact_across_collections(pair, quiet_flags):
     """Young collections where there are such; else whole cycles, which move old objects."""
@@ -65,16 +57,13 @@ def test_exact_across_collections(pair, quiet_flags):
                 if not pair.generational:
                     jvm.ask("thin 30")
                     jvm.ask("gc-in 100")
-                document = trace_unless_outrun(jvm, "--clock", clock,
-                                               wrapper=hindered(ns_per_byte=3))
-                if not document:
-                    return False
+                document = trace(jvm, "--clock", clock, wrapper=hindered(ns_per_byte=3))
                 assert_known(document, known)
                 during = min(document["quality"]["collections_during"],
                              len(jvm.collections()) - first)
                 return during > pair.generational and addresses(jvm) != before
             for _ in range(1 + FULL):
-                wait_until(trace_spans_collections, "an exact trace during which objects moved")
+                wait_until(trace_spans_collections, "a trace during which objects moved")
 
 
 @on_each_collector
@@ -93,6 +82,7 @@ def test_exact_when_old_objects_move_behind_the_trace(pair, quiet_flags):
         assert_known(document, known)
 
 
+@pytest.mark.alone
 def test_mixed_collections_do_not_keep_a_slow_trace_from_ending():
     # No garbage is promoted, so the mixed collections end when the thinning does.
     flags = [*restless_flags(G1), "-XX:G1HeapWastePercent=1", "-XX:MaxTenuringThreshold=15"]
@@ -102,8 +92,7 @@ def test_mixed_collections_do_not_keep_a_slow_trace_from_ending():
         jvm.ask("churn")
         jvm.ask("thin-slowly 10")
         before, first = addresses(jvm), len(jvm.collections())
-        document, notes = rough_trace(jvm, wrapper=hindered(ns_per_byte=12))
-        assert notes in ("", UNMENDED)
+        document = trace(jvm, wrapper=hindered(ns_per_byte=12))
         kinds = [collection.kind for collection in jvm.collections()[first:]]
         assert kinds.count("mixed") >= 3 and "full" not in kinds and addresses(jvm) != before
     assert_known(document, known)
@@ -120,6 +109,7 @@ def test_million_slots_that_point_to_young_objects():
     assert counts(document)["Restless$Fresh"].instances == pytest.approx(cells / 16, rel=0.05)
 
 
+@pytest.mark.alone
 @pairs.on([G1, pairs.named("Parallel-8"), pairs.named("ZGC-25")])
 def test_backlog_of_a_busy_queue(pair):
     backlog = 300_000
@@ -129,13 +119,11 @@ def test_backlog_of_a_busy_queue(pair):
 
         def trace_spans_traffic():
             before = int(jvm.ask("moved"))
-            if not (document := trace_unless_outrun(jvm)):
-                return False
-            found = instances_by_root(document, "Restless$Message").get("static Restless.QUEUE")
+            found = instances_by_root(trace(jvm), "Restless$Message").get("static Restless.QUEUE")
             assert found == pytest.approx(backlog, rel=0.05)
             return int(jvm.ask("moved")) - before >= 500
         for _ in range(RUNS):
-            wait_until(trace_spans_traffic, "an exact trace while 500 messages came and went")
+            wait_until(trace_spans_traffic, "a trace during which 500 messages came and went")
 
 
 def test_map_that_is_resized_meanwhile():
@@ -161,13 +149,13 @@ def test_map_that_is_resized_meanwhile():
             assert bytes_by_root(document)["static Restless.map"] < 64 * entries + 2.2 * (1 << 20)
 
 
+@pytest.mark.alone
 def test_humongous_array_that_keeps_being_replaced():
     with Jvm(G1, "Restless", flags=["-Xmn16m", "-XX:G1HeapRegionSize=1m"]) as jvm:
         for command in ("chain 1000000", "gc", "replace"):  # the chain's making leaves a dead list
             jvm.ask(command)
         for _ in range(5):
-            document = wait_until(lambda: trace_unless_outrun(jvm, wrapper=hindered(ns_per_byte=8)),
-                                  "an exact trace")
+            document = trace(jvm, wrapper=hindered(ns_per_byte=8))
             assert document["quality"]["collections_during"] > 1
             assert instances_by_root(document, "double[]")["static Restless.buffer"] == 1
 

@@ -136,24 +136,18 @@ def test_dead_objects_of_unloaded_classes(pair):
     assert "Unloading$Victim" not in counts(sample)
 
 
-MARKINGS_CAME_TOO_FAST = ("A marking ended during each attempt, so short-lived objects may be "
-                          "undercounted.")
-
-
 def collections_during_slow_sample(jvm, clock, known):
     ns_per_byte = 6 if jvm.pair.collector == "Shenandoah" else 50  # there it reads far more
     result = lull("capture", jvm.pid, "--sample", 5, "--format", "json", "--clock", clock,
                   "--threads", 1, wrapper=hindered(ns_per_byte=ns_per_byte))
     assert result.returncode == 0, result.stderr
     sample = json.loads(result.stdout)
-    notes = sample["quality"]["notes"]
-    # So slow a reader may never fit between two concurrent markings, and must then say so.
-    is_outrun = jvm.pair.collector in ("ZGC", "Shenandoah") and notes == [MARKINGS_CAME_TOO_FAST]
-    assert not sample["quality"]["approximate"] or jvm.pair.collector == "CMS" or is_outrun, notes
+    assert not sample["quality"]["approximate"] or jvm.pair.collector == "CMS"
     assert_near(sample, "Moving$Known", known, "instances")
     return sample["quality"]["collections_during"]
 
 
+@pytest.mark.alone
 @named("Serial-11", "Parallel-25", "CMS-8", "G1-21", "Shenandoah-25-gen", "ZGC-25")
 def test_finishes_while_collections_keep_coming(pair):
     with Jvm(pair, "Moving", flags=restless_flags(pair)) as jvm:

@@ -9,7 +9,6 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import gclog
 import pytest
 from harness import dice, hindered, library, wait_until
 from libjvm import code_is_patched
@@ -21,6 +20,8 @@ GONE = "exited|no process has pid|is not a JVM"
 NO_LULL = "the time ran out"
 READ_BYTES = {"events": 1e6, "sample": 3e6}  # about; the others read the whole heap
 OTHERS = "Parallel-8 ZGC-17"
+
+pytestmark = pytest.mark.alone
 
 
 @pytest.fixture
@@ -126,11 +127,7 @@ def test_the_jvm_is_stopped(pair, tally, random):
         for command in COMMANDS:
             for when in [interrupted, at_a_random_time][:1 + FULL]:
                 # All of watch's captures are of the same stop, so they are one trial.
-                verdicts = set(when(random, jvm, command, jvm.stop, f"is stopped|{NO_LULL}"))
-                # A marking that stands still has overwritten the last one's maps for good.
-                if "approximate" in verdicts and not all(gclog.zgc_cycles(jvm.log()).values()):
-                    verdicts ^= {"approximate", "approximate, as it stopped in a cycle"}
-                tally.update(verdicts)
+                tally.update(set(when(random, jvm, command, jvm.stop, f"is stopped|{NO_LULL}")))
                 jvm.resume()
         assert int(jvm.ask("known")) == jvm.known
     assert tally["met"]

@@ -4,7 +4,7 @@ import random
 
 import pairs
 import pytest
-from changing import ITEMS, WAYS, changing, is_right, read_dump, read_live
+from changing import WAYS, changing, is_right, read_dump, read_live
 from harness import SEED, wait_until
 from stress import FULL
 
@@ -21,7 +21,7 @@ def cases():
 
 
 def assert_mostly_right(readings):
-    """A short run shares its cores with other tests, and can only hold lull to what it says."""
+    """A short run has too few results for a share, and can only hold lull to what it says."""
     print(*(f"{100 * each.share:.1f}" + "~" * each.is_marked for each in readings))
     if FULL:
         assert sum(not is_right(each) for each in readings) <= RUNS // 20, readings
@@ -30,24 +30,16 @@ def assert_mostly_right(readings):
         assert all(is_right(each) or each.is_marked for each in readings), readings
 
 
-def without_later_items(jvm, path):
-    """A dump may have the items that were made while it was taken, if it says so, but no more."""
-    before = int(jvm.ask("made"))
-    reading = read_dump(jvm, path)
-    later = (int(jvm.ask("made")) - before) / ITEMS * ("may look larger" in reading.text)
-    return reading._replace(share=min(reading.share, max(reading.share - later, 1)))
-
-
+@pytest.mark.alone
 @pytest.mark.parametrize("pair, way", cases())
 def test_what_keeps_changing_is_counted(pair, way, tmp_path):
     with changing(pair, way) as jvm:
         before = len(jvm.collections())
         traces = [read_live(jvm) for _ in range(RUNS)]
-        # With the cores to itself, a dump is too quick for any other way to add much.
-        read = read_dump if FULL and way != "evicting-cache" else without_later_items
-        dumps = [read(jvm, tmp_path / "heap.hprof") for _ in range(RUNS)]
+        dumps = [read_dump(jvm, tmp_path / "heap.hprof") for _ in range(RUNS)]
         wait_until(lambda: len(jvm.collections()) > before, "a collection")
     if way == "evicting-cache":
         assert all("may look larger" in each.text for each in dumps)
+        dumps = [each._replace(share=min(each.share, 1)) for each in dumps]
     assert_mostly_right(traces)
     assert_mostly_right(dumps)

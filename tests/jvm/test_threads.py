@@ -2,7 +2,6 @@
 
 import contextlib
 import http.client
-import json
 import re
 from pathlib import Path
 
@@ -12,7 +11,6 @@ from harness import Jvm, lull, wait_until
 from pairs import named, on
 from stacks import COMPILERS, methods, parse, printed, threads_of
 
-MOVED = "Objects moved between the reads of two threads, so one lock may have two addresses."
 JDKS = [pair for pair in pairs.PAIRS if pair.collector == "G1"]
 TOMCAT_9 = [Path(f"/usr/share/java/tomcat9-{part}.jar") for part in (
     "annotations-api", "api", "catalina", "coyote", "jaspic-api", "jni", "juli", "servlet-api",
@@ -116,9 +114,7 @@ def test_stacks_are_whole_while_collections_run(pair):
             jvm.ask(command)
         before = len(jvm.collections())
         for _ in range(5):
-            result = lull("threads", jvm.pid, "--json")
-            assert result.returncode == 0 and result.stderr in ("", f"lull: note: {MOVED}\n")
-            threads = {thread["name"]: thread for thread in json.loads(result.stdout)["threads"]}
+            threads = threads_of(jvm)
             assert {methods(threads[f"idle-{i}"])[2] for i in range(1, 201)} == {"Stacks.stay"}
             assert threads["takes-first"]["deadlocked"]
         assert len(jvm.collections()) > before

@@ -86,11 +86,7 @@ void doubts_note(const struct snapshot *snapshot, const struct nodes *nodes, boo
 	if (may_be_torn(snapshot, nodes))
 		snapshot_note_unmended(capture);
 	else if (unreached && !snapshot->is_swept_since_cut)
-		capture_note(
-			capture, NOTE_NOT_MENDED,
-			"Collections left no time to read the whole heap again, so %s that was not "
-			"reached may have changed hands meanwhile.",
-			show_size(unreached).text);
+		snapshot_note_unreached(unreached, reached, capture);
 	else
 		snapshot_note_changes(snapshot, capture_total(capture).instances, capture);
 	snapshot_note_last_sweep(last_sweep_bytes(nodes), reached, capture);

@@ -4,6 +4,17 @@
 
 #define NOTABLE_SHARE 50
 
+void snapshot_note_unreached(uint64_t unreached_bytes, uint64_t reached_bytes,
+			     struct capture *capture)
+{
+	if (unreached_bytes > reached_bytes / NOTABLE_SHARE)
+		capture_note(
+			capture, NOTE_NOT_MENDED,
+			"Collections left no time to read the whole heap again, so %s that was not "
+			"reached may have changed hands meanwhile.",
+			show_size(unreached_bytes).text);
+}
+
 void snapshot_note_unmended(struct capture *capture)
 {
 	capture_note(capture, NOTE_NOT_MENDED,

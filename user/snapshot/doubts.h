@@ -3,6 +3,13 @@
 
 #include "snapshot/snapshot.h"
 
+/*
+ * For a mending that did not finish. The copy has all that was alive at the cut, so a structure
+ * that has lost its holder is among the unreached ones. If those are small, nothing is in doubt.
+ */
+void snapshot_note_unreached(uint64_t unreached_bytes, uint64_t reached_bytes,
+			     struct capture *capture);
+
 void snapshot_note_unmended(struct capture *capture);
 
 /* If the mending was cut short, and the application changed much. */

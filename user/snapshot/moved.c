@@ -144,7 +144,7 @@ int moved_find(struct snapshot *snapshot, const volatile sig_atomic_t *interrupt
 	autofree struct mover *m = NULL;
 	uint64_t before;
 
-	if (!writes->alive[0].len && !writes->alive[1].len)
+	if (!writes->alive[0].len && !writes->alive[1].len && !snapshot->is_mending_given_up)
 		return 0;
 	reach = reach_begin(snapshot, STRENGTH_PHANTOM, interrupted);
 	if (!reach)
@@ -161,5 +161,6 @@ int moved_find(struct snapshot *snapshot, const volatile sig_atomic_t *interrupt
 	snapshot->reached_objects = reach_objects(reach);
 	snapshot->reached_bytes = reach_bytes(reach);
 	snapshot->last_sweep_bytes = snapshot->reached_bytes - before;
-	return 0;
+	return snapshot->is_mending_given_up ? reach_structures(reach, &snapshot->unreached_bytes) :
+					       0;
 }

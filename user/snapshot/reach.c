@@ -287,19 +287,44 @@ static address_list list_unreached(struct reach *r, size_t index)
 	return objects;
 }
 
-/* Those to which nothing refers come first. What is left then hangs on cycles. */
-int reach_the_rest(struct reach *r, root_visitor *visit, void *context)
+/* Sets the bits in `pending` of the unreached objects to which an unreached one refers. */
+static int note_referred(struct reach *r)
 {
-	size_t count = r->snapshot->chunks.len;
-
 	TRY(reach_follow(r));
 	r->only_notes = true;
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < r->snapshot->chunks.len; i++) {
 		TRY(take_in_hand(r, r->snapshot->chunks.items[i]));
 		stack_members(r, r->snapshot->objects);
 		TRY(follow_stack(r, i));
 	}
 	r->only_notes = false;
+	return 0;
+}
+
+int reach_structures(struct reach *r, uint64_t *bytes)
+{
+	uint64_t before;
+
+	TRY(note_referred(r));
+	before = r->reached_bytes;
+	for (size_t i = 0; i < r->snapshot->chunks.len; i++) {
+		autovec address_list objects = list_unreached(r, i);
+
+		vec_for_each(object, &objects)
+			if (object_set_has(r->pending, *object) || r->chunk->array.class)
+				reach_add(r, *object);
+	}
+	TRY(reach_follow(r));
+	*bytes = r->reached_bytes - before;
+	return 0;
+}
+
+/* Those to which nothing refers come first. What is left then hangs on cycles. */
+int reach_the_rest(struct reach *r, root_visitor *visit, void *context)
+{
+	size_t count = r->snapshot->chunks.len;
+
+	TRY(note_referred(r));
 	for (size_t i = 0; i < count; i++) {
 		autovec address_list objects = list_unreached(r, i);
 

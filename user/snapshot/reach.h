@@ -34,6 +34,12 @@ int reach_through_new(struct reach *reach, vaddr_t object, address_list *found) 
 uint64_t reach_objects(const struct reach *reach);
 uint64_t reach_bytes(const struct reach *reach);
 
+/*
+ * Measures what is not reached yet, but for small objects to which nothing refers. After it, only
+ * reach_end() may be called.
+ */
+int reach_structures(struct reach *reach, uint64_t *bytes) must_check;
+
 typedef int root_visitor(vaddr_t object, void *context);
 
 /* Chooses few objects from which all that are not reached yet can be. Stops at a failure. */

@@ -68,6 +68,7 @@ struct snapshot {
 	struct writes writes;
 	address_list moved;
 	uint64_t reached_objects, reached_bytes, last_sweep_bytes;
+	uint64_t unreached_bytes; /* see reach_structures(). Only if the mending gave up. */
 	bool has_later_objects; /* that were made after the cut */
 	enum young_mode young_mode;
 
