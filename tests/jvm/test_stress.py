@@ -124,7 +124,8 @@ def test_the_jvm_ends(pair, tally, random):
 def test_the_jvm_is_stopped(pair, tally, random):
     with stormy(pair, restless_flags(pair)) as jvm:
         jvm.ask("churn")
-        for command in COMMANDS:
+        # About one stop in ten falls where no exact result is possible, so a share needs many.
+        for command in [*COMMANDS] * 6:
             for when in [interrupted, at_a_random_time][:1 + FULL]:
                 # All of watch's captures are of the same stop, so they are one trial.
                 tally.update(set(when(random, jvm, command, jvm.stop, f"is stopped|{NO_LULL}")))
