@@ -201,8 +201,12 @@ void summary_of_coverage(const struct summary *summary, heap_counts *all, struct
 	if (unparsed_bytes)
 		capture_note(
 			capture, NOTE_UNPARSED,
-			"%s of the heap could not be told apart into objects, and is not counted.",
-			show_size(unparsed_bytes).text);
+			"%s of the heap could not be told apart into objects, and is not "
+			"counted.%s",
+			show_size(unparsed_bytes).text,
+			scan_is_frozen(summary->scan) ?
+				" The JVM is stopped, perhaps in the middle of an allocation." :
+				"");
 	if (at_work)
 		capture_note(capture, NOTE_COLLECTOR_AT_WORK,
 			     "Some regions were read while the collector was at work on "
