@@ -54,7 +54,7 @@ def test_list_that_is_being_promoted(pair, tmp_path):
 
 @pytest.mark.alone
 def test_what_is_unreached_is_in_doubt_if_there_was_no_time_to_mend(tmp_path):
-    """lull reads more slowly than the fixture allocates. Making the list leaves 10.5 MiB dead."""
+    """lull reads more slowly than the fixture allocates. Two dead arrays hold 8.6 MiB."""
     pair = pairs.named("Serial-8")
     with Jvm(pair, "Dumped", flags=[*restless_flags(pair), "-Xmn12m"]) as jvm:
         jvm.ask(f"link {NODES}")
@@ -63,7 +63,7 @@ def test_what_is_unreached_is_in_doubt_if_there_was_no_time_to_mend(tmp_path):
                       wrapper=hindered(ns_per_byte=6))
     assert result.returncode == 0 and "the dump is approximate" in result.stderr, result.stderr
     [amount] = re.findall(r"so (\S+) MiB that was not reached", result.stderr)
-    assert float(amount) == pytest.approx(10.5, abs=0.3)
+    assert float(amount) == pytest.approx(8.6, abs=0.3)
     assert_whole_list(tmp_path / "heap.hprof")
 
 

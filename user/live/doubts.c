@@ -1,11 +1,7 @@
 #include "live/doubts.h"
 
-#include "base/units.h"
 #include "model/library.h"
 #include "snapshot/doubts.h"
-
-#define NOTABLE_SHARE 50
-#define LEAST_NOTABLE_BYTES MIB
 
 static bool links_to_itself(const struct graph *graph, object_ref object)
 {
@@ -67,7 +63,7 @@ static uint64_t notable_unreached_bytes(const struct capture *capture, uint64_t 
 
 	vec_for_each(structure, &capture->unreached)
 		if (structure->instances > 1 &&
-		    structure->bytes > MAX(reached_bytes / NOTABLE_SHARE, LEAST_NOTABLE_BYTES))
+		    snapshot_is_notable(structure->bytes, reached_bytes))
 			bytes += structure->bytes;
 	return bytes;
 }

@@ -3,11 +3,17 @@
 #include "base/units.h"
 
 #define NOTABLE_SHARE 50
+#define LEAST_NOTABLE_BYTES MIB
+
+bool snapshot_is_notable(uint64_t unreached_bytes, uint64_t reached_bytes)
+{
+	return unreached_bytes > MAX(reached_bytes / NOTABLE_SHARE, LEAST_NOTABLE_BYTES);
+}
 
 void snapshot_note_unreached(uint64_t unreached_bytes, uint64_t reached_bytes,
 			     struct capture *capture)
 {
-	if (unreached_bytes > reached_bytes / NOTABLE_SHARE)
+	if (snapshot_is_notable(unreached_bytes, reached_bytes))
 		capture_note(
 			capture, NOTE_NOT_MENDED,
 			"Collections left no time to read the whole heap again, so %s that was not "

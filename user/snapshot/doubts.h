@@ -3,6 +3,9 @@
 
 #include "snapshot/snapshot.h"
 
+/* Whether so much that is not reached would matter, should it be alive. */
+bool snapshot_is_notable(uint64_t unreached_bytes, uint64_t reached_bytes);
+
 /*
  * For a mending that did not finish. The copy has all that was alive at the cut, so a structure
  * that has lost its holder is among the unreached ones. If those are small, nothing is in doubt.

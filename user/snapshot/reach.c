@@ -311,7 +311,7 @@ int reach_structures(struct reach *r, uint64_t *bytes)
 		autovec address_list objects = list_unreached(r, i);
 
 		vec_for_each(object, &objects)
-			if (object_set_has(r->pending, *object) || r->chunk->array.class)
+			if (object_set_has(r->pending, *object))
 				reach_add(r, *object);
 	}
 	TRY(reach_follow(r));

@@ -35,8 +35,8 @@ uint64_t reach_objects(const struct reach *reach);
 uint64_t reach_bytes(const struct reach *reach);
 
 /*
- * Measures what is not reached yet, but for small objects to which nothing refers. After it, only
- * reach_end() may be called.
+ * Measures what is not reached yet, but for the objects to which nothing refers: one array alone is
+ * mostly a buffer. After it, only reach_end() may be called.
  */
 int reach_structures(struct reach *reach, uint64_t *bytes) must_check;
 
