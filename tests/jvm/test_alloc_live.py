@@ -39,8 +39,9 @@ def test_the_site_that_leaks_has_what_survives(pair):
         leak(jvm, 6)
         jvm.ask("gc")
         jvm.ask("clear")
+        first = len(jvm.collections())  # the log also has those from before lull came
         kept = leak(jvm, ROUNDS, lambda turn: (is_concurrent or turn % 8 == 3) and jvm.ask("gc"))
-        while len(jvm.collections()) < 50:
+        while len(jvm.collections()) < first + 50:
             jvm.ask("gc")
         jvm.ask("gc")
         document = alloc.finish()
