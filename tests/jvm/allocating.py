@@ -2,12 +2,10 @@
 
 import collections
 import json
-import re
 import signal
 import subprocess
-from pathlib import Path
 
-from harness import LULL, PATIENCE_S, Child, Jvm, wait_until
+from harness import LULL, PATIENCE_S, Child, Jvm, attached_programs, wait_until
 
 # Small buffers and a large budget give a few seconds as many samples as minutes would have.
 SMALL_TLABS = ["-XX:TLABSize=32k", "-XX:-ResizeTLAB"]
@@ -22,18 +20,9 @@ class Alloc(Child):
                          stderr=subprocess.PIPE)
         follows = {"--live", "owner"} & set(options) and jvm.pair.collector != "Epsilon"
         programs = 3 if follows else 2
-        wait_until(lambda: self.process.poll() is not None or len(self.programs()) >= programs,
-                   "the probes")
+        wait_until(lambda: self.process.poll() is not None
+                   or len(attached_programs(self.pid)) >= programs, "the probes")
         assert self.process.poll() is None, self.process.stderr.read()
-
-    def programs(self):
-        found = set()
-        for file in Path(f"/proc/{self.pid}/fdinfo").iterdir():
-            try:
-                found.update(re.findall(r"link_type:.*?prog_id:\s*(\d+)", file.read_text(), re.S))
-            except (FileNotFoundError, ProcessLookupError):
-                pass
-        return found
 
     def result(self, status=0):
         output = "".join(iter(self.read_line, None))

@@ -2,6 +2,7 @@
 
 import atexit
 import collections
+import contextlib
 import functools
 import itertools
 import json
@@ -53,6 +54,16 @@ def wait_until(condition, what, interval_s=0.002):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(interval_s)
     return result
+
+
+def attached_programs(pid):
+    """The ids of the BPF programs that a process has attached."""
+    found, gone = set(), (FileNotFoundError, ProcessLookupError)
+    with contextlib.suppress(*gone):
+        for file in Path(f"/proc/{pid}/fdinfo").iterdir():
+            with contextlib.suppress(*gone):
+                found.update(re.findall(r"link_type:.*?prog_id:\s*(\d+)", file.read_text(), re.S))
+    return found
 
 
 class Child:

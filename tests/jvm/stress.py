@@ -16,7 +16,7 @@ from pathlib import Path
 
 import pairs
 from estimates import assert_near
-from harness import LULL, PATIENCE_S, Jvm, counts, seeded, wait_until
+from harness import LULL, PATIENCE_S, Jvm, attached_programs, counts, seeded, wait_until
 
 FULL = bool(os.environ.get("LULL_STRESS"))
 KNOWN = "Moving$Known"
@@ -98,16 +98,7 @@ class Run:
         return os.waitid(os.P_PID, self.process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
 
     def programs(self):
-        """The ids of the BPF programs that it has attached."""
-        found = set()
-        for pid in self.family():
-            try:
-                for file in Path(f"/proc/{pid}/fdinfo").iterdir():
-                    found.update(re.findall(r"link_type:.*?prog_id:\s*(\d+)", file.read_text(),
-                                            re.S))
-            except (FileNotFoundError, ProcessLookupError):
-                pass
-        return found
+        return set().union(*map(attached_programs, self.family()))
 
     def _stopped(self):
         """Those of the family that hinder.c has stopped."""

@@ -36,7 +36,8 @@ struct region {
 	uint8_t age; /* collections that its objects have survived, beyond what their marks say */
 	bool short_lived; /* the next young collection may move it, so it is read first */
 	bool allocating; /* threads may have TLABs or half-made objects in it */
-	bool predates_marking; /* and so the TLABs, which threads give up when a marking begins */
+	/* It is older than the latest marking, at whose start the threads gave up their TLABs. */
+	bool predates_marking;
 	bool splittable; /* a whole space with no bitmap, to be read in pieces */
 	bool humongous; /* one object, and perhaps a filler after it */
 	/*

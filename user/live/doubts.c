@@ -80,7 +80,9 @@ void doubts_note(const struct snapshot *snapshot, const struct nodes *nodes, boo
 			"Collections came too fast to finish between two, so some objects that "
 			"they moved may be counted twice.");
 	if (may_be_torn(snapshot, nodes))
-		snapshot_note_unmended(capture);
+		capture_note(capture, NOTE_NOT_MENDED,
+			     "Collections left no time to read again what the application changed "
+			     "meanwhile, so a busy queue or map may be missing.");
 	else if (unreached && !snapshot->is_swept_since_cut)
 		snapshot_note_unreached(unreached, reached, capture);
 	else

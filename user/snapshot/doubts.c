@@ -21,13 +21,6 @@ void snapshot_note_unreached(uint64_t unreached_bytes, uint64_t reached_bytes,
 			show_size(unreached_bytes).text);
 }
 
-void snapshot_note_unmended(struct capture *capture)
-{
-	capture_note(capture, NOTE_NOT_MENDED,
-		     "Collections left no time to read again what the application changed "
-		     "meanwhile, so a busy queue or map may be missing.");
-}
-
 void snapshot_note_changes(const struct snapshot *snapshot, uint64_t reached_objects,
 			   struct capture *capture)
 {

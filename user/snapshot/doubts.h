@@ -13,8 +13,6 @@ bool snapshot_is_notable(uint64_t unreached_bytes, uint64_t reached_bytes);
 void snapshot_note_unreached(uint64_t unreached_bytes, uint64_t reached_bytes,
 			     struct capture *capture);
 
-void snapshot_note_unmended(struct capture *capture);
-
 /* If the mending was cut short, and the application changed much. */
 void snapshot_note_changes(const struct snapshot *snapshot, uint64_t reached_objects,
 			   struct capture *capture);
