@@ -65,10 +65,11 @@ def test_classes_and_code_come_and_go(pair):
 @on("G1-25", "G1-8 G1-17 Serial-17 Parallel-21 CMS-8")
 def test_collections_that_cannot_evacuate(pair):
     flags = ["-Xms64m", "-Xmn24m", *["-XX:G1ReservePercent=0"] * (pair.collector == "G1")]
-    flags += ["-XX:-G1UsePreventiveGC"] * (str(pair) == "G1-17")
+    # JDK 17's G1 collects early to prevent it, which fails only in a heap that is all but full.
+    megabytes = 60 if str(pair) == "G1-17" else 48
     with warmed_up(pair, flags, heap="64m", log="gc*") as jvm, \
             Alloc(jvm, "--live", *GENEROUS) as alloc:
-        kept = int(jvm.ask("leak 48 1 1024 4000000"))
+        kept = int(jvm.ask(f"leak {megabytes} 1 1024 4000000"))
         jvm.ask("gc")
         document = alloc.finish()
         assert re.search("Evacuation Failure|o-space exhausted|Full( GC)? .(?!System)", jvm.log())
