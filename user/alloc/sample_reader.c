@@ -50,7 +50,7 @@ static void forget_classes(struct sample_reader *reader)
 	struct classes *fresh = NULL;
 	struct error unused;
 
-	methods_expire(&reader->unwinder.methods);
+	unwinder_forget(&reader->unwinder);
 	if (classes_open(reader->vm, &fresh, &unused) < 0) {
 		classes_close(fresh);
 		return;

@@ -65,6 +65,13 @@ void unwinder_expire(struct unwinder *u)
 	methods_expire(&u->methods);
 }
 
+void unwinder_forget(struct unwinder *u)
+{
+	vec_for_each(site, &u->sites)
+		(*site)->is_valid = false;
+	methods_expire(&u->methods);
+}
+
 void java_stack_free(struct java_stack *stack)
 {
 	vec_free(&stack->frames);

@@ -33,7 +33,13 @@ void unwinder_close(struct unwinder *unwinder);
  */
 void unwinder_expire(struct unwinder *unwinder);
 
-/* The same, for a caller that knows that no method has been freed. */
+/*
+ * For a caller that has learnt late that methods were freed. Code that it has read since may have
+ * been given the names of the methods that had those addresses before, so all code is read again.
+ */
+void unwinder_forget(struct unwinder *unwinder);
+
+/* As unwinder_expire(), for a caller that knows that no method has been freed. */
 static inline void unwinder_expire_code(struct unwinder *unwinder)
 {
 	unwinder->epoch++;
