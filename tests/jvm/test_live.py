@@ -114,6 +114,8 @@ def test_tomcat(pair):
         earlier = tomcat.histogram()
         document = trace(tomcat)
         assert_agrees_with_jcmd(pair, counts(document), tomcat.histogram(), earlier)
+    assert [name for name in earlier if "$$Lambda" in name and "java.util.regex" in name
+            and name not in counts(document)] == []
     assert len(document["paths"]) < 60_000
 
 
@@ -277,12 +279,24 @@ def test_a_subclass_does_not_rename_its_thread():
 
 
 def test_half_of_a_native_pointer_is_no_reference():
-    """Half of any other word may be one that compiled code has spilled."""
-    with leaky(pairs.ANY) as jvm:
+    """In a stack that lull does not decode, half of any other word may be one."""
+    with leaky(pairs.named("G1-21")) as jvm:
         jvm.ask(f"disguised {COUNT}")
         document = trace(jvm)
-    assert instances_by_root(document, "Leaks$Local") == {"thread parked": COUNT}
+    assert instances_by_root(document, "Leaks$Local") == {"virtual threads": COUNT}
     assert "Leaks$Garbage" not in counts(document)
+
+
+@pairs.on([pair for pair in pairs.PAIRS if pair.collector == "G1"] + [pairs.named("ZGC-11")])
+def test_an_interpreted_frame_holds_what_the_jvm_says_it_holds(pair):
+    with Jvm(pair, "Locals", flags=["-Xms256m", "-Xmn128m"]) as jvm:
+        present, live = counts(capture(jvm)), counts(trace(jvm))
+        assert not jvm.collections()
+        theirs = jvm.histogram()
+    planted = {name for name in present if name.startswith(("Locals$Held", "Locals$Dead"))}
+    assert len(planted) == 10
+    assert planted & set(live) == planted & set(theirs) == {
+        name for name in planted if "Held" in name}
 
 
 @pairs.on([pairs.named("G1-8"), pairs.named("G1-25")])

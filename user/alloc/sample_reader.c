@@ -9,7 +9,9 @@ int sample_reader_open(struct sample_reader *reader, const struct vm *vm, struct
 {
 	*reader = (struct sample_reader){ vm };
 	TRY(classes_open(vm, &reader->classes, err));
-	return unwinder_open(&reader->unwinder, vm, reader->classes, err);
+	TRY(unwinder_open(&reader->unwinder, vm, reader->classes, err));
+	reader->unwinder.ignores_slots = true;
+	return 0;
 }
 
 static void drop_chunks(struct sample_reader *reader, bool all, vaddr_t thread)

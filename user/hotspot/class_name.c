@@ -35,12 +35,15 @@ char *symbol_read(const struct vm *vm, const struct name_layout *at, vaddr_t sym
 	return NULL;
 }
 
-/* From 15 on a hidden class's stored name ends in "+0x" and 16 digits, shown as "/0x...". */
+/*
+ * From 15 on a hidden class's stored name ends in "+0x" and 16 digits, shown as "/0x...". One from
+ * a class data archive has 9.
+ */
 static void mark_hidden(char *name)
 {
 	char *plus = strrchr(name, '+');
 
-	if (plus && !strncmp(plus, "+0x", 3) && strspn(plus + 3, "0123456789abcdef") == 16)
+	if (plus && !strncmp(plus, "+0x", 3) && strspn(plus + 3, "0123456789abcdef") >= 9)
 		*plus = '/';
 }
 

@@ -1,5 +1,7 @@
 #include "hotspot/frames.h"
 
+#include "hotspot/bytecodes.h"
+
 #define MAX_SITES (1 << 19)
 /* Between a virtual thread's first frame and its carrier's last lie its arguments and an entry. */
 #define MAX_ENTRY_BYTES (4 * KIB)
@@ -211,6 +213,25 @@ static vaddr_t lowest_own_word(const struct stack_walk *w, vaddr_t fixed)
 	return MAX(lowest, at_call);
 }
 
+/* The first local is the highest. A sample may fall in the middle of a store, so there all count.
+ */
+static void add_locals(const struct stack_walk *w, vaddr_t first, uint32_t frame)
+{
+	const struct scope *scope = vec_last(&w->stack->frames);
+	vaddr_t start = w->fp + 8ULL * CALLER_SLOT, end = first + 8;
+	uint64_t references;
+
+	if (w->is_sampled || scope->method->is_native || w->unwinder->ignores_slots ||
+	    !methods_reference_locals(&w->unwinder->methods, scope->method, scope->bci,
+				      &references))
+		return add_words(w, start, end, frame);
+	add_words(w, start, end - 8ULL * TYPED_LOCALS, frame);
+	for (vaddr_t at = MAX(start, end - 8ULL * TYPED_LOCALS); at < end; at += 8)
+		if ((references >> (first - at) / 8 & 1) && at + 8 <= w->copy->range.end)
+			vec_push(&w->stack->slots,
+				 (struct stack_slots){ at, 8, frame, true, w->lowest });
+}
+
 static int step_interpreted(struct stack_walk *w)
 {
 	bool is_jdk8 = w->unwinder->code.vm->jdk == 8;
@@ -243,7 +264,7 @@ static int step_interpreted(struct stack_walk *w)
 		add_words(w, w->fp + 8ULL * (uint64_t)MIRROR_SLOT,
 			  w->fp + 8ULL * (uint64_t)METHOD_SLOT, NO_FRAME);
 	w->arguments_end = locals + 8;
-	add_words(w, w->fp + 8ULL * CALLER_SLOT, locals + 8, frame);
+	add_locals(w, locals, frame);
 	w->follows_stub = false;
 	if (w->copy->kind == COPY_OF_CHUNK && locals + 8 >= w->copy->range.end)
 		return 0;

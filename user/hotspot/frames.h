@@ -20,6 +20,7 @@ struct unwinder {
 	struct map by_pc; /* -> an index of `sites` + 1 */
 	uint32_t epoch;
 	uint64_t compilations; /* no frame can be of a later one */
+	bool ignores_slots; /* its caller does, so nothing is spent on narrowing them down */
 };
 
 /* On failure too, it is for unwinder_close(). */

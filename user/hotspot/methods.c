@@ -1,13 +1,27 @@
 #include "hotspot/methods.h"
 
+#include "hotspot/bytecodes.h"
 #include "hotspot/numbers.h"
 
+#define ACC_STATIC 0x8
 #define ACC_NATIVE 0x100
-#define HAS_LINES 1
 #define MAX_HEAD_BYTES 128
 #define MAX_LINE_BYTES (256 * KIB)
 #define MAX_METHODS (1 << 20)
 #define LONG_LINE_ENTRY 0xff
+
+#define MAX_TYPED_PLACES (1 << 18)
+/* It added an opcode in the middle of HotSpot's own. */
+#define FIRST_JDK_8_WITH_TODAYS_OPCODES "1.8.0_92"
+
+enum {
+	HAS_LINES = 0x1,
+	HAS_THROWS = 0x2,
+	HAS_HANDLERS = 0x8,
+	HAS_GENERIC_SIGNATURE = 0x10,
+	HAS_PARAMETERS = 0x20,
+	HAS_ANNOTATIONS = 0x780, /* a bit for each of four kinds */
+};
 
 #define NEED(member, ...) VM_NEED(struct method_layout, member, __VA_ARGS__)
 #define WANT(member, ...) VM_WANT(struct method_layout, member, __VA_ARGS__)
@@ -38,6 +52,8 @@ int methods_open(struct methods *methods, const struct vm *vm, struct classes *c
 	const struct method_layout *at = &methods->at;
 
 	*methods = (struct methods){ vm, classes };
+	methods->knows_opcodes = !vm_is_newer_than_tested(vm) &&
+				 strverscmp(vm->version, FIRST_JDK_8_WITH_TODAYS_OPCODES) >= 0;
 	TRY(name_layout_read(vm, &methods->at.names, err));
 	TRY(vm_resolve(vm, method_needs, &methods->at, err));
 	if (at->code > MAX_HEAD_BYTES ||
@@ -64,6 +80,7 @@ void methods_close(struct methods *methods)
 	vec_free(&methods->all);
 	map_free(&methods->by_address);
 	map_free(&methods->by_code);
+	map_free(&methods->reference_locals);
 }
 
 void methods_expire(struct methods *methods)
@@ -100,9 +117,9 @@ static char *read_file(const struct methods *methods, vaddr_t klass)
 
 /* Each entry is a step from the one before: five bits of bytecodes and three of lines, or two
  * numbers. */
-static int read_lines(const struct vm *vm, struct java_method *method, vaddr_t end)
+static int read_lines(const struct vm *vm, struct java_method *method)
 {
-	vaddr_t start = method->code + method->code_bytes;
+	vaddr_t start = method->code + method->code_bytes, end = method->end;
 	size_t len = MIN(end - MIN(start, end), MAX_LINE_BYTES);
 	autofree uint8_t *bytes = xcalloc(len + 1, 1);
 	struct numbers numbers = numbers_at(vm, bytes, len, 0);
@@ -148,12 +165,13 @@ static int read_method(struct methods *methods, vaddr_t address, struct java_met
 		return -EBADMSG;
 	method->file = read_file(methods, method->klass);
 	method->is_native = access & ACC_NATIVE;
+	method->is_static = access & ACC_STATIC;
 	method->locals = short_at(head, method->is_native ? at->arguments : at->locals);
 	method->code = constant + at->code;
 	method->code_bytes = short_at(head, at->code_bytes);
-	if (!(head[at->flags] & HAS_LINES))
-		return 0;
-	return read_lines(vm, method, constant + 8ULL * load_u32(head, at->size));
+	method->flags = short_at(head, at->flags);
+	method->end = constant + 8ULL * load_u32(head, at->size);
+	return method->flags & HAS_LINES ? read_lines(vm, method) : 0;
 }
 
 const struct java_method *methods_find(struct methods *methods, vaddr_t address)
@@ -185,6 +203,65 @@ const struct java_method *methods_find(struct methods *methods, vaddr_t address)
 	}
 	*map_at(&methods->by_address, address) = *same;
 	return methods->all.items[*same - 1];
+}
+
+/* The tables at the end of a ConstMethod are read backwards, and each ends with its length. */
+static int skip_table(const struct vm *vm, bool is_present, size_t entry_bytes, vaddr_t *at,
+		      uint16_t *count)
+{
+	*count = 0;
+	if (!is_present)
+		return 0;
+	TRY(mem_read(vm->mem, *at - 2, count, 2));
+	*at -= 2 + *count * entry_bytes;
+	return 0;
+}
+
+static int find_handlers(const struct vm *vm, const struct java_method *method, vaddr_t *at,
+			 uint16_t *count)
+{
+	uint16_t flags = method->flags;
+
+	*at = method->end - 8ULL * __builtin_popcount(flags & HAS_ANNOTATIONS);
+	TRY(skip_table(vm, flags & HAS_GENERIC_SIGNATURE, 0, at, count));
+	TRY(skip_table(vm, flags & HAS_PARAMETERS, 4, at, count));
+	TRY(skip_table(vm, flags & HAS_THROWS, 2, at, count));
+	TRY(skip_table(vm, flags & HAS_HANDLERS, sizeof(struct exception_handler), at, count));
+	return *at < method->code + method->code_bytes ? -EBADMSG : 0;
+}
+
+static bool read_reference_locals(const struct vm *vm, const struct java_method *method,
+				  uint32_t bci, uint64_t *locals)
+{
+	autofree uint8_t *bytes = xcalloc(method->code_bytes + 1, 1);
+	autofree struct exception_handler *handlers = NULL;
+	uint16_t count;
+	vaddr_t at;
+
+	if (find_handlers(vm, method, &at, &count) < 0)
+		return false;
+	handlers = xcalloc(count + 1, sizeof(*handlers));
+	return mem_read(vm->mem, method->code, bytes, method->code_bytes) == 0 &&
+	       mem_read(vm->mem, at, handlers, count * sizeof(*handlers)) == 0 &&
+	       bytecodes_reference_locals(&(struct bytecodes){ bytes, method->code_bytes, handlers,
+							       count, method->signature,
+							       method->is_static },
+					  bci, locals);
+}
+
+bool methods_reference_locals(struct methods *methods, const struct java_method *method,
+			      uint32_t bci, uint64_t *locals)
+{
+	uint64_t key = (method->index + 1ULL) << 32 | bci;
+	const uint64_t *known = map_find(&methods->reference_locals, key);
+
+	if (known)
+		*locals = *known;
+	else if (!methods->knows_opcodes || methods->reference_locals.len == MAX_TYPED_PLACES ||
+		 !read_reference_locals(methods->vm, method, bci, locals))
+		return false;
+	*map_at(&methods->reference_locals, key) = *locals;
+	return true;
 }
 
 /* The entries need not be in order. The first for that very bytecode counts, else the last of the

@@ -16,7 +16,9 @@ struct java_method {
 	char *class_name; /* as jcmd prints it */
 	char *name, *signature;
 	char *file; /* NULL if the class does not name it */
-	bool is_native;
+	bool is_native, is_static;
+	uint16_t flags; /* of its ConstMethod */
+	vaddr_t end; /* of that */
 	uint32_t locals; /* words, with its arguments */
 	vaddr_t code; /* its bytecodes */
 	uint32_t code_bytes;
@@ -37,6 +39,8 @@ struct methods {
 	VEC(struct java_method *) all;
 	struct map by_address; /* of a Method -> an index of `all` + 1 */
 	struct map by_code; /* likewise, by a hash of its bytecodes' address and all its names */
+	struct map reference_locals; /* by a method's index and a bci */
+	bool knows_opcodes;
 };
 
 /* On failure too, they are for methods_close(). */
@@ -52,6 +56,10 @@ const struct java_method *methods_find(struct methods *methods, vaddr_t address)
  * each is read again. One that is still the same gives the same struct.
  */
 void methods_expire(struct methods *methods);
+
+/* As bytecodes_reference_locals(), for a method that is on a stack. */
+bool methods_reference_locals(struct methods *methods, const struct java_method *method,
+			      uint32_t bci, uint64_t *locals);
 
 /* 0 if it is not known. */
 uint32_t method_line(const struct java_method *method, uint32_t bci);
