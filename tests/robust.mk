@@ -6,7 +6,7 @@ PARSERS := $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
 FUZZERS := $(PARSERS:%=$(FUZZ)/fuzz_%)
 MOCK_OBJECTS := $(patsubst %,$(MOCK)/%.o,collector dumps graph heaps)
 MOCK_USERS := $(addprefix $(FUZZ)/fuzz_,dump fields frames vmstructs walk) \
-	$(addprefix $(BUILD)/tests/unit/test_,graphs heaps later_jdks)
+	$(addprefix $(BUILD)/tests/unit/test_,allocation graphs heaps later_jdks)
 
 # One build serves both the fuzzers and the tests. Unoptimised, it takes a quarter of the time.
 ASAN = -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all

@@ -65,7 +65,7 @@ static __always_inline void skip_unseen(struct lull_thread *thread, __u64 before
 {
 	__u64 known = thread->counted + (kept_tlab == thread->tlab ? 0 : thread->tlab_bytes);
 
-	if (before <= known || thread->is_fresh)
+	if (before <= known || thread->awaits_hit)
 		return;
 	thread->position += before - known;
 	__sync_fetch_and_add(&sampling.unseen_bytes, before - known);
@@ -90,6 +90,7 @@ static __always_inline __u64 weigh(struct hit *hit)
 	if (!thread)
 		return 0;
 	skip_unseen(thread, before, start);
+	thread->awaits_hit = 0;
 	if (bytes >= room) {
 		weight = bytes;
 		thread->position += bytes;
@@ -99,9 +100,9 @@ static __always_inline __u64 weigh(struct hit *hit)
 		weight = position - lesser(position, thread->position);
 		thread->position += weight;
 		/* Hits may have gone unseen since user space looked at the thread. */
-		weight = thread->is_fresh ? lesser(weight, thread->tlab_bytes) : weight;
+		weight = thread->awaits_miss ? lesser(weight, thread->tlab_bytes) : weight;
 		thread->has_missed = 1;
-		thread->is_fresh = 0;
+		thread->awaits_miss = 0;
 	}
 	hit->sample.filled_start = start;
 	hit->sample.filled_bytes = top - start;

@@ -39,7 +39,7 @@ struct lull_thread {
 	__u64 counted; /* the JVM's own count at the last hit */
 	__u64 tlab, tlab_bytes; /* its current one */
 	__u8 has_missed; /* that TLAB */
-	__u8 is_fresh; /* it has had no hit since user space set this */
+	__u8 awaits_hit, awaits_miss; /* it has had none since user space set this */
 };
 
 /* Mapped into user space, which writes the first two. */

@@ -94,7 +94,18 @@ def test_code_that_passes_no_probe_is_told_of():
         document = alloc.finish()
     assert document["quality"]["approximate"]
     assert "-XX:-FastTLABRefill" in " ".join(document["quality"]["notes"])
-    assert by_site(document)[None] > document["allocations"]["bytes"] / 4
+    assert by_site(document)[None] > document["allocations"]["bytes"] / 4 > 200 << 20
+
+
+def test_code_that_passes_no_probe_is_told_of_without_a_single_hit():
+    with Jvm(pairs.named("Parallel-8"), "Sites", heap="1g",
+             flags=["-XX:TieredStopAtLevel=1", "-Xcomp", "-Xms1g", "-Xmn900m"]) as jvm:
+        jvm.ask("allocate 1")
+        with Alloc(jvm, *GENEROUS) as alloc:
+            jvm.ask("allocate 300")
+            document = alloc.finish()
+    assert document["allocations"]["samples"] == 0
+    assert "-XX:-FastTLABRefill" in " ".join(document["quality"]["notes"])
 
 
 def largest_error_of_four(order, tlab_bytes):

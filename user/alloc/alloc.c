@@ -38,7 +38,8 @@ static void add_unsampled(const struct sampler *sampler, uint64_t total, struct 
 {
 	uint64_t bytes = (uint64_t)((double)total * (1 - covered_share(sampler)));
 
-	if (is_bypassed(sampler))
+	/* It takes two hits of a thread to see that, and such code may leave none. */
+	if (is_bypassed(sampler) || (bytes && vm_flag_is_on(sampler->gc->vm, "FastTLABRefill")))
 		capture_note(capture, NOTE_UNSAMPLED,
 			     "Code that only C1 has compiled allocates without passing the probes "
 			     "on this JVM. Its sites are missing, and the others have too much; "
@@ -53,8 +54,8 @@ static void add_unsampled(const struct sampler *sampler, uint64_t total, struct 
 		capture_note(
 			capture, NOTE_UNSAMPLED,
 			"%s of the bytes are in no sample. A thread is sampled only when it has "
-			"filled its "
-			"allocation buffer, which one that is slow or short-lived may never do.",
+			"filled its allocation buffer, which one that is slow or short-lived may "
+			"never do.",
 			show_share(bytes, total).text);
 }
 

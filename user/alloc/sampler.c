@@ -181,7 +181,7 @@ static void set_threads(struct sampler *s)
 	if (threads_list_patiently(s->gc->vm, &threads) < 0)
 		return;
 	vec_for_each(thread, &threads) {
-		struct lull_thread state = { .is_fresh = true };
+		struct lull_thread state = { .awaits_hit = true, .awaits_miss = true };
 		vaddr_t end;
 
 		if (mem_gather(s->gc->vm->mem,
@@ -227,8 +227,7 @@ struct period {
 	bool is_uncounted;
 };
 
-/* A thread that ends can be missed at one look. The sum of the signed steps is right all the same.
- */
+/* A look can be a little off, as when it meets a refill. The sum of the signed steps is right. */
 static double count_bytes(struct sampler *s, struct period *period)
 {
 	const struct allocation_meter before = s->meter;

@@ -5,6 +5,10 @@
 
 /* Between two looks. */
 #define MAX_BYTES (1ULL << 50)
+/* So much may be missed at one look, or no look would do while threads keep ending. */
+#define MAX_MISSED_BYTES MIB
+#define PATIENCE_NS (50 * NS_PER_MS)
+#define RETRY_NS (200 * NS_PER_US)
 
 void allocation_meter_start(struct allocation_meter *meter, const struct vm *vm)
 {
@@ -15,6 +19,8 @@ void allocation_meter_start(struct allocation_meter *meter, const struct vm *vm)
 		.exited_bytes = vm_find(vm, "ThreadService::_exited_allocated_bytes"),
 		.started_threads = perf_data_find(vm, "java.threads.started"),
 		.live_threads = perf_data_find(vm, "java.threads.live"),
+		.threads_lock = vm_follow(vm, vm_find(vm, "Threads_lock"), 0),
+		.vm_thread = vm_follow(vm, vm_find(vm, "VMThread::_vm_thread"), 0),
 		.bytes = UNKNOWN,
 	};
 	if (tlab_layout_read(vm, &meter->tlabs, &unused) < 0)
@@ -38,19 +44,53 @@ static uint64_t ended_threads(const struct allocation_meter *meter, uint64_t *ex
 	return started - live;
 }
 
+/*
+ * A thread that ends leaves the list, and only then hands in its count. It holds the lock
+ * meanwhile. Up to 11 its owner is a lock's second word, and later its first.
+ */
+static bool may_have_leaving_thread(const struct allocation_meter *meter)
+{
+	vaddr_t owner;
+
+	if (!meter->threads_lock ||
+	    mem_u64(meter->vm->mem, meter->threads_lock + 8ULL * (meter->vm->jdk <= 11), &owner) <
+		    0)
+		return false;
+	return owner && owner != meter->vm_thread;
+}
+
+/* -E_CHANGED if a thread's whole count may be missing. */
+static int read_counts(struct allocation_meter *meter)
+{
+	uint64_t exited_bytes, exited_after;
+
+	meter->ended_threads = ended_threads(meter, &exited_bytes);
+	meter->time_ns = time_now_ns();
+	if (meter->ended_threads == UNKNOWN)
+		return -ENOTSUP;
+	if (may_have_leaving_thread(meter))
+		return -E_CHANGED;
+	TRY(tlabs_allocated_bytes(meter->vm, &meter->tlabs, &meter->bytes));
+	meter->bytes += exited_bytes;
+	if (may_have_leaving_thread(meter) ||
+	    ended_threads(meter, &exited_after) != meter->ended_threads ||
+	    exited_after - exited_bytes > MAX_MISSED_BYTES)
+		return -E_CHANGED;
+	return 0;
+}
+
 uint64_t allocation_meter_look(struct allocation_meter *meter)
 {
 	const struct allocation_meter before = *meter;
-	uint64_t exited_bytes;
+	uint64_t end_ns = time_now_ns() + PATIENCE_NS;
+	int ret;
 
 	if (!meter->vm)
 		return UNKNOWN;
-	meter->ended_threads = ended_threads(meter, &exited_bytes);
-	meter->time_ns = time_now_ns();
-	if (meter->ended_threads == UNKNOWN ||
-	    tlabs_allocated_bytes(meter->vm, &meter->tlabs, &meter->bytes) < 0)
+	while ((ret = read_counts(meter)) == -E_CHANGED && time_now_ns() < end_ns)
+		time_sleep_ns(RETRY_NS);
+	if (ret < 0)
 		return meter->bytes = UNKNOWN;
-	meter->bytes += exited_bytes;
 	if (before.bytes > meter->bytes || before.ended_threads != meter->ended_threads)
 		return UNKNOWN;
 	return meter->bytes - before.bytes > MAX_BYTES ? UNKNOWN : meter->bytes - before.bytes;

@@ -7,7 +7,7 @@ struct allocation_meter {
 	const struct vm *vm;
 	struct tlab_layout tlabs;
 	vaddr_t exited_bytes; /* what threads that have ended had allocated; or UNKNOWN */
-	vaddr_t started_threads, live_threads; /* or 0 */
+	vaddr_t started_threads, live_threads, threads_lock, vm_thread; /* or 0 */
 	uint64_t bytes, ended_threads,
 		time_ns; /* at the last look. The first two may be UNKNOWN. */
 };

@@ -17,6 +17,7 @@ static const struct vm_need tlab_needs[] = {
 	VM_NEED(struct tlab_layout, state, "JavaThread::_thread_state"),
 	VM_NEED(struct tlab_layout, in_vm, "_thread_in_vm"),
 	VM_NEED(struct tlab_layout, in_java, "_thread_in_Java"),
+	VM_WANT(struct tlab_layout, is_new, "_thread_new"),
 	/* From 27 on a TLAB keeps no room for prefetching (JDK-8373369). */
 	VM_WANT(struct tlab_layout, prefetch_reserve,
 		"ThreadLocalAllocBuffer::_reserve_for_allocation_prefetch",
@@ -127,7 +128,9 @@ static struct address_range hole_of(const struct tlab_layout *at, const struct t
 	vaddr_t start = load_u64(sample->tlab, at->start), top = load_u64(sample->tlab, at->top);
 	vaddr_t end = load_u64(sample->tlab, at->end);
 
-	if (!start || start > top || top > end || end - start > MAX_TLAB_BYTES)
+	/* JDK 8 leaves the TLAB uninitialised until its thread runs. */
+	if (sample->state_before == at->is_new || !start || start > top || top > end ||
+	    end - start > MAX_TLAB_BYTES)
 		return (struct address_range){ 0 };
 	return (struct address_range){ top, end + at->reserve_bytes };
 }

@@ -8,7 +8,7 @@
 #include "hotspot/threads.h"
 
 struct tlab_layout {
-	uint64_t tlab, start, top, end, allocated_bytes, state, in_vm, in_java;
+	uint64_t tlab, start, top, end, allocated_bytes, state, is_new, in_vm, in_java;
 	uint64_t prefetch_reserve, alignment_reserve, waste_limit;
 	uint64_t reserve_bytes; /* kept free after a TLAB's end, for its filler */
 	vaddr_t heap_lock; /* or 0 */
