@@ -46,6 +46,14 @@ def test_sizes_from_32_bytes_to_4_megabytes(pair):
         assert_shares(alloc.finish(), made, SITES)
 
 
+def test_sizes_where_nothing_is_collected():
+    """The heap must hold it all. With smaller buffers less of it gives as many samples."""
+    with Jvm(pairs.named("Epsilon-21"), "Sites", heap="2g",
+             flags=["-XX:EpsilonMaxTLABSize=128k"]) as jvm, Alloc(jvm, *GENEROUS) as alloc:
+        made = allocate(jvm, 1000, "mixed 1 1000000")
+        assert_shares(alloc.finish(), made, SITES)
+
+
 def test_the_total_is_the_jvms_own_count():
     with Jvm(pairs.ANY, "Sites") as jvm, Alloc(jvm) as alloc:
         before = int(jvm.ask("allocated"))
@@ -148,7 +156,7 @@ def without_addresses(name):
     return re.sub(r"(\$\$Lambda|LambdaForm\$[A-Za-z]+)[^:]*?(;|\.[^.]*:|$)", r"\1\2", name)
 
 
-@named("G1-11 Parallel-17 G1-21 G1-25" if FULL else "G1-11 G1-25")
+@named("G1-8 G1-11 Parallel-17 G1-21 G1-25" if FULL else "G1-8 G1-11 G1-25")
 def test_stacks_equal_jfrs_on_javac(pair, tmp_path):
     flags = ["-XX:FlightRecorderOptions:stackdepth=2048", *SMALL_TLABS]
     sources = " ".join(map(str, (FIXTURES / "java8").glob("[FS]*.java")))

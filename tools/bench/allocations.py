@@ -16,7 +16,7 @@ from programs import LULL, JavaProgram, running
 
 ALLOCATOR = Path(__file__).with_name("Allocator.java")
 ROUNDS = 6
-RUN_S = 2.0
+RUN_S = 5.0
 SETTLE_S = 0.4
 STEPS = "110"  # which leave a thread about 1 GB/s
 WAYS = ["nothing", "lull alloc", "lull alloc --live", "JFR"]
@@ -26,6 +26,7 @@ WAYS = ["nothing", "lull alloc", "lull alloc --live", "JFR"]
 class Runs:
     bytes_per_cpu_s: list[float] = field(default_factory=list)
     bytes_per_s: list[float] = field(default_factory=list)
+    kernel_percents: list[float] = field(default_factory=list)
     pauses_us: list[float] = field(default_factory=list)
     stated_shares: list[float] = field(default_factory=list)
     stated_pauses_us: list[float] = field(default_factory=list)
@@ -48,11 +49,24 @@ def profiled(jvm: JavaProgram, way: str, runs: Runs) -> Iterator[None]:
         runs.stated_pauses_us.append(result["live"]["longest_pause_added_ns"] / 1000)
 
 
+def cpu_ticks(jvm: JavaProgram) -> tuple[int, int]:
+    """In user space and in the kernel. A trap and its BPF program are the thread's kernel time."""
+    fields = Path(f"/proc/{jvm.pid}/stat").read_text().rpartition(")")[2].split()
+    return int(fields[11]), int(fields[12])
+
+
+def kernel_percent_since(jvm: JavaProgram, before: tuple[int, int]) -> float:
+    user, kernel = (now - then for now, then in zip(cpu_ticks(jvm), before))
+    return 100 * kernel / (user + kernel)
+
+
 def measure(jvm: JavaProgram, log: IO[str], runs: Runs) -> None:
     time.sleep(SETTLE_S)
     log.read()
     began, (first_bytes, first_ns) = time.monotonic(), map(int, jvm.ask("").split())
+    ticks = cpu_ticks(jvm)
     time.sleep(RUN_S)
+    runs.kernel_percents.append(kernel_percent_since(jvm, ticks))
     last_bytes, last_ns = map(int, jvm.ask("").split())
     runs.bytes_per_s.append((last_bytes - first_bytes) / (time.monotonic() - began))
     runs.bytes_per_cpu_s.append(1e9 * (last_bytes - first_bytes) / (last_ns - first_ns))
@@ -80,11 +94,12 @@ def compare(title: str, threads: int, flags: list[str]) -> None:
                     measure(jvm, log, all_runs[way])
     alone = all_runs["nothing"]
     print(f"| {title}: {statistics.mean(alone.bytes_per_s) / 1e9:.1f} GB/s, pauses of "
-          f"{statistics.mean(alone.pauses_us):,.0f} µs | | | | | |")
+          f"{statistics.mean(alone.pauses_us):,.0f} µs | | | | | | |")
     for way in WAYS[1:]:
         runs = all_runs[way]
         cells = [way, change(alone.bytes_per_s, runs.bytes_per_s, True),
                  change(alone.bytes_per_cpu_s, runs.bytes_per_cpu_s, True),
+                 change(alone.kernel_percents, runs.kernel_percents, False),
                  change(alone.pauses_us, runs.pauses_us, False),
                  f"{max(runs.stated_shares):.2%}" if runs.stated_shares else "",
                  f"{max(runs.stated_pauses_us):.0f}" if runs.stated_pauses_us else ""]
@@ -105,16 +120,19 @@ def trap_cost() -> None:
         cpu_ns_per_byte()
         alone, runs = cpu_ns_per_byte(), Runs()
         with profiled(jvm, "lull alloc --budget 100", runs):
+            ticks = cpu_ticks(jvm)
             probed = cpu_ns_per_byte()
+            in_kernel = kernel_percent_since(jvm, ticks)
     print(f"\nWith TLABs of 4 KB and no budget, the probes took {1 - alone / probed:.0%} of the "
-          f"JVM's CPU time, and lull stated {runs.stated_shares[0]:.0%}.")
+          f"JVM's CPU time. It was in the kernel for {in_kernel:.0f}%, and lull stated "
+          f"{runs.stated_shares[0]:.0%}.")
 
 
 def main() -> None:
     print(f"\nAllocation profiling on G1: the mean change over {ROUNDS} rounds ± its standard "
           "error, and the most that lull stated.\n")
-    print("| | Throughput, % | For each CPU second, % | Median pause, µs | Stated CPU share | "
-          "Stated pause, µs |\n|---|---:|---:|---:|---:|---:|")
+    print("| | Throughput, % | For each CPU second, % | Share in the kernel, points | "
+          "Median pause, µs | Stated CPU share | Stated pause, µs |\n|---|" + "---:|" * 6)
     compare("1 thread", 1, ["-Xms1g", "-Xmx1g", "-Xmn256m"])
     compare("400 threads", 400, ["-Xms512m", "-Xmx512m", "-Xmn256m"])
     trap_cost()
