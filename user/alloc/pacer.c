@@ -4,8 +4,11 @@
 
 #include "base/time.h"
 
-/* A trap cannot be timed from inside. `make bench` checks this figure against a JVM. */
-#define TRAP_NS 2500.0
+/*
+ * A trap cannot be timed from inside. A rare one finds the caches cold, and takes three times as
+ * long as one of many. `make bench` checks this figure against a JVM's time in the kernel.
+ */
+#define TRAP_NS 4000.0
 #define FIRST_SAMPLE_NS 5000.0
 
 #define PERIOD_NS (500 * NS_PER_MS)
@@ -83,7 +86,7 @@ void pacer_add(struct pacer *pacer, const struct activity *activity)
 	add_faded(&pacer->recently_sampled, activity, activity->sampled_ns ? activity->ns : 0);
 	pacer->credit_ns += pacer->budget * activity->jvm_cpu_ns - activity_cost_ns(activity);
 	/* What a quiet hour has saved must not be spent in a second. */
-	pacer->credit_ns = MIN(pacer->credit_ns, income(pacer) * 2 * PERIOD_NS);
+	pacer->credit_ns = MIN(pacer->credit_ns, income(pacer) * PERIOD_NS);
 	/* Windows cost accuracy, so a mere forecast does not begin them. */
 	pacer->needs_windows =
 		(pacer->needs_windows || spare_ns(pacer) < 0) && affordable_share(pacer) < 1;
