@@ -96,6 +96,7 @@ static void test_a_quiet_hour_is_not_spent_on_a_burst_and_windows_end_with_it(vo
 
 	(void)state;
 	run(&pacer, quiet, 3600);
+	assert_within_budget(run(&pacer, burst, 2));
 	assert_within_budget(run(&pacer, burst, 10));
 	run(&pacer, quiet, 10);
 	total = run(&pacer, quiet, 10);

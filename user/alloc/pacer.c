@@ -79,14 +79,25 @@ static double affordable_share(const struct pacer *pacer)
 	return !sampled->hits || cost_ns <= allowed_ns ? 1 : allowed_ns / cost_ns;
 }
 
+/*
+ * A costly moment counts for as long as it takes to pay for. Else the first moment of a burst would
+ * be averaged with the quiet before it, and the next window be far too long.
+ */
+static double forgotten_ns(const struct pacer *pacer, const struct activity *activity)
+{
+	return income(pacer) > 0 ? MAX(activity->ns, activity_cost_ns(activity) / income(pacer)) :
+				   activity->ns;
+}
+
 void pacer_add(struct pacer *pacer, const struct activity *activity)
 {
 	add_faded(&pacer->recent, activity, activity->ns);
 	/* Traps while the probes are put in and taken out are a part of what a window costs. */
-	add_faded(&pacer->recently_sampled, activity, activity->sampled_ns ? activity->ns : 0);
+	add_faded(&pacer->recently_sampled, activity,
+		  activity->sampled_ns ? forgotten_ns(pacer, activity) : 0);
 	pacer->credit_ns += pacer->budget * activity->jvm_cpu_ns - activity_cost_ns(activity);
 	/* What a quiet hour has saved must not be spent in a second. */
-	pacer->credit_ns = MIN(pacer->credit_ns, income(pacer) * PERIOD_NS);
+	pacer->credit_ns = MIN(pacer->credit_ns, income(pacer) * 2 * PERIOD_NS);
 	/* Windows cost accuracy, so a mere forecast does not begin them. */
 	pacer->needs_windows =
 		(pacer->needs_windows || spare_ns(pacer) < 0) && affordable_share(pacer) < 1;
