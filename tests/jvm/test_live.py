@@ -114,8 +114,8 @@ def test_tomcat(pair):
         earlier = tomcat.histogram()
         document = trace(tomcat)
         assert_agrees_with_jcmd(pair, counts(document), tomcat.histogram(), earlier)
-    assert [name for name in earlier if "$$Lambda" in name and "java.util.regex" in name
-            and name not in counts(document)] == []
+    hidden = {name for name in earlier if "$$Lambda" in name and "java.util.regex" in name}
+    assert hidden and hidden <= set(counts(document))
     assert len(document["paths"]) < 60_000
 
 

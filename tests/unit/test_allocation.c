@@ -19,21 +19,24 @@ TEST(a_thread_that_has_left_the_list_is_not_lost_before_it_hands_in_its_count)
 	meter.exited_bytes = (vaddr_t)exited;
 	meter.threads_lock = (vaddr_t)owner;
 	meter.vm_thread = (vaddr_t)mock_allocate(8);
-	allocation_meter_look(&meter);
+	allocation_meter_look(&meter, 0);
 
 	thread->allocated_bytes = 5 * GIB;
 	*owner = meter.vm_thread;
-	assert_int_equal(allocation_meter_look(&meter), 5 * GIB);
+	assert_int_equal(allocation_meter_look(&meter, 0), 5 * GIB);
+
+	*owner = (vaddr_t)thread;
+	assert_int_equal(allocation_meter_look(&meter, 0), 0);
 
 	thread->allocated_bytes = 0;
-	*owner = (vaddr_t)thread;
-	assert_int_equal(allocation_meter_look(&meter), UNKNOWN);
+	*owner = (vaddr_t)mock_allocate(8);
+	assert_int_equal(allocation_meter_look(&meter, 0), UNKNOWN);
 	assert_int_equal(meter.bytes, UNKNOWN);
 
 	*exited = 5 * GIB;
 	*owner = 0;
-	assert_int_equal(allocation_meter_look(&meter), UNKNOWN);
-	assert_int_equal(allocation_meter_look(&meter), 0);
+	assert_int_equal(allocation_meter_look(&meter, 0), UNKNOWN);
+	assert_int_equal(allocation_meter_look(&meter, 0), 0);
 	jvm_close(&opened, false);
 }
 
@@ -49,11 +52,11 @@ TEST(the_tlab_of_a_thread_that_has_not_run_is_not_counted)
 	allocation_meter_start(&meter, opened.gc->vm);
 	meter.exited_bytes = (vaddr_t)mock_allocate(8);
 	meter.tlabs.is_new = jvm->first_thread->state = 2;
-	allocation_meter_look(&meter);
+	allocation_meter_look(&meter, 0);
 	jvm->first_thread->tlab = (struct mock_tlab){ GIB, 2 * GIB, 3 * GIB, 3 * GIB };
-	assert_int_equal(allocation_meter_look(&meter), 0);
+	assert_int_equal(allocation_meter_look(&meter, 0), 0);
 	jvm->first_thread->state = meter.tlabs.in_java;
-	assert_int_equal(allocation_meter_look(&meter), GIB);
+	assert_int_equal(allocation_meter_look(&meter, 0), GIB);
 	jvm_close(&opened, false);
 }
 

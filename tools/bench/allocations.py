@@ -107,7 +107,7 @@ def compare(title: str, threads: int, flags: list[str]) -> None:
 
 
 def trap_cost() -> None:
-    """With tiny TLABs and no budget, traps take so much of the time that one can be priced."""
+    """With tiny TLABs and --budget 100, traps take so much time that one can be priced."""
     flags = ["-XX:+UseParallelGC", "-XX:TLABSize=4k", "-XX:-ResizeTLAB", "-Xmx512m"]
     with running(ALLOCATOR, flags, ["1", "0"]) as jvm:
         def cpu_ns_per_byte() -> float:
@@ -123,8 +123,8 @@ def trap_cost() -> None:
             ticks = cpu_ticks(jvm)
             probed = cpu_ns_per_byte()
             in_kernel = kernel_percent_since(jvm, ticks)
-    print(f"\nWith TLABs of 4 KB and no budget, the probes took {1 - alone / probed:.0%} of the "
-          f"JVM's CPU time. It was in the kernel for {in_kernel:.0f}%, and lull stated "
+    print(f"\nWith TLABs of 4 KB and --budget 100, the probes took {1 - alone / probed:.0%} of "
+          f"the JVM's CPU time. It was in the kernel for {in_kernel:.0f}%, and lull stated "
           f"{runs.stated_shares[0]:.0%}.")
 
 

@@ -42,8 +42,10 @@ static void add_unsampled(const struct sampler *sampler, uint64_t total, struct 
 	if (is_bypassed(sampler) || (bytes && vm_flag_is_on(sampler->gc->vm, "FastTLABRefill")))
 		capture_note(capture, NOTE_UNSAMPLED,
 			     "Code that only C1 has compiled allocates without passing the probes "
-			     "on this JVM. Its sites are missing, and the others have too much; "
-			     "start the JVM with -XX:-FastTLABRefill.");
+			     "on this JVM. %s; start the JVM with -XX:-FastTLABRefill.",
+			     is_bypassed(sampler) ?
+				     "Its sites are missing, and the others have too much" :
+				     "If there is any, its sites are missing");
 	if (!bytes)
 		return;
 	vec_push(&capture->allocations.stacks,

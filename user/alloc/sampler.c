@@ -34,7 +34,7 @@ static int plan_following(const struct sampler *s, struct follow_plan *plan, str
 /* Loading the programs takes long enough to see how busy the JVM is. */
 static struct activity activity_so_far(struct sampler *s, uint64_t began_ns, uint64_t cpu_ns)
 {
-	uint64_t bytes = allocation_meter_look(&s->meter);
+	uint64_t bytes = allocation_meter_look(&s->meter, METER_PATIENCE_NS);
 	struct activity before;
 
 	s->began_ns = s->looked_ns = time_now_ns();
@@ -220,25 +220,50 @@ static void turn_off(struct sampler *s)
 	read_samples(s);
 }
 
-/* One period's part of the totals. */
+/* The meter at the ends of a period and of its window, and the totals before it. */
 struct period {
-	double counted_bytes, weighed_before;
+	struct allocation_meter start, window_start, window_end;
 	struct activity before;
-	bool is_uncounted;
+	double weighed_before;
+	bool has_gaps;
 };
 
-/* A look can be a little off, as when it meets a refill. The sum of the signed steps is right. */
-static double count_bytes(struct sampler *s, struct period *period)
+/* NAN if that is not known. A look can be a little off, but the sum of the signed steps is right.
+ */
+static double bytes_between(const struct allocation_meter *first,
+			    const struct allocation_meter *last)
 {
-	const struct allocation_meter before = s->meter;
-	double bytes;
+	if (first->bytes == UNKNOWN || last->bytes == UNKNOWN ||
+	    first->ended_threads != last->ended_threads)
+		return NAN;
+	return (double)(int64_t)(last->bytes - first->bytes);
+}
 
-	allocation_meter_look(&s->meter);
-	period->is_uncounted |= before.bytes == UNKNOWN || s->meter.bytes == UNKNOWN ||
-				before.ended_threads != s->meter.ended_threads;
-	bytes = (double)(int64_t)(s->meter.bytes - before.bytes);
-	period->counted_bytes += bytes;
-	return bytes;
+/* It does not wait, since the window would grow meanwhile. */
+static struct allocation_meter glance(const struct sampler *s)
+{
+	struct allocation_meter meter = s->meter;
+
+	allocation_meter_look(&meter, 0);
+	return meter;
+}
+
+static void add_period(struct sampler *s, const struct period *period)
+{
+	double weighed = (double)s->shared->weighed_bytes - period->weighed_before;
+	double counted = bytes_between(&period->start, &s->meter);
+	double in_window = bytes_between(&period->window_start, &period->window_end);
+	double sampled_ns = s->total.sampled_ns - period->before.sampled_ns;
+
+	s->allocated.bytes += isnan(counted) ? weighed * s->factor : counted;
+	/* The last period can end before its window. */
+	if (isnan(counted) || isnan(in_window) || sampled_ns <= 0)
+		return;
+	s->allocated.counted_in_windows += in_window;
+	s->allocated.weighed_in_windows += weighed;
+	if (period->has_gaps)
+		s->allocated.squared_window_errors += pow(
+			in_window * (s->total.ns - period->before.ns) / sampled_ns - counted, 2);
 }
 
 /* The window lies anywhere in its period, so that it cannot fall in step with the application. */
@@ -246,9 +271,8 @@ static int run_period(struct sampler *s, struct error *err)
 {
 	struct pace pace = pacer_pace(&s->pacer);
 	uint64_t gaps_ns = pace.period_ns - pace.window_ns, end_ns = time_now_ns() + pace.period_ns;
-	struct period period = { .weighed_before = (double)s->shared->weighed_bytes,
-				 .before = s->total };
-	double counted, weighed;
+	struct period period = { s->meter, s->meter, .before = s->total,
+				 (double)s->shared->weighed_bytes, gaps_ns };
 
 	if (gaps_ns) {
 		turn_off(s);
@@ -258,25 +282,18 @@ static int run_period(struct sampler *s, struct error *err)
 	s->shared->interval = pace.interval;
 	if (!s->is_attached) {
 		TRY(turn_on(s, err));
-		count_bytes(s, &period);
+		period.window_start = glance(s);
 	}
 	pass_time(s, pace.window_ns, !gaps_ns);
-	counted = count_bytes(s, &period);
-	if (gaps_ns && !is_over(s)) {
+	if (gaps_ns) {
+		period.window_end = glance(s);
 		turn_off(s);
 		pass_time(s, end_ns - MIN(end_ns, time_now_ns()), false);
-		count_bytes(s, &period);
 	}
-	weighed = (double)s->shared->weighed_bytes - period.weighed_before;
-	s->allocated.bytes += period.is_uncounted ? weighed * s->factor : period.counted_bytes;
-	s->allocated.counted_in_windows += period.is_uncounted ? 0 : counted;
-	s->allocated.weighed_in_windows += period.is_uncounted ? 0 : weighed;
-	if (gaps_ns && !period.is_uncounted)
-		s->allocated.squared_window_errors +=
-			pow(counted * (s->total.ns - period.before.ns) /
-					    MAX(s->total.sampled_ns - period.before.sampled_ns, 1) -
-				    period.counted_bytes,
-			    2);
+	allocation_meter_look(&s->meter, METER_PATIENCE_NS);
+	if (!gaps_ns)
+		period.window_end = s->meter;
+	add_period(s, &period);
 	return 0;
 }
 

@@ -2,12 +2,12 @@
 
 #include "base/time.h"
 #include "hotspot/perf_data.h"
+#include "hotspot/threads.h"
 
 /* Between two looks. */
 #define MAX_BYTES (1ULL << 50)
 /* So much may be missed at one look, or no look would do while threads keep ending. */
 #define MAX_MISSED_BYTES MIB
-#define PATIENCE_NS (50 * NS_PER_MS)
 #define RETRY_NS (200 * NS_PER_US)
 
 void allocation_meter_start(struct allocation_meter *meter, const struct vm *vm)
@@ -25,7 +25,7 @@ void allocation_meter_start(struct allocation_meter *meter, const struct vm *vm)
 	};
 	if (tlab_layout_read(vm, &meter->tlabs, &unused) < 0)
 		meter->vm = NULL;
-	allocation_meter_look(meter);
+	allocation_meter_look(meter, METER_PATIENCE_NS);
 }
 
 /* A count that changes whenever a thread ends. */
@@ -50,13 +50,21 @@ static uint64_t ended_threads(const struct allocation_meter *meter, uint64_t *ex
  */
 static bool may_have_leaving_thread(const struct allocation_meter *meter)
 {
+	autovec address_list threads = { 0 };
 	vaddr_t owner;
 
 	if (!meter->threads_lock ||
 	    mem_u64(meter->vm->mem, meter->threads_lock + 8ULL * (meter->vm->jdk <= 11), &owner) <
 		    0)
 		return false;
-	return owner && owner != meter->vm_thread;
+	if (!owner || owner == meter->vm_thread)
+		return false;
+	if (threads_list(meter->vm, &threads) < 0)
+		return true;
+	vec_for_each(thread, &threads)
+		if (*thread == owner)
+			return false;
+	return true;
 }
 
 /* -E_CHANGED if a thread's whole count may be missing. */
@@ -68,8 +76,6 @@ static int read_counts(struct allocation_meter *meter)
 	meter->time_ns = time_now_ns();
 	if (meter->ended_threads == UNKNOWN)
 		return -ENOTSUP;
-	if (may_have_leaving_thread(meter))
-		return -E_CHANGED;
 	TRY(tlabs_allocated_bytes(meter->vm, &meter->tlabs, &meter->bytes));
 	meter->bytes += exited_bytes;
 	if (may_have_leaving_thread(meter) ||
@@ -79,10 +85,10 @@ static int read_counts(struct allocation_meter *meter)
 	return 0;
 }
 
-uint64_t allocation_meter_look(struct allocation_meter *meter)
+uint64_t allocation_meter_look(struct allocation_meter *meter, uint64_t patience_ns)
 {
 	const struct allocation_meter before = *meter;
-	uint64_t end_ns = time_now_ns() + PATIENCE_NS;
+	uint64_t end_ns = time_now_ns() + patience_ns;
 	int ret;
 
 	if (!meter->vm)

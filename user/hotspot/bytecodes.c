@@ -32,7 +32,8 @@ enum {
 	PUTFIELD,
 	INVOKEVIRTUAL,
 	ATHROW = 191,
-	WIDE = 196,
+	MONITOREXIT = 195,
+	WIDE,
 	IFNULL = 198,
 	IFNONNULL,
 	GOTO_W,
@@ -127,7 +128,7 @@ static bool can_throw(uint8_t opcode)
 	return (opcode >= LDC && opcode <= LDC2_W) || (opcode >= IALOAD && opcode < ISTORE) ||
 	       (opcode >= IASTORE && opcode < POP) || opcode == IDIV || opcode == LDIV ||
 	       opcode == IREM || opcode == LREM ||
-	       (opcode >= GETSTATIC && opcode < IFNULL && opcode != WIDE);
+	       (opcode >= GETSTATIC && opcode < IFNULL && opcode != MONITOREXIT && opcode != WIDE);
 }
 
 static void reach_handlers(struct flow *flow, uint32_t bci, uint64_t locals)

@@ -37,7 +37,8 @@ static void look_at_allocation(struct allocation_meter *meter, struct event *eve
 	uint64_t since_ns = meter->time_ns;
 
 	event->has_allocation = true;
-	event->allocated_bytes = allocation_meter_look(meter);
+	event->allocated_bytes = allocation_meter_look(
+		meter, time_now_ns() - event->time_ns < RATE_FRESH_NS ? METER_PATIENCE_NS : 0);
 	event->allocation_rate = UNKNOWN;
 	if (event->allocated_bytes != UNKNOWN && since_ns < event->time_ns &&
 	    meter->time_ns - event->time_ns < RATE_FRESH_NS)
@@ -78,8 +79,8 @@ static void deliver(const struct lull_record *record, void *context)
 	if (record->known & KNOWN_CAUSE)
 		event.cause = gc_cause_name(to->gc, record->cause);
 	if (event.kind == EVENT_GC_END && gc_manager_frees(event.name)) {
-		look_at_allocation(&to->allocation, &event);
 		look_at_heap(to->gc, &event);
+		look_at_allocation(&to->allocation, &event);
 	}
 	to->handle(&event, to->context);
 }
