@@ -244,7 +244,7 @@ class Jvm(Child):
 
     def live_bytes(self):
         """The total of jcmd's histogram, which collects first."""
-        return sum(count.bytes for count in self.histogram().values())
+        return sum(count.bytes for name, count in self.histogram().items() if "Filler" not in name)
 
 
 def _by_name(rows):

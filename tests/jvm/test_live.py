@@ -88,14 +88,11 @@ def test_holders_and_counts(pair):
 @pairs.on([pairs.named("G1-21"), pairs.named("ZGC-25")])
 @pytest.mark.parametrize("leak", LEAKS)
 def test_leak_is_on_top_with_its_bytes(pair, leak):
-    def live_bytes():
-        return sum(count.bytes for name, count in jvm.histogram().items() if "Filler" not in name)
-
     name, root = LEAKS[leak]
     with leaky(pair, heap="256m") as jvm:
-        before = live_bytes()
+        before = jvm.live_bytes()
         jvm.ask(f"{leak} 400000")
-        planted = live_bytes() - before
+        planted = jvm.live_bytes() - before
         document = trace(jvm)
         text = lull("capture", jvm.pid, "--by", "path").stdout
     assert bytes_by_root(document).most_common(1) == [(root, pytest.approx(planted, 0.02))]

@@ -94,7 +94,8 @@ def test_a_pool_for_each_request(pair):
     # A static set of the JDK has these for each pool, and removes them when the pool ends.
     registered = {"java.lang.ref.WeakReference", "java.util.concurrent.ConcurrentHashMap$Node"}
     pool_bytes = sum(count.bytes - (after[name].bytes if name in after else 0)
-                     for name, count in before.items() if name not in registered)
+                     for name, count in before.items()
+                     if name not in registered and "Filler" not in name)
     assert findings.leaders(1) == [["thread pool-*-thread-1"]]
     threads = findings.owners[0]
     assert (threads["kind"], threads["instances"]) == ("thread", 1500)
