@@ -10,6 +10,8 @@
 #define TICK_NS (10 * NS_PER_MS)
 /* Reading samples can take this long, and a window must end on time. */
 #define DRAIN_NS (20 * NS_PER_MS)
+#define RING_BYTES_PER_PERCENT (8 * MIB)
+#define MAX_RING_BYTES (64 * MIB)
 #define VERIFY_EVERY_NS (250 * NS_PER_MS)
 #define LISTING_PATIENCE_NS (20 * NS_PER_S)
 
@@ -47,6 +49,16 @@ static struct activity activity_so_far(struct sampler *s, uint64_t began_ns, uin
 	return before;
 }
 
+/* A larger budget takes more samples, and the ring must hold those of about half a second. */
+static uint32_t ring_bytes_for(double budget_percent)
+{
+	uint32_t bytes = RING_BYTES_PER_PERCENT;
+
+	while (bytes < MIN(budget_percent * RING_BYTES_PER_PERCENT, MAX_RING_BYTES))
+		bytes *= 2;
+	return bytes;
+}
+
 int sampler_open(struct sampler *s, struct gc *gc, const struct sampling_options *options,
 		 struct allocations *result, struct error *err)
 {
@@ -58,6 +70,7 @@ int sampler_open(struct sampler *s, struct gc *gc, const struct sampling_options
 	allocation_meter_start(&s->meter, gc->vm);
 	TRY(sample_reader_open(&s->reader, gc->vm, err));
 	TRY(sampling_plan_read(gc, &s->plan, err));
+	s->plan.ring_bytes = ring_bytes_for(options->budget_percent);
 	TRY(thread_groups_open(&s->groups, gc, err));
 	TRY(options->follows ? plan_following(s, &follow, err) : 0);
 	TRY(alloc_probes_open(gc->vm->libjvm, gc->vm->source->pid, &s->plan,

@@ -6,8 +6,6 @@
 
 #include <alloc.skel.h>
 
-#define RING_BYTES (8 * MIB)
-
 struct alloc_probes {
 	const struct image *image;
 	int pid;
@@ -67,7 +65,7 @@ static int load(struct alloc_probes *probes, const struct sampling_plan *sample,
 		memcpy(probes->bpf->rodata->passes, follow->passes, sizeof(follow->passes));
 		probes->bpf->rodata->heap = follow->layout;
 	}
-	TRY(bpf_map__set_max_entries(probes->bpf->maps.samples, RING_BYTES));
+	TRY(bpf_map__set_max_entries(probes->bpf->maps.samples, sample->ring_bytes));
 	TRY(bpf_program__set_autoload(probes->bpf->progs.on_collector, probes->passes.count));
 	bpf_object__for_each_program(program, probes->bpf->obj)
 		TRY(bpf_program__set_expected_attach_type(program, attach_type));

@@ -15,6 +15,7 @@ struct sampling_plan {
 	const char *const *purges; /* up to a NULL. A build may lack some. */
 	struct lull_sample_layout layout;
 	struct lull_reference_layout references;
+	uint32_t ring_bytes; /* a power of two */
 };
 
 struct follow_plan {
