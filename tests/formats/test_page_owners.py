@@ -35,7 +35,7 @@ def test_the_page_opens_with_the_owners(page, captures, width):
     assert "87% of it in StandardSession.attributes" in facts
     assert path.startswith("static Bootstrap.daemon > (")
     assert "clear both" in rows[2][0]
-    assert lines(rows[4][1]) == ["2.0 KiB", "32.0 MiB direct"]
+    assert lines(rows[4][1]) == ["2.0 KiB", "32.0 MiB native"]
     [(dead, size, _)] = page.rows("#dead-loaders")
     assert "9 of 10 ParallelWebappClassLoader" in dead and size == "18.0 MiB"
     assert "kept by Thread.contextClassLoader" in dead
@@ -161,7 +161,7 @@ def test_a_diff_opens_with_the_owners_that_changed(page, tmp_path):
     assert [(lines(row[0])[0], lines(row[1])) for row in page.rows("#owners")] == [
         ("TextPool.bytes had 1 byte[]", ["-300.0 MiB"]),
         ("ManagerBase.sessions 5,000, then 15,000 StandardSession", ["+43.9 MiB"]),
-        ("static Frames.POOL 32 DirectByteBuffer, as before", ["0 B", "+16.0 MiB direct"])]
+        ("static Frames.POOL 32 DirectByteBuffer, as before", ["0 B", "+16.0 MiB native"])]
     assert page.tip(0.5, 1) == "TextPool.bytes\n-300.0 MiB, from 300.0 MiB to 0 B, -1 object"
     assert page.tip(0.95, 1).startswith("ManagerBase.sessions\n+43.9 MiB")
     (red, _, blue), (later_red, _, later_blue) = page.color(0.5, 1), page.color(0.95, 1)

@@ -26,6 +26,14 @@ def on_terminal(columns, *arguments, rows=24):
     return shown.decode().splitlines()
 
 
+def first_screen(*arguments):
+    """What lull leaves on a terminal of 80 by 24, which it must fit. Each gap is one space."""
+    lines = "\n".join(on_terminal(80, *arguments)).rpartition("\033[K")[2].splitlines()
+    assert len(lines) <= 24 and max(map(len, lines)) <= 80, "\n".join(lines)
+    print(*lines, sep="\n")
+    return " ".join(" ".join(lines).split())
+
+
 def assert_refused(result, cause, cure):
     assert (result.returncode, result.stdout) == (1, ""), result.stderr
     [line] = result.stderr.splitlines()

@@ -69,7 +69,7 @@ class Findings:
             *(finding["path"] for finding in self.owners + self.dead_loaders),
             *(owner["fields"] for owner in self.owners))
         whole = {word for frame in frames for word in _without_packages(frame).split()}
-        shown = re.findall(r"(?<![\w$])[A-Z][\w$]*\.[a-zA-Z_][\w$]*", self.screen)
+        shown = re.findall(r"(?<![\w$-])[A-Z][\w$]*\.[a-zA-Z_][\w$]*", self.screen)
         assert set(shown) <= whole, self.screen
 
 

@@ -4,7 +4,9 @@ import types
 
 import pairs
 import pytest
+from console import first_screen
 from dumps import read
+from harness import capture
 from owners import Findings, about, added_by, changed_owners, freed_by, save
 from servers import QUICK_START
 from tomcat import Tomcat
@@ -31,6 +33,8 @@ def busy(tmp_path_factory):
         idle = save(tomcat, folder / "before.lull"), save(tomcat, folder / "after.lull")
         return types.SimpleNamespace(
             findings=findings, idle=idle, dump=folder / "jcmd.hprof",
+            waste=capture(tomcat, "--by", "waste")["waste"],
+            waste_screen=first_screen(tomcat.pid, "--by", "waste"),
             session_bytes=freed_by(tomcat, lambda: tomcat.ask("expire /store")))
 
 
@@ -46,6 +50,15 @@ def test_the_sessions_come_first(busy):
 
 def test_the_first_screen_counts_the_sessions(busy):
     busy.findings.assert_screen_has("ManagerBase.sessions", "15,000 StandardSession")
+
+
+def test_the_waste_is_in_three_fields_of_a_carts_lines(busy):
+    assert {(waste["field"], waste["kind"]) for waste in busy.waste[:3]} == {
+        ("store.Store$Line.currency", "duplicate_strings"),
+        ("store.Store$Line.title", "duplicate_strings"),
+        ("store.Store$Line.options", "empty_collections")}
+    assert "store.Store$Line.id" not in [waste["field"] for waste in busy.waste]
+    assert "Store$Line.options: 180,000 empty HashMap leave it null" in busy.waste_screen
 
 
 def test_visualvm_gives_the_sessions_the_same_size(busy):

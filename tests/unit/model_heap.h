@@ -28,7 +28,7 @@ struct model_class {
 struct model_object {
 	uint32_t class, words;
 	uint32_t first_slot, slot_count;
-	uint64_t value; /* see graph/buffers.h; or 0 */
+	uint64_t value; /* see graph_value(); or 0 */
 };
 
 /* All zeroes is an empty one. */

@@ -193,7 +193,7 @@ static void assert_flames_add_up(const struct capture *capture)
 {
 	for (const struct view *view = views; view->name; view++)
 		if (format_collapsed.can_show(view) && !view->is_outside_heap &&
-		    !view->needs_allocations)
+		    !view->needs_allocations && view->id != VIEW_WASTE)
 			assert_int_equal(flame_total(capture, view), class_total(capture));
 }
 

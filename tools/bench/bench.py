@@ -28,6 +28,7 @@ ONE_THREAD = Contender("lull capture --threads 1", CENSUS.command + " --threads 
 LIVE = Contender("lull capture --live", CENSUS.command + " --live")
 FIRST_SCREEN = Contender("lull capture --live, as text", "{lull} capture {pid} --live",
                          histogram=False)
+WASTE = Contender("lull capture --by waste", "{lull} capture {pid} --by waste", FIRST_SCREEN, False)
 SAMPLE = Contender("lull capture --sample 1", "{lull} capture {pid} --sample 1", CENSUS, False)
 DUMP = Contender("lull dump", "{lull} dump {pid} -o {file}", histogram=False)
 FLOOR = Contender("the floor", "{floor} {pid} {cores}", CENSUS, False)
@@ -94,7 +95,7 @@ def owners_contest(title: str, jvm: JavaProgram, runs: int) -> None:
     if capped:
         own.append(Contender(f"the same with {cap}", f"{FIRST_SCREEN.command} {cap}", FIRST_SCREEN,
                              histogram=False))
-    costs = contest(title, [*own, jcmd], jvm, runs)
+    costs = contest(title, [*own, WASTE, jcmd], jvm, runs)
     print("\nPeak memory, of the used heap:",
           ", and capped ".join(f"{costs[contender].peak_mb / used_mb:.1%}" for contender in own))
     print("Owners:", ", ".join(f"{name} {size / 2**20:,.1f} MB" for name, size in free.items()))

@@ -18,10 +18,14 @@ int capture_take(struct jvm *jvm, const struct capture_options *options, struct 
 		 struct error *err)
 {
 	struct census_options census = { options->ranges, options->marks, options->sample_percent };
-	struct live_options live = {
-		options->limits,   options->spool_directory, options->preferred_directory,
-		options->progress, options->values,	     options->sought
-	};
+	struct live_options live = { options->limits,
+				     options->spool_directory,
+				     options->preferred_directory,
+				     options->progress,
+				     options->values,
+				     options->sought,
+				     options->waste,
+				     jvm->process };
 	autotextmap struct text_map loader_bytes = { 0 };
 	struct scan_ctx scan;
 

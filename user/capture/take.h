@@ -14,7 +14,7 @@ struct capture_options {
 	double sample_percent;
 	bool ranges, marks; /* of a census: see census_options */
 	bool loaders;
-	bool values; /* with `live` */
+	bool values, waste; /* with `live` */
 	struct sought_objects *sought; /* likewise; may be NULL */
 	/* An incomplete capture with at most half of the used heap fails, with -ENODATA. */
 	bool needs_half;

@@ -41,6 +41,7 @@ static const char help[] =
 	"  lull capture 4242 --live\n"
 	"  lull capture 4242 --live --focus Order\n"
 	"  lull capture 4242 --by thread --values\n"
+	"  lull capture 4242 --by waste\n"
 	"  lull capture shop.jar --by generation\n"
 	"  lull capture 4242 --sample 1\n"
 	"  lull capture --container 3f2a9c1b\n"
@@ -103,6 +104,7 @@ static int parse(int argc, char **argv, struct request *request, struct error *e
 	wanted->ranges = view && view->needs_ranges;
 	wanted->marks = view && view->needs_marks;
 	wanted->live |= view && view->needs_paths;
+	wanted->waste = view == &views[VIEW_WASTE];
 	wanted->loaders = wanted->live || view == &views[VIEW_LOADER];
 	if (view && view->needs_allocations)
 		return fail(err, EINVAL,
@@ -153,6 +155,8 @@ static enum status capture_and_write(struct request *request, struct error *err)
 	/* A capture that fell back to a census lacks what such a view shows. */
 	if (request->take.live && !capture_has_scope(&capture, "reachable") &&
 	    request->presentation.view && request->presentation.view->needs_paths)
+		request->presentation.view = NULL;
+	if (request->take.waste && !capture.waste.is_present)
 		request->presentation.view = NULL;
 	if (present_capture(&request->presentation, &request->options, &capture, &session.output,
 			    session.interrupted, err) < 0)

@@ -8,6 +8,7 @@
 #include "cli/signals.h"
 
 #define DEFAULT_TIMEOUT_NS (60 * NS_PER_S)
+#define RSS_PREFIX "rss="
 
 enum { OPTION_FAIL_ABOVE = OPTION_AFTER_LIMITS, OPTION_HISTOGRAM };
 
@@ -17,14 +18,15 @@ static const struct argp_option table[] = {
 	OPTION_ENTRIES_FORMAT(
 		"text (default), html, json, collapsed (for a differential flame graph) or pprof"),
 	OPTION_ENTRY_BY(
-		"class, package, owner, holder, path, direct, mapped, loader, generation, age, "
-		"lock-state, site or stack (default: site for allocations, owner if both have "
+		"class, package, owner, holder, path, waste, direct, mapped, loader, generation, "
+		"age, lock-state, site or stack (default: site for allocations, owner if both have "
 		"owners, else path if both have "
 		"paths, else class, or package in a flame graph)"),
 	OPTION_ENTRY_TOP,
 	OPTION_ENTRY_FOCUS,
 	{ "fail-above", OPTION_FAIL_ABOVE, "SIZE", 0,
-	  "Exit with status 4 if the total grew by more than SIZE" },
+	  "Exit with status 4 if the total grew by more than SIZE; with rss=SIZE, if the "
+	  "JVM's resident memory did. Both may be given" },
 	{ "histogram", OPTION_HISTOGRAM, "N,M", 0,
 	  "Which of the histograms in a log to take for each side, from 1 (default: the last of "
 	  "each file, or the first and the last of one)" },
@@ -45,13 +47,14 @@ static const char help[] =
 	"  lull diff before.lull 4242\n"
 	"  lull diff before.lull after.lull --by class --top 50\n"
 	"  lull diff before.lull after.lull --fail-above 10m\n"
+	"  lull diff before.lull 4242 --fail-above rss=100m\n"
 	"  lull diff before.txt after.txt --format collapsed | flamegraph.pl > diff.svg";
 
 struct request {
 	struct options options;
 	struct presentation presentation;
 	struct scan_limits limits;
-	uint64_t fail_above; /* or UNKNOWN */
+	uint64_t fail_above, fail_above_rss; /* or UNKNOWN */
 	size_t histograms[2];
 	char *side_names[2];
 	struct capture before, after;
@@ -74,6 +77,7 @@ static int take_histograms(struct request *request, const char *value, struct er
 static int take(int key, const char *value, void *own, struct error *err)
 {
 	struct request *request = own;
+	bool is_of_rss;
 
 	if (key == OPTION_TIMEOUT || key == OPTION_THREADS || key == OPTION_MAX_MEMORY)
 		return limits_take(key, value, &request->limits, err);
@@ -81,9 +85,12 @@ static int take(int key, const char *value, void *own, struct error *err)
 		return take_histograms(request, value, err);
 	if (key != OPTION_FAIL_ABOVE)
 		return present_take(key, value, &request->presentation, err);
-	if (!parse_size(value, &request->fail_above))
+	is_of_rss = !strncasecmp(value, RSS_PREFIX, strlen(RSS_PREFIX));
+	if (!parse_size(value + is_of_rss * strlen(RSS_PREFIX),
+			is_of_rss ? &request->fail_above_rss : &request->fail_above))
 		return fail(err, EINVAL,
-			    "--fail-above cannot be '%s'; give a size such as 0, 512k or 10m",
+			    "--fail-above cannot be '%s'; give a size such as 0, 512k or 10m, or "
+			    "rss=100m",
 			    value);
 	return 0;
 }
@@ -124,6 +131,17 @@ static enum status get_sides(struct request *request, struct error *err)
 	return diff_sides_get(&source, &request->before, &request->after, &request->diff, err);
 }
 
+static int check_rss(const struct request *request, const struct diff_side *side, struct error *err)
+{
+	if (request->fail_above_rss == UNKNOWN ||
+	    (side->capture->memory.present && side->capture->memory.rss != UNKNOWN))
+		return 0;
+	return fail(err, EINVAL,
+		    "%s does not have the JVM's RSS; take it with 'lull capture', or leave out "
+		    "--fail-above rss=",
+		    side->name);
+}
+
 static int compare(struct request *request, struct error *err)
 {
 	const struct format *format = request->options.format;
@@ -140,6 +158,7 @@ static int compare(struct request *request, struct error *err)
 		report.view ?: format_default_diff_view(format, &request->before, &request->after);
 	TRY(present_check_view(report.view, &request->before, diff->before.name, err));
 	TRY(present_check_view(report.view, &request->after, diff->after.name, err));
+	TRY(check_rss(request, &diff->before, err) ?: check_rss(request, &diff->after, err));
 	focus_apply_to_both(&request->presentation.focus, &request->before, &request->after);
 	diff_assess(diff);
 	interrupted = signals_catch(&request->output);
@@ -161,21 +180,30 @@ static int64_t total_growth(const struct request *request)
 	const struct view *view = request->presentation.view;
 	autorow struct row root = { 0 };
 
-	if (!view || !view->is_outside_heap)
+	if (!view || (!view->is_outside_heap && view->id != VIEW_WASTE))
 		return diff_growth(&request->diff);
 	view_compare(view->build, &request->diff, &root);
 	return row_growth(&root);
 }
 
+static bool grew_above(const char *what, int64_t growth, uint64_t limit)
+{
+	if (growth <= 0 || (uint64_t)growth <= limit)
+		return false;
+	message("%s grew by %s bytes, which is above the %s of --fail-above", what,
+		show_count(growth).text, show_count(limit).text);
+	return true;
+}
+
 static enum status judge(const struct request *request)
 {
-	int64_t growth = total_growth(request);
+	bool total_fails = grew_above("the total", total_growth(request), request->fail_above);
+	bool rss_fails =
+		grew_above("RSS", (int64_t)(request->after.memory.rss - request->before.memory.rss),
+			   request->fail_above_rss);
 
-	if (growth > 0 && (uint64_t)growth > request->fail_above) {
-		message("the total grew by %s bytes, which is above the %s of --fail-above",
-			show_count(growth).text, show_count(request->fail_above).text);
+	if (total_fails || rss_fails)
 		return STATUS_THRESHOLD;
-	}
 	return request->before.quality.complete && request->after.quality.complete ?
 		       STATUS_DONE :
 		       STATUS_INCOMPLETE;
@@ -183,7 +211,9 @@ static enum status judge(const struct request *request)
 
 static enum status run(int argc, char **argv, struct error *err)
 {
-	struct request request = { .fail_above = UNKNOWN, .output = OUTPUT_INIT };
+	struct request request = { .fail_above = UNKNOWN,
+				   .fail_above_rss = UNKNOWN,
+				   .output = OUTPUT_INIT };
 	enum status status = STATUS_USAGE;
 
 	if (parse(argc, argv, &request, err) == 0)

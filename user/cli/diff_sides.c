@@ -70,6 +70,7 @@ static struct capture_options options_to_match(const struct diff_source *source,
 
 	take.live = !take.marks && ((view && view->needs_paths) || !other->quality.scope ||
 				    capture_has_scope(other, "reachable"));
+	take.waste = view == &views[VIEW_WASTE];
 	take.loaders = take.live || view == &views[VIEW_LOADER];
 	return take;
 }

@@ -62,6 +62,8 @@ int present_check(const struct presentation *presentation, const struct format *
 int present_check_view(const struct view *view, const struct capture *capture, const char *name,
 		       struct error *err)
 {
+	bool comes_with_live = view->needs_paths && view->id != VIEW_WASTE;
+
 	if (view_has_data(view, capture))
 		return 0;
 	if (view->needs_allocations ||
@@ -81,8 +83,8 @@ int present_check_view(const struct view *view, const struct capture *capture, c
 			    "buffers; look for a newer lull",
 			    name, view->name);
 	return fail(err, EINVAL, "%s has no data for --by %s; take one with 'lull capture %s%s'",
-		    name, view->name, view->needs_paths ? "--live" : "--by ",
-		    view->needs_paths ? "" : view->name);
+		    name, view->name, comes_with_live ? "--live" : "--by ",
+		    comes_with_live ? "" : view->name);
 }
 
 int present_check_files(const struct options *options, struct error *err)

@@ -27,9 +27,9 @@
 #define HELP_CAPTURE_FORMATS                                                                      \
 	"text (default), html, json, histo (jcmd's table), or for flame graphs collapsed, pprof " \
 	"or speedscope"
-#define HELP_CAPTURE_VIEWS                                                                  \
-	"class, package, owner, holder, path, thread, direct, mapped, loader, generation, " \
-	"region, age or "                                                                   \
+#define HELP_CAPTURE_VIEWS                                                             \
+	"class, package, owner, holder, path, thread, waste, direct, mapped, loader, " \
+	"generation, region, age or "                                                  \
 	"lock-state (default: owner with --live, else class, or package in a flame graph)"
 
 struct presentation {

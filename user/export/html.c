@@ -7,7 +7,11 @@
 #include "export/html_owners.h"
 #include "export/html_page.h"
 #include "export/html_tree.h"
+#include "export/memory_advice.h"
+#include "export/native_words.h"
 #include "export/outside.h"
+#include "export/waste_words.h"
+#include "export/wrap.h"
 #include "model/json_memory.h"
 #include "model/names.h"
 
@@ -16,7 +20,7 @@
 static json_t *json_of_head(const struct report *report)
 {
 	const struct capture *capture = report->capture;
-	autofree char *pointer = outside_pointer(capture, report->view->name);
+	autofree char *pointer = memory_advice(capture, report->view->name);
 	autofree char *unreached = html_words_of_unreached(capture);
 	json_t *generations = json_array();
 
@@ -77,6 +81,32 @@ static void put_loaders(const struct capture *capture, FILE *data)
 	}
 }
 
+static void put_waste(const struct capture *capture, FILE *data)
+{
+	vec_for_each(waste, &capture->waste.all) {
+		autofree char *words = wrap_undo(waste_words_headline(waste));
+		autofree char *cure = wrap_undo(waste_words_cure(waste));
+
+		html_put_line(json_pack("[s {so so so}]", "waste", "words", json_of_text(words),
+					"cure", json_of_text(cure), "bytes",
+					json_of_figure(waste->bytes)),
+			      data);
+	}
+}
+
+static void put_unowned(const struct capture *capture, FILE *data)
+{
+	vec_for_each(unowned, &capture->unowned_native) {
+		autofree char *holder = native_words_holder(unowned);
+		autofree char *what = wrap_undo(native_words_unowned(unowned));
+
+		html_put_line(json_pack("[s {so so so}]", "unowned", "holder", json_of_text(holder),
+					"what", json_of_text(what), "bytes",
+					json_of_figure(unowned->bytes)),
+			      data);
+	}
+}
+
 /* The low and high bytes of each class, in the order of the class tree. */
 static void put_intervals(const struct capture *capture, FILE *data)
 {
@@ -98,6 +128,8 @@ static void write_html(const struct report *report, FILE *out)
 	html_put_line(json_of_head(report), data);
 	html_put_owners(capture, data);
 	html_put_allocations(capture, data);
+	put_waste(capture, data);
+	put_unowned(capture, data);
 	put_trees(capture, data);
 	if (capture_has_intervals(capture))
 		put_intervals(capture, data);

@@ -13,7 +13,7 @@ EMBED(page_script,
       PAGE_FILE("common.js") PAGE_FILE("data.js") PAGE_FILE("chart.js") PAGE_FILE("tables.js")
       PAGE_FILE("tree.js") PAGE_FILE("flame.js") PAGE_FILE("explorer.js") PAGE_FILE("views.js")
       PAGE_FILE("owners.js") PAGE_FILE("memory.js") PAGE_FILE("regions.js") PAGE_FILE("capture.js")
-      PAGE_FILE("allocations.js")
+      PAGE_FILE("allocations.js") PAGE_FILE("waste.js")
       PAGE_FILE("diff.js") PAGE_FILE("pauses.js") PAGE_FILE("timeline.js") PAGE_FILE("main.js"));
 /* clang-format on */
 

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/text_map.h"
 #include "base/units.h"
+#include "export/native_words.h"
 #include "model/library.h"
 #include "model/names.h"
 
@@ -36,6 +37,20 @@ struct capture outside_weighed(const struct capture *capture, enum buffer_kind k
 	if (unreached && unreached != UNKNOWN && !capture->focus.pattern)
 		vec_push(&weighed.paths,
 			 (struct capture_path){ NO_INDEX, NO_INDEX, NOT_REACHED, 0, unreached });
+	vec_for_each(unowned, &capture->unowned_native) {
+		struct capture_path root = { NO_INDEX, NO_INDEX,
+					     (char *)native_words_root(unowned) };
+		struct capture_path group = { weighed.paths.len, NO_INDEX, unowned->threads };
+		struct capture_path *leaf = unowned->threads ? &group : &root;
+
+		if (kind != BUFFER_DIRECT)
+			break;
+		leaf->instances = unowned->count == UNKNOWN ? 0 : unowned->count;
+		leaf->bytes = unowned->bytes;
+		vec_push(&weighed.paths, root);
+		if (unowned->threads)
+			vec_push(&weighed.paths, group);
+	}
 	return weighed;
 }
 
@@ -189,6 +204,16 @@ static void find_buffers(const struct capture *capture, enum buffer_kind kind, b
 	}
 }
 
+static void find_unowned(const struct capture *capture, candidates *all)
+{
+	vec_for_each(unowned, &capture->unowned_native)
+		if (unowned->bytes >= LEAST_FINDING)
+			vec_push(all, (struct candidate){ { "native", unowned->bytes, UNKNOWN,
+							    native_words_holder(unowned),
+							    native_words_unowned(unowned) },
+							  true });
+}
+
 static bool has_dead_loaders(const struct capture *capture, const struct loader_group *group)
 {
 	vec_for_each(dead, &capture->dead_loaders)
@@ -245,6 +270,7 @@ static findings find_all(const struct capture *capture, bool is_beside_owners, s
 	for (enum buffer_kind kind = 0; kind < NR_BUFFER_KINDS; kind++)
 		find_buffers(capture, kind, is_beside_owners ? list_beside_owners : list_by_root,
 			     most, &all);
+	find_unowned(capture, &all);
 	find_loaders(capture, is_beside_owners, most, &all);
 	vec_sort(&all, leaders_first);
 	vec_for_each(candidate, &all) {
@@ -274,64 +300,4 @@ void findings_free(findings *all)
 		free(finding->what);
 	}
 	vec_free(all);
-}
-
-/* Below `least` a part is what any JVM has, however small its heap. */
-static const struct {
-	uint64_t least;
-	const char *jvm, *advice;
-	const char *view; /* that the advice is to see, or NULL */
-} pointers[NR_MEMORY_PARTS] = {
-	[MEMORY_DIRECT] = { 16 * MIB, "Direct buffers", "see --live --by direct", "direct" },
-	[MEMORY_METASPACE] = { 16 * MIB, "Classes in metaspace", "see --by loader", "loader" },
-	[MEMORY_CODE_CACHE] = { 16 * MIB, "Compiled methods", "see -XX:ReservedCodeCacheSize" },
-	[MEMORY_THREAD_STACKS] = { 16 * MIB, "Thread stacks", "look for a leak of threads" },
-	[MEMORY_MAPPED_FILES] = { 128 * MIB, "Mapped files", "see --live --by mapped", "mapped" },
-	[MEMORY_UNEXPLAINED] = { 128 * MIB, "Unexplained bytes",
-				 "suspect native libraries, Unsafe and malloc" },
-};
-
-const char *outside_unknown(const struct capture *capture)
-{
-	const struct capture_memory *memory = &capture->memory;
-	const struct memory_figures *direct = &memory->parts[MEMORY_DIRECT];
-
-	if (!memory->present || direct->resident != UNKNOWN)
-		return NULL;
-	if (memory->parts[MEMORY_HEAP].resident == UNKNOWN)
-		return "Resident parts are unknown: the JVM's pagemap was not readable, or too "
-		       "long.";
-	if (direct->used == UNKNOWN)
-		return "Direct is unknown, and within Unexplained: lull could not read its "
-		       "counter.";
-	if (memory->swap && memory->swap != UNKNOWN)
-		return "Direct is unknown, and within Unexplained: some of it may be in swap.";
-	return NULL;
-}
-
-char *outside_pointer(const struct capture *capture, const char *view)
-{
-	const struct memory_figures *parts = capture->memory.parts;
-	enum memory_part heaviest = MEMORY_HEAP;
-	bool has_unknown = false, is_in_view;
-
-	if (!capture->memory.present)
-		return NULL;
-	for (enum memory_part i = MEMORY_HEAP + 1; i < NR_MEMORY_PARTS; i++) {
-		uint64_t bytes = memory_weight(&parts[i]);
-
-		/* An unknown part hides among the unexplained bytes. */
-		if (i == MEMORY_UNEXPLAINED && has_unknown)
-			break;
-		has_unknown |= parts[i].resident == UNKNOWN;
-		if (bytes != UNKNOWN && bytes >= pointers[i].least &&
-		    bytes > memory_weight(&parts[heaviest]))
-			heaviest = i;
-	}
-	if (heaviest == MEMORY_HEAP)
-		return NULL;
-	is_in_view = view && !strcmp(view, pointers[heaviest].view ?: "");
-	return xasprintf("%s (%s) outweigh the heap%s%s.", pointers[heaviest].jvm,
-			 show_size(memory_weight(&parts[heaviest])).text, is_in_view ? "" : ": ",
-			 is_in_view ? "" : pointers[heaviest].advice);
 }

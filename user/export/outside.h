@@ -32,9 +32,3 @@ findings outside_findings(const struct capture *capture, size_t most);
 /* The same, less what the owners tell. The holder of dead loaders, which they name, is "". */
 findings outside_findings_beside_owners(const struct capture *capture, size_t most);
 void findings_free(findings *all);
-
-/* A sentence on why the direct buffers' resident bytes are unknown; or NULL. */
-const char *outside_unknown(const struct capture *capture);
-
-/* A sentence, for the caller to free, on what outweighs the heap; or NULL. */
-char *outside_pointer(const struct capture *capture, const char *view /* that is shown */);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "export/native_words.h"
 #include "export/steps.h"
 #include "model/names.h"
 
@@ -108,13 +109,18 @@ static void add_sharing(const struct capture_owner *owner, text_list *facts)
 
 static void add_cautions(const struct capture_owner *owner, text_list *facts)
 {
+	const char *what = native_words_kind(owner->native_kind), *cure = native_words_cure(owner);
+	bool is_notable =
+		owner->native_bytes && owner->native_bytes * NOTABLE_PARTS >= owner->retained_bytes;
+
 	if (owner_is_native(owner))
-		text_list_add(facts, "direct buffers outside the heap," BREAK "and %s in it",
+		text_list_add(facts, "%s outside the heap," BREAK "and %s in it", what,
 			      show_size(owner->retained_bytes).text);
-	else if (owner->native_bytes * NOTABLE_PARTS >= owner->retained_bytes &&
-		 owner->native_bytes)
-		text_list_add(facts, "also %s of direct buffers" BREAK "outside the heap",
-			      show_size(owner->native_bytes).text);
+	else if (is_notable)
+		text_list_add(facts, "also %s of %s" BREAK "outside the heap",
+			      show_size(owner->native_bytes).text, what);
+	if (is_notable && *cure)
+		text_list_add(facts, "%s", cure);
 	add_sharing(owner, facts);
 	if (owner->soft_bytes * NOTABLE_PARTS >= owner->retained_bytes && owner->soft_bytes)
 		text_list_add(facts, "%s softly held," BREAK "and freed if the heap runs short",

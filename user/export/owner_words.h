@@ -3,7 +3,7 @@
 
 #include "model/owner_diff.h"
 
-/* Whether its direct buffers outweigh what it has in the heap. */
+/* Whether it has more outside the heap than in it. */
 static inline bool owner_is_native(const struct capture_owner *owner)
 {
 	return owner->native_bytes > owner->retained_bytes;

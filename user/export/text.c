@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "export/outside.h"
+#include "export/memory_advice.h"
 #include "export/table.h"
 
 /* Of a small terminal. One is left for the prompt. */
@@ -97,9 +97,10 @@ static void write_generations(const struct capture *capture, FILE *out)
 
 static void write_process(const struct capture *capture, bool with_generations, FILE *out)
 {
-	const char *unknown = outside_unknown(capture);
+	const char *unknown = memory_advice_unknown(capture);
 
 	text_write_memory(&capture->memory, out);
+	text_write_unexplained(&capture->memory, out);
 	if (unknown)
 		fprintf(out, "%s\n", unknown);
 	if (text_write_cgroup("Cgroup: ", &capture->memory, out))
@@ -199,14 +200,14 @@ static void write_foot(const struct report *report, FILE *out)
 {
 	const struct capture_quality *quality = &report->capture->quality;
 	autofree char *line = describe_quality(report->capture);
-	autofree char *pointer = outside_pointer(report->capture, report->view->name);
+	autofree char *pointer = memory_advice(report->capture, report->view->name);
 
 	/* An incomplete census may be what became of --live. */
 	if (capture_has_scope(report->capture, "present") && quality->complete)
 		fputs("Capture with --live to leave out garbage and see what holds the rest.\n",
 		      out);
 	if (report->capture->focus.is_of_field && report->view->needs_paths &&
-	    report->view->id != VIEW_OWNER)
+	    report->view->id != VIEW_OWNER && report->view->id != VIEW_WASTE)
 		fputs("With a field in focus, only the steps that every path must take are "
 		      "shown.\n",
 		      out);
@@ -267,6 +268,8 @@ static void write_text(const struct report *report, FILE *out)
 		text_write_owners(report, lines, out);
 	else if (report->view->id == VIEW_THREAD)
 		text_write_threads(report, lines, out);
+	else if (report->view->id == VIEW_WASTE)
+		text_write_waste(report, lines, out);
 	else if (report->view->id == VIEW_LOADER)
 		text_write_loaders(report, lines, out);
 	else

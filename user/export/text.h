@@ -21,6 +21,7 @@ void text_write_regions(const struct report *report, size_t lines, FILE *out);
 
 void text_write_owners(const struct report *report, size_t lines, FILE *out);
 void text_write_threads(const struct report *report, size_t lines, FILE *out);
+void text_write_waste(const struct report *report, size_t lines, FILE *out);
 void text_write_loaders(const struct report *report, size_t lines, FILE *out);
 
 /* For the views that show allocations. The foot lacks the notes. */
@@ -34,6 +35,8 @@ extern const struct view text_view_metaspace;
 /* Only if it has a limit, since its usage may otherwise be the whole host's. Says if it wrote. */
 bool text_write_cgroup(const char *label, const struct capture_memory *memory, FILE *out);
 void text_write_memory(const struct capture_memory *memory, FILE *out);
+/* One line, and only if they are many more than any JVM has. */
+void text_write_unexplained(const struct capture_memory *memory, FILE *out);
 void text_write_memory_diff(const struct capture_memory *before, const struct capture_memory *after,
 			    FILE *out);
 

@@ -9,6 +9,7 @@
 #include "model/names.h"
 
 #define REPEATS_SHOWN 3
+#define NOTABLE_UNEXPLAINED_BYTES (128 * MIB)
 /* What the figures of loaders take at most. */
 #define FIGURE_COLUMNS 51
 
@@ -81,6 +82,20 @@ void text_write_memory(const struct capture_memory *memory, FILE *out)
 	add_figures(&table, "resident", or_unknown(show_mib("", memory->rss)).text, resident);
 	add_figures(&table, "committed", NULL, committed);
 	table_print(&table, 0, out);
+}
+
+void text_write_unexplained(const struct capture_memory *memory, FILE *out)
+{
+	uint64_t bytes = memory->parts[MEMORY_UNEXPLAINED].resident;
+
+	if (bytes == UNKNOWN || bytes < NOTABLE_UNEXPLAINED_BYTES ||
+	    memory->unexplained[UNEXPLAINED_OTHER] == UNKNOWN)
+		return;
+	fputs("Unexplained:", out);
+	for (enum unexplained_part i = 0; i < NR_UNEXPLAINED_PARTS; i++)
+		fprintf(out, " %s %s%s", unexplained_part_names[i].heading,
+			or_unknown(show_mib("", memory->unexplained[i])).text,
+			i + 1 < NR_UNEXPLAINED_PARTS ? "," : "\n");
 }
 
 void text_write_memory_diff(const struct capture_memory *before, const struct capture_memory *after,

@@ -1,4 +1,5 @@
 /* The owners that grew or shrank. */
+#include "export/native_words.h"
 #include "export/owner_words.h"
 #include "export/table.h"
 #include "export/text.h"
@@ -37,9 +38,13 @@ static void add_detail(struct table *table, char *text)
 static bool add_change(const struct sheet *sheet, struct table *table,
 		       const struct owner_change *change)
 {
+	const struct capture_owner *owner =
+		change->after.native_bytes > change->before.native_bytes ? change->after_owner :
+									   change->before_owner;
 	autofree char *name = owner_words_name(change->name);
 	autofree char *native =
-		xasprintf("%s:" BREAK "direct buffers," BREAK "not in the total", name);
+		xasprintf("%s:" BREAK "%s," BREAK "not in the total", name,
+			  owner ? native_words_kind(owner->native_kind) : "native memory");
 	size_t room = sheet->width - MIN(sheet->width, FIGURE_COLUMNS);
 	int64_t in_heap = llabs(owner_heap_growth(change)),
 		outside = llabs(owner_native_growth(change));

@@ -160,7 +160,16 @@ static char *describe_finding(const struct finding *finding)
 					   xasprintf("%s (%s)", finding->what, count.text);
 }
 
-static void add_findings(const struct screen *screen, struct table *table)
+/* Native memory comes first where it outweighs every owner. */
+static bool leads(const struct screen *screen, const struct finding *finding)
+{
+	const struct capture_owner *first = screen->capture->owners.items;
+
+	return !strcmp(finding->where, "native") && screen->capture->owners.len &&
+	       finding->bytes > first->retained_bytes + first->native_bytes;
+}
+
+static void add_findings(const struct screen *screen, bool leading, struct table *table)
 {
 	const struct capture *capture = screen->capture;
 	const enum detail *detail =
@@ -171,7 +180,7 @@ static void add_findings(const struct screen *screen, struct table *table)
 		autofree char *what = describe_finding(finding);
 		autofree char *text = xasprintf("%s%s%s", holder, *holder ? ":" BREAK : "", what);
 
-		if (*detail++)
+		if (*detail++ && leads(screen, finding) == leading)
 			table_add(table, show_size(finding->bytes).text, "native", text);
 	}
 }
@@ -182,11 +191,12 @@ static struct table draw(const struct screen *screen)
 
 	table.wraps = true;
 	table_add(&table, "Retained", "Share", "Owner");
+	add_findings(screen, true, &table);
 	add_owners(screen, &table);
 	add_total(screen, &table);
 	add_unreached(screen, &table);
 	add_dead_loaders(screen, &table);
-	add_findings(screen, &table);
+	add_findings(screen, false, &table);
 	return table;
 }
 

@@ -394,13 +394,22 @@ void text_write_rows(const struct report *report, size_t lines, FILE *out)
 {
 	struct report of_paths = *report;
 	struct capture weighed;
+	bool has_estimates = false;
 
 	if (!report->view->is_outside_heap)
 		return write_rows(report, lines, out);
 	weighed = outside_weighed(report->capture, view_buffer_kind(report->view));
+	vec_for_each(owner, &report->capture->owners)
+		has_estimates |=
+			report->view->id == VIEW_DIRECT && owner->native_kind == NATIVE_ZLIB;
 	of_paths.capture = &weighed;
 	of_paths.view = &views[VIEW_PATH];
-	fprintf(out, "What %s buffers have outside the heap:\n", report->view->name);
-	write_rows(&of_paths, lines - 1, out);
+	fputs(report->view->id == VIEW_DIRECT ?
+		      "What direct buffers and other objects have outside the heap:\n" :
+		      "What mapped buffers have outside the heap:\n",
+	      out);
+	if (has_estimates)
+		fputs("The figures of Deflaters and Inflaters are estimates.\n", out);
+	write_rows(&of_paths, lines - 1 - has_estimates, out);
 	vec_free(&weighed.paths);
 }

@@ -34,6 +34,7 @@ const struct view views[] = {
 	  .build = outside_build_mapped },
 	{ "loader", "Heap of", VIEW_LOADER, .build = view_build_loaders },
 	{ "thread", "Thread", VIEW_THREAD, .needs_paths = true, .build = view_build_threads },
+	{ "waste", "Waste", VIEW_WASTE, .needs_paths = true, .build = view_build_waste },
 	{ "site", "Site", VIEW_SITE, .needs_allocations = true, .build = view_build_sites },
 	{ "stack", "Stack", VIEW_STACK, .needs_allocations = true, .build = view_build_stacks },
 	{ 0 },
@@ -71,6 +72,8 @@ bool view_has_data(const struct view *view, const struct capture *capture)
 	case VIEW_MAPPED:
 		return capture->memory.present &&
 		       capture->memory.unreached_buffers[view_buffer_kind(view)] != UNKNOWN;
+	case VIEW_WASTE:
+		return capture->waste.is_present;
 	case VIEW_LOADER:
 		return capture->loaders.len;
 	case VIEW_THREAD:

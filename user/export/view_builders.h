@@ -13,6 +13,8 @@ void view_build_loaders(const struct capture *capture, struct row *root);
 void view_build_paths(const struct capture *capture, struct row *root);
 /* Its figures are only those of the threads, and it has no classes. */
 void view_build_threads(const struct capture *capture, struct row *root);
+/* Its figures are only those of the waste. */
+void view_build_waste(const struct capture *capture, struct row *root);
 void view_build_retained(const struct capture *capture, struct row *root);
 /* Each class, and below it the fields that hold its objects. */
 void view_build_holders(const struct capture *capture, struct row *root);

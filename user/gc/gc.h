@@ -215,6 +215,8 @@ struct gc_backend {
 	/* Only if it ever collects. Adds its passes, and its part of the layout: see follow.h. */
 	int (*follow)(struct gc *gc, const struct heap_listing *listing, struct follow_plan *plan,
 		      struct error *err);
+	/* Optional. Adds its card table and its bitmaps: see side_tables.h. */
+	int (*side_tables)(struct gc *gc, struct address_range old, address_ranges *tables);
 };
 
 /* On failure too, *out is for gc_close(). */

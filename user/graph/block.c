@@ -25,17 +25,29 @@ static int index_starts(struct arena *arena, const struct block_builder *from, s
 	return 0;
 }
 
+static void copy_values(const struct block_builder *from, struct block *block)
+{
+	for (uint32_t i = 0; i < from->value_count; i++) {
+		block->values[i] = from->values[i].value;
+		block->has_value[from->values[i].object / 64] |= 1ULL
+								 << from->values[i].object % 64;
+	}
+	for (size_t i = 1; from->value_count && i < howmany(from->count, 64); i++)
+		block->values_before[i] =
+			block->values_before[i - 1] + count_bits(block->has_value[i - 1]);
+}
+
 /* The widest parts come first, so that each is aligned. */
 int block_build(struct arena *arena, const struct block_builder *from, struct block *block)
 {
 	size_t count = from->count, slots = from->first_slot[count], words = howmany(count, 64);
-	size_t pairs = howmany(count, 2);
+	size_t pairs = howmany(count, 2), value_words = from->value_count ? words : 0;
 	bool is_wide = from->shape_count > UINT8_MAX + 1;
-	uint8_t *next = arena_alloc(arena, 1,
-				    sizeof(*from->far) * from->far_count +
-					    sizeof(*from->values) * from->value_count +
-					    sizeof(*from->shapes) * from->shape_count + 28 * words +
-					    2 * (pairs + slots) + (count << is_wide) + 1);
+	uint8_t *next =
+		arena_alloc(arena, 1,
+			    sizeof(*from->far) * from->far_count + 8ULL * from->value_count +
+				    10 * value_words + sizeof(*from->shapes) * from->shape_count +
+				    28 * words + 2 * (pairs + slots) + (count << is_wide) + 1);
 	uint16_t *pair_slots;
 
 	if (!next)
@@ -49,12 +61,14 @@ int block_build(struct arena *arena, const struct block_builder *from, struct bl
 				 .start = from->start,
 				 .end = from->end };
 	block->far = take(&next, from->far, sizeof(*from->far) * from->far_count);
-	block->values = take(&next, from->values, sizeof(*from->values) * from->value_count);
+	block->values = take(&next, NULL, 8ULL * from->value_count);
+	block->has_value = take(&next, NULL, 8 * value_words);
 	block->is_node = take(&next, NULL, 8 * words);
 	block->is_held = take(&next, NULL, 8 * words);
 	block->is_reached = take(&next, NULL, 8 * words);
 	block->shapes = take(&next, from->shapes, sizeof(*from->shapes) * from->shape_count);
 	block->nodes_before = take(&next, NULL, 4 * words);
+	block->values_before = take(&next, NULL, 2 * value_words);
 	block->pair_slots = pair_slots = take(&next, NULL, 2 * pairs);
 	block->slots = take(&next, from->slots, 2 * slots);
 	block->shape_of = next;
@@ -64,6 +78,7 @@ int block_build(struct arena *arena, const struct block_builder *from, struct bl
 		memcpy(next, from->shape_of, 2 * count);
 	for (size_t i = 0; !is_wide && i < count; i++)
 		next[i] = from->shape_of[i];
+	copy_values(from, block);
 	return index_starts(arena, from, block);
 }
 
@@ -75,6 +90,16 @@ bool block_has_objects_of(const struct block *block, const struct block_builder 
 		if (block_first_slot(block, i) != other->first_slot[i])
 			return false;
 	return true;
+}
+
+void block_keep_larger_values(struct block *block, const struct block_builder *later)
+{
+	for (uint32_t i = 0; i < later->value_count; i++) {
+		uint64_t *value = block_value(block, later->values[i].object);
+
+		if (value)
+			*value = MAX(*value, later->values[i].value);
+	}
 }
 
 void block_free(struct arena *arena, struct block *block)

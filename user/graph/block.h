@@ -17,7 +17,7 @@ struct shape {
 	uint32_t slots;
 };
 
-/* The one primitive field that the graph needs of a few classes: see graph/buffers.h. */
+/* One word that is kept of the objects of a few classes: see graph_value(). */
 struct object_value {
 	uint64_t object, value;
 };
@@ -44,7 +44,10 @@ struct block {
 	uint32_t *nodes_before; /* in the whole graph, for each word of those bits */
 	uint32_t first_extra, extra_count; /* of the graph's, those from its objects */
 	uint64_t reached_bytes;
-	const struct object_value *values;
+	uint64_t *values; /* in the order of their objects. The next two are set only if there are
+			     any. */
+	uint64_t *has_value; /* a bit for each object */
+	uint16_t *values_before; /* for each word of those bits */
 	VEC(struct later_edge) later;
 
 	/* For finding an object by its address, until the graph is linked. */
@@ -72,6 +75,9 @@ int block_build(struct arena *arena, const struct block_builder *from,
 /* Whether their objects have the same slots, whatever those hold. */
 bool block_has_objects_of(const struct block *block, const struct block_builder *other);
 
+/* Given a later reading of the same objects, keeps the larger of each one's two values. */
+void block_keep_larger_values(struct block *block, const struct block_builder *later);
+
 /* Takes a zeroed one too, and leaves it zeroed. */
 void block_free(struct arena *arena, struct block *block);
 
@@ -98,6 +104,17 @@ hot uint32_t block_first_slot(const struct block *block, uint32_t object)
 {
 	return block->pair_slots[object / 2] +
 	       (block_shape(block, object & ~1U)->slots & -(object & 1));
+}
+
+/* NULL if it has none. */
+hot uint64_t *block_value(const struct block *block, uint32_t object)
+{
+	uint64_t word = block->value_count ? block->has_value[object / 64] : 0;
+
+	if (!(word >> object % 64 & 1))
+		return NULL;
+	return &block->values[block->values_before[object / 64] +
+			      count_bits(word & ((1ULL << object % 64) - 1))];
 }
 
 /* Returns false if it was reached before. */

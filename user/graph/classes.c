@@ -1,16 +1,21 @@
 #include "graph/classes.h"
 
-#include "graph/buffers.h"
 #include "graph/link.h"
 
 void graph_mark_special_classes(struct graph *graph)
 {
+	vec_for_each(class, &graph->classes)
+		class->native_role =
+			class->kind == CLASS_INSTANCE ? native_role_of(class->name) : NATIVE_NONE;
 	vec_for_each(class, &graph->classes) {
+		for (uint32_t at = class->super; !class->native_role && at != NO_INDEX;
+		     at = graph->classes.items[at].super)
+			class->native_role = graph->classes.items[at].native_role;
 		class->keeper = class->mirror = class->loader = NO_OBJECT;
 		class->is_loader = class->kind == CLASS_INSTANCE &&
 				   graph_class_is(graph, class, "java.lang.ClassLoader");
-		class->is_special = class->kind == CLASS_MIRROR || class->is_loader ||
-				    buffers_need(graph, class);
+		class->is_special =
+			class->kind == CLASS_MIRROR || class->is_loader || class->native_role;
 		for (uint32_t i = 0; i < class->field_count; i++)
 			class->is_special |= graph->fields.items[class->first_field + i].tier;
 	}

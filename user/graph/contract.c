@@ -1,7 +1,5 @@
 #include "graph/contract.h"
 
-#include "graph/buffers.h"
-
 #define STEPS_BETWEEN_CHECKS 1024
 #define SLOTS_BETWEEN_CHECKS 1024
 
@@ -51,19 +49,15 @@ struct search {
 static int make_node(struct search *s, struct frame *frame)
 {
 	object_ref object = object_ref_of(frame->block, frame->object);
-	const struct buffer *buffer;
 
 	if (frame->node != NO_NODE)
 		return 0;
 	if (s->nodes->all.len == REDIRECTED - 1)
 		return -E2BIG;
-	buffer = buffers_find(s->graph, object);
 	frame->node = s->nodes->all.len;
 	arena_push(s->arena, &s->nodes->all,
-		   (struct node){ object, 0,
-				  buffer && buffer->kind == BUFFER_DIRECT ? buffer->bytes : 0,
-				  graph_shape(s->graph, object)->class, NO_INDEX, UNNAMED_FIELD,
-				  s->tier });
+		   (struct node){ object, 0, 0, graph_shape(s->graph, object)->class, NO_INDEX,
+				  UNNAMED_FIELD, s->tier });
 	arena_push(s->arena, &s->last_edges, (struct last_edge){ 0 });
 	return 0;
 }

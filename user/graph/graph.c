@@ -31,7 +31,9 @@ void graph_free(struct graph *graph)
 	vec_free(&graph->extras);
 	map_free(&graph->aliases);
 	vec_free(&graph->redirects);
+	vec_free(&graph->native_objects);
 	vec_free(&graph->buffers);
+	unowned_list_free(&graph->unowned);
 	arena_close(&graph->arena);
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/map.h"
 #include "graph/block.h"
+#include "graph/native_classes.h"
 #include "model/owners.h"
 
 /* A block's index and an object's index in it. */
@@ -72,10 +73,13 @@ struct graph_class {
 	uint32_t super; /* or NO_INDEX */
 	uint32_t counted_as; /* itself; or for a mirror, java.lang.Class */
 	uint32_t stands_for;
+	uint32_t primitive_bytes; /* of an instance: the sum of its fields that are no references */
+	uint8_t base_bytes, element_bytes; /* of an array */
 
 	/* Set by graph_link(). */
 	object_ref mirror, loader; /* the second is NO_OBJECT for the bootstrap loader */
 	bool is_loader, is_special;
+	uint8_t native_role; /* enum native_role */
 };
 
 enum graph_root_kind { GRAPH_THREAD, GRAPH_LOCAL, GRAPH_JNI, GRAPH_VM };
@@ -108,12 +112,16 @@ struct redirect {
 	object_ref object, to;
 };
 
-/* Memory outside the heap that an object owns, or that a Cleaner is yet to free. */
+/* Memory outside the heap that an object owns. */
 struct buffer {
 	object_ref object;
 	uint64_t bytes;
 	uint8_t kind; /* enum buffer_kind */
-	bool is_cleaner;
+	uint8_t native_kind; /* enum native_kind, of a direct one */
+};
+
+struct graph_layout {
+	uint32_t header_bytes, reference_bytes, alignment;
 };
 
 struct graph {
@@ -123,6 +131,7 @@ struct graph {
 	int (*should_stop)(void *context);
 	void *context;
 
+	struct graph_layout layout;
 	VEC(struct block) blocks; /* by address */
 	VEC(struct graph_class) classes;
 	VEC(struct graph_field) fields;
@@ -137,8 +146,12 @@ struct graph {
 	object_ref root;
 	VEC(struct graph_local) locals;
 	VEC(struct redirect) redirects;
-	VEC(struct buffer) buffers; /* by object */
-	bool has_unknown_buffers;
+	object_list native_objects; /* those with a native_role, in order. Each is a node. */
+
+	/* Set by nodes_find(). */
+	VEC(struct buffer) buffers; /* of the reached objects, in order */
+	uint64_t unreached_buffers[NR_BUFFER_KINDS]; /* of the JDK, and not yet freed; or UNKNOWN */
+	unowned_list unowned;
 };
 
 /* Takes a zeroed one. */
@@ -177,6 +190,24 @@ hot const struct shape *graph_shape(const struct graph *graph, object_ref object
 static inline const struct graph_class *graph_class_of(const struct graph *graph, object_ref object)
 {
 	return &graph->classes.items[graph_shape(graph, object)->class];
+}
+
+/*
+ * What was kept of its fields, as graph/native_classes.h and waste/ ask; or NULL. Of an object that
+ * was read several times it is the largest.
+ */
+static inline const uint64_t *graph_find_value(const struct graph *graph, object_ref object)
+{
+	return object == NO_OBJECT ? NULL :
+				     block_value(graph_block(graph, object), object_index(object));
+}
+
+/* The same, or 0. */
+static inline uint64_t graph_value(const struct graph *graph, object_ref object)
+{
+	const uint64_t *value = graph_find_value(graph, object);
+
+	return value ? *value : 0;
 }
 
 /* Where a slot of a linked block leads, or NO_OBJECT. */

@@ -1,7 +1,6 @@
 #include "graph/link.h"
 
 #include "graph/block_index.h"
-#include "graph/buffers.h"
 #include "graph/classes.h"
 #include "graph/roots.h"
 
@@ -60,7 +59,7 @@ static void take_special(const struct graph *graph, struct link_thread *thread, 
 			vec_push(&thread->extras,
 				 (struct extra_edge){ object, target, class->first_field + i });
 	}
-	if (class->kind == CLASS_MIRROR || class->is_loader || buffers_need(graph, class))
+	if (class->kind == CLASS_MIRROR || class->is_loader || class->native_role)
 		vec_push(&thread->specials, object);
 }
 
@@ -233,13 +232,15 @@ int graph_link(struct graph *graph)
 	block_index_free(&linker.index);
 	free(linker.threads);
 	TRY(ret);
-	vec_for_each(object, &specials)
+	vec_for_each(object, &specials) {
 		graph_make_node(graph, *object);
+		if (graph_class_of(graph, *object)->native_role)
+			vec_push(&graph->native_objects, *object);
+	}
 	vec_for_each(object, &graph->sought)
 		if (*object != NO_OBJECT)
 			graph_make_node(graph, *object);
 	graph_link_classes(graph, &specials);
-	buffers_list(graph, &specials);
 	settle_extras(graph);
 	return 0;
 }

@@ -2,6 +2,7 @@
 
 #include "graph/contract.h"
 #include "graph/link.h"
+#include "graph/native.h"
 
 static uint32_t *rank_entry(const struct nodes *nodes, object_ref object)
 {
@@ -79,6 +80,7 @@ int nodes_find(struct graph *graph, struct nodes *nodes)
 	TRY(nodes_index(nodes));
 	TRY(graph_should_stop(graph));
 	TRY(dominators_find(&graph->arena, nodes->all.len, &nodes->edges, &nodes->dominators));
+	native_settle(nodes);
 	sum_retained(nodes);
 	return graph_should_stop(graph);
 }

@@ -108,7 +108,8 @@ int areas_of_stacks(const struct vm *vm, area_list *areas)
 		map_at(&alive, *thread | 1);
 	for (size_t i = 0; i < threads.len; i++)
 		if (map_find(&alive, threads.items[i] | 1))
-			vec_push(areas, (struct area){ stacks[i].base - stacks[i].size,
-						       stacks[i].base, AREA_STACK });
+			vec_push(areas,
+				 (struct area){ stacks[i].base - stacks[i].size, stacks[i].base,
+						AREA_STACK, threads.items[i] });
 	return 0;
 }

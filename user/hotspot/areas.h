@@ -4,12 +4,21 @@
 #include "base/alloc.h"
 #include "hotspot/vm.h"
 
-enum area_kind { AREA_HEAP, AREA_METADATA, AREA_CLASS_SPACE, AREA_CODE, AREA_STACK, NR_AREA_KINDS };
+enum area_kind {
+	AREA_HEAP,
+	AREA_METADATA,
+	AREA_CLASS_SPACE,
+	AREA_CODE,
+	AREA_STACK,
+	AREA_GC_TABLE,
+	NR_AREA_KINDS
+};
 
 /* Reserved, and only in part committed. */
 struct area {
 	vaddr_t start, end;
 	enum area_kind kind;
+	vaddr_t thread; /* of a stack */
 };
 
 typedef VEC(struct area) area_list;

@@ -1,7 +1,5 @@
 #include "live/classes.h"
 
-#include "graph/buffers.h"
-
 static enum tier tier_of(enum strength strength)
 {
 	switch (strength) {
@@ -59,6 +57,12 @@ static void add_instance_class(struct graph *graph, const struct class_layout *l
 		.counted_as = instance_class_of(layout),
 	};
 
+	vec_for_each(field, &layout->fields)
+		class.primitive_bytes += field->type == T_OBJECT ? 0 : primitive_bytes(field->type);
+	if (klass_is_array(&layout->klass) && !layout->klass.is_filler) {
+		class.base_bytes = layout->klass.base_bytes;
+		class.element_bytes = 1U << layout->klass.element_shift;
+	}
 	if (layout->klass.shape == KLASS_OBJECT_ARRAY)
 		vec_push(&graph->fields,
 			 (struct graph_field){ "", class.counted_as, FIELD_ELEMENT });
@@ -89,6 +93,10 @@ void classes_describe(const struct class_layouts *layouts, struct graph *graph)
 {
 	const struct class_layout *of_mirrors = layouts->all.items[0];
 
+	/* An array's length follows its header. */
+	graph->layout = (struct graph_layout){ layouts->objects.length_offset,
+					       object_reference_bytes(&layouts->objects),
+					       layouts->objects.alignment };
 	vec_for_each(layout, &layouts->all)
 		if ((*layout)->klass.shape == KLASS_MIRROR)
 			of_mirrors = *layout;
@@ -96,12 +104,4 @@ void classes_describe(const struct class_layouts *layouts, struct graph *graph)
 		add_instance_class(graph, *layout);
 		add_mirror_class(graph, *layout, of_mirrors);
 	}
-}
-
-uint32_t classes_value_offset(const struct class_layout *class)
-{
-	const char *name = buffers_value_field(class->klass.name);
-	const struct class_field *field = name ? fields_find(&class->fields, name) : NULL;
-
-	return field && field->type == T_LONG ? field->offset : 0;
 }

@@ -30,6 +30,3 @@ static inline const struct class_layout *layout_of_class(const struct class_layo
 
 /* The graph borrows the layouts' names. */
 void classes_describe(const struct class_layouts *layouts, struct graph *graph);
-
-/* Where its objects have the value that the graph needs, or 0. */
-uint32_t classes_value_offset(const struct class_layout *class);

@@ -86,31 +86,53 @@ static void mark_fixups(struct encoder *e, const struct copier *c, bool sets)
 	}
 }
 
+/* Other threads may be adding layouts. */
+static const struct value_place *place_of(struct encoder *e, struct class_layouts *layouts,
+					  uint32_t class)
+{
+	static const struct value_place none;
+
+	if (unlikely(class / 2 >= e->places.len)) {
+		pthread_mutex_lock(&layouts->lock);
+		while (e->places.len < layouts->all.len)
+			vec_push(&e->places,
+				 value_place_of(layouts->all.items[e->places.len], e->key));
+		pthread_mutex_unlock(&layouts->lock);
+	}
+	return class == graph_class_at(class / 2, false) ? &e->places.items[class / 2] : &none;
+}
+
+/* The copy has only the head of a large array. */
+static uint64_t digest_of(const struct encoder *e, const struct copier *c,
+			  const struct value_place *place, const struct table_object *object)
+{
+	const uint8_t *bytes = c->bytes + object->offset;
+	uint64_t body = (uint64_t)load_u32(bytes, c->layout.length_offset) << place->element_shift;
+	struct digester digester = { 0 };
+
+	if (c->chunk->array.class)
+		return NO_DIGEST;
+	digest_add(&digester, e->key, bytes + place->body, body);
+	return digest_finish(&digester, place->body, 8ULL * object->words);
+}
+
 static void add_values(struct encoder *e, const struct copier *c)
 {
 	struct block_builder *b = &e->builder;
-	struct class_layouts *layouts = &c->heap->layouts;
-	autofree uint32_t *offsets = NULL;
+	bool has_any = false;
 
-	pthread_mutex_lock(&layouts->lock);
-	for (uint32_t i = 0; i < b->shape_count; i++) {
-		uint32_t class = b->shapes[i].class;
-		const struct class_layout *layout = layout_of_class(layouts, class);
-		uint32_t offset =
-			class == instance_class_of(layout) ? classes_value_offset(layout) : 0;
+	for (uint32_t i = 0; i < b->shape_count; i++)
+		has_any |= value_place_is_used(place_of(e, &c->heap->layouts, b->shapes[i].class));
+	for (uint32_t i = 0; has_any && i < b->count; i++) {
+		const struct table_object *object = &c->table->objects[i];
+		const struct value_place *place = &e->places.items[object->class];
 
-		if (!offset)
-			continue;
-		offsets = offsets ?: xcalloc(b->shape_count, sizeof(*offsets));
-		offsets[i] = offset;
-	}
-	pthread_mutex_unlock(&layouts->lock);
-	for (uint32_t i = 0; offsets && i < b->count; i++)
-		if (offsets[b->shape_of[i]])
+		if (value_place_is_used(place) && !object->is_mirror)
 			b->values[b->value_count++] = (struct object_value){
-				i, load_u64(c->bytes,
-					    c->table->objects[i].offset + offsets[b->shape_of[i]])
+				i, place->body ? digest_of(e, c, place, object) :
+						 value_from_fields(place, c->bytes + object->offset)
 			};
+	}
 }
 
 int encode_chunk(struct encoder *e, const struct copier *c)

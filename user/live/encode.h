@@ -2,13 +2,17 @@
 #pragma once
 
 #include "graph/block.h"
+#include "live/kept_values.h"
 #include "snapshot/copier.h"
+#include "waste/digest.h"
 
 #define SHAPE_CACHE_BITS 10
 #define FAR_CACHE_BITS 8
 
-/* One thread's. It begins as all zeroes. */
+/* One thread's. It begins as all zeroes, but for its key. */
 struct encoder {
+	const struct digest_key *key; /* NULL unless waste is sought */
+	VEC(struct value_place) places; /* by the index of a class's layout */
 	struct block_builder builder;
 	/* The first entries of builder.far are for the chunk's fixups of fields, in their order. */
 	uint32_t fixup_count;

@@ -3,6 +3,7 @@
 #include "heap/references.h"
 #include "heap/stack_words.h"
 #include "live/classes.h"
+#include "live/kept_values.h"
 #include "model/library.h"
 
 /* In one listing. Each is a round trip, so more would not fit between two collections anyway. */
@@ -241,6 +242,7 @@ static int read_fields(struct fetcher *f, uint32_t index, struct fetched_object 
 	size_t most = layout_most_slots(class, mirrored), len = class->klass.base_bytes;
 	autofree uint32_t *offsets = xcalloc(most + 1, sizeof(*offsets));
 	autofree uint8_t *bytes = NULL;
+	struct value_place place = value_place_of(class, f->finds_waste);
 
 	object->target_count = layout_slot_offsets(class, mirrored, offsets);
 	for (size_t i = 0; i < object->target_count; i++)
@@ -252,8 +254,8 @@ static int read_fields(struct fetcher *f, uint32_t index, struct fetched_object 
 	TRY(read_bytes(f, object->address, bytes, len, object->found_at));
 	TRY(decode_slots(f, bytes, offsets, object->target_count,
 			 f->targets.items + f->targets.len));
-	object->has_value = classes_value_offset(class);
-	object->value = load_u64(bytes, classes_value_offset(class));
+	object->has_value = value_place_is_used(&place);
+	object->value = value_from_fields(&place, bytes);
 	if (class->klass.shape == KLASS_STACK_CHUNK)
 		return add_frames(f, index, stack_chunk_frames(class, object->address, bytes),
 				  object->found_at);

@@ -43,6 +43,7 @@ struct fetcher {
 	/* 1 if there is an object that no chunk has; else 0, or a negative errno. */
 	int (*is_missing)(void *context, vaddr_t address);
 	void *context;
+	bool finds_waste;
 	address_ranges listed; /* where the listing has objects that no chunk has, in order */
 
 	VEC(struct fetched_object) objects;

@@ -48,13 +48,14 @@ static int pack(struct packer *p, const struct fetched_object *object, const vad
 static int cut_long_arrays(struct fetcher *f, struct graph *graph)
 {
 	for (size_t i = 0, end = f->objects.len; i < end; i++) {
-		while (f->objects.items[i].target_count > MAX_SLOTS) {
-			struct fetched_object *array = &f->objects.items[i];
-			struct fetched_object slice = { .shape.class = array->shape.class,
-							.target_count = MAX_SLOTS };
+		const struct fetched_object array = f->objects.items[i];
 
-			array->target_count -= MAX_SLOTS;
-			slice.first_target = array->first_target + array->target_count;
+		f->objects.items[i].target_count = MIN(array.target_count, MAX_SLOTS);
+		for (uint32_t at = MAX_SLOTS; at < array.target_count; at += MAX_SLOTS) {
+			struct fetched_object slice = { .shape = { array.shape.class },
+							array.first_target + at,
+							MIN(array.target_count - at, MAX_SLOTS) };
+
 			vec_push(&graph->extras,
 				 (struct extra_edge){ fetched_address(i),
 						      fetched_address(f->objects.len),

@@ -7,10 +7,14 @@
 #include "live/doubts.h"
 #include "live/owner_values.h"
 #include "live/stream.h"
+#include "live/thread_stacks.h"
+#include "live/waste_reads.h"
 #include "owners/analysis.h"
 #include "snapshot/spool_file.h"
 #include "target/resident.h"
+#include "waste/waste.h"
 
+#define NOTABLE_UNREAD_PARTS 100
 #define LOOK_EVERY_NS (10 * NS_PER_MS)
 /* About what the names, the two trees and the capture take later, which cannot go to a file. */
 #define LATER_BYTES_PER_CLASS (4 * KIB)
@@ -26,6 +30,8 @@ struct run {
 	struct stream stream;
 	struct analysis analysis;
 	text_list secrets;
+	struct digest_key key;
+	waste_examples waste_examples;
 };
 
 static int open_file(void *context)
@@ -152,16 +158,48 @@ static int read_frame_values(struct run *run, struct capture *capture)
 			     capture);
 }
 
+static struct locator locator_of(struct run *run)
+{
+	return (struct locator){ &run->analysis.nodes, &run->snapshot.heap, &run->stream.regions,
+				 &run->snapshot.roots };
+}
+
 static int read_owner_values(struct run *run, struct capture *capture)
 {
-	const struct locator locator = { &run->analysis.nodes, &run->snapshot.heap,
-					 &run->stream.regions, &run->snapshot.roots };
+	const struct locator locator = locator_of(run);
 	struct error unused;
-	int ret = owner_values_read(&locator, &run->scan, &run->analysis.sites, capture,
-				    &run->secrets, &unused);
+	int ret =
+		owner_values_read(&locator, &run->scan, &run->analysis.sites, capture, &run->secrets, &unused) ?:
+			waste_read_examples(&locator, &run->scan, &run->waste_examples,
+					    &capture->waste, &run->secrets, &unused);
 
 	capture_scrub(capture, &run->secrets);
 	return settle_values(ret, capture);
+}
+
+/* The owners are right without it, so only an interrupt is a failure. */
+static int find_waste(struct run *run, struct capture *capture)
+{
+	const struct locator locator = locator_of(run);
+	uint64_t unread = 0, whole = capture_total(capture).bytes;
+	struct error unused;
+	int ret = waste_read_large_arrays(&locator, &run->scan, &run->key, &unused);
+
+	if (ret != -EINTR)
+		ret = waste_find(&run->analysis.sites, &capture->waste, &run->waste_examples,
+				 &unread);
+	if (ret == -ETIMEDOUT)
+		capture_note(capture, NOTE_TIMED_OUT,
+			     "The time ran out before the waste was found; raise --timeout.");
+	else if (ret < 0)
+		capture_note(capture, NOTE_OUT_OF_MEMORY,
+			     "There was no room to find the waste; raise --max-memory.");
+	else if (unread > whole / NOTABLE_UNREAD_PARTS)
+		capture_note(
+			capture, NOTE_ARRAYS_UNREAD,
+			"Arrays of %s moved before they could be read. Their waste is not listed.",
+			show_size(unread).text);
+	return ret == -EINTR ? ret : 0;
 }
 
 static void explain_census(struct run *run, int code, struct capture *capture)
@@ -169,6 +207,7 @@ static void explain_census(struct run *run, int code, struct capture *capture)
 	int error = run->graph.arena.error;
 
 	thread_list_free(&capture->threads);
+	unowned_list_free(&capture->unowned_native);
 	capture->quality.has_values = false;
 	summary_of_ending(&run->scan, code, capture);
 	if (error && run->file.fd >= 0)
@@ -201,6 +240,8 @@ static int take(struct run *run, struct gc *gc, struct capture *capture, struct 
 
 	TRY(snapshot_take(gc, &options, &run->snapshot, capture, err));
 	capture->quality.bytes_read += run->stream.fetcher.bytes_read;
+	if (run->snapshot.is_whole && run->options->process)
+		thread_stacks_add(run->options->process, gc->vm, &run->snapshot.roots, capture);
 	if (run->snapshot.is_whole)
 		ret = (run->options->values ? read_frame_values(run, capture) : 0) ?:
 			      stream_to_graph(&run->stream, capture)		   ?:
@@ -209,7 +250,8 @@ static int take(struct run *run, struct gc *gc, struct capture *capture, struct 
 		explain_census(run, ret, capture);
 	} else {
 		describe(run, gc, capture);
-		ret = run->options->values ? read_owner_values(run, capture) : 0;
+		ret = run->options->finds_waste ? find_waste(run, capture) : 0;
+		ret = !ret && run->options->values ? read_owner_values(run, capture) : ret;
 	}
 	if (ret == -EINTR)
 		return fail(err, EINTR, "interrupted");
@@ -230,7 +272,8 @@ int live_take(struct gc *gc, const struct live_options *options, struct capture 
 	};
 	graph_init(&run.graph);
 	run.graph.keeps_addresses = options->values;
-	stream_init(&run.stream, &run.snapshot, &run.graph);
+	run.key = digest_key_new();
+	stream_init(&run.stream, &run.snapshot, &run.graph, options->finds_waste ? &run.key : NULL);
 	run.stream.sought = options->sought;
 	ret = take(&run, gc, capture, err);
 	if (!ret && capture_has_scope(capture, "reachable"))
@@ -241,6 +284,7 @@ int live_take(struct gc *gc, const struct live_options *options, struct capture 
 	snapshot_free(&run.snapshot);
 	graph_free(&run.graph);
 	text_list_free(&run.secrets);
+	vec_free(&run.waste_examples);
 	close_if_open(&run.file.fd);
 	return ret;
 }

@@ -8,6 +8,8 @@
 #include "live/sought.h"
 #include "model/capture.h"
 
+struct process;
+
 struct live_options {
 	struct scan_limits limits;
 	/* For what passes limits.max_memory: as spool_file_open() takes them. Each may be NULL. */
@@ -15,6 +17,8 @@ struct live_options {
 	progress_handler *progress; /* may be NULL */
 	bool values;
 	struct sought_objects *sought; /* may be NULL */
+	bool finds_waste;
+	const struct process *process; /* may be NULL */
 };
 
 /*

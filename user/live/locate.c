@@ -11,7 +11,7 @@ static vaddr_t address_of(const struct graph *graph, object_ref object)
 	return block_address(graph_block(graph, object), object_index(object));
 }
 
-static bool is_unmoved(const struct locator *l, vaddr_t address)
+bool locator_is_unmoved(const struct locator *l, vaddr_t address)
 {
 	size_t at = region_index_find(l->regions, address);
 	const struct indexed_region *region =
@@ -43,7 +43,7 @@ static vaddr_t handle_of(const struct locator *l, object_ref object)
 static bool is_anchored(const struct locator *l, object_ref object)
 {
 	return graph_shape(l->nodes->graph, object)->words &&
-	       (is_unmoved(l, address_of(l->nodes->graph, object)) || handle_of(l, object));
+	       (locator_is_unmoved(l, address_of(l->nodes->graph, object)) || handle_of(l, object));
 }
 
 static enum search_verdict is_wanted(object_ref object, bool is_node, void *wanted)
@@ -132,8 +132,9 @@ int locator_find(const struct locator *l, uint32_t node, object_ref object,
 		return 0;
 	object = vec_last(&way)->object;
 	address = address_of(l->nodes->graph, object);
-	ret = is_unmoved(l, address) ? heap_object_at(l->heap, address, found) ?: 1 :
-				       heap_follow_handle(l->heap, handle_of(l, object), found);
+	ret = locator_is_unmoved(l, address) ?
+		      heap_object_at(l->heap, address, found) ?: 1 :
+		      heap_follow_handle(l->heap, handle_of(l, object), found);
 	for (size_t i = way.len - 1; ret > 0 && is_like(l, way.items[i].object, *found); i--) {
 		if (!i)
 			return 1;

@@ -12,6 +12,9 @@ struct locator {
 	const struct root_list *roots;
 };
 
+/* Whether the object that the graph has at this address is still there. */
+bool locator_is_unmoved(const struct locator *locator, vaddr_t address);
+
 /*
  * `node` is the object's own, or one from which objects that are no nodes lead to it. Returns 1, or
  * 0 if it is lost. -EBUSY as heap.h says.

@@ -197,6 +197,12 @@ void capture_scrub(struct capture *capture, const text_list *secrets)
 		vec_for_each(example, &owner->examples)
 			values_scrub(&example->values, secrets);
 	}
+	vec_for_each(waste, &capture->waste.all) {
+		if (waste->example && text_has_secret(waste->example, secrets)) {
+			free(waste->example);
+			waste->example = NULL;
+		}
+	}
 	vec_for_each(thread, &capture->threads)
 		vec_for_each(frame, &thread->frames)
 			values_scrub(&frame->values, secrets);

@@ -8,16 +8,6 @@ void sought_add_to_graph(const struct sought_objects *sought, struct graph *grap
 		vec_push(&graph->sought, sought->all[i].address);
 }
 
-static uint32_t owner_of(const struct analysis *analysis, uint32_t node)
-{
-	const struct sites *sites = &analysis->sites;
-	uint32_t site = analysis->walk.node_places[node].site;
-
-	while (site && !sites->all[site].owner)
-		site = site_parent(sites, site);
-	return sites->all[site].owner ? sites->all[site].owner - 1 : NO_INDEX;
-}
-
 static bool has_class(const struct graph *graph, object_ref object, const char *name)
 {
 	return !strcmp(name, UNKNOWN_CLASS) ||
@@ -42,6 +32,7 @@ void sought_settle(struct sought_objects *sought, const struct analysis *analysi
 			each->fate = SOUGHT_REACHED;
 		else if (!each->may_have_moved && (object != NO_OBJECT || !lacks_some))
 			each->fate = SOUGHT_DEAD;
-		each->owner = each->fate == SOUGHT_REACHED ? owner_of(analysis, node) : NO_INDEX;
+		each->owner =
+			each->fate == SOUGHT_REACHED ? analysis_owner_of(analysis, node) : NO_INDEX;
 	}
 }

@@ -142,6 +142,7 @@ static int compare(struct snapshot_sink *sink, unsigned thread, const struct cop
 	TRY(encode_chunk(encoder, copier));
 	if (!block_has_objects_of(block, later))
 		return !adds;
+	block_keep_larger_values(block, later);
 	for (uint32_t i = 0; i < copier->table->slot_count; i++) {
 		struct later_edge now = edge_of(i, later->slots[i], later->count, later->far);
 		struct later_edge first = edge_of(i, block->slots[i], block->count, block->far);
@@ -338,7 +339,8 @@ static int seal_roots(struct snapshot_sink *sink, struct root_list *roots)
 	return fetcher_run(&stream->fetcher);
 }
 
-void stream_init(struct stream *stream, struct snapshot *snapshot, struct graph *graph)
+void stream_init(struct stream *stream, struct snapshot *snapshot, struct graph *graph,
+		 const struct digest_key *key)
 {
 	*stream = (struct stream){ { xcalloc(graph->threads, sizeof(struct object_table)), relist,
 				     take, compare, fetch, seal, seal_roots },
@@ -346,13 +348,17 @@ void stream_init(struct stream *stream, struct snapshot *snapshot, struct graph 
 				   graph,
 				   xcalloc(graph->threads, sizeof(struct encoder)),
 				   .lock = PTHREAD_MUTEX_INITIALIZER,
-				   .fetcher = { &snapshot->heap, &graph->arena, is_missing,
-						stream } };
+				   .fetcher = { &snapshot->heap, &graph->arena, is_missing, stream,
+						key } };
+	for (unsigned i = 0; i < graph->threads; i++)
+		stream->encoders[i].key = key;
 }
 
 void stream_free(struct stream *stream)
 {
 	free(stream->sink.tables);
+	for (unsigned i = 0; i < stream->graph->threads; i++)
+		vec_free(&stream->encoders[i].places);
 	free(stream->encoders);
 	region_index_free(&stream->regions);
 	allocated_free(&stream->allocated);

@@ -21,8 +21,12 @@ struct stream {
 	struct sought_objects *sought; /* may be NULL */
 };
 
-/* For a snapshot that is yet to be taken, and that must be freed before the graph. */
-void stream_init(struct stream *stream, struct snapshot *snapshot, struct graph *graph);
+/*
+ * For a snapshot that is yet to be taken, and that must be freed before the graph. With a key, the
+ * blocks get the values that waste/ needs.
+ */
+void stream_init(struct stream *stream, struct snapshot *snapshot, struct graph *graph,
+		 const struct digest_key *key);
 void stream_free(struct stream *stream);
 
 /* Moves all of a whole snapshot into the graph. `capture` is its census. */

@@ -155,6 +155,8 @@ void capture_free(struct capture *capture)
 	thread_list_free(&capture->threads);
 	dead_loaders_list_free(&capture->dead_loaders);
 	unreached_list_free(&capture->unreached);
+	unowned_list_free(&capture->unowned_native);
+	waste_list_free(&capture->waste);
 	loader_groups_free(&capture->loaders);
 	free_groups(&capture->ages);
 	free_groups(&capture->lock_states);

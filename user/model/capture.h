@@ -9,7 +9,7 @@
 #include "model/jvm_info.h"
 #include "model/memory.h"
 #include "model/notes.h"
-#include "model/owners.h"
+#include "model/waste.h"
 
 struct interval {
 	uint64_t low, high;
@@ -137,6 +137,8 @@ struct capture {
 	dead_loaders_list dead_loaders;
 	thread_list threads; /* those that retain most, after a Finalizer that is at work */
 	unreached_list unreached; /* the largest few */
+	unowned_list unowned_native;
+	struct waste_list waste;
 	loader_groups loaders; /* most metaspace first; empty unless they were asked for */
 
 	/* From `lull alloc`. Unless there are owners too, the classes are those of its stacks. */

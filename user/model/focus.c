@@ -251,6 +251,23 @@ static void make_paths_of_dominators(struct capture *capture)
 	capture->focus.is_of_field = true;
 }
 
+static void narrow_waste(const struct focus *focus, struct waste_list *list)
+{
+	size_t kept = 0;
+
+	vec_for_each(waste, &list->all) {
+		bool matches = waste->class_name && name_matches(focus, waste->class_name);
+
+		vec_for_each(field, &waste->fields)
+			matches = matches || name_matches(focus, *field);
+		if (matches)
+			list->all.items[kept++] = *waste;
+		else
+			waste_free(waste);
+	}
+	list->all.len = kept;
+}
+
 static void narrow_heap(const struct focus *focus, struct capture *capture, bool is_of_field)
 {
 	autofree struct narrowing *classes = xcalloc(capture->classes.len, sizeof(*classes));
@@ -279,6 +296,8 @@ static void narrow_heap(const struct focus *focus, struct capture *capture, bool
 	drop_empty_nodes(&capture->retained);
 	dead_loaders_list_free(&capture->dead_loaders);
 	thread_list_free(&capture->threads);
+	unowned_list_free(&capture->unowned_native);
+	narrow_waste(focus, &capture->waste);
 	if (is_of_field)
 		make_paths_of_dominators(capture);
 }

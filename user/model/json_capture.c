@@ -8,6 +8,7 @@
 #include "model/json_memory.h"
 #include "model/json_threads.h"
 #include "model/json_value.h"
+#include "model/json_waste.h"
 
 struct json_writer {
 	FILE *out;
@@ -195,6 +196,18 @@ static void write_owners(struct json_writer *writer)
 	vec_for_each(structure, &writer->capture->unreached)
 		element(writer, json_of_unreached(structure));
 	list_close(writer);
+	list_open(writer, "unowned_native");
+	vec_for_each(unowned, &writer->capture->unowned_native)
+		element(writer, json_of_unowned(unowned));
+	list_close(writer);
+}
+
+static void write_waste(struct json_writer *writer)
+{
+	list_open(writer, "waste");
+	vec_for_each(waste, &writer->capture->waste.all)
+		element(writer, json_of_waste(waste));
+	list_close(writer);
 }
 
 static void write_groups(struct json_writer *writer, const char *key, const capture_groups *groups)
@@ -271,6 +284,8 @@ void capture_write_json(const struct capture *capture, FILE *out)
 		write_owners(&writer);
 		write_tree(&writer, "retained", &capture->retained);
 	}
+	if (capture->waste.is_present)
+		write_waste(&writer);
 	if (capture->allocations.is_present)
 		write_allocations(&writer);
 	if (capture->loaders.len)

@@ -49,18 +49,6 @@ json_t *json_of_history(const struct history *history)
 	return document;
 }
 
-/* `count` if it is none of the names, as one that a later lull has added. */
-static size_t read_choice(struct json_reader *reader, const json_t *object, const char *key,
-			  const char *const *names, size_t count)
-{
-	autofree char *name = read_name(reader, object, key);
-	size_t i = 0;
-
-	while (i < count && strcmp(names[i], name) != 0)
-		i++;
-	return i;
-}
-
 static void read_series(struct json_reader *reader, const json_t *object, struct track *track)
 {
 	struct series series = { read_choice(reader, object, "kind", series_kind_names,

@@ -48,6 +48,9 @@ json_t *json_of_owner(const struct capture_owner *owner)
 	json_set_figure(object, "shared_bytes", owner->shared_bytes);
 	json_set_figure(object, "soft_bytes", owner->soft_bytes);
 	json_set_figure(object, "native_bytes", owner->native_bytes);
+	if (owner->native_bytes)
+		json_object_set_new(object, "native_kind",
+				    json_string(native_kind_names[owner->native_kind]));
 	json_set_figure(object, "instances", if_whole(owner, owner->instances));
 	json_set_figure(object, "largest_instance_bytes",
 			if_whole(owner, owner->largest_instance_bytes));
@@ -88,9 +91,20 @@ json_t *json_of_unreached(const struct unreached *structure)
 	return object;
 }
 
-/* The reader's place stays that of `object`, for the message. */
-static void read_frames(struct json_reader *reader, const json_t *object, const char *key,
-			text_list *frames)
+json_t *json_of_unowned(const struct unowned_native *unowned)
+{
+	json_t *object = json_pack("{ss so}", "kind", native_kind_names[unowned->kind], "threads",
+				   json_of_text(unowned->threads));
+
+	json_set_figure(object, "count", unowned->count);
+	json_set_figure(object, "bytes", unowned->bytes);
+	if (unowned->is_doubtful)
+		json_object_set_new(object, "doubtful", json_true());
+	return object;
+}
+
+void read_frames(struct json_reader *reader, const json_t *object, const char *key,
+		 text_list *frames)
 {
 	json_t *list = read_member(reader, object, key, JSON_ARRAY);
 
@@ -111,23 +125,19 @@ static uint64_t read_part(struct json_reader *reader, const json_t *object, cons
 	return part == UNKNOWN ? 0 : part;
 }
 
-/* A kind that a later lull has added is shown as a field is. */
-static enum owner_kind read_kind(struct json_reader *reader, const json_t *object)
-{
-	autofree char *name = read_text(reader, object, "kind");
-
-	for (enum owner_kind kind = 0; name && kind < NR_OWNER_KINDS; kind++)
-		if (!strcmp(name, kind_names[kind]))
-			return kind;
-	return OWNER_FIELD;
-}
-
 static void read_owner_details(struct json_reader *reader, const json_t *object,
 			       struct capture_owner *owner)
 {
 	uint64_t whole = owner->retained_bytes + owner->native_bytes;
 
-	owner->kind = read_kind(reader, object);
+	/* A kind that a later lull has added is shown as the first is. */
+	if (json_object_get(object, "kind"))
+		owner->kind = read_choice(reader, object, "kind", kind_names, NR_OWNER_KINDS) %
+			      NR_OWNER_KINDS;
+	if (json_object_get(object, "native_kind"))
+		owner->native_kind = read_choice(reader, object, "native_kind", native_kind_names,
+						 NR_NATIVE_KINDS) %
+				     NR_NATIVE_KINDS;
 	read_frames(reader, object, "fields", &owner->fields);
 	if (!owner->fields.len)
 		read_fault(reader, "fields", "is missing or empty");
@@ -199,6 +209,23 @@ static void read_unreached(struct json_reader *reader, const json_t *document, u
 						  read_count(reader, object, "main_instances") });
 }
 
+static void read_unowned(struct json_reader *reader, const json_t *document, unowned_list *all)
+{
+	uint64_t room = LOAD_MAX_TOTAL;
+
+	for_each_element(reader, object, document, "unowned_native") {
+		enum native_kind kind =
+			read_choice(reader, object, "kind", native_kind_names, NR_NATIVE_KINDS);
+
+		if (kind < NR_NATIVE_KINDS)
+			vec_push(all, (struct unowned_native){
+					      kind, read_text(reader, object, "threads"),
+					      read_figure(reader, object, "count"),
+					      take_size(reader, object, "bytes", 0, &room),
+					      read_flag(reader, object, "doubtful", false) });
+	}
+}
+
 static void read_tree(struct json_reader *reader, const json_t *document, const char *key,
 		      const struct capture *capture, path_tree *tree)
 {
@@ -239,6 +266,7 @@ void read_live(struct json_reader *reader, const json_t *document, struct captur
 	read_tree(reader, document, "retained", capture, &capture->retained);
 	read_dead_loaders(reader, document, &capture->dead_loaders);
 	read_unreached(reader, document, &capture->unreached);
+	read_unowned(reader, document, &capture->unowned_native);
 	read_threads(reader, document, capture);
 	if (capture->owners.len && !capture->retained.len)
 		read_fault(reader, "retained", "is missing, though there are owners");

@@ -6,7 +6,7 @@
 /* One walk over the keys serves both ways. */
 struct transfer {
 	struct json_reader *reader; /* NULL to write */
-	json_t *top, *committed, *resident;
+	json_t *top, *committed, *resident, *unexplained, *malloc;
 };
 
 static void transfer_figure(const struct transfer *transfer, json_t *object, const char *key,
@@ -43,6 +43,14 @@ static void transfer_all(const struct transfer *transfer, struct capture_memory 
 	transfer_figure(transfer, transfer->top, "class_space", &memory->class_space.used);
 	transfer_figure(transfer, transfer->committed, "class_space",
 			&memory->class_space.committed);
+	transfer_figure(transfer, transfer->top, "threads", &memory->threads);
+	for (enum unexplained_part i = 0; i < NR_UNEXPLAINED_PARTS; i++)
+		transfer_figure(transfer, transfer->unexplained, unexplained_part_names[i].key,
+				&memory->unexplained[i]);
+	transfer_figure(transfer, transfer->malloc, "arenas", &memory->malloc.arenas);
+	transfer_figure(transfer, transfer->malloc, "in_use", &memory->malloc.in_use);
+	transfer_figure(transfer, transfer->malloc, "free", &memory->malloc.free);
+	transfer_figure(transfer, transfer->malloc, "mapped", &memory->malloc.mapped);
 }
 
 json_t *json_of_memory(const struct capture_memory *memory)
@@ -52,10 +60,13 @@ json_t *json_of_memory(const struct capture_memory *memory)
 
 	if (!memory->present)
 		return json_null();
-	transfer = (struct transfer){ NULL, json_object(), json_object(), json_object() };
+	transfer = (struct transfer){ NULL,	     json_object(), json_object(),
+				      json_object(), json_object(), json_object() };
 	transfer_all(&transfer, &copy);
 	json_object_set_new(transfer.top, "committed", transfer.committed);
 	json_object_set_new(transfer.top, "resident", transfer.resident);
+	json_object_set_new(transfer.top, "unexplained", transfer.unexplained);
+	json_object_set_new(transfer.top, "malloc", transfer.malloc);
 	return transfer.top;
 }
 
@@ -68,6 +79,8 @@ void read_memory(struct json_reader *reader, const json_t *document, struct capt
 	*memory = memory_unknown();
 	transfer_all(&(struct transfer){ reader, top,
 					 read_member(reader, top, "committed", JSON_OBJECT),
-					 read_member(reader, top, "resident", JSON_OBJECT) },
+					 read_member(reader, top, "resident", JSON_OBJECT),
+					 read_member(reader, top, "unexplained", JSON_OBJECT),
+					 read_member(reader, top, "malloc", JSON_OBJECT) },
 		     memory);
 }

@@ -296,3 +296,14 @@ uint32_t read_index(struct json_reader *reader, const json_t *object, const char
 		read_fault(reader, key, "is out of range");
 	return index < count ? index : NO_INDEX;
 }
+
+unsigned read_choice(struct json_reader *reader, const json_t *object, const char *key,
+		     const char *const *names, unsigned count)
+{
+	autofree char *name = read_name(reader, object, key);
+	unsigned index = 0;
+
+	while (index < count && strcmp(name, names[index]) != 0)
+		index++;
+	return index;
+}

@@ -44,6 +44,11 @@ void read_jvm(struct json_reader *reader, const json_t *parent, struct jvm_info 
 char *read_name(struct json_reader *reader, const json_t *object, const char *key) never_null;
 uint64_t read_count(struct json_reader *reader, const json_t *object, const char *key);
 
+/* The index of its text among the names, or `count` for another, as one that a later lull has
+ * added. */
+unsigned read_choice(struct json_reader *reader, const json_t *object, const char *key,
+		     const char *const *names, unsigned count);
+
 /* For values that are no members. `key` names them in a fault. */
 char *text_of_json(struct json_reader *reader, const json_t *value, const char *key);
 vaddr_t address_of_json(struct json_reader *reader, const json_t *value, const char *key);

@@ -4,6 +4,7 @@
 #include "model/json_allocations.h"
 #include "model/json_live.h"
 #include "model/json_memory.h"
+#include "model/json_waste.h"
 #include "model/load.h"
 
 struct loader {
@@ -259,6 +260,7 @@ static int load_document(struct loader *loader, const json_t *document)
 	load_generations(loader, document);
 	load_regions(loader, document);
 	read_live(reader, document, capture);
+	read_waste(reader, document, &capture->waste);
 	read_allocations(reader, document, capture);
 	load_loaders(loader, document);
 	load_groups(loader, document, "ages", &capture->ages);

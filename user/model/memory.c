@@ -10,6 +10,13 @@ const struct memory_part_name memory_part_names[NR_MEMORY_PARTS] = {
 	{ "unexplained", "Unexplained" },
 };
 
+const struct memory_part_name unexplained_part_names[NR_UNEXPLAINED_PARTS] = {
+	{ "gc_tables", "GC tables" },
+	{ "malloc_in_use", "malloc in use" },
+	{ "malloc_free", "malloc free" },
+	{ "other", "other" },
+};
+
 const char *const buffer_kind_names[NR_BUFFER_KINDS] = { "direct", "mapped" };
 
 struct capture_memory memory_unknown(void)

@@ -22,6 +22,15 @@ struct memory_figures {
 	uint64_t used, committed, resident;
 };
 
+/* What the resident bytes of MEMORY_UNEXPLAINED are. The last has those of any that is unknown. */
+enum unexplained_part {
+	UNEXPLAINED_GC_TABLES,
+	UNEXPLAINED_MALLOC_IN_USE,
+	UNEXPLAINED_MALLOC_FREE,
+	UNEXPLAINED_OTHER,
+	NR_UNEXPLAINED_PARTS
+};
+
 struct capture_memory {
 	bool present; /* false in another tool's histogram, and then the rest means nothing */
 	uint64_t rss; /* the sum of the parts' resident bytes */
@@ -31,6 +40,12 @@ struct capture_memory {
 	struct {
 		uint64_t used, committed;
 	} class_space; /* within metaspace */
+	uint64_t threads; /* that have the stacks */
+	uint64_t unexplained[NR_UNEXPLAINED_PARTS];
+	/* Of glibc, as mallinfo2() has it, and so with the direct buffers. */
+	struct {
+		uint64_t arenas, in_use, free, mapped;
+	} malloc;
 	/* Of buffers that a trace did not reach, and that are not freed yet. Else UNKNOWN. */
 	uint64_t unreached_buffers[NR_BUFFER_KINDS];
 };
@@ -41,6 +56,8 @@ struct memory_part_name {
 };
 
 extern const struct memory_part_name memory_part_names[NR_MEMORY_PARTS];
+
+extern const struct memory_part_name unexplained_part_names[NR_UNEXPLAINED_PARTS];
 
 /* Present, with every figure unknown. */
 struct capture_memory memory_unknown(void);

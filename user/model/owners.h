@@ -4,6 +4,7 @@
 #include "base/alloc.h"
 #include "model/allocations.h"
 #include "model/memory.h"
+#include "model/native.h"
 
 #define NO_INDEX UINT32_MAX
 
@@ -96,7 +97,8 @@ struct capture_owner {
 	uint64_t retained_bytes;
 	uint64_t shared_bytes; /* the part of those that goes only when all of `fields` let go */
 	uint64_t soft_bytes; /* the part that only soft references hold */
-	uint64_t native_bytes; /* of direct buffers, beside retained_bytes */
+	uint64_t native_bytes; /* outside the heap, beside retained_bytes */
+	enum native_kind native_kind; /* of most of those */
 	/* The objects that have the field; or the threads; or the shared objects. */
 	uint64_t instances;
 	uint64_t largest_instance_bytes; /* in the heap and native */

@@ -157,12 +157,18 @@ void value_mask(struct heap_value *value)
 	value->kind = VALUE_WORD;
 }
 
+bool text_has_secret(const char *text, const text_list *secrets)
+{
+	vec_for_each(secret, secrets)
+		if (strlen(*secret) < LEAST_SCRUBBED_CHARS ? !strcmp(text, *secret) :
+							     !!strstr(text, *secret))
+			return true;
+	return false;
+}
+
 void values_scrub(value_list *values, const text_list *secrets)
 {
 	vec_for_each(value, values)
-		vec_for_each(secret, secrets)
-			if (value->kind == VALUE_TEXT && (strlen(*secret) < LEAST_SCRUBBED_CHARS ?
-								  !strcmp(value->text, *secret) :
-								  !!strstr(value->text, *secret)))
-				value_mask(value);
+		if (value->kind == VALUE_TEXT && text_has_secret(value->text, secrets))
+			value_mask(value);
 }

@@ -15,6 +15,8 @@ char *text_mask_secrets(const char *text) never_null;
 
 void value_mask(struct heap_value *value);
 
+bool text_has_secret(const char *text, const text_list *secrets);
+
 /* Masks each value that contains the text of a secret field, since the same String may have other
  * holders. */
 void values_scrub(value_list *values, const text_list *secrets);

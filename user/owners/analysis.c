@@ -39,16 +39,38 @@ int analysis_run(struct graph *graph, struct analysis *analysis)
 	return sites_sum(&analysis->walk, &analysis->sites);
 }
 
-/* What the reached Cleaners are yet to free, beyond the reached buffers. */
-static void count_unreached_buffers(const struct nodes *nodes, struct capture_memory *memory)
+uint32_t analysis_owner_of(const struct analysis *analysis, uint32_t node)
 {
-	uint64_t owned[NR_BUFFER_KINDS] = { 0 }, listed[NR_BUFFER_KINDS] = { 0 };
+	const struct sites *sites = &analysis->sites;
+	uint32_t site = analysis->walk.node_places[node].site;
 
-	vec_for_each(buffer, &nodes->graph->buffers)
-		if (nodes_of_object(nodes, buffer->object) != NO_NODE)
-			(buffer->is_cleaner ? listed : owned)[buffer->kind] += buffer->bytes;
-	for (size_t i = 0; i < NR_BUFFER_KINDS && !nodes->graph->has_unknown_buffers; i++)
-		memory->unreached_buffers[i] = listed[i] - MIN(owned[i], listed[i]);
+	while (site && !sites->all[site].owner)
+		site = site_parent(sites, site);
+	return sites->all[site].owner ? sites->all[site].owner - 1 : NO_INDEX;
+}
+
+static void write_native(struct analysis *analysis, struct capture *capture)
+{
+	struct graph *graph = analysis->nodes.graph;
+	autofree uint64_t(*bytes)[NR_NATIVE_KINDS] =
+		xcalloc(capture->owners.len + 1, sizeof(*bytes));
+
+	vec_for_each(buffer, &graph->buffers) {
+		uint32_t at = analysis_owner_of(analysis,
+						nodes_of_object(&analysis->nodes, buffer->object));
+
+		if (at == NO_INDEX || buffer->kind != BUFFER_DIRECT)
+			continue;
+		bytes[at][buffer->native_kind] += buffer->bytes;
+		if (bytes[at][buffer->native_kind] >
+		    bytes[at][capture->owners.items[at].native_kind])
+			capture->owners.items[at].native_kind = buffer->native_kind;
+	}
+	memcpy(capture->memory.unreached_buffers, graph->unreached_buffers,
+	       sizeof(graph->unreached_buffers));
+	vec_for_each(unowned, &graph->unowned)
+		vec_push(&capture->unowned_native, *unowned);
+	vec_free(&graph->unowned);
 }
 
 /* The loaders of one site are listed together, so it does not matter which of them gets it. */
@@ -80,7 +102,7 @@ void analysis_write(struct analysis *analysis, const uint32_t *class_indexes,
 			threads_name_group(&places->threads, &dead->path);
 	capture->unreached = analysis->unreached;
 	analysis->unreached = (unreached_list){ 0 };
-	count_unreached_buffers(&analysis->nodes, &capture->memory);
+	write_native(analysis, capture);
 	if (places->paths.is_crowded || places->sites.is_crowded)
 		capture_note(capture, NOTE_PATHS_MERGED,
 			     "There were more paths than lull keeps apart; the smallest end in "

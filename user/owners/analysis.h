@@ -29,4 +29,7 @@ int analysis_run(struct graph *graph, struct analysis *analysis) must_check;
 void analysis_write(struct analysis *analysis, const uint32_t *class_indexes,
 		    struct capture *capture);
 
+/* After analysis_write(): the index among the capture's owners of a node's, or NO_INDEX. */
+uint32_t analysis_owner_of(const struct analysis *analysis, uint32_t node);
+
 void analysis_free(struct analysis *analysis);

@@ -4,7 +4,7 @@
  */
 #include "owners/walk.h"
 
-#include "graph/buffers.h"
+#include "graph/native.h"
 #include "owners/queue.h"
 
 #define SAMPLES 20000
@@ -377,7 +377,7 @@ static int walk_node(struct walker *w)
 {
 	const struct node *node = &w->nodes->all.items[w->node];
 	struct tally *tally = tallies_find(w->tallies, w->walk->node_places[w->node], node->class);
-	const struct buffer *buffer = buffers_find(w->graph, node->object);
+	const struct buffer *buffer = native_find(w->graph, node->object);
 	const extra_edges *extras = &w->graph->extras;
 	int ret;
 

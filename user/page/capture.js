@@ -183,5 +183,7 @@ function showCapture(head, records) {
   const explorer = showFlame(trees, owners, head.view, wholeBytes);
   if (owners.length) showOwners(owners, wholeBytes, explorer);
   if (records.dead_loaders) showDeadLoaders(records.dead_loaders.flat(), owners, wholeBytes);
+  if (records.waste) showWaste(records.waste.flat(), wholeBytes);
+  if (records.unowned) showUnowned(records.unowned.flat());
   showClasses(trees.class.children, records.intervals?.[0], wholeBytes, explorer);
 }

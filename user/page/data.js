@@ -27,8 +27,8 @@
  * @property {number} sample_percent
  * @property {number} [sample_unseen_bytes]
  *
- * @typedef {Record<string, Figure> & Record<"resident" | "committed", Record<string, Figure>>
- *   } Memory
+ * @typedef {Record<string, Figure> &
+ *   Record<"resident" | "committed" | "unexplained", Record<string, Figure>>} Memory
  *
  * @typedef {object} Head
  * @property {"capture" | "events" | "diff"} kind

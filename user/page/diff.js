@@ -157,7 +157,7 @@ function showOwnerChanges(changes, least, tree, explorer) {
   /** @type {(side: "before" | "after") => (change: OwnerChange) => string} */
   const size = side => change =>
     showSize(change[side].bytes) +
-    (change[side].native ? ` and ${showSize(change[side].native)} direct` : "");
+    (change[side].native ? ` and ${showSize(change[side].native)} native` : "");
   /** @type {Column<OwnerChange>[]} */
   const columns = [
     { title: "Owner", show: nameCell },

@@ -8,6 +8,14 @@ const NOT_HEAP_PARTS = {
   unexplained: "Unexplained",
 };
 
+/** @type {Record<string, string>} */
+const UNEXPLAINED_PARTS = {
+  gc_tables: "the collector's tables",
+  malloc_in_use: "in use from malloc",
+  malloc_free: "freed, but kept by malloc",
+  other: "other",
+};
+
 /** @param {Memory} memory The resident bytes outside the heap. */
 const notHeapOf = ({ rss, resident }) =>
   rss === null || resident.heap === null ? null : Math.max(rss - resident.heap, 0);
@@ -30,6 +38,7 @@ function showMemory(memory, pointer) {
   byId("memory-status").textContent = joinPresent(
     [
       memory.rss_repeated && `${showSize(memory.rss_repeated)} more in repeated views of the heap`,
+      memory.threads && plural(memory.threads, "thread"),
       memory.swap && `${showSize(memory.swap)} in swap`,
       usage !== null &&
         limit !== null &&
@@ -69,9 +78,27 @@ function showMemoryTable(memory) {
   new Table("memory", columns).show([
     part("Heap", "heap"),
     ...Object.entries(NOT_HEAP_PARTS).map(([key, name]) => part(name, key)),
+    ...Object.entries(memory.unexplained.other === null ? {} : UNEXPLAINED_PARTS).map(
+      ([key, name]) => ({ name: quiet(`of that, ${name}`), resident: memory.unexplained[key] }),
+    ),
     total("Not heap, in all", notHeapOf(memory)),
     total("RSS", memory.rss),
   ]);
+}
+
+/** @param {{holder: string, what: string, bytes: number}[]} rows */
+function showUnowned(rows) {
+  /** @type {Column<(typeof rows)[number]>[]} */
+  const columns = [
+    {
+      title: "Outside the heap, and held by no field",
+      show: ({ holder, what }) => findingCell([element("strong", {}, holder)], what),
+    },
+    { title: "Size", show: row => sizeCell(showSize(row.bytes), 0) },
+  ];
+  reveal("owners-section");
+  reveal("unowned");
+  new Table("unowned", columns).show(rows);
 }
 
 /**

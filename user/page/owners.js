@@ -22,7 +22,7 @@ function ownerRemark({ steps, fields, native }) {
   return [
     fields.length > 1 && `Held by ${fields.join(" and ")}`,
     steps.length && `Path: ${steps.map(withoutPackage).join(" > ")}`,
-    native && `Its ${showSize(native)} of direct buffers are not in this graph.`,
+    native && `Its ${showSize(native)} outside the heap are not in this graph.`,
   ].flatMap(line => (line ? [element("p", {}, line)] : []));
 }
 
@@ -32,7 +32,7 @@ const sizeCell = (heap, native) =>
     "div",
     {},
     element("p", {}, element("strong", {}, heap)),
-    native ? element("p", { className: "native" }, `${native} direct`) : "",
+    native ? element("p", { className: "native" }, `${native} native`) : "",
   );
 
 /** @param {string | null} text Follows an owner's name, on its line if there is room. */

@@ -12,7 +12,8 @@ const VIEW_TITLES = {
   holder: "What holds each class",
   path: "What holds the memory",
   thread: "What each thread retains, by frame",
-  direct: "What holds direct buffers",
+  waste: "What could be saved, by field",
+  direct: "What holds native memory",
   mapped: "What holds mapped buffers",
   package: "Memory by package",
   loader: "Memory by class of loader",
@@ -38,6 +39,7 @@ function stepsScheme(view) {
       foldsFrom: 1,
     };
   if (view === "holder") return { legend: FIELD_COLORS, colorOf: libraryOrOwn, foldsFrom: 6 };
+  if (view === "waste") return { legend: FIELD_COLORS, colorOf: libraryOrOwn, foldsFrom: Infinity };
   if (view === "thread")
     return {
       legend: { holder: "thread", own: "method of the application", library: "method of the JDK" },
@@ -124,7 +126,7 @@ function captureView(view, trees, owners, whole) {
     build,
     canNarrow: choice =>
       choice.kind === "class"
-        ? !isOutside && view !== "thread" && Boolean(classOf(choice))
+        ? !isOutside && view !== "thread" && view !== "waste" && Boolean(classOf(choice))
         : view === "owner" && owners[choice.index ?? 0]?.name === choice.name,
   };
 }

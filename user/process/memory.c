@@ -1,19 +1,24 @@
 #include "process/memory.h"
 
 #include "base/time.h"
+#include "gc/side_tables.h"
 #include "hotspot/metaspace.h"
+#include "hotspot/threads.h"
 #include "process/direct.h"
 #include "target/cgroup.h"
+#include "target/malloc.h"
 #include "target/resident.h"
 
 #define TRIES 5
 #define MAX_MAPPINGS (1 << 20)
 #define PAGEMAP_TIMEOUT_NS (3 * NS_PER_S)
+#define MALLOC_TIMEOUT_NS NS_PER_S
 
 struct survey {
 	const struct vm *vm;
 	const struct process *process;
 	struct capture_memory *memory;
+	const address_ranges *gc_tables; /* or NULL */
 	area_list areas; /* by address */
 	bool found[NR_AREA_KINDS];
 	VEC(struct mapping) mappings; /* the accessible ones, without their paths */
@@ -60,7 +65,20 @@ static int find_code(struct survey *survey)
 
 static int find_stacks(struct survey *survey)
 {
-	return areas_of_stacks(survey->vm, &survey->areas);
+	size_t before = survey->areas.len;
+
+	TRY(areas_of_stacks(survey->vm, &survey->areas));
+	survey->memory->threads = survey->areas.len - before;
+	return 0;
+}
+
+static int find_gc_tables(struct survey *survey)
+{
+	if (!survey->gc_tables)
+		return -ENOTSUP;
+	vec_for_each(table, survey->gc_tables)
+		vec_push(&survey->areas, (struct area){ table->start, table->end, AREA_GC_TABLE });
+	return 0;
 }
 
 static bool find(struct survey *survey, int (*finder)(struct survey *survey))
@@ -88,6 +106,7 @@ static void find_areas(struct survey *survey)
 	survey->found[AREA_METADATA] = find(survey, find_metaspace);
 	survey->found[AREA_CODE] = find(survey, find_code);
 	survey->found[AREA_STACK] = find(survey, find_stacks);
+	survey->found[AREA_GC_TABLE] = find(survey, find_gc_tables);
 	vec_sort(&survey->areas, by_start);
 }
 
@@ -158,7 +177,7 @@ static void count_mappings(struct survey *survey)
 	}
 }
 
-static const enum memory_part part_of_area[NR_AREA_KINDS] = {
+static const enum memory_part part_of_area[AREA_GC_TABLE] = {
 	[AREA_HEAP] = MEMORY_HEAP,
 	[AREA_METADATA] = MEMORY_METASPACE,
 	[AREA_CLASS_SPACE] = MEMORY_METASPACE,
@@ -177,7 +196,10 @@ static void add_up_areas(struct survey *survey)
 
 	survey->found[AREA_CLASS_SPACE] = survey->found[AREA_METADATA];
 	survey->found[AREA_HEAP] = survey->heap_inode || survey->committed[AREA_HEAP];
-	for (enum area_kind kind = 0; kind < NR_AREA_KINDS; kind++) {
+	if (survey->found[AREA_GC_TABLE] && !survey->pagemap_error)
+		memory->unexplained[UNEXPLAINED_GC_TABLES] =
+			survey->resident[AREA_GC_TABLE].anonymous;
+	for (enum area_kind kind = 0; kind < AREA_GC_TABLE; kind++) {
 		const struct resident_bytes *bytes = &survey->resident[kind];
 		struct memory_figures *part = &memory->parts[part_of_area[kind]];
 
@@ -238,13 +260,15 @@ static bool add_up_rest(const struct survey *survey)
 }
 
 static bool take_once(const struct vm *vm, const struct process *process, uint64_t direct,
-		      struct capture *capture, uint64_t deadline_ns)
+		      const address_ranges *gc_tables, struct capture *capture,
+		      uint64_t deadline_ns)
 {
 	struct capture_memory *memory = &capture->memory;
 	autoclose int pagemap = resident_open(process);
 	struct survey survey = { vm,
 				 process,
 				 memory,
+				 gc_tables,
 				 .pagemap = pagemap,
 				 .pagemap_error = MIN(pagemap, 0),
 				 .deadline_ns = deadline_ns };
@@ -271,16 +295,75 @@ static bool take_once(const struct vm *vm, const struct process *process, uint64
 	return adds_up;
 }
 
+/*
+ * Direct buffers come from malloc too. A block with a mapping of its own is taken as resident, as
+ * far as there are bytes left for it.
+ */
+static void add_malloc(const struct vm *vm, const struct process *process,
+		       struct capture_memory *memory)
+{
+	uint64_t direct = memory->parts[MEMORY_DIRECT].resident, in_use;
+	autoclose int pagemap = resident_open(process);
+	autovec address_list threads = { 0 };
+	struct malloc_survey found;
+
+	if (pagemap < 0 || threads_list_patiently(vm, &threads) < 0 || !threads.len ||
+	    malloc_survey(vm->source, pagemap, threads.items[0], time_now_ns() + MALLOC_TIMEOUT_NS,
+			  &found) < 0)
+		return;
+	memory->malloc.arenas = found.arenas;
+	memory->malloc.in_use = found.bytes - found.free;
+	memory->malloc.free = found.free;
+	memory->malloc.mapped = found.mapped;
+	memory->unexplained[UNEXPLAINED_MALLOC_FREE] = found.free_resident;
+	if (found.mapped == UNKNOWN)
+		return;
+	in_use = found.resident - found.free_resident + found.mapped;
+	memory->unexplained[UNEXPLAINED_MALLOC_IN_USE] =
+		in_use - MIN(direct == UNKNOWN ? 0 : direct, in_use);
+}
+
+/* The surest figures come first, and none may pass what is left. */
+static void split_unexplained(struct capture_memory *memory)
+{
+	static const enum unexplained_part order[] = { UNEXPLAINED_GC_TABLES,
+						       UNEXPLAINED_MALLOC_FREE,
+						       UNEXPLAINED_MALLOC_IN_USE };
+	uint64_t left = memory->parts[MEMORY_UNEXPLAINED].resident;
+
+	for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
+		uint64_t *part = &memory->unexplained[order[i]];
+
+		*part = left == UNKNOWN || *part == UNKNOWN ? UNKNOWN : MIN(*part, left);
+		left -= *part == UNKNOWN ? 0 : *part;
+	}
+	memory->unexplained[UNEXPLAINED_OTHER] = left;
+}
+
+static int list_gc_tables(struct gc *gc, const struct capture *capture, address_ranges *tables)
+{
+	const struct capture_space *old;
+
+	if (!capture->generations.len)
+		return -ENOTSUP;
+	old = &vec_last(&capture->generations)->whole;
+	return gc_side_tables(gc, (struct address_range){ old->start, old->end }, tables);
+}
+
 void memory_take(struct scan_ctx *scan, const struct process *process, struct capture *capture)
 {
 	const struct vm *vm = scan->gc->vm;
 	uint64_t direct = direct_reserved_bytes(scan);
 	uint64_t deadline_ns = time_now_ns() + PAGEMAP_TIMEOUT_NS;
 	struct cgroup_memory cgroup = cgroup_memory(process);
+	autovec address_ranges tables = { 0 };
+	const address_ranges *known = list_gc_tables(scan->gc, capture, &tables) ? NULL : &tables;
 
-	for (unsigned i = 0; i < TRIES && !take_once(vm, process, direct, capture, deadline_ns);
-	     i++)
+	for (unsigned i = 0;
+	     i < TRIES && !take_once(vm, process, direct, known, capture, deadline_ns); i++)
 		;
+	add_malloc(vm, process, &capture->memory);
+	split_unexplained(&capture->memory);
 	capture->memory.cgroup_usage = cgroup.usage;
 	capture->memory.cgroup_limit = cgroup.limit;
 }

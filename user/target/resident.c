@@ -52,6 +52,24 @@ bool resident_at(int pagemap, vaddr_t address)
 	return pagemap_read(pagemap, address, &entry, 1) && entry & PAGE_PRESENT;
 }
 
+int resident_pages(int pagemap, vaddr_t start, uint64_t pages, uint64_t deadline_ns, uint64_t *bits)
+{
+	uint64_t entries[PAGES_PER_READ];
+
+	for (uint64_t page = 0; page < pages; page++) {
+		uint64_t *entry = &entries[page % PAGES_PER_READ];
+
+		if (entry == entries && time_now_ns() > deadline_ns)
+			return -ETIMEDOUT;
+		if (entry == entries && !pagemap_read(pagemap, start + page * MEM_PAGE, entries,
+						      MIN(pages - page, PAGES_PER_READ)))
+			return -EIO;
+		if (*entry & PAGE_PRESENT && *entry & PAGE_EXCLUSIVE)
+			bits[page / 64] |= 1ULL << page % 64;
+	}
+	return 0;
+}
+
 static bool seen_before(struct map *seen, uint64_t page)
 {
 	uint64_t *word = map_at(seen, page / 64 + 1), before = *word;

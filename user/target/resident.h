@@ -30,6 +30,10 @@ uint64_t resident_own_bytes(void);
 /* False if it cannot tell. */
 bool resident_at(int pagemap, vaddr_t address);
 
+/* Sets a bit for each of so many pages that is the process's own. -ETIMEDOUT after deadline_ns. */
+int resident_pages(int pagemap, vaddr_t start, uint64_t pages, uint64_t deadline_ns,
+		   uint64_t *bits) must_check;
+
 /*
  * Adds what is resident of [start, end) of a mapping. `seen`, unless NULL, remembers the pages of
  * one file from call to call. -ETIMEDOUT after deadline_ns.

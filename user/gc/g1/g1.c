@@ -1,5 +1,6 @@
 /* The G1 back end. */
 #include "gc/g1/g1.h"
+#include "gc/side_tables.h"
 
 #include "hotspot/perf_data.h"
 
@@ -282,6 +283,18 @@ static int g1_move_seq(struct gc *gc, uint64_t *move_seq)
 	return 0;
 }
 
+static int g1_side_tables(struct gc *gc, struct address_range old, address_ranges *tables)
+{
+	const struct g1 *g1 = g1_of(gc);
+
+	(void)old;
+	for (size_t i = 0; i < ARRAY_SIZE(g1->marks.bitmaps); i++)
+		side_tables_add_bitmap(tables, g1->marks.bitmaps[i],
+				       g1->pauses.heap_end - g1->pauses.heap_start,
+				       g1->marks.shift);
+	return g1->marks.limit ? side_tables_add_cards(gc, tables) : -ENOTSUP;
+}
+
 const struct gc_backend gc_g1 = {
 	.name = "G1",
 	.vm_flag = "UseG1GC",
@@ -298,4 +311,5 @@ const struct gc_backend gc_g1 = {
 	.verify = g1_verify,
 	.move_seq = g1_move_seq,
 	.follow = g1_follow,
+	.side_tables = g1_side_tables,
 };

@@ -3,6 +3,7 @@
  * object has two copies or a GC thread has an open allocation buffer.
  */
 #include "gc/shenandoah/shenandoah.h"
+#include "gc/side_tables.h"
 
 #include "hotspot/unloading.h"
 
@@ -282,6 +283,17 @@ static int shen_move_seq(struct gc *gc, uint64_t *move_seq)
 	return phase.pauses.active ? -EBUSY : 0;
 }
 
+/* Each place has two bits. */
+static int shen_side_tables(struct gc *gc, struct address_range old, address_ranges *tables)
+{
+	const struct shenandoah *shen = shen_of(gc);
+
+	(void)old;
+	side_tables_add_bitmap(tables, shen->at.bitmap, shen->heap.heap_end - shen->heap.heap_start,
+			       __builtin_ctz(gc->vm->layout.alignment) - 1);
+	return 0;
+}
+
 const struct gc_backend gc_shenandoah = {
 	.name = "Shenandoah",
 	.vm_flag = "UseShenandoahGC",
@@ -296,4 +308,5 @@ const struct gc_backend gc_shenandoah = {
 	.verify = shen_verify,
 	.move_seq = shen_move_seq,
 	.follow = shen_follow,
+	.side_tables = shen_side_tables,
 };

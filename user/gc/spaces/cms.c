@@ -3,6 +3,7 @@
  * of the dead ones and joins neighbouring chunks, so that nothing known of the space outlasts it.
  */
 #include "gc/spaces/cms.h"
+#include "gc/side_tables.h"
 
 #define MAX_COLLECTOR_BYTES (4 * KIB)
 #define FREE_CHUNK_BYTES 24
@@ -171,6 +172,12 @@ static int cms_verify_free_blocks(struct gc *gc, const struct region *region)
 	return count.all == region->handle && end == region->end ? 0 : -ESTALE;
 }
 
+static int cms_side_tables(struct gc *gc, struct address_range old, address_ranges *tables)
+{
+	side_tables_add_bitmap(tables, cms_of(gc)->mark_bits, old.end - old.start, 3);
+	return side_tables_add_cards(gc, tables);
+}
+
 const struct gc_backend gc_cms = {
 	.name = "CMS",
 	.vm_flag = "UseConcMarkSweepGC",
@@ -186,4 +193,5 @@ const struct gc_backend gc_cms = {
 	.verify_free_blocks = cms_verify_free_blocks,
 	.move_seq = spaces_move_seq,
 	.follow = cms_follow,
+	.side_tables = cms_side_tables,
 };

@@ -5,9 +5,6 @@
 #define FIRST_JDK_WITHOUT_BLOCK_TABLE 23
 /* A block of the summary must begin at a whole byte of the bitmap. */
 #define MAX_SUMMARY_ALIGNMENT 128
-#define MARK_BITMAP_WORDS 14
-/* On JDK 8 each of its two bitmaps begins with an allocator. */
-#define JDK8_ALLOCATOR_WORDS 4
 
 static const struct lull_pass young_pass = { .kind = PASS_EVACUATED };
 
@@ -59,48 +56,41 @@ struct summary {
 	uint64_t block_count;
 };
 
-/* A second bitmap, of the objects' last words, lies right after the first. */
-static bool find_summary(const struct vm *vm, const uint64_t bitmap[MARK_BITMAP_WORDS], size_t bits,
-			 struct lull_follow_layout *layout)
+static bool find_summary(const struct vm *vm, struct lull_follow_layout *layout)
 {
+	uint64_t heap_words = (layout->bitmap.end - layout->bitmap.start) / 8;
 	struct summary summary;
 
-	for (size_t i = bits + 2; i < MARK_BITMAP_WORDS; i++)
-		if (bitmap[i] == bitmap[bits] + bitmap[bits + 1] / 8)
-			layout->summary.end_bits = bitmap[i];
 	if (mem_read(vm->mem, vm_find(vm, "PSParallelCompact::_summary_data"), &summary,
 		     sizeof(summary)) < 0)
 		return false;
 	layout->summary.regions = summary.regions;
 	layout->summary.blocks = summary.blocks;
 	return layout->summary.end_bits && vm->layout.alignment <= MAX_SUMMARY_ALIGNMENT &&
-	       summary.start == bitmap[0] &&
-	       summary.region_count == howmany(bitmap[1], LULL_SUMMARY_REGION_WORDS) &&
+	       summary.start == layout->bitmap.start &&
+	       summary.region_count == howmany(heap_words, LULL_SUMMARY_REGION_WORDS) &&
 	       summary.block_count == summary.region_count * (LULL_SUMMARY_REGION_WORDS /
 							      LULL_SUMMARY_BLOCK_WORDS);
 }
 
-/* Its bitmap begins with the heap's start and its words, and then has the bits and their count. */
 static int add_parallel_full(struct gc *gc, struct follow_plan *plan, struct error *err)
 {
 	const struct pauses *heap = &spaces_of(gc)->pauses;
 	struct lull_follow_layout *layout = &plan->layout;
 	const struct vm *vm = gc->vm;
-	size_t bits = 2 + (vm->jdk == 8 ? JDK8_ALLOCATOR_WORDS : 0);
-	uint64_t bitmap[MARK_BITMAP_WORDS];
+	struct parallel_bitmap bitmap;
 
-	if (mem_read(vm->mem, vm_find(vm, "PSParallelCompact::_mark_bitmap"), bitmap,
-		     sizeof(bitmap)) < 0 ||
-	    bitmap[0] != heap->heap_start || 8 * bitmap[1] != heap->heap_end - heap->heap_start)
+	if (!parallel_bitmap_read(gc, &bitmap))
 		return vm_unknown_layout(vm, "Parallel's mark bitmap", err);
 	layout->bitmap.start = heap->heap_start;
 	layout->bitmap.end = heap->heap_end;
 	layout->bitmap.shift = __builtin_ctz(vm->layout.alignment);
 	layout->bitmap.alive = 1;
-	layout->bitmap.bits[0] = bitmap[bits];
+	layout->bitmap.bits[0] = bitmap.bits;
+	layout->summary.end_bits = bitmap.end_bits;
 	if (vm->jdk >= FIRST_JDK_WITHOUT_BLOCK_TABLE)
 		follow_plan_add(plan, "PSParallelCompact::adjust_pointers", PASS_OF_COMPACTION);
-	else if (find_summary(vm, bitmap, bits, layout))
+	else if (find_summary(vm, layout))
 		follow_plan_add(plan, "PSParallelCompact::post_compact",
 				(struct lull_pass){ .kind = PASS_FORWARDED_IN_SUMMARY,
 						    .flags = PASS_SAME_PAUSE });

@@ -1,4 +1,5 @@
 /* The Parallel back end. */
+#include "gc/side_tables.h"
 #include "gc/spaces/spaces.h"
 
 #define MAX_NUMA_NODES 1024
@@ -159,6 +160,37 @@ static int parallel_list_heap(struct gc *gc, enum urgency urgency, struct heap_l
 	return spaces_list_heap(gc, list, listing, err);
 }
 
+/* It begins with the heap's start and its words, and then has the bits and their count. */
+bool parallel_bitmap_read(struct gc *gc, struct parallel_bitmap *bitmap)
+{
+	enum { WORDS = 14, JDK8_ALLOCATOR_WORDS = 4 };
+	const struct pauses *heap = &spaces_of(gc)->pauses;
+	size_t bits = 2 + (gc->vm->jdk == 8 ? JDK8_ALLOCATOR_WORDS : 0);
+	uint64_t words[WORDS];
+
+	if (mem_read(gc->vm->mem, vm_find(gc->vm, "PSParallelCompact::_mark_bitmap"), words,
+		     sizeof(words)) < 0 ||
+	    words[0] != heap->heap_start || 8 * words[1] != heap->heap_end - heap->heap_start)
+		return false;
+	*bitmap = (struct parallel_bitmap){ words[bits], 0, words[bits + 1] };
+	for (size_t i = bits + 2; i < WORDS; i++)
+		if (words[i] == bitmap->bits + bitmap->count / 8)
+			bitmap->end_bits = words[i];
+	return true;
+}
+
+static int parallel_side_tables(struct gc *gc, struct address_range old, address_ranges *tables)
+{
+	struct parallel_bitmap bitmap;
+
+	(void)old;
+	if (!parallel_bitmap_read(gc, &bitmap))
+		return -ENOTSUP;
+	side_tables_add_bitmap(tables, bitmap.bits, bitmap.count, 0);
+	side_tables_add_bitmap(tables, bitmap.end_bits, bitmap.count, 0);
+	return side_tables_add_cards(gc, tables);
+}
+
 const struct gc_backend gc_parallel = {
 	.name = "Parallel",
 	.vm_flag = "UseParallelGC",
@@ -171,4 +203,5 @@ const struct gc_backend gc_parallel = {
 	.verify = spaces_verify,
 	.move_seq = spaces_move_seq,
 	.follow = parallel_follow,
+	.side_tables = parallel_side_tables,
 };

@@ -1,4 +1,5 @@
 /* The Serial back end, and the young generation of CMS. */
+#include "gc/side_tables.h"
 #include "gc/spaces/spaces.h"
 
 static const struct vm_need heap_needs[] = {
@@ -110,6 +111,12 @@ static int open_alone(struct gc *gc, struct error *err)
 	return serial_open(gc, err);
 }
 
+static int serial_side_tables(struct gc *gc, struct address_range old, address_ranges *tables)
+{
+	(void)old;
+	return side_tables_add_cards(gc, tables);
+}
+
 const struct gc_backend gc_serial = {
 	.name = "Serial",
 	.vm_flag = "UseSerialGC",
@@ -122,4 +129,5 @@ const struct gc_backend gc_serial = {
 	.verify = spaces_verify,
 	.move_seq = spaces_move_seq,
 	.follow = serial_follow,
+	.side_tables = serial_side_tables,
 };

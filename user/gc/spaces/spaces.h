@@ -80,6 +80,16 @@ int serial_open(struct gc *gc, struct error *err) must_check;
 int serial_list_young(struct spaces *spaces, struct pause_count count,
 		      struct heap_listing *listing) must_check;
 
+/* parallel.c. Up to JDK 22 a second bitmap, of the objects' last words, lies right after the first.
+ */
+struct parallel_bitmap {
+	vaddr_t bits, end_bits; /* the second may be 0 */
+	uint64_t count;
+};
+
+/* False if it is not found, as without symbols. */
+bool parallel_bitmap_read(struct gc *gc, struct parallel_bitmap *bitmap);
+
 /* follow.c */
 int serial_follow(struct gc *gc, const struct heap_listing *listing, struct follow_plan *plan,
 		  struct error *err);
