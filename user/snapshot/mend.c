@@ -124,6 +124,37 @@ static int improve(struct mender *mender)
 	return 0;
 }
 
+/* Leaves out the short-lived chunks, which are new after each collection. */
+static size_t count_unswept(const struct snapshot *snapshot)
+{
+	size_t count = 0;
+
+	vec_for_each(spooled, &snapshot->segments->all)
+		vec_for_each(chunk, &(*spooled)->chunks)
+			count +=
+				!(*spooled)->short_lived && chunk->hashed_bytes && !chunk->is_swept;
+	return count;
+}
+
+/* The first sweep may take many attempts, and goes on for as long as they get it further. */
+static bool is_out_of_time(struct mender *mender, uint64_t now_ns)
+{
+	struct mending *mending = mender->mending;
+	uint64_t shared_ns = MIN(mender->model->scan->limits->timeout_ns, MAX_SHARED_NS);
+	size_t unswept = count_unswept(mender->snapshot);
+
+	if (!mending->hot_attempts++ || unswept < mending->fewest_unswept) {
+		mending->fewest_unswept = unswept;
+		mending->advanced_ns = now_ns;
+	}
+	if (mending->hot_attempts <= MAX_HOT_ATTEMPTS)
+		return false;
+	if (mending->has_swept)
+		return now_ns - mending->began_ns > shared_ns / SWEPT_SHARE;
+	return now_ns - mending->began_ns > shared_ns / UNSWEPT_SHARE &&
+	       now_ns - mending->advanced_ns > shared_ns / SWEPT_SHARE;
+}
+
 static enum pass_kind choose_sweep(struct mender *mender)
 {
 	struct mending *mending = mender->mending;
@@ -141,9 +172,7 @@ static enum pass_kind choose_sweep(struct mender *mender)
 		return PASS_ALL;
 	if (spent_ns < MAX(mending->began_ns - scan->began_ns, retrying_ns + LEAST_SWEEPING_NS))
 		return PASS_UNSETTLED;
-	*gives_up |= ++mending->hot_attempts > MAX_HOT_ATTEMPTS &&
-		     spent_ns > MIN(scan->limits->timeout_ns, MAX_SHARED_NS) /
-					(mending->has_swept ? SWEPT_SHARE : UNSWEPT_SHARE);
+	*gives_up |= is_out_of_time(mender, now_ns);
 	return PASS_HOT;
 }
 

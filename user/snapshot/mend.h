@@ -14,6 +14,8 @@
 struct mending {
 	uint64_t began_ns;
 	unsigned hot_attempts;
+	size_t fewest_unswept; /* chunks, at any of those attempts */
+	uint64_t advanced_ns; /* when that last fell */
 	bool has_swept; /* every chunk was read a second time, if not since one cut */
 	bool came_close; /* an attempt got through a sweep of every chunk */
 
