@@ -127,3 +127,14 @@ bool gzip_is_cut_short(const struct gzip_reader *reader)
 {
 	return reader->has_ended && reader->state == IN_MEMBER;
 }
+
+int gzip_fd(const struct gzip_reader *reader)
+{
+	return reader->fd;
+}
+
+bool gzip_is_whole_file(const struct gzip_reader *reader)
+{
+	return reader->state == PLAIN &&
+	       lseek(reader->fd, 0, SEEK_CUR) == (off_t)reader->read_bytes;
+}

@@ -23,3 +23,8 @@ uint64_t gzip_offset(const struct gzip_reader *reader);
 
 /* Whether the input has ended within a member. */
 bool gzip_is_cut_short(const struct gzip_reader *reader);
+
+int gzip_fd(const struct gzip_reader *reader);
+
+/* Whether what it reads is not packed, and began at the start of a file. */
+bool gzip_is_whole_file(const struct gzip_reader *reader);

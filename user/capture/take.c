@@ -1,7 +1,6 @@
 #include "capture/take.h"
 
 #include "census/census.h"
-#include "live/live.h"
 #include "process/loaders.h"
 #include "process/memory.h"
 
@@ -14,18 +13,24 @@ static bool has_half(const struct capture *capture)
 	return capture->quality.complete || counted > capture->heap.used / 2;
 }
 
+struct live_options capture_live_options(const struct capture_options *options,
+					 const struct process *process)
+{
+	return (struct live_options){ options->limits,
+				      options->spool_directory,
+				      options->preferred_directory,
+				      options->progress,
+				      options->values,
+				      options->sought,
+				      options->waste,
+				      process };
+}
+
 int capture_take(struct jvm *jvm, const struct capture_options *options, struct capture *capture,
 		 struct error *err)
 {
 	struct census_options census = { options->ranges, options->marks, options->sample_percent };
-	struct live_options live = { options->limits,
-				     options->spool_directory,
-				     options->preferred_directory,
-				     options->progress,
-				     options->values,
-				     options->sought,
-				     options->waste,
-				     jvm->process };
+	struct live_options live = capture_live_options(options, jvm->process);
 	autotextmap struct text_map loader_bytes = { 0 };
 	struct scan_ctx scan;
 

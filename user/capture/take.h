@@ -4,8 +4,7 @@
 #include "base/meter.h"
 #include "heap/jvm.h"
 #include "heap/limits.h"
-#include "live/sought.h"
-#include "model/capture.h"
+#include "live/live.h"
 
 struct capture_options {
 	struct scan_limits limits;
@@ -29,3 +28,7 @@ struct capture_options {
  */
 int capture_take(struct jvm *jvm, const struct capture_options *options, struct capture *capture,
 		 struct error *err) must_check;
+
+/* `process` may be NULL. */
+struct live_options capture_live_options(const struct capture_options *options,
+					 const struct process *process);

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "census/marks.h"
 #include "heap/jvm.h"
+#include "target/core.h"
 
 static struct capture_space copy_space(const struct space *space)
 {
@@ -54,10 +55,12 @@ void summary_of_heap(const struct summary *summary, const char *scope, struct ca
 {
 	const struct scan_ctx *scan = summary->scan;
 	const struct clock *clock = &scan->gc->clock;
+	const struct source *source = scan->gc->vm->source;
 
-	capture->time_ns = time_read_ns(CLOCK_REALTIME);
+	capture->time_ns = source->file_name ? source->saved_ns : time_read_ns(CLOCK_REALTIME);
 	capture->quality = (struct capture_quality){
-		.clock = xstrdup(clock_source_name(clock->source)),
+		.clock = source->file_name ? NULL : xstrdup(clock_source_name(clock->source)),
+		.source = source->file_name ? SOURCE_CORE : SOURCE_JVM,
 		.scope = xstrdup(scope),
 		.complete = !summary->cut_short,
 		.bytes_read = summary->bytes_read,
@@ -73,7 +76,14 @@ void summary_of_heap(const struct summary *summary, const char *scope, struct ca
 		if (caveat)
 			capture_note(capture, NOTE_CAVEAT, "%s", caveat);
 	}
-	if (summary->listing->is_in_marking) {
+	if (source->file_name && core_is_cut_short(source))
+		capture_note(capture, NOTE_CORE_CUT,
+			     "The core is cut short, so some roots may be missing.");
+	if (summary->listing->is_in_marking && scan_is_frozen(scan)) {
+		capture_note(capture, NOTE_READ_IN_COLLECTION,
+			     "The JVM stood in the marking of a full collection, where nothing has "
+			     "moved yet.");
+	} else if (summary->listing->is_in_marking) {
 		capture->quality.collecting_percent = gc_collecting_percent(scan->gc);
 		capture_note(capture, NOTE_READ_IN_COLLECTION,
 			     "No gap between full collections was long enough, so lull read inside "
@@ -100,13 +110,6 @@ void class_totals_add(class_totals *totals, uint32_t id, uint64_t instances, uin
 	totals->items[id].bytes += bytes;
 }
 
-static int by_share(const void *left, const void *right)
-{
-	const struct class_share *a = left, *b = right;
-
-	return COMPARE(b->bytes, a->bytes) ?: COMPARE(a->class, b->class);
-}
-
 class_shares summary_shares(const class_totals *totals, const uint32_t *indexes)
 {
 	class_shares shares = { 0 };
@@ -115,7 +118,7 @@ class_shares summary_shares(const class_totals *totals, const uint32_t *indexes)
 		if (total->instances && indexes[total->class] != NO_INDEX)
 			vec_push(&shares, (struct class_share){ indexes[total->class],
 								total->instances, total->bytes });
-	vec_sort(&shares, by_share);
+	vec_sort(&shares, class_share_largest_first);
 	return shares;
 }
 

@@ -1,16 +1,13 @@
-#include "base/time.h"
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/diff_sides.h"
-#include "cli/limits.h"
 #include "cli/message.h"
 #include "cli/present.h"
 #include "cli/signals.h"
 
-#define DEFAULT_TIMEOUT_NS (60 * NS_PER_S)
 #define RSS_PREFIX "rss="
 
-enum { OPTION_FAIL_ABOVE = OPTION_AFTER_LIMITS, OPTION_HISTOGRAM };
+enum { OPTION_FAIL_ABOVE = OPTION_AFTER_SAVED, OPTION_HISTOGRAM };
 
 static const struct argp_option table[] = {
 	OPTION_ENTRY_OUTPUT("Write to FILE. Its suffix picks the format: .txt, .html, .json, "
@@ -30,21 +27,24 @@ static const struct argp_option table[] = {
 	{ "histogram", OPTION_HISTOGRAM, "N,M", 0,
 	  "Which of the histograms in a log to take for each side, from 1 (default: the last of "
 	  "each file, or the first and the last of one)" },
-	{ .doc = "For a side that is a JVM:", .group = 1 },
+	{ .doc = "For a side that is a JVM, a heap dump or a core:", .group = 1 },
 	OPTION_ENTRY_CONTAINER,
-	OPTION_ENTRIES_LIMITS("60s"),
+	OPTION_ENTRIES_LIMITS("60s; none for a file"),
+	OPTION_ENTRIES_SAVED,
 	OPTION_ENTRY_HELP,
 	{ 0 },
 };
 
 static const char help[] =
-	"Show what grew and what shrank between two saved captures, or histograms from jcmd or "
-	"jmap. One of them may be - for standard input. A side may also be a JVM, as it is "
+	"Show what grew and what shrank between two saved captures, heap dumps, cores, or "
+	"histograms from "
+	"jcmd or jmap. One of them may be - for standard input. A side may also be a JVM, as it is "
 	"now: a pid, or part of a main class or jar. One log with several histograms is "
 	"compared with itself.\v"
 	"Examples:\n"
 	"  lull diff before.lull after.lull\n"
 	"  lull diff before.lull 4242\n"
+	"  lull diff before.lull java_pid4242.hprof\n"
 	"  lull diff before.lull after.lull --by class --top 50\n"
 	"  lull diff before.lull after.lull --fail-above 10m\n"
 	"  lull diff before.lull 4242 --fail-above rss=100m\n"
@@ -53,7 +53,7 @@ static const char help[] =
 struct request {
 	struct options options;
 	struct presentation presentation;
-	struct scan_limits limits;
+	struct capture_options take;
 	uint64_t fail_above, fail_above_rss; /* or UNKNOWN */
 	size_t histograms[2];
 	char *side_names[2];
@@ -79,8 +79,9 @@ static int take(int key, const char *value, void *own, struct error *err)
 	struct request *request = own;
 	bool is_of_rss;
 
-	if (key == OPTION_TIMEOUT || key == OPTION_THREADS || key == OPTION_MAX_MEMORY)
-		return limits_take(key, value, &request->limits, err);
+	if (key == OPTION_TIMEOUT || key == OPTION_THREADS || key == OPTION_MAX_MEMORY ||
+	    key == OPTION_SPOOL)
+		return saved_take(key, value, &request->take, err);
 	if (key == OPTION_HISTOGRAM)
 		return take_histograms(request, value, err);
 	if (key != OPTION_FAIL_ABOVE)
@@ -122,10 +123,9 @@ static int parse(int argc, char **argv, struct request *request, struct error *e
 static enum status get_sides(struct request *request, struct error *err)
 {
 	struct diff_source source = { &request->options,   request->presentation.view,
-				      request->limits,	   &request->output,
+				      request->take,	   &request->output,
 				      request->histograms, request->side_names };
 
-	limits_settle(&source.limits, &request->options, DEFAULT_TIMEOUT_NS);
 	if (output_open(&request->output, request->options.path, err) < 0)
 		return STATUS_FAILED;
 	return diff_sides_get(&source, &request->before, &request->after, &request->diff, err);

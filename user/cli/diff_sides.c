@@ -1,10 +1,10 @@
 #include "cli/diff_sides.h"
 
-#include "capture/take.h"
 #include "cli/progress.h"
 #include "cli/resources.h"
 #include "cli/signals.h"
-#include "model/load.h"
+
+#define DEFAULT_TIMEOUT_NS (60 * NS_PER_S)
 
 /* A file comes first, and a name that looks like a file's is never looked for among the JVMs. */
 static bool names_a_jvm(const char *name)
@@ -21,7 +21,7 @@ static bool names_a_jvm(const char *name)
 static int load_side(const struct diff_source *source, struct input *input, int index,
 		     struct capture *capture, struct diff_side *side, struct error *err)
 {
-	TRY(load_capture(input, capture, err));
+	TRY(saved_capture(input, source->take, source->options, source->view, capture, err));
 	source->side_names[index] = input->histogram_count > 1 ?
 					    xasprintf("%s (histogram %zu of %zu)", input->name,
 						      input->histogram ?: input->histogram_count,
@@ -65,9 +65,11 @@ static struct capture_options options_to_match(const struct diff_source *source,
 					       const struct capture *other)
 {
 	const struct view *view = source->view;
-	struct capture_options take = { source->limits, .marks = view && view->needs_marks,
-					.progress = progress_show };
+	struct capture_options take = source->take;
 
+	limits_settle(&take.limits, source->options, DEFAULT_TIMEOUT_NS);
+	take.progress = progress_show;
+	take.marks = view && view->needs_marks;
 	take.live = !take.marks && ((view && view->needs_paths) || !other->quality.scope ||
 				    capture_has_scope(other, "reachable"));
 	take.waste = view == &views[VIEW_WASTE];

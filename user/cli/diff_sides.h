@@ -2,8 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "cli/options.h"
-#include "heap/limits.h"
+#include "cli/saved.h"
 
 #define DIFF_NEEDS_TWO \
 	"diff needs two files or JVMs, or one log with several histograms; name the other side"
@@ -11,7 +10,7 @@
 struct diff_source {
 	const struct options *options; /* its `files` name the sides */
 	const struct view *view; /* or NULL */
-	struct scan_limits limits; /* settled */
+	struct capture_options take; /* as the user gave them */
 	struct output *output; /* open; a signal during a capture must not leave it behind */
 	const size_t *histograms; /* for each side, as in struct input */
 	char **side_names; /* two, which the caller frees after the diff */

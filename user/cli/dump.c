@@ -22,18 +22,21 @@ static const struct argp_option table[] = {
 	  "Where to keep a copy of the heap meanwhile (default: beside the dump, or /var/tmp)" },
 	{ .doc = "How to read the JVM:", .group = 2 },
 	OPTION_ENTRIES_JVM,
-	OPTION_ENTRIES_LIMITS("10m"),
+	OPTION_ENTRY_JDK,
+	OPTION_ENTRIES_LIMITS("10m; none for a core"),
 	OPTION_ENTRY_HELP,
 	{ 0 },
 };
 
-static const char help[] =
-	"Write a heap dump for Eclipse MAT, VisualVM or IntelliJ, without pausing the JVM. Its "
-	"field values are not of one instant, and garbage is included.\v"
-	"Examples:\n"
-	"  lull dump 4242 -o heap.hprof\n"
-	"  lull dump 4242 --redact -o heap.hprof.gz\n"
-	"  ssh host sudo lull dump 4242 --gzip -o - > heap.hprof.gz";
+static const char help[] = "Write a heap dump for Eclipse MAT, VisualVM or IntelliJ, of a core "
+			   "file, or of a JVM without "
+			   "pausing it. The field values of a running JVM are not of one instant. "
+			   "Garbage is included.\v"
+			   "Examples:\n"
+			   "  lull dump 4242 -o heap.hprof\n"
+			   "  lull dump 4242 --redact -o heap.hprof.gz\n"
+			   "  lull dump core.4242 -o heap.hprof\n"
+			   "  ssh host sudo lull dump 4242 --gzip -o - > heap.hprof.gz";
 
 struct request {
 	struct options options;
@@ -60,11 +63,13 @@ static int take(int key, const char *value, void *own, struct error *err)
 
 static int parse(int argc, char **argv, struct request *request, struct error *err)
 {
-	static const struct syntax syntax = { "dump", table, "[JVM] -o FILE", help, NULL, take };
+	static const struct syntax syntax = { "dump", table, "[JVM | CORE] -o FILE", help,
+					      NULL,   take,  .takes_core = true };
 	const char *path;
 
 	TRY(options_parse(&syntax, argc, argv, &request->options, request, err));
-	limits_settle(&request->limits, &request->options, DEFAULT_TIMEOUT_NS);
+	limits_settle(&request->limits, &request->options,
+		      request->options.core ? UNKNOWN : DEFAULT_TIMEOUT_NS);
 	request->hprof.gzip |= request->options.gzip;
 	path = request->options.path;
 	if (!path)
@@ -104,17 +109,22 @@ static void summarize(const struct request *request, const char *name,
 		      const struct snapshot *snapshot, const struct capture *capture,
 		      const struct hprof_totals *totals, uint64_t began_ns)
 {
-	message("wrote %s%s dump of %s to %s in %s: %s objects, %s classes, %s roots (%s clock)",
+	message("wrote %s%s dump of %s to %s in %s: %s objects, %s classes, %s roots (%s%s)",
 		capture->quality.complete ? "a" : "an INCOMPLETE",
 		request->redacts ? " redacted" : "", show_size(totals->bytes_written).text, name,
 		show_duration(time_now_ns() - began_ns).text, show_count(totals->objects).text,
 		show_count(totals->classes).text, show_count(totals->roots).text,
-		capture->quality.clock);
-	message("the JVM ran on, so field values are not of one instant; collections meanwhile: "
-		"%s; "
-		"references that could not be resolved and are null: %s",
-		show_count(capture->quality.collections_during).text,
-		show_count(totals->unresolved).text);
+		capture->quality.clock ?: "from a core", capture->quality.clock ? " clock" : "");
+	if (!capture->quality.clock && totals->unresolved)
+		message("references that could not be resolved and are null: %s",
+			show_count(totals->unresolved).text);
+	if (capture->quality.clock)
+		message("the JVM ran on, so field values are not of one instant; collections "
+			"meanwhile: "
+			"%s; "
+			"references that could not be resolved and are null: %s",
+			show_count(capture->quality.collections_during).text,
+			show_count(totals->unresolved).text);
 	if (snapshot->has_later_objects)
 		message("objects that were made meanwhile are there beside those that they "
 			"replaced, "
@@ -166,7 +176,8 @@ static enum status dump_and_write(const struct request *request, struct session 
 
 static enum status open_and_dump(struct request *request, struct error *err)
 {
-	autosession struct session session = SESSION_INIT;
+	autosession struct session session = { OUTPUT_INIT,
+					       .spool_directory = request->spool_directory };
 	autofree char *path = xstrdup(request->options.path);
 	enum status status = session_open(&session, &request->options, err);
 	struct dump_places places = { &session.output,

@@ -6,12 +6,14 @@
 
 enum { OPTION_TIMEOUT = OPTION_OWN, OPTION_THREADS, OPTION_MAX_MEMORY, OPTION_AFTER_LIMITS };
 
-#define OPTION_ENTRIES_LIMITS(default_timeout)                                                 \
-	OPTION_ENTRY_CLOCK,                                                                    \
-		{ "timeout", OPTION_TIMEOUT, "TIME", 0,                                        \
-		  "Settle for what has been read by then (default: " default_timeout ")" },    \
-		{ "threads", OPTION_THREADS, "N", 0,                                           \
-		  "Readers (default: one for each CPU, up to 4). A trace has one" },           \
+#define OPTION_ENTRIES_LIMITS(default_timeout)                                              \
+	OPTION_ENTRY_CLOCK,                                                                 \
+		{ "timeout", OPTION_TIMEOUT, "TIME", 0,                                     \
+		  "Settle for what has been read by then (default: " default_timeout ")" }, \
+		OPTION_ENTRIES_RESOURCES
+
+#define OPTION_ENTRIES_RESOURCES                                                               \
+	{ "threads", OPTION_THREADS, "N", 0, "Readers (default: one for each CPU, up to 4)" }, \
 	{                                                                                      \
 		"max-memory", OPTION_MAX_MEMORY, "SIZE", 0,                                    \
 			"Cap on lull's own memory (default: half of what its cgroup has left)" \

@@ -1,6 +1,10 @@
 #include "cli/options.h"
 
+#include <sys/stat.h>
+
+#include "base/text.h"
 #include "base/units.h"
+#include "model/input.h"
 
 #define MAX_THREADS 64
 
@@ -96,12 +100,44 @@ static int take_clock(struct parser *parser, const char *name)
 		    choices.text);
 }
 
+static int take_jdk(struct parser *parser, const char *folder)
+{
+	struct stat st;
+
+	if (stat(folder, &st) < 0 || !S_ISDIR(st.st_mode))
+		return fail(parser->err, EINVAL, "--jdk cannot be '%s'; give the folder of a JDK",
+			    folder);
+	parser->options->jdk = folder;
+	return 0;
+}
+
+/* A JVM may well be named by its jar, which is a file too. */
+static bool names_core(const char *word)
+{
+	autoinput struct input input = { 0 };
+	struct error unused;
+	struct stat st;
+
+	if (!strcmp(word, "-"))
+		return true;
+	if (!word[strspn(word, "0123456789")] || stat(word, &st) < 0 || S_ISDIR(st.st_mode))
+		return false;
+	if (!S_ISREG(st.st_mode))
+		return true;
+	return input_open(word, &input, &unused) == 0 ? input_has_heap(&input) :
+							text_starts_with(basename(word), "core");
+}
+
 static int take_jvm(struct parser *parser, const char *jvm)
 {
 	struct jvm_filter *filter = &parser->options->filter;
 
-	if (filter->pid || filter->main)
+	if (filter->pid || filter->main || parser->options->core)
 		return fail(parser->err, EINVAL, "'%s' is a second JVM; name one", jvm);
+	if (parser->syntax->takes_core && names_core(jvm)) {
+		parser->options->core = jvm;
+		return 0;
+	}
 	return jvm_filter_parse(filter, jvm, parser->err);
 }
 
@@ -173,7 +209,7 @@ static bool names_output(const struct parser *parser, const char *word)
 	if (options->path || parser->syntax->files || !has_output_option(parser->syntax))
 		return false;
 	/* The name of a JVM comes first, and can end in anything else. */
-	if (!options->filter.pid && !options->filter.main)
+	if (!options->filter.pid && !options->filter.main && !options->core)
 		return type.foreign_suffix && !strcmp(type.foreign_suffix, ".hprof");
 	return type.format || type.gzip || type.foreign_suffix;
 }
@@ -195,6 +231,8 @@ static int take(struct parser *parser, int key, const char *value)
 		return take_format(parser, "json");
 	case OPTION_CLOCK:
 		return take_clock(parser, value);
+	case OPTION_JDK:
+		return take_jdk(parser, value);
 	case OPTION_CONTAINER:
 		return take_container(parser, value);
 	case ARGP_KEY_END:

@@ -15,6 +15,7 @@ enum {
 	OPTION_CONTAINER,
 	OPTION_BY,
 	OPTION_FOCUS,
+	OPTION_JDK,
 	OPTION_OWN
 };
 
@@ -45,6 +46,12 @@ enum {
 		"clock", OPTION_CLOCK, "CLOCK", 0,                                          \
 			"How to learn of collections: auto (default), uprobe, usdt or poll" \
 	}
+#define OPTION_ENTRY_JDK                                                                           \
+	{                                                                                          \
+		"jdk", OPTION_JDK, "DIR", 0,                                                       \
+			"For a core: its JDK, or the root of its container, if that is not where " \
+			"it was"                                                                   \
+	}
 #define OPTION_ENTRY_HELP                                  \
 	{                                                  \
 		"help", 'h', NULL, 0, "Show this help", -1 \
@@ -57,6 +64,8 @@ struct options {
 	const struct format *format;
 	bool gzip;
 	enum clock_source clock;
+	const char *jdk; /* or NULL */
+	const char *core; /* the file that was named in place of a JVM, or NULL */
 };
 
 struct syntax {
@@ -71,6 +80,7 @@ struct syntax {
 	int (*take)(int key, const char *value, void *own, struct error *err);
 	size_t files; /* how many it takes in place of a JVM */
 	bool takes_jvms; /* any number, each through take() as 'p' */
+	bool takes_core;
 };
 
 /* Exits after --help. Any other problem is one line in err. */

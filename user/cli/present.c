@@ -90,11 +90,10 @@ int present_check_view(const struct view *view, const struct capture *capture, c
 int present_check_files(const struct options *options, struct error *err)
 {
 	struct stat from, to;
+	const char *files[] = { options->core ?: options->files[0], options->files[1] };
 
-	for (size_t i = 0; options->path && i < ARRAY_SIZE(options->files) && options->files[i];
-	     i++)
-		if (!(strcmp(options->files[i], "-") ? stat(options->files[i], &from) :
-						       fstat(STDIN_FILENO, &from)) &&
+	for (size_t i = 0; options->path && i < ARRAY_SIZE(files) && files[i]; i++)
+		if (!(strcmp(files[i], "-") ? stat(files[i], &from) : fstat(STDIN_FILENO, &from)) &&
 		    !lstat(options->path, &to) && S_ISREG(to.st_mode) && from.st_dev == to.st_dev &&
 		    from.st_ino == to.st_ino)
 			return fail(err, EINVAL,

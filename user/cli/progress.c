@@ -16,9 +16,12 @@ void progress_show(const char *doing, uint64_t done_bytes, uint64_t total_bytes)
 
 	if (!total_bytes || !done_bytes || !isatty(STDERR_FILENO))
 		return;
-	fprintf(stderr, CLEAR_LINE "%s [%-*.*s] %s of at most %s", doing, width,
-		(int)(width * MIN(done_bytes, total_bytes) / total_bytes), bar,
-		show_size(done_bytes).text, show_size(total_bytes).text);
+	if (total_bytes == UNKNOWN)
+		fprintf(stderr, CLEAR_LINE "%s %s", doing, show_size(done_bytes).text);
+	else
+		fprintf(stderr, CLEAR_LINE "%s [%-*.*s] %s of at most %s", doing, width,
+			(int)(width * MIN(done_bytes, total_bytes) / total_bytes), bar,
+			show_size(done_bytes).text, show_size(total_bytes).text);
 	shown = true;
 }
 

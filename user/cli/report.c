@@ -5,10 +5,11 @@
 #include "cli/message.h"
 #include "cli/present.h"
 #include "cli/report_store.h"
+#include "cli/saved.h"
 #include "cli/signals.h"
 #include "model/load.h"
 
-enum { OPTION_HISTOGRAM = OPTION_OWN, OPTION_PAGES };
+enum { OPTION_HISTOGRAM = OPTION_AFTER_SAVED, OPTION_PAGES };
 
 static const struct argp_option table[] = {
 	OPTION_ENTRY_OUTPUT(HELP_CAPTURE_SUFFIXES),
@@ -20,17 +21,26 @@ static const struct argp_option table[] = {
 	{ "histogram", OPTION_HISTOGRAM, "N", 0,
 	  "Which of the histograms in a log, from 1 (default: the last)" },
 	{ "pages", OPTION_PAGES, NULL, 0, "In the text of a trace, show phases and pages too" },
+	{ .doc = "For a heap dump or a core:", .group = 1 },
+	{ "values", OPTION_VALUES, NULL, 0,
+	  "Show short strings and numbers from the heap that tell the owners apart" },
+	OPTION_ENTRIES_SAVED,
+	OPTION_ENTRIES_RESOURCES,
 	OPTION_ENTRY_HELP,
 	{ 0 },
 };
 
 static const char help[] =
-	"Show a saved capture, a saved trace of events, or a histogram from jcmd or jmap. FILE may "
-	"be gzipped, or - for standard input. A directory is a store of 'lull watch': its "
+	"Show a saved capture, the owners in a heap dump or a core file, a saved trace of events, "
+	"or a "
+	"histogram from jcmd or jmap. FILE may be gzipped, or - for standard input. A directory is "
+	"a store of 'lull watch': its "
 	"latest runs are shown, as many as --top says. It needs no root and no JVM.\v"
 	"Examples:\n"
 	"  lull report heap.lull\n"
 	"  lull report heap.lull -o heap.html\n"
+	"  lull report java_pid4242.hprof --values\n"
+	"  lull report core.4242 --jdk /opt/jdk-21\n"
 	"  lull report heap.lull --by package -o heap.pb.gz\n"
 	"  lull report gc.lull --format chrome -o gc.trace.json\n"
 	"  lull report /var/lib/lull -o history.html\n"
@@ -39,6 +49,7 @@ static const char help[] =
 struct request {
 	struct options options;
 	struct presentation presentation;
+	struct capture_options take;
 	struct input input;
 	struct output output;
 	const volatile sig_atomic_t *interrupted;
@@ -51,8 +62,10 @@ static int take(int key, const char *value, void *own, struct error *err)
 
 	if (key == OPTION_HISTOGRAM)
 		return option_ordinal("--histogram", value, &request->input.histogram, err);
-	if (key != OPTION_PAGES)
+	if (key == OPTION_BY || key == OPTION_TOP || key == OPTION_FOCUS)
 		return present_take(key, value, &request->presentation, err);
+	if (key != OPTION_PAGES)
+		return saved_take(key, value, &request->take, err);
 	request->shows_pages = true;
 	return 0;
 }
@@ -66,8 +79,6 @@ static enum status report_capture(struct request *request, struct error *err)
 {
 	autocapture struct capture capture = { 0 };
 
-	if (load_capture(&request->input, &capture, err) < 0)
-		return STATUS_FAILED;
 	if (!request->options.format->write) {
 		error_set(err,
 			  "the %s format is for traces of events, and %s is a capture; see 'lull "
@@ -75,6 +86,9 @@ static enum status report_capture(struct request *request, struct error *err)
 			  request->options.format->name, request->input.name);
 		return STATUS_USAGE;
 	}
+	if (saved_capture(&request->input, request->take, &request->options,
+			  request->presentation.view, &capture, err) < 0)
+		return STATUS_FAILED;
 	request->interrupted = signals_catch(&request->output);
 	if (present_capture(&request->presentation, &request->options, &capture, &request->output,
 			    request->interrupted, err) < 0)
@@ -176,6 +190,6 @@ static enum status run(int argc, char **argv, struct error *err)
 	return status;
 }
 
-const struct command command_report = { "report",
-					"Show a saved capture, trace or store, or jcmd's histogram",
-					run };
+const struct command command_report = {
+	"report", "Show a saved capture, heap dump, core, trace, store or histogram", run
+};

@@ -12,6 +12,7 @@ struct session {
 	struct output output;
 	struct jvm jvm;
 	const volatile sig_atomic_t *interrupted;
+	const char *spool_directory; /* for a core that must be unpacked; may be NULL */
 };
 
 #define SESSION_INIT                  \

@@ -13,6 +13,7 @@ enum { OPTION_GROUP = OPTION_AFTER_LIMITS };
 
 static const struct argp_option table[] = {
 	OPTION_ENTRIES_JVM,
+	OPTION_ENTRY_JDK,
 	OPTION_ENTRY_OUTPUT(
 		"Write to FILE. Its suffix picks the format: .txt, .json or .collapsed"),
 	OPTION_ENTRIES_FORMAT("text (default; as jstack), json, or collapsed (for flame graphs)"),
@@ -53,7 +54,8 @@ static bool offers(const struct format *format)
 
 static int parse(int argc, char **argv, struct request *request, struct error *err)
 {
-	static const struct syntax syntax = { "threads", table, "[JVM]", help, offers, take };
+	static const struct syntax syntax = { "threads", table, "[JVM | CORE]",	   help,
+					      offers,	 take,	.takes_core = true };
 
 	TRY(options_parse(&syntax, argc, argv, &request->options, request, err));
 	limits_settle(&request->limits, &request->options, DEFAULT_TIMEOUT_NS);

@@ -17,6 +17,21 @@
 
 #define MAX_LOADER_ROWS 100
 
+static json_t *json_of_thrower(const struct java_thread *thread)
+{
+	json_t *frames;
+
+	if (!thread)
+		return json_null();
+	frames = json_array();
+	vec_for_each(frame, &thread->frames) {
+		autofree char *text = thread_frame_text(frame);
+
+		json_array_append_new(frames, json_of_text(text));
+	}
+	return json_pack("{so so}", "thread", json_of_text(thread->name), "frames", frames);
+}
+
 static json_t *json_of_head(const struct report *report)
 {
 	const struct capture *capture = report->capture;
@@ -30,13 +45,15 @@ static json_t *json_of_head(const struct report *report)
 			json_pack("{so so so}", "name", json_of_text(generation->whole.name),
 				  "used", json_of_figure(generation->whole.used), "collections",
 				  json_of_figure(generation->collections)));
-	return json_pack("{ss ss so so so so so so so so so}", "kind", "capture", "view",
-			 report->view->name, "time", json_of_time(capture->time_ns), "jvm",
-			 json_of_jvm(&capture->jvm), "quality", json_of_quality(&capture->quality),
-			 "heap", json_of_heap(capture), "focus", json_of_focus(capture),
-			 "generations", generations, "memory", json_of_memory(&capture->memory),
-			 "pointer", json_of_text(pointer), "largest_unreached",
-			 json_of_text(unreached));
+	return json_pack(
+		"{ss ss so so so so so so so so so so}", "kind", "capture", "view",
+		report->view->name, "time", json_of_time(capture->time_ns), "jvm",
+		json_of_jvm(&capture->jvm), "quality", json_of_quality(&capture->quality), "heap",
+		json_of_heap(capture), "focus", json_of_focus(capture), "generations", generations,
+		"memory",
+		capture_has_process(capture) ? json_of_memory(&capture->memory) : json_null(),
+		"pointer", json_of_text(pointer), "largest_unreached", json_of_text(unreached),
+		"out_of_memory", json_of_thrower(capture_out_of_memory_thread(capture)));
 }
 
 static void put_trees(const struct capture *capture, FILE *data)

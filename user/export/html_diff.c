@@ -10,9 +10,10 @@ static json_t *json_of_side(const struct diff_side *side)
 {
 	const struct capture *capture = side->capture;
 
-	return json_pack("{so so so so}", "file", json_of_text(side->name), "time",
-			 json_of_time(capture->time_ns), "jvm", json_of_jvm(&capture->jvm),
-			 "memory", json_of_memory(&capture->memory));
+	return json_pack(
+		"{so so so so}", "file", json_of_text(side->name), "time",
+		json_of_time(capture->time_ns), "jvm", json_of_jvm(&capture->jvm), "memory",
+		capture_has_process(capture) ? json_of_memory(&capture->memory) : json_null());
 }
 
 static json_t *json_of_head(const struct report *report, const struct diff *diff)

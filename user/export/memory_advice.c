@@ -127,7 +127,7 @@ static char *point_to_heaviest(const struct capture *capture, const char *view)
 
 char *memory_advice(const struct capture *capture, const char *view)
 {
-	if (!capture->memory.present)
+	if (!capture_has_process(capture))
 		return NULL;
 	return explain_free(capture) ?: point_to_heaviest(capture, view);
 }

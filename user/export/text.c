@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "export/memory_advice.h"
 #include "export/table.h"
+#include "export/value_words.h"
 
 /* Of a small terminal. One is left for the prompt. */
 #define SCREEN_ROWS 24
@@ -14,11 +15,16 @@
 void text_write_jvm(const struct jvm_info *jvm, uint64_t now_ns, size_t columns, FILE *out)
 {
 	bool has_uptime = jvm->start_time_ns <= now_ns && now_ns != UNKNOWN;
-	autofree char *raw =
-		xasprintf(" (pid %d): JDK %s, %s%s%s%s%.12s", jvm->pid, jvm->version ?: "unknown",
-			  jvm->collector ?: "unknown collector", has_uptime ? ", up " : "",
-			  has_uptime ? show_duration(now_ns - jvm->start_time_ns).text : "",
-			  jvm->container ? ", container " : "", jvm->container ?: "");
+	autofree char *process = xasprintf(" (pid %d)", jvm->pid);
+	bool is_dump = !jvm->pid && !jvm->collector;
+	autofree char *raw = xasprintf(
+		"%s: JDK %s, %s%s%s%s%.12s", is_dump ? "" : process, jvm->version ?: "unknown",
+		jvm->collector	?:
+			is_dump ? "heap dump" :
+				  "unknown collector",
+		has_uptime ? ", up " : "",
+		has_uptime ? show_duration(now_ns - jvm->start_time_ns).text : "",
+		jvm->container ? ", container " : "", jvm->container ?: "");
 	autofree char *facts = text_printable(raw), *name = text_printable(jvm->main ?: "JVM");
 	size_t taken = text_columns(facts);
 	autofree char *fitted = text_shorten(
@@ -112,6 +118,19 @@ static void write_process(const struct capture *capture, bool with_generations, 
 	fputc('\n', out);
 }
 
+static void write_out_of_memory(const struct report *report, const struct java_thread *thread,
+				FILE *out)
+{
+	autofree char *line = xasprintf("Thread \"%s\" threw the OutOfMemoryError.", thread->name);
+	autotexts text_list frames = { 0 };
+
+	text_write_paragraph(line, report->columns, out);
+	if (report->view->id != VIEW_THREAD)
+		value_words_out_of_memory(thread, &frames);
+	vec_for_each(frame, &frames)
+		fprintf(out, "  %s\n", *frame);
+}
+
 static void write_head(const struct report *report, FILE *out)
 {
 	const struct capture *capture = report->capture;
@@ -129,7 +148,14 @@ static void write_head(const struct report *report, FILE *out)
 	if (capture->quality.has_values)
 		fputs("This capture has values from the heap. Share it with care.\n", out);
 	text_write_jvm(&capture->jvm, capture->time_ns, report->columns, out);
-	if (capture->memory.present &&
+	if (capture_out_of_memory_thread(capture))
+		write_out_of_memory(report, capture_out_of_memory_thread(capture), out);
+	if (capture->quality.source == SOURCE_HPROF) {
+		fprintf(out, "Heap: %s in the dump\n\n", show_size(capture->heap.used).text);
+		return;
+	}
+	is_plain &= !capture->quality.source;
+	if (capture_has_process(capture) &&
 	    (is_plain || view == VIEW_LOADER || report->view->needs_paths))
 		return write_process(capture, is_plain, out);
 	if (!is_plain && view != VIEW_GENERATION)
@@ -137,7 +163,7 @@ static void write_head(const struct report *report, FILE *out)
 			show_size(capture->heap.used).text, show_size(capture->heap.capacity).text,
 			show_size(capture->heap.max_capacity).text);
 	/* The long views have only their gap to spare for the process. */
-	if (capture->memory.present) {
+	if (capture_has_process(capture)) {
 		fprintf(out, "RSS: %s", show_size(capture->memory.rss).text);
 		text_write_cgroup(". Cgroup: ", &capture->memory, out);
 	}
@@ -189,10 +215,13 @@ static char *describe_quality(const struct capture *capture)
 
 	if (!quality->scope)
 		return xasprintf("%s, which does not say whether garbage is included.", coverage);
-	return xasprintf("%s, %s (%s clock, %s, %.19s%s).", coverage,
+	return xasprintf("%s, %s (%s%s, %s, %.19s%s).", coverage,
 			 capture_has_scope(capture, "reachable") ? "reachable only" :
 								   "garbage included",
-			 quality->clock ?: "unknown", show_duration(quality->duration_ns).text,
+			 capture_source_names[quality->source] ?:
+				 quality->clock		       ?:
+								 "unknown",
+			 quality->source ? "" : " clock", show_duration(quality->duration_ns).text,
 			 show_time(capture->time_ns).text, capture->time_ns == UNKNOWN ? "" : "Z");
 }
 

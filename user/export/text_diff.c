@@ -138,8 +138,9 @@ void text_write_diff(const struct report *report, const struct diff *diff, FILE 
 
 	write_side("Before: ", &diff->before, report->columns, out);
 	write_side("After:  ", &diff->after, report->columns, out);
-	lines -= write_clocks(before->quality.clock, after->quality.clock, out);
-	if (before->memory.present && after->memory.present) {
+	if (!before->quality.source && !after->quality.source)
+		lines -= write_clocks(before->quality.clock, after->quality.clock, out);
+	if (capture_has_process(before) && capture_has_process(after)) {
 		text_write_memory_diff(&before->memory, &after->memory, out);
 		lines -= MEMORY_LINES;
 	}

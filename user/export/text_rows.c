@@ -376,7 +376,7 @@ static void write_rows(const struct report *report, size_t lines, FILE *out)
 	sheet.columns =
 		MAX(report->columns ?: FILE_COLUMNS, taken + 2UL * INLINE_MIN_COLUMNS) - taken;
 	if (report->view->id == VIEW_PATH) {
-		size_t fewest = 1 + (report->capture->memory.present ? 2 : FEWEST_PATHS);
+		size_t fewest = 1 + (capture_has_process(report->capture) ? 2 : FEWEST_PATHS);
 
 		taken = write_roots(&sheet, out);
 		text_simplify_paths(report, &root);

@@ -9,6 +9,7 @@
 #define FIGURE_COLUMNS 19
 /* A frame is shown if it has this part of its thread, or this many bytes if all are asked for. */
 #define NOTABLE_FRAME_PARTS 20
+#define THROWING_FRAMES 10
 
 static void add_gap(struct table *table, size_t count)
 {
@@ -42,7 +43,8 @@ static bool is_notable(const struct java_thread *thread, size_t index)
 	vec_for_each(value, &frame->values)
 		if (value->rank < 2)
 			return true;
-	return !index || frame->local_bytes > thread->retained_bytes / NOTABLE_FRAME_PARTS ||
+	return !index || (thread->threw_out_of_memory && index < THROWING_FRAMES) ||
+	       frame->local_bytes > thread->retained_bytes / NOTABLE_FRAME_PARTS ||
 	       !strcmp(strrchr(frame->method, '.') ?: "", ".finalize");
 }
 

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "export/wrap.h"
 
+#define OUT_OF_MEMORY_FRAMES 3
 #define LEAST_VALUE_COLUMNS 24
 #define NAME_STEPS 2
 /* Among so few, the largest matters even if the others come close. */
@@ -116,5 +117,23 @@ void value_words_of_owner(const struct capture_owner *owner, size_t columns, tex
 			add_entries(owner, example, columns, lines);
 		else
 			add_line(lines, label, &example->values, true, columns);
+	}
+}
+
+void value_words_out_of_memory(const struct java_thread *thread, text_list *lines)
+{
+	size_t own = 0, next = 0;
+
+	while (own < thread->frames.len &&
+	       !thread_frame_is_applications(&thread->frames.items[own]))
+		own++;
+	for (size_t i = 0; i < thread->frames.len && lines->len < OUT_OF_MEMORY_FRAMES; i++) {
+		autofree char *text = NULL;
+
+		if (i && i < own && own < thread->frames.len)
+			continue;
+		text = thread_frame_short_text(&thread->frames.items[i]);
+		vec_push(lines, xasprintf("%sat %s", i > next ? "... " : "", text));
+		next = i + 1;
 	}
 }

@@ -15,3 +15,7 @@ char *value_words_stack(const struct capture_owner *owner) never_null;
 /* Adds a line for the values of its frame, of its largest instance and of its entries, as far as it
  * has any. */
 void value_words_of_owner(const struct capture_owner *owner, size_t columns, text_list *lines);
+
+/* A few lines of the stack of the thread that threw: where it allocated, and the application's
+ * part. */
+void value_words_out_of_memory(const struct java_thread *thread, text_list *lines);

@@ -58,6 +58,8 @@ unsigned full_marking_collecting_percent(struct full_marking *marking)
 {
 	uint64_t now_ns, whole_ns, gaps_ns;
 
+	if (!marking->probes)
+		return 0;
 	probes_poll(marking->probes, 0, on_record, marking);
 	now_ns = time_now_ns();
 	whole_ns = now_ns - marking->attached_ns + 1;

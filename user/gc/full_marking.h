@@ -18,6 +18,9 @@ struct full_marking {
 	bool has_first_count, was_tried;
 	uint32_t first_count; /* of full collections */
 	uint64_t attached_ns, gap_began_ns, gaps_ns;
+	/* The JVM stands still inside a marking, for as long as its CPU time is this. */
+	bool is_stopped_inside;
+	uint64_t stopped_cpu_ns;
 };
 
 /* For each attempt at a listing, with the count of full collections. For one thread. */
@@ -29,8 +32,11 @@ static inline uint32_t full_marking_now(const struct full_marking *marking)
 {
 	uint32_t seq = marking->probes ? probes_state(marking->probes)->marking_seq : 0;
 
+	if (marking->is_stopped_inside && source_state(marking->vm->source) == SOURCE_STOPPED &&
+	    source_cpu_ns(marking->vm->source) == marking->stopped_cpu_ns)
+		return UINT16_MAX;
 	return seq % 2 ? seq : 0;
 }
 
-/* Of the time since it was allowed, from 1 to 100. */
+/* Of the time since it was allowed, from 1 to 100; or 0 if it never was. */
 unsigned full_marking_collecting_percent(struct full_marking *marking);

@@ -2,6 +2,7 @@
 
 #include "gc/managers.h"
 #include "gc/pauses.h"
+#include "gc/stopped_phase.h"
 
 /* A scan only needs waking; a recording has bursts of a record for each page. */
 #define SCAN_RING_BYTES (256 * KIB)
@@ -83,6 +84,9 @@ int gc_start_clock(struct gc *gc, enum clock_source wanted, bool recording, stru
 	struct probe_set set;
 	int ret;
 
+	/* The pid in a core may be any process's by now. */
+	if (gc->vm->source->file_name)
+		gc->clock.source = CLOCK_SOURCE_POLL;
 	if (gc->clock.source != CLOCK_SOURCE_AUTO)
 		return 0;
 	set = list_probes(gc, recording);
@@ -107,6 +111,18 @@ void gc_allow_markings(struct gc *gc)
 	if (gc->pauses && gc->clock.source == CLOCK_SOURCE_UPROBE &&
 	    pauses_peek(gc->vm, gc->pauses, &count) == 0)
 		full_marking_poll(&gc->pauses->marking, count.full);
+}
+
+bool gc_allow_stopped_marking(struct gc *gc, uint64_t cpu_ns, bool needs_marks, const char **phase)
+{
+	struct stopped_phase found = stopped_phase_find(gc->vm);
+
+	*phase = found.name;
+	if (!found.is_quiet || needs_marks || !gc->pauses || full_marking_now(&gc->pauses->marking))
+		return false;
+	gc->pauses->marking.is_stopped_inside = true;
+	gc->pauses->marking.stopped_cpu_ns = cpu_ns;
+	return true;
 }
 
 unsigned gc_collecting_percent(struct gc *gc)

@@ -239,6 +239,12 @@ enum clock_source gc_best_clock(struct gc *gc);
  */
 void gc_allow_markings(struct gc *gc);
 
+/*
+ * For a JVM that stands still in a pause, with that CPU time. Returns true if this makes the pause
+ * a quiet point, for a scan that can do without mark words. *phase gets its name.
+ */
+bool gc_allow_stopped_marking(struct gc *gc, uint64_t cpu_ns, bool needs_marks, const char **phase);
+
 static inline bool gc_is_readable_in_collections(const struct gc *gc)
 {
 	return gc->pauses;

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/map.h"
 #include "graph/arena.h"
 
 /* A slot is the index of an object of the block, or beyond those an index into `far`, or null. */
@@ -56,6 +57,9 @@ struct block {
 	const uint16_t *objects_before; /* for each word of `starts` */
 };
 
+#define SHAPE_CACHE_BITS 10
+#define FAR_CACHE_BITS 8
+
 /* What a block is made from. Whoever fills it keeps count + far_count below NULL_SLOT. */
 struct block_builder {
 	vaddr_t start, end;
@@ -67,7 +71,35 @@ struct block_builder {
 	uint64_t far[NULL_SLOT];
 	struct shape shapes[MAX_BLOCK_OBJECTS];
 	struct object_value values[MAX_BLOCK_OBJECTS];
+	uint16_t shape_cache[1 << SHAPE_CACHE_BITS], far_cache[1 << FAR_CACHE_BITS];
 };
+
+/* Adds it if need be. A shape that has lost its place in the cache is simply added again. */
+hot uint16_t block_shape_index(struct block_builder *b, struct shape shape)
+{
+	uint64_t key = (uint64_t)shape.class << 32 ^ (uint64_t)shape.slots << 16 ^ shape.words;
+	uint16_t *cached = &b->shape_cache[hash_word(key) >> (64 - SHAPE_CACHE_BITS)];
+	const struct shape *known = &b->shapes[*cached];
+
+	if (unlikely((*cached >= b->shape_count) | (known->class != shape.class) |
+		     (known->words != shape.words) | (known->slots != shape.slots))) {
+		b->shapes[b->shape_count] = shape;
+		*cached = b->shape_count++;
+	}
+	return *cached;
+}
+
+/* Likewise the slot for a target in another block. The first `reserved` of `far` are not shared. */
+hot uint16_t block_far_slot(struct block_builder *b, vaddr_t target, uint32_t reserved)
+{
+	uint16_t *cached = &b->far_cache[hash_word(target) >> (64 - FAR_CACHE_BITS)];
+
+	if (*cached >= b->far_count || *cached < reserved || b->far[*cached] != target) {
+		b->far[b->far_count] = target;
+		*cached = b->far_count++;
+	}
+	return b->count + *cached;
+}
 
 int block_build(struct arena *arena, const struct block_builder *from,
 		struct block *block) must_check;

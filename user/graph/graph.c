@@ -10,6 +10,8 @@ void graph_init(struct graph *graph)
 		[LASTING_CLASS_FIELD] = { "loaded classes", NO_INDEX, FIELD_ROOT },
 		[JNI_FIELD] = { "JNI global", NO_INDEX, FIELD_ROOT },
 		[VM_FIELD] = { "JVM internal", NO_INDEX, FIELD_ROOT, TIER_STACK },
+		[MISSING_HOLDER_FIELD] = { "holder not in the dump", NO_INDEX, FIELD_ROOT,
+					   TIER_STACK },
 	};
 
 	pthread_mutex_init(&graph->arena.lock, NULL);

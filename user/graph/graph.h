@@ -55,6 +55,7 @@ enum {
 	LASTING_CLASS_FIELD,
 	JNI_FIELD,
 	VM_FIELD,
+	MISSING_HOLDER_FIELD, /* in a dump that is cut short */
 };
 
 enum class_kind {

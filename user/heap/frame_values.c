@@ -2,13 +2,11 @@
 
 #include "base/time.h"
 #include "heap/scan_listing.h"
-#include "heap/values.h"
 #include "model/library.h"
 #include "model/secrets.h"
 
 #define READING_NS NS_PER_S
 #define SAMPLE_PATIENCE_NS (50 * NS_PER_MS)
-#define MAX_OBJECTS 500
 #define VALUES_OF_THREAD 12
 #define VALUES_OF_FRAME 3
 /* A local has no name, and the JDK's frames have mostly those of pools and locks. */
@@ -21,12 +19,37 @@ struct frame_reader {
 	text_list *secrets;
 };
 
+void frame_values_start_at(struct value_search *search, const struct java_thread *thread,
+			   uint32_t frame, vaddr_t object)
+{
+	autofree char *class = xstrdup(thread->frames.items[frame].method);
+	char *dot = strrchr(class, '.');
+
+	*dot = '\0';
+	values_start_at(search, object, "",
+			library_class_role(class) == ROLE_APPLICATION ? COST_LOCAL : COST_JDK_LOCAL,
+			frame, name_is_secret(dot + 1));
+}
+
+void frame_values_keep(const struct value_search *search, struct java_thread *thread)
+{
+	uint32_t rank = 0;
+
+	vec_for_each(found, &search->found) {
+		value_list *values = &thread->frames.items[found->tag].values;
+
+		if (rank == VALUES_OF_THREAD || values->len == VALUES_OF_FRAME)
+			continue;
+		vec_push(values, heap_value_copy(&found->value));
+		vec_last(values)->rank = rank++;
+	}
+}
+
 static int start_at_slots(const struct frame_reader *r, const struct thread_stack *stack,
 			  const struct stack_slots *slots, uint32_t frame,
 			  struct value_search *search)
 {
 	const struct stack_copy *copy = &stack->copy->stack;
-	const struct java_method *method = r->root->frames.items[frame].method;
 	size_t width = slots->is_exact ? slots->bytes : 8;
 
 	for (vaddr_t at = slots->at; at + width <= slots->at + slots->bytes; at += width) {
@@ -38,11 +61,7 @@ static int start_at_slots(const struct frame_reader *r, const struct thread_stac
 
 		TRY(count);
 		if (count && found[count - 1] % 8 == 0 && heap_holds(r->heap, found[count - 1]))
-			values_start_at(search, found[count - 1], "",
-					library_class_role(method->class_name) == ROLE_APPLICATION ?
-						COST_LOCAL :
-						COST_JDK_LOCAL,
-					frame, name_is_secret(method->name));
+			frame_values_start_at(search, r->thread, frame, found[count - 1]);
 	}
 	return 0;
 }
@@ -50,24 +69,16 @@ static int start_at_slots(const struct frame_reader *r, const struct thread_stac
 static int on_stack(const struct thread_stack *stack, void *context)
 {
 	const struct frame_reader *r = context;
-	autovaluesearch struct value_search search = { r->heap, r->secrets };
+	autovaluesearch struct value_search search = { &r->heap->reader, r->secrets };
 	size_t common = thread_root_common_frames(r->root, stack);
-	uint32_t rank = 0;
 
 	vec_for_each(slots, &stack->java.slots) {
 		uint32_t frame = thread_root_frame(r->root, stack, common, slots->frame);
 
 		TRY(frame == NO_FRAME ? 0 : start_at_slots(r, stack, slots, frame, &search));
 	}
-	TRY(heap_confirm(r->heap, values_find(&search, MAX_OBJECTS)));
-	vec_for_each(found, &search.found) {
-		value_list *values = &r->thread->frames.items[found->tag].values;
-
-		if (rank == VALUES_OF_THREAD || values->len == VALUES_OF_FRAME)
-			continue;
-		vec_push(values, heap_value_copy(&found->value));
-		vec_last(values)->rank = rank++;
-	}
+	TRY(heap_confirm(r->heap, values_find(&search, FRAME_VALUES_MAX_OBJECTS)));
+	frame_values_keep(&search, r->thread);
 	return 0;
 }
 

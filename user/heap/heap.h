@@ -6,10 +6,11 @@
 
 #include "gc/references.h"
 #include "gc/region_index.h"
-#include "heap/layouts.h"
+#include "heap/object_reader.h"
 
 struct heap {
 	struct gc *gc;
+	struct object_reader reader;
 	struct class_layouts layouts;
 	struct region_index regions;
 	uint64_t move_seq;

@@ -77,9 +77,9 @@ size_t layout_slot_offsets(const struct class_layout *class, const struct class_
 	return count;
 }
 
-static enum basic_type type_of(char signature)
+enum basic_type basic_type_of(char signature)
 {
-	static const char letters[] = "ZCFDBSIJ";
+	static const char letters[] = PRIMITIVE_LETTERS;
 	const char *letter = signature ? strchr(letters, signature) : NULL;
 
 	return letter ? T_BOOLEAN + (letter - letters) : T_OBJECT;
@@ -101,7 +101,7 @@ static int add_field(const struct field *field, void *context)
 		return -E2BIG;
 	vec_push(field->is_static ? &class->statics : &class->fields,
 		 (struct class_field){ xstrdup(field->name), field->offset,
-				       type_of(field->signature[0]), STRENGTH_STRONG,
+				       basic_type_of(field->signature[0]), STRENGTH_STRONG,
 				       field->is_injected, names_class(field->signature, class),
 				       !strcmp(field->signature + (field->signature[0] == '['),
 					       "Ljava/lang/Object;") });
@@ -129,6 +129,17 @@ static void set_strengths(struct class_layout *class)
 		set_strength(class, "discovered", STRENGTH_NONE);
 }
 
+void layout_inherit(struct class_layout *class)
+{
+	for (size_t i = 0; class->super && i < class->super->fields.len; i++)
+		vec_push(&class->fields, class->super->fields.items[i]);
+	set_strengths(class);
+	vec_for_each(field, &class->fields)
+		if (field->type == T_OBJECT)
+			vec_push(&class->references,
+				 (struct reference_field){ field->offset, field->strength });
+}
+
 static uint32_t int_offset(const struct class_layout *class, const char *name)
 {
 	const struct class_field *field = fields_find(&class->fields, name);
@@ -142,17 +153,11 @@ static int read_fields(const struct class_layouts *layouts, const struct vm *vm,
 	class->constants_slot = roots_constants_slot(vm, &layouts->roots, class->klass.address);
 	class->is_hidden = roots_class_is_hidden(vm, &layouts->roots, class->klass.address);
 	TRY(fields_each(vm, &layouts->fields, class->klass.address, add_field, class));
-	for (size_t i = 0; class->super && i < class->super->fields.len; i++)
-		vec_push(&class->fields, class->super->fields.items[i]);
-	set_strengths(class);
-	vec_for_each(field, &class->fields) {
+	layout_inherit(class);
+	vec_for_each(field, &class->fields)
 		if ((uint64_t)field->offset + field_bytes(&layouts->objects, field->type) >
 		    class->klass.base_bytes)
 			return -EBADMSG;
-		if (field->type == T_OBJECT)
-			vec_push(&class->references,
-				 (struct reference_field){ field->offset, field->strength });
-	}
 	for (size_t i = 0; i < MIN(class->references.len, FEW_REFERENCES); i++)
 		class->first_references[i] = class->references.items[i].offset;
 	if (class->klass.shape == KLASS_STACK_CHUNK) {
@@ -169,7 +174,7 @@ static int read_layout(const struct class_layouts *layouts, const struct vm *vm,
 
 	class->mirror_slot = roots_mirror_slot(vm, &layouts->roots, klass->address);
 	class->element = klass->shape == KLASS_PRIMITIVE_ARRAY && !klass->is_filler ?
-				 type_of(klass->name[1]) :
+				 basic_type_of(klass->name[1]) :
 				 T_OBJECT;
 	if (!klass_is_array(klass))
 		TRY(read_fields(layouts, vm, class));

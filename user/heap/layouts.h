@@ -23,6 +23,12 @@ enum basic_type {
 	T_OBJECT
 };
 
+/* In that order. */
+#define PRIMITIVE_LETTERS "ZCFDBSIJ"
+
+/* By the first letter of a signature. */
+enum basic_type basic_type_of(char signature);
+
 static inline unsigned primitive_bytes(enum basic_type type)
 {
 	return 1U << (type & 3);
@@ -108,6 +114,9 @@ int layouts_read_loaded(struct class_layouts *layouts, uint64_t deadline_ns) mus
 
 /* One that was read before, or NULL. Needs no JVM, but no thread may be in layouts_read(). */
 const struct class_layout *layouts_known(const struct class_layouts *layouts, vaddr_t klass);
+
+/* For a class that has its own fields: adds those of its super, the strengths and `references`. */
+void layout_inherit(struct class_layout *class);
 
 /*
  * Writes the offsets of the slots of an object that is no array, first a mirror's static

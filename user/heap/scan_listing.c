@@ -19,6 +19,25 @@ static void see_if_frozen(struct scan_ctx *scan)
 		scan->frozen_cpu_ns = cpu_ns;
 }
 
+/* -EBUSY if the heap can now be listed after all. */
+static int enter_stopped_pause(struct scan_ctx *scan, struct error *err)
+{
+	const struct source *source = scan->gc->vm->source;
+	const char *phase;
+
+	if (gc_allow_stopped_marking(scan->gc, scan->frozen_cpu_ns, scan->needs_marks, &phase))
+		return -EBUSY;
+	if (source->file_name)
+		return fail(err, EDEADLK,
+			    "%s was taken in the middle of a collection (%s), so its heap is not "
+			    "whole; take another, or use a heap dump",
+			    source->file_name, phase);
+	return fail(err, EDEADLK,
+		    "pid %1$d is stopped in the middle of a collection (%2$s), so its heap "
+		    "is not whole; let it go on with `kill -CONT %1$d`",
+		    source->pid, phase);
+}
+
 int scan_list_heap(struct scan_ctx *scan, struct heap_listing *listing, struct error *err)
 {
 	struct heap_listing fresh = { 0 };
@@ -33,11 +52,7 @@ int scan_list_heap(struct scan_ctx *scan, struct heap_listing *listing, struct e
 			gc_allow_markings(scan->gc);
 		ret = scan->stop ?: gc_list_heap(scan->gc, scan_urgency(scan), &fresh, err);
 		if (ret == -EBUSY && scan_is_frozen(scan) && !scan_confirm(scan))
-			ret = fail(err, EDEADLK,
-				   "pid %1$d is stopped in the middle of a collection, so its heap "
-				   "is not whole; "
-				   "let it go on with `kill -CONT %1$d`",
-				   scan->gc->vm->source->pid);
+			ret = enter_stopped_pause(scan, err);
 		if (ret == -EBUSY)
 			clock_wait(&scan->gc->clock);
 	} while (ret == -EBUSY);

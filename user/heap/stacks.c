@@ -27,8 +27,8 @@ static int walk_chunk(struct stack_reader *reader, struct heap_object chunk,
 	autofree uint8_t *bytes = NULL;
 	uint64_t sp, bottom;
 
-	TRY(heap_read_field(reader->heap, chunk, "sp", T_INT, &sp));
-	TRY(heap_read_field(reader->heap, chunk, "bottom", T_INT, &bottom));
+	TRY(heap_read_field(&reader->heap->reader, chunk, "sp", T_INT, &sp));
+	TRY(heap_read_field(&reader->heap->reader, chunk, "bottom", T_INT, &bottom));
 	stack->end = STACK_WHOLE;
 	if (sp >= bottom)
 		return 0;
@@ -51,11 +51,11 @@ static int walk_chunks(struct stack_reader *reader, vaddr_t thread, struct java_
 	struct heap_object at = { 0 };
 	int ret = heap_follow_handle(heap, slot, &at);
 
-	ret = ret <= 0 ? ret ?: -EBADMSG : heap_follow_field(heap, at, "cont", &at);
-	ret = ret <= 0 ? ret ?: -EBADMSG : heap_follow_field(heap, at, "tail", &at);
+	ret = ret <= 0 ? ret ?: -EBADMSG : heap_follow_field(&heap->reader, at, "cont", &at);
+	ret = ret <= 0 ? ret ?: -EBADMSG : heap_follow_field(&heap->reader, at, "tail", &at);
 	for (unsigned count = 0; ret > 0; count++) {
 		TRY(count < MAX_CHUNKS ? walk_chunk(reader, at, stack) : -EBADMSG);
-		ret = heap_follow_field(heap, at, "parent", &at);
+		ret = heap_follow_field(&heap->reader, at, "parent", &at);
 	}
 	return ret;
 }
@@ -123,11 +123,9 @@ static int try_thread(struct pass *pass, size_t index, const struct thread_sampl
 	struct stack_reader *reader = pass->reader;
 	vaddr_t thread = pass->threads->items[index];
 	struct thread_stack *stack = &pass->stack;
-	int ret =
-		sample ?
-			thread_copy_of_sample(&reader->unwinder, &reader->at, thread, sample, &pass->copy) ?:
-			1 :
-			thread_copy_take(&reader->unwinder, &reader->at, thread, &pass->copy);
+	int ret = sample ? thread_copy_of_sample(&reader->unwinder, thread, sample, &pass->copy) ?:
+												   1 :
+			   thread_copy_take(&reader->unwinder, &reader->at, thread, &pass->copy);
 
 	if (ret < 0)
 		return ret == -EFAULT ? !sample : ret;
@@ -204,7 +202,8 @@ int stacks_read(struct stack_reader *reader, const address_list *threads, uint64
 {
 	__attribute__((cleanup(pass_free))) struct pass pass = { reader, threads, visit, context };
 	__attribute__((cleanup(runners_free))) struct runners left = { 0 };
-	unsigned rounds = patience_ns ? MAX_ROUNDS : MAX_UNSAMPLED_ROUNDS;
+	bool is_core = reader->heap->gc->vm->source->file_name;
+	unsigned rounds = is_core ? 1 : patience_ns ? MAX_ROUNDS : MAX_UNSAMPLED_ROUNDS;
 	uint64_t end_ns;
 
 	unwinder_expire(&reader->unwinder);
@@ -219,7 +218,7 @@ int stacks_read(struct stack_reader *reader, const address_list *threads, uint64
 	}
 	end_ns = time_now_ns() + patience_ns;
 	while (left.indexes.len) {
-		if (patience_ns)
+		if (patience_ns || is_core)
 			sample_again(&pass, &left, end_ns - MIN(end_ns, time_now_ns()));
 		TRY(try_runners(&pass, &left,
 				!--rounds || (patience_ns && time_now_ns() >= end_ns)));

@@ -5,7 +5,7 @@
 #include "model/names.h"
 #include "model/secrets.h"
 
-#define MAX_OBJECT_BYTES (4 * KIB)
+#define MAX_FIELDS 512
 #define MAX_LEADS 4096
 #define MAX_STEPS 5
 
@@ -65,8 +65,8 @@ static int take_string(struct value_search *search, const struct value_lead *lea
 	autofree char *text = NULL, *longer = NULL, *masked = NULL;
 	bool is_cut;
 
-	TRY(heap_read_string(search->heap, string, MAX_VALUE_CHARS, &text));
-	TRY(heap_read_string(search->heap, string, MAX_VALUE_CHARS + 1, &longer));
+	TRY(heap_read_string(search->objects, string, MAX_VALUE_CHARS, &text));
+	TRY(heap_read_string(search->objects, string, MAX_VALUE_CHARS + 1, &longer));
 	/* A local variable has no name to go by, and a single word may well be a password. */
 	if (!*text || (!*lead->name && !lead->is_secret && !strchr(text, ' ') && *text != '/' &&
 		       !strstr(text, "://")))
@@ -86,21 +86,21 @@ static int take_enum(struct value_search *search, const struct value_lead *lead,
 {
 	struct heap_object name;
 	char *text;
-	int ret = heap_follow_field(search->heap, constant, "name", &name);
+	int ret = heap_follow_field(search->objects, constant, "name", &name);
 
 	if (ret <= 0)
 		return ret;
-	TRY(heap_read_string(search->heap, name, MAX_VALUE_CHARS, &text));
+	TRY(heap_read_string(search->objects, name, MAX_VALUE_CHARS, &text));
 	add_found(search, lead, text, VALUE_WORD, COST_ENUM);
 	return 0;
 }
 
 /* NULL for a type that is no whole number. */
-static char *number_text(const uint8_t *bytes, enum basic_type type, bool is_anything)
+static char *number_text(uint64_t bits, enum basic_type type, bool is_anything)
 {
-	int64_t number = type == T_LONG ? (int64_t)load_u64(bytes, 0) :
-			 type == T_INT	? (int32_t)load_u32(bytes, 0) :
-					  (int16_t)load_u32(bytes, 0);
+	int64_t number = type == T_LONG ? (int64_t)bits :
+			 type == T_INT	? (int32_t)bits :
+					  (int16_t)bits;
 
 	/* Most fields that have these were never set. */
 	if ((type != T_LONG && type != T_INT && type != T_SHORT) ||
@@ -136,32 +136,23 @@ static struct value_lead lead_beyond(const struct value_lead *from, const struct
 static int take_fields(struct value_search *search, const struct value_lead *from,
 		       struct heap_object object, bool is_transparent)
 {
-	bool is_narrow = search->heap->layouts.objects.compressed_oops;
-	size_t len = MIN(object.class->klass.base_bytes, MAX_OBJECT_BYTES);
-	uint8_t bytes[MAX_OBJECT_BYTES + 8] = { 0 };
+	const struct class_field *fields = object.class->fields.items;
+	size_t count = MIN(object.class->fields.len, MAX_FIELDS);
+	uint64_t values[MAX_FIELDS];
 
-	TRY(heap_read(search->heap, object.address, bytes, len));
-	vec_for_each(field, &object.class->fields) {
+	TRY(search->objects->read_fields(search->objects, object.address, fields, count, values));
+	for (size_t i = 0; i < count; i++) {
 		struct value_lead lead;
-		vaddr_t found[2];
 		char *number;
-		int count = 0;
 
-		if (field->is_injected || field->offset >= len ||
-		    field->strength != STRENGTH_STRONG)
+		if (fields[i].is_injected || fields[i].strength != STRENGTH_STRONG)
 			continue;
-		if (field->type == T_OBJECT)
-			count = gc_decode(search->heap->gc,
-					  is_narrow ? load_u32(bytes, field->offset) :
-						      load_u64(bytes, field->offset),
-					  is_narrow, found);
-		TRY(count);
-		number = number_text(bytes + field->offset, field->type, is_transparent);
-		lead = lead_beyond(from, field, is_transparent);
-		lead.object = count ? found[0] : 0;
+		number = number_text(values[i], fields[i].type, is_transparent);
+		lead = lead_beyond(from, &fields[i], is_transparent);
+		lead.object = fields[i].type == T_OBJECT ? values[i] : 0;
 		if (number)
 			add_found(search, &lead, number, VALUE_WORD, COST_NUMBER);
-		if (count && lead.steps <= MAX_STEPS && search->leads.len < MAX_LEADS)
+		if (lead.object && lead.steps <= MAX_STEPS && search->leads.len < MAX_LEADS)
 			vec_push(&search->leads, lead);
 		else
 			free(lead.name);
@@ -179,7 +170,7 @@ static int follow(struct value_search *search, const struct value_lead *lead)
 	struct heap_object object;
 	enum class_role role;
 
-	TRY(heap_object_at(search->heap, lead->object, &object));
+	TRY(heap_object_at(search->objects, lead->object, &object));
 	if (extends(object, "java.lang.String"))
 		return take_string(search, lead, object);
 	if (heap_cast(&object, "java.lang.Enum") == 0)

@@ -18,7 +18,7 @@ struct found_value {
 
 /* It begins as all zeroes, but for the first two. */
 struct value_search {
-	struct heap *heap;
+	struct object_reader *objects;
 	text_list *secrets; /* gets the texts of the fields that are masked */
 
 	VEC(struct value_lead) leads;

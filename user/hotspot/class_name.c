@@ -39,10 +39,12 @@ char *symbol_read(const struct vm *vm, const struct name_layout *at, vaddr_t sym
  * From 15 on a hidden class's stored name ends in "+0x" and 16 digits, shown as "/0x...". One from
  * a class data archive has 9.
  */
-static void mark_hidden(char *name)
+void class_name_show(char *name)
 {
 	char *plus = strrchr(name, '+');
 
+	for (char *slash = name; (slash = strchr(slash, '/'));)
+		*slash = '.';
 	if (plus && !strncmp(plus, "+0x", 3) && strspn(plus + 3, "0123456789abcdef") >= 9)
 		*plus = '/';
 }
@@ -75,9 +77,7 @@ char *class_name_read(const struct vm *vm, const struct name_layout *at, vaddr_t
 
 	if (!name)
 		return NULL;
-	for (char *slash = name; (slash = strchr(slash, '/'));)
-		*slash = '.';
-	mark_hidden(name);
+	class_name_show(name);
 	hash = vm->jdk == 8 && name[0] != '[' ? anonymous_hash(vm, at, klass) : 0;
 	if (hash)
 		return xasprintf("%s/%" PRIu32, name, hash);

@@ -15,7 +15,10 @@ int name_layout_read(const struct vm *vm, struct name_layout *at, struct error *
 /* The text of a Symbol, in modified UTF-8, for the caller to free; NULL if it is none. */
 char *symbol_read(const struct vm *vm, const struct name_layout *at, vaddr_t symbol);
 
-/* Likewise the name of the class at `klass`, given the two pointers that it holds. */
+/* Turns a name as the JVM stores it into the one that jcmd prints, in place. */
+void class_name_show(char *name);
+
+/* As symbol_read(), the name of the class at `klass`, given the two pointers that it holds. */
 char *class_name_read(const struct vm *vm, const struct name_layout *at, vaddr_t klass,
 		      vaddr_t symbol, vaddr_t loader_data);
 

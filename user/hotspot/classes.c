@@ -253,7 +253,7 @@ uint64_t classes_object_size(const struct classes *classes, const struct klass *
 			     const void *object)
 {
 	const struct object_layout *layout = &classes->vm->layout;
-	uint64_t bytes = klass->base_bytes, words;
+	uint64_t bytes = klass->base_bytes;
 
 	switch (klass->shape) {
 	case KLASS_INSTANCE:
@@ -268,9 +268,7 @@ uint64_t classes_object_size(const struct classes *classes, const struct klass *
 			return 0;
 		break;
 	case KLASS_STACK_CHUNK:
-		/* The stack, then a bitmap with a bit for each place that can hold a reference. */
-		words = load_u32(object, classes->chunk_size_offset);
-		bytes += 8 * (words + howmany(words * (layout->compressed_oops ? 2 : 1), 64));
+		bytes += object_frames_bytes(layout, load_u32(object, classes->chunk_size_offset));
 		break;
 	}
 	return align_up(bytes, layout->alignment);

@@ -33,6 +33,13 @@ static inline uint32_t object_reference_bytes(const struct object_layout *layout
 	return layout->compressed_oops ? 4 : 8;
 }
 
+/* Of a stack chunk: its words, then a bitmap with a bit for each place that can hold a reference.
+ */
+static inline uint64_t object_frames_bytes(const struct object_layout *layout, uint64_t words)
+{
+	return 8 * (words + howmany(words * (layout->compressed_oops ? 2 : 1), 64));
+}
+
 int object_layout_read(const struct vm *vm, struct object_layout *layout,
 		       struct error *err) must_check;
 

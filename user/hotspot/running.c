@@ -23,6 +23,20 @@ int thread_os_id(const struct vm *vm, vaddr_t thread)
 	return (int)MIN(id, INT32_MAX);
 }
 
+int thread_stack_bounds(const struct vm *vm, vaddr_t thread, struct address_range *stack)
+{
+	uint64_t size;
+
+	TRY(mem_gather(
+		vm->mem,
+		(struct mem_span[]){
+			MEM_SPAN(thread + vm_find(vm, "JavaThread::_stack_base"), stack->end),
+			MEM_SPAN(thread + vm_find(vm, "JavaThread::_stack_size"), size) },
+		2));
+	stack->start = stack->end - MIN(size, stack->end);
+	return 0;
+}
+
 struct sampled {
 	const struct vm *vm;
 	const address_list *threads;
@@ -38,8 +52,13 @@ static bool is_wanted(void *context, size_t index)
 void threads_sample(const struct vm *vm, const address_list *threads, size_t stack_bytes,
 		    uint64_t patience_ns, thread_samples *samples)
 {
-	vec_for_each(thread, threads)
+	vec_for_each(thread, threads) {
+		struct address_range stack;
+
 		vec_push(samples, (struct thread_sample){ thread_os_id(vm, *thread) });
+		if (thread_stack_bounds(vm, *thread, &stack) == 0)
+			vec_last(samples)->whole_stack = stack;
+	}
 	source_sample_threads(vm->source,
 			      &(struct sample_request){ samples->items, samples->len, stack_bytes,
 							patience_ns, is_wanted,

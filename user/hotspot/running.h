@@ -20,3 +20,6 @@ void threads_sample(const struct vm *vm, const address_list *threads, size_t sta
 void thread_samples_free(thread_samples *samples);
 
 #define autosamples __attribute__((cleanup(thread_samples_free)))
+
+int thread_stack_bounds(const struct vm *vm, vaddr_t thread,
+			struct address_range *stack) must_check;

@@ -35,19 +35,6 @@ int thread_layout_read(const struct vm *vm, struct thread_layout *at, struct err
 	return 0;
 }
 
-static int read_bounds(const struct vm *vm, const struct thread_layout *at, vaddr_t thread,
-		       struct address_range *stack)
-{
-	uint64_t size;
-
-	TRY(mem_gather(vm->mem,
-		       (struct mem_span[]){ MEM_SPAN(thread + at->stack_base, stack->end),
-					    MEM_SPAN(thread + at->stack_size, size) },
-		       2));
-	stack->start = stack->end - MIN(size, stack->end);
-	return 0;
-}
-
 /* A thread can leave and come back to the same anchor, so the frames are read twice too. */
 static int copy_twice(const struct vm *vm, const struct thread_layout *at, vaddr_t thread,
 		      const uint8_t *anchor, struct thread_copy *copy)
@@ -82,7 +69,7 @@ int thread_copy_take(struct unwinder *unwinder, const struct thread_layout *at, 
 	int ret = 0;
 
 	*copy = (struct thread_copy){ .buffer = copy->buffer };
-	TRY(read_bounds(vm, at, thread, &copy->whole_stack));
+	TRY(thread_stack_bounds(vm, thread, &copy->whole_stack));
 	for (unsigned tries = 0; tries < TRIES && !ret; tries++) {
 		vaddr_t sp;
 
@@ -102,11 +89,11 @@ int thread_copy_take(struct unwinder *unwinder, const struct thread_layout *at, 
 	return ret ?: empty_looks == TRIES;
 }
 
-int thread_copy_of_sample(struct unwinder *unwinder, const struct thread_layout *at, vaddr_t thread,
+int thread_copy_of_sample(struct unwinder *unwinder, vaddr_t thread,
 			  const struct thread_sample *sample, struct thread_copy *copy)
 {
 	*copy = (struct thread_copy){ .buffer = copy->buffer };
-	TRY(read_bounds(unwinder->code.vm, at, thread, &copy->whole_stack));
+	TRY(thread_stack_bounds(unwinder->code.vm, thread, &copy->whole_stack));
 	if (!range_holds(copy->whole_stack, sample->sp))
 		return -EFAULT;
 	copy->stack = (struct stack_copy){ { sample->sp, MIN(sample->sp + sample->stack.len,
@@ -135,7 +122,7 @@ struct thread_marks thread_marks_of(const struct vm *vm, const struct thread_lay
 					      thread :
 					      vm_follow(vm, thread, at->owner_id) };
 
-	if (read_bounds(vm, at, thread, &marks.stack) < 0)
+	if (thread_stack_bounds(vm, thread, &marks.stack) < 0)
 		marks.stack = (struct address_range){ 0 };
 	return marks;
 }

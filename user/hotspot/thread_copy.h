@@ -28,7 +28,7 @@ int thread_copy_take(struct unwinder *unwinder, const struct thread_layout *at, 
 		     struct thread_copy *copy) must_check;
 
 /* The copy borrows the sample's bytes. */
-int thread_copy_of_sample(struct unwinder *unwinder, const struct thread_layout *at, vaddr_t thread,
+int thread_copy_of_sample(struct unwinder *unwinder, vaddr_t thread,
 			  const struct thread_sample *sample, struct thread_copy *copy) must_check;
 
 /* Where a monitor has the reference to its object; 0 if it has none. */

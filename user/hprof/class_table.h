@@ -1,6 +1,7 @@
 /* How the objects of each class of a snapshot are written. */
 #pragma once
 
+#include "hprof/format.h"
 #include "snapshot/snapshot.h"
 
 /* The ids of what lull adds to a dump. Classes without a mirror get those after them. */
@@ -32,7 +33,7 @@ void class_table_free(class_table *table);
 /* HPROF numbers the primitive types as HotSpot does. */
 static inline unsigned hprof_type(enum basic_type type)
 {
-	return type == T_OBJECT ? 2 : type;
+	return type == T_OBJECT ? REFERENCE_TYPE : type;
 }
 
 static inline unsigned hprof_value_bytes(enum basic_type type)

@@ -8,8 +8,8 @@
 static const struct {
 	vaddr_t id;
 	const char *name;
-} own_classes[] = { { INCOMPLETE_ID, "lull/IncompleteDump" },
-		    { APPROXIMATE_ID, "lull/ApproximateDump" },
+} own_classes[] = { { INCOMPLETE_ID, OWN_PACKAGE "/" INCOMPLETE_CLASS },
+		    { APPROXIMATE_ID, OWN_PACKAGE "/" APPROXIMATE_CLASS },
 		    { MOVED_ID, "lull/Moved" } };
 
 static bool has_own_class(const struct snapshot *snapshot, vaddr_t id)
@@ -72,7 +72,7 @@ static void put_load_class(struct encoder *e, vaddr_t id, const char *name)
 
 void hprof_preamble(struct encoder *e)
 {
-	static const char magic[] = "JAVA PROFILE 1.0.2";
+	static const char magic[] = HPROF_MAGIC "2";
 
 	put_bytes(e, magic, sizeof(magic));
 	put(e, 8, 4);

@@ -4,25 +4,8 @@
 #include <endian.h>
 
 #include "hprof/encoder.h"
+#include "hprof/format.h"
 
-enum record {
-	UTF8 = 1,
-	LOAD_CLASS = 2,
-	STACK_FRAME = 4,
-	STACK_TRACE = 5,
-	HEAP_DUMP_SEGMENT = 0x1c,
-	DUMP_END = 0x2c
-};
-enum subrecord { CLASS_DUMP = 0x20, INSTANCE_DUMP, OBJECT_ARRAY_DUMP, PRIMITIVE_ARRAY_DUMP };
-enum root_tag {
-	JNI_GLOBAL = 1,
-	JAVA_FRAME = 3,
-	STICKY_CLASS = 5,
-	THREAD_OBJECT = 8,
-	UNKNOWN_ROOT = 0xff
-};
-
-#define RECORD_HEAD_BYTES 9
 #define LONGEST_HEAD 25
 /* Values are stored in whole words, and short arrays as if they were this long. */
 #define SLACK 32

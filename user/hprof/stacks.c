@@ -1,9 +1,6 @@
 /* The records of the threads' stack traces. */
 #include "hprof/records.h"
 
-/* As lines. */
-enum { NATIVE_METHOD = -3, UNKNOWN_LINE = -1 };
-
 /* The class's number among the LOAD_CLASS records, or 0 if it has none. */
 static uint32_t serial_of(const struct encoder *e, const struct java_method *method)
 {

@@ -5,22 +5,6 @@
 
 #define NOWHERE_NEAR (CHUNK_BYTES / 8)
 
-/* A shape that has lost its place in the cache is simply added again. */
-hot uint16_t shape_index(struct encoder *e, struct shape shape)
-{
-	struct block_builder *b = &e->builder;
-	uint64_t key = (uint64_t)shape.class << 32 ^ (uint64_t)shape.slots << 16 ^ shape.words;
-	uint16_t *cached = &e->shape_cache[hash_word(key) >> (64 - SHAPE_CACHE_BITS)];
-	const struct shape *known = &b->shapes[*cached];
-
-	if (unlikely((*cached >= b->shape_count) | (known->class != shape.class) |
-		     (known->words != shape.words) | (known->slots != shape.slots))) {
-		b->shapes[b->shape_count] = shape;
-		*cached = b->shape_count++;
-	}
-	return *cached;
-}
-
 static void add_objects(struct encoder *e, struct object_table *table)
 {
 	const uint32_t count = e->builder.count = table->count;
@@ -31,23 +15,12 @@ static void add_objects(struct encoder *e, struct object_table *table)
 
 		e->object_at[object.offset / 8] = i;
 		e->builder.first_slot[i] = object.first_slot;
-		e->builder.shape_of[i] = shape_index(
-			e, (struct shape){ graph_class_at(object.class, object.is_mirror),
-					   object.words,
-					   table->objects[i + 1].first_slot - object.first_slot });
+		e->builder.shape_of[i] = block_shape_index(
+			&e->builder,
+			(struct shape){ graph_class_at(object.class, object.is_mirror),
+					object.words,
+					table->objects[i + 1].first_slot - object.first_slot });
 	}
-}
-
-hot uint16_t far_slot(struct encoder *e, vaddr_t target)
-{
-	struct block_builder *b = &e->builder;
-	uint16_t *cached = &e->far_cache[hash_word(target) >> (64 - FAR_CACHE_BITS)];
-
-	if (*cached >= b->far_count || *cached < e->fixup_count || b->far[*cached] != target) {
-		b->far[b->far_count] = target;
-		*cached = b->far_count++;
-	}
-	return b->count + *cached;
 }
 
 /*
@@ -67,7 +40,8 @@ hot void fill_slots_as(struct encoder *e, const struct copier *c, bool narrow)
 		if (unlikely((slot == NULL_SLOT) & (target > NOWHERE))) {
 			uint16_t fixup = e->fixup_count ? e->fixup_at[offsets[i] / 4] : 0;
 
-			slot = fixup ? e->builder.count + fixup - 1 : far_slot(e, target);
+			slot = fixup ? e->builder.count + fixup - 1 :
+				       block_far_slot(&e->builder, target, e->fixup_count);
 		}
 		e->builder.slots[i] = slot;
 	}

@@ -6,9 +6,6 @@
 #include "snapshot/copier.h"
 #include "waste/digest.h"
 
-#define SHAPE_CACHE_BITS 10
-#define FAR_CACHE_BITS 8
-
 /* One thread's. It begins as all zeroes, but for its key. */
 struct encoder {
 	const struct digest_key *key; /* NULL unless waste is sought */
@@ -19,7 +16,6 @@ struct encoder {
 
 	uint16_t object_at[CHUNK_BYTES / 8 + 1]; /* its index, or NULL_SLOT */
 	uint16_t fixup_at[CHUNK_BYTES / 4]; /* its place among those of fields + 1, or 0 */
-	uint16_t shape_cache[1 << SHAPE_CACHE_BITS], far_cache[1 << FAR_CACHE_BITS];
 	uint64_t slice_start;
 };
 

@@ -1,73 +1,35 @@
 #include "live/live.h"
 
-#include "base/units.h"
 #include "census/summary.h"
 #include "heap/frame_values.h"
+#include "live/additions.h"
 #include "live/classes.h"
 #include "live/doubts.h"
-#include "live/owner_values.h"
+#include "live/graph_room.h"
+#include "live/large_arrays.h"
 #include "live/stream.h"
 #include "live/thread_stacks.h"
-#include "live/waste_reads.h"
 #include "owners/analysis.h"
-#include "snapshot/spool_file.h"
-#include "target/resident.h"
-#include "waste/waste.h"
-
-#define NOTABLE_UNREAD_PARTS 100
-#define LOOK_EVERY_NS (10 * NS_PER_MS)
-/* About what the names, the two trees and the capture take later, which cannot go to a file. */
-#define LATER_BYTES_PER_CLASS (4 * KIB)
 
 struct run {
 	const struct live_options *options;
-	struct scan_ctx scan; /* the graph needs only its limits and its beginning */
-	_Atomic uint64_t next_look_ns;
-	struct spool_file file;
-	struct error file_error;
+	struct scan_ctx scan;
+	struct graph_room room;
 	struct graph graph;
 	struct snapshot snapshot;
 	struct stream stream;
 	struct analysis analysis;
-	text_list secrets;
 	struct digest_key key;
-	waste_examples waste_examples;
+	struct additions additions;
 };
-
-static int open_file(void *context)
-{
-	struct run *run = context;
-
-	return spool_file_open(&run->file, run->options->spool_directory, run->options->preferred_directory, &run->file_error) ?:
-		       run->file.fd;
-}
-
-static int should_stop(void *context)
-{
-	struct run *run = context;
-	const struct scan_limits *limits = run->scan.limits;
-	uint64_t now_ns = time_now_ns();
-
-	if (limits->interrupted && *limits->interrupted)
-		return -EINTR;
-	if (now_ns - run->scan.began_ns > limits->timeout_ns)
-		return -ETIMEDOUT;
-	if (limits->max_memory == UNKNOWN || now_ns < run->next_look_ns)
-		return 0;
-	run->next_look_ns = now_ns + LOOK_EVERY_NS;
-	return resident_own_bytes() > limits->max_memory ? -ENOMEM : 0;
-}
 
 /* Is called once the classes are read, and before anything is copied. */
 static int set_budget(void *context, uint64_t objects, uint64_t bytes, struct error *err)
 {
 	struct run *run = context;
-	uint64_t cap = run->scan.limits->max_memory, left = cap - MIN(cap, resident_own_bytes());
-	uint64_t later = LATER_BYTES_PER_CLASS * run->snapshot.heap.layouts.all.len;
 
 	(void)objects, (void)bytes, (void)err;
-	if (cap != UNKNOWN)
-		run->graph.arena.budget_bytes = MIN(left / 2, left - MIN(left, later));
+	graph_room_set_budget(&run->room, run->snapshot.heap.layouts.all.len);
 	return 0;
 }
 
@@ -136,88 +98,43 @@ static void describe(struct run *run, struct gc *gc, struct capture *capture)
 	doubts_note(&run->snapshot, &run->analysis.nodes, run->stream.fetcher.is_full, capture);
 }
 
-/* The owners are right without them, so only an interrupt is a failure. */
-static int settle_values(int ret, struct capture *capture)
-{
-	capture->quality.has_values = true;
-	if (ret < 0 && ret != -EINTR)
-		capture_note(capture, NOTE_NO_VALUES, "Some values are missing, since %s.",
-			     ret == -ETIMEDOUT ? "the time ran out" :
-						 "the JVM could not be read any more");
-	return ret == -EINTR ? ret : 0;
-}
-
 /* Before the analysis, while the threads are still at the same work. */
 static int read_frame_values(struct run *run, struct capture *capture)
 {
 	struct error unused;
 
-	return settle_values(frame_values_read(&run->snapshot.heap, &run->scan,
-					       &run->snapshot.roots, &capture->threads,
-					       &run->secrets, &unused),
-			     capture);
+	return additions_settle_values(frame_values_read(&run->snapshot.heap, &run->scan,
+							 &run->snapshot.roots, &capture->threads,
+							 &run->additions.secrets, &unused),
+				       capture);
 }
 
-static struct locator locator_of(struct run *run)
+static int add_waste_and_values(struct run *run, struct capture *capture)
 {
-	return (struct locator){ &run->analysis.nodes, &run->snapshot.heap, &run->stream.regions,
-				 &run->snapshot.roots };
-}
+	const struct heap_locator locator =
+		heap_locator_of(&run->analysis.nodes, &run->snapshot.heap, &run->scan,
+				&run->stream.regions, &run->snapshot.roots);
 
-static int read_owner_values(struct run *run, struct capture *capture)
-{
-	const struct locator locator = locator_of(run);
-	struct error unused;
-	int ret =
-		owner_values_read(&locator, &run->scan, &run->analysis.sites, capture, &run->secrets, &unused) ?:
-			waste_read_examples(&locator, &run->scan, &run->waste_examples,
-					    &capture->waste, &run->secrets, &unused);
-
-	capture_scrub(capture, &run->secrets);
-	return settle_values(ret, capture);
-}
-
-/* The owners are right without it, so only an interrupt is a failure. */
-static int find_waste(struct run *run, struct capture *capture)
-{
-	const struct locator locator = locator_of(run);
-	uint64_t unread = 0, whole = capture_total(capture).bytes;
-	struct error unused;
-	int ret = waste_read_large_arrays(&locator, &run->scan, &run->key, &unused);
-
-	if (ret != -EINTR)
-		ret = waste_find(&run->analysis.sites, &capture->waste, &run->waste_examples,
-				 &unread);
-	if (ret == -ETIMEDOUT)
-		capture_note(capture, NOTE_TIMED_OUT,
-			     "The time ran out before the waste was found; raise --timeout.");
-	else if (ret < 0)
-		capture_note(capture, NOTE_OUT_OF_MEMORY,
-			     "There was no room to find the waste; raise --max-memory.");
-	else if (unread > whole / NOTABLE_UNREAD_PARTS)
-		capture_note(
-			capture, NOTE_ARRAYS_UNREAD,
-			"Arrays of %s moved before they could be read. Their waste is not listed.",
-			show_size(unread).text);
-	return ret == -EINTR ? ret : 0;
+	if (run->options->finds_waste) {
+		if (large_arrays_digest(&locator, &run->key) == -EINTR)
+			return -EINTR;
+		TRY(additions_find_waste(&run->additions, &run->analysis.sites, capture));
+	}
+	return run->options->values ? additions_read_values(&run->additions, &locator.locator,
+							    &run->analysis.sites, capture) :
+				      0;
 }
 
 static void explain_census(struct run *run, int code, struct capture *capture)
 {
-	int error = run->graph.arena.error;
+	autofree char *needs = graph_room_why_full(&run->room);
 
 	thread_list_free(&capture->threads);
 	unowned_list_free(&capture->unowned_native);
 	capture->quality.has_values = false;
 	summary_of_ending(&run->scan, code, capture);
-	if (error && run->file.fd >= 0)
-		spool_file_failed(&run->file, error, &run->file_error);
-	if (error)
-		capture_note(
-			capture, NOTE_OUT_OF_MEMORY,
-			"The references need more than the cap of %s of memory, and lull %s, or "
-			"raise --max-memory.",
-			show_size(run->scan.limits->max_memory).text, run->file_error.message);
+	if (needs)
+		capture_note(capture, NOTE_OUT_OF_MEMORY, "The references need %s.", needs);
 	if (code == -E2BIG)
 		capture_note(
 			capture, NOTE_OUT_OF_MEMORY,
@@ -250,8 +167,7 @@ static int take(struct run *run, struct gc *gc, struct capture *capture, struct 
 		explain_census(run, ret, capture);
 	} else {
 		describe(run, gc, capture);
-		ret = run->options->finds_waste ? find_waste(run, capture) : 0;
-		ret = !ret && run->options->values ? read_owner_values(run, capture) : ret;
+		ret = add_waste_and_values(run, capture);
 	}
 	if (ret == -EINTR)
 		return fail(err, EINTR, "interrupted");
@@ -262,15 +178,14 @@ static int take(struct run *run, struct gc *gc, struct capture *capture, struct 
 int live_take(struct gc *gc, const struct live_options *options, struct capture *capture,
 	      struct text_map *loader_bytes, struct error *err)
 {
+	uint64_t now_ns = time_now_ns();
 	struct run run = { options,
-			   { gc, &options->limits, time_now_ns(), .frozen_cpu_ns = UNKNOWN },
-			   .file.fd = -1 };
+			   { gc, &options->limits, now_ns, .frozen_cpu_ns = UNKNOWN },
+			   { &options->limits, now_ns, options->spool_directory,
+			     options->preferred_directory } };
 	int ret;
 
-	run.graph = (struct graph){
-		{ UNKNOWN, open_file, &run }, options->limits.threads, should_stop, &run
-	};
-	graph_init(&run.graph);
+	graph_room_open(&run.room, &run.graph);
 	run.graph.keeps_addresses = options->values;
 	run.key = digest_key_new();
 	stream_init(&run.stream, &run.snapshot, &run.graph, options->finds_waste ? &run.key : NULL);
@@ -282,9 +197,7 @@ int live_take(struct gc *gc, const struct live_options *options, struct capture 
 	analysis_free(&run.analysis);
 	stream_free(&run.stream);
 	snapshot_free(&run.snapshot);
-	graph_free(&run.graph);
-	text_list_free(&run.secrets);
-	vec_free(&run.waste_examples);
-	close_if_open(&run.file.fd);
+	graph_room_close(&run.room);
+	additions_free(&run.additions);
 	return ret;
 }

@@ -1,6 +1,5 @@
 #include "live/owner_values.h"
 
-#include "heap/scan_listing.h"
 #include "heap/values.h"
 #include "model/names.h"
 #include "model/secrets.h"
@@ -49,13 +48,13 @@ static int start_at_key(const struct example_reader *r, const struct example *ex
 				  graph_class_of(r->locator->nodes->graph, example->holder)->kind !=
 					  CLASS_INSTANCE ?
 			  0 :
-			  locator_find(r->locator, example->node, example->holder, &part);
+			  r->locator->find(r->locator, example->node, example->holder, &part);
 
-	ret = ret <= 0 ? ret : heap_follow_field(search->heap, part, "key", &key);
+	ret = ret <= 0 ? ret : heap_follow_field(search->objects, part, "key", &key);
 	if (ret <= 0)
 		return unless_missing(ret);
 	values_start_at(search, key.address, "key", COST_KEY, TAG_KEY, is_secret(r->owner));
-	ret = heap_read_string(search->heap, key, MAX_VALUE_CHARS, &text);
+	ret = heap_read_string(search->objects, key, MAX_VALUE_CHARS, &text);
 	return ret == -EBUSY ? ret : text && name_is_secret(text);
 }
 
@@ -67,12 +66,12 @@ static int search_example(const struct example_reader *r, const struct example *
 	struct heap_object found;
 
 	TRY(has_secret_key);
-	ret = locator_find(r->locator, example->node, object, &found);
+	ret = r->locator->find(r->locator, example->node, object, &found);
 	if (ret > 0)
 		values_start_at(search, found.address, "", 0, TAG_OWN,
 				has_secret_key ||
 					(object == example->object && is_secret(r->owner)));
-	return ret < 0 ? ret : heap_confirm(search->heap, values_find(search, MAX_OBJECTS));
+	return ret < 0 ? ret : values_find(search, MAX_OBJECTS);
 }
 
 static bool has_value(const struct value_search *search, const struct heap_value *value)
@@ -122,20 +121,18 @@ static void add_example(const struct example_reader *r, const struct example *ex
 }
 
 static int read_set(const struct example_reader *r, const struct example_set *set,
-		    struct scan_ctx *scan, text_list *secrets, example_list *examples,
-		    struct error *err)
+		    text_list *secrets, example_list *examples)
 {
 	struct value_search searches[EXAMPLES] = { 0 };
 	size_t count = 0;
 	int ret = 0;
 
-	while (!ret && count < EXAMPLES && set->largest[count].bytes) {
+	while (ret >= 0 && count < EXAMPLES && set->largest[count].bytes) {
 		value_search_free(&searches[count]);
-		searches[count] = (struct value_search){ r->locator->heap, secrets };
-		ret = scan_check(scan) ?: search_example(r, &set->largest[count], &searches[count]);
+		searches[count] = (struct value_search){ r->locator->objects, secrets };
+		ret = r->locator->must_repeat(
+			r->locator, search_example(r, &set->largest[count], &searches[count]));
 		count += !ret;
-		if (ret == -EBUSY || ret == -ERESTART)
-			ret = scan_list_again(scan, r->locator->heap, err);
 	}
 	prefer_differences(searches, count);
 	for (size_t i = 0; i < EXAMPLES; i++) {
@@ -172,20 +169,18 @@ static void gather(const struct sites *sites, const owner_list *owners,
 	}
 }
 
-int owner_values_read(const struct locator *locator, struct scan_ctx *scan,
-		      const struct sites *sites, struct capture *capture, text_list *secrets,
-		      struct error *err)
+int owner_values_read(const struct locator *locator, const struct sites *sites,
+		      struct capture *capture, text_list *secrets)
 {
 	struct example_set sets[MAX_OWNERS][2] = { 0 };
 
 	gather(sites, &capture->owners, sets);
-	TRY(scan_list_again(scan, locator->heap, err));
 	for (size_t i = 0; i < MIN(capture->owners.len, MAX_OWNERS); i++) {
 		struct capture_owner *owner = &capture->owners.items[i];
 
 		for (size_t is_entry = 0; is_entry < 2; is_entry++)
 			TRY(read_set(&(struct example_reader){ locator, sites, owner, is_entry },
-				     &sets[i][is_entry], scan, secrets, &owner->examples, err));
+				     &sets[i][is_entry], secrets, &owner->examples));
 	}
 	return 0;
 }

@@ -4,6 +4,16 @@
 
 #include "base/units.h"
 
+const char *const capture_source_keys[NR_CAPTURE_SOURCES] = { NULL, "hprof", "core" };
+const char *const capture_source_names[NR_CAPTURE_SOURCES] = { NULL, "heap dump", "core" };
+
+int class_share_largest_first(const void *left, const void *right)
+{
+	const struct class_share *a = left, *b = right;
+
+	return COMPARE(b->bytes, a->bytes) ?: COMPARE(a->class, b->class);
+}
+
 struct class_share class_shares_sum(const class_shares *shares)
 {
 	struct class_share sum = { NO_INDEX };
@@ -116,6 +126,20 @@ static void free_groups(capture_groups *groups)
 		vec_free(&group->classes);
 	}
 	vec_free(groups);
+}
+
+static int most_metaspace_first(const void *left, const void *right)
+{
+	const struct loader_group *a = left, *b = right;
+
+	return COMPARE(b->metaspace, a->metaspace)     ?:
+		       COMPARE(b->defined, a->defined) ?:
+							 strcmp(a->name, b->name);
+}
+
+void loader_groups_sort(loader_groups *groups)
+{
+	vec_sort(groups, most_metaspace_first);
 }
 
 void loader_groups_free(loader_groups *groups)

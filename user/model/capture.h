@@ -31,6 +31,8 @@ struct class_share {
 /* Largest first. */
 typedef VEC(struct class_share) class_shares;
 
+int class_share_largest_first(const void *left, const void *right);
+
 struct class_share class_shares_sum(const class_shares *shares);
 
 /* What a generation and each of its spaces have in common. */
@@ -90,10 +92,17 @@ struct loader_group {
 
 typedef VEC(struct loader_group) loader_groups;
 
+void loader_groups_sort(loader_groups *groups);
 void loader_groups_free(loader_groups *groups);
 
+enum capture_source { SOURCE_JVM, SOURCE_HPROF, SOURCE_CORE, NR_CAPTURE_SOURCES };
+
+/* As in JSON, and for a person. NULL for the first. */
+extern const char *const capture_source_keys[NR_CAPTURE_SOURCES],
+	*const capture_source_names[NR_CAPTURE_SOURCES];
+
 struct capture_quality {
-	char *clock; /* "uprobe", "usdt" or "poll" */
+	char *clock; /* "uprobe", "usdt" or "poll"; NULL unless a running JVM was read */
 	/* "present", "reachable", "sampled", "allocated" or "surviving"; NULL in a histogram. */
 	char *scope;
 	bool complete, approximate;
@@ -107,6 +116,7 @@ struct capture_quality {
 	 */
 	double sample_percent;
 	uint64_t sample_unseen_bytes;
+	enum capture_source source;
 };
 
 struct capture {
@@ -135,7 +145,7 @@ struct capture {
 	path_tree paths, retained;
 	owner_list owners;
 	dead_loaders_list dead_loaders;
-	thread_list threads; /* those that retain most, after a Finalizer that is at work */
+	thread_list threads; /* those that retain most, after one that threw and a busy Finalizer */
 	unreached_list unreached; /* the largest few */
 	unowned_list unowned_native;
 	struct waste_list waste;
@@ -157,6 +167,20 @@ struct class_share capture_total(const struct capture *capture);
 static inline bool capture_has_scope(const struct capture *capture, const char *scope)
 {
 	return capture->quality.scope && !strcmp(capture->quality.scope, scope);
+}
+
+/* Whether `memory` has the figures of a process, and not only those of its buffers. */
+static inline bool capture_has_process(const struct capture *capture)
+{
+	return capture->memory.present && capture->quality.source == SOURCE_JVM;
+}
+
+/* The thread whose OutOfMemoryError made the JVM write the dump or the core; or NULL. */
+static inline const struct java_thread *capture_out_of_memory_thread(const struct capture *capture)
+{
+	return capture->threads.len && capture->threads.items->threw_out_of_memory ?
+		       capture->threads.items :
+		       NULL;
 }
 
 /* Whether it tells only of what was allocated, and not of the whole heap. */

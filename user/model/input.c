@@ -1,5 +1,6 @@
 #include "model/input.h"
 
+#include <elf.h>
 #include <fcntl.h>
 
 #include "base/text.h"
@@ -9,6 +10,9 @@
 /* Below this a high packing ratio harms nobody. */
 #define HARMLESS_BYTES (16 * MIB)
 #define BLANKS " \t\r\n"
+#define HPROF_SIGN "JAVA PROFILE 1.0."
+#define OPENJ9_DUMP "an OpenJ9 heap dump, and lull reads only HotSpot's"
+#define OPENJ9_CURE "open it in Eclipse MAT, with the DTFJ plug-in"
 
 static int check_limits(struct input *input, struct error *err)
 {
@@ -79,24 +83,46 @@ static int read_chunk(struct input *input, struct error *err)
 	return check_limits(input, err);
 }
 
+static bool has_at(const struct input *input, size_t at, const char *bytes, size_t len)
+{
+	return at + len <= input->len && !memcmp(input->buffer + at, bytes, len);
+}
+
+#define HAS_AT(input, at, literal) has_at(input, at, literal, sizeof(literal) - 1)
+
 static int refuse_foreign(const struct input *input, struct error *err)
 {
-	static const char *const signs[][2] = {
-		{ "JAVA PROFILE", "an HPROF heap dump" },
-		{ "FLR", "a flight recording" },
-		{ "PK\3\4", "a zip archive" },
-		{ "%PDF", "a PDF file" },
+	static const char unpack[] = "unpack it first";
+	static const struct {
+		size_t at;
+		const char *sign, *what, *cure;
+	} kinds[] = {
+		{ 0, "FLR", "a flight recording", INPUT_KINDS },
+		{ 0, "%PDF", "a PDF file", INPUT_KINDS },
+		{ 0, "\177ELF", "a program or a library, and no core", INPUT_KINDS },
+		{ 0, "PK\3\4", "a zip archive", unpack },
+		{ 257, "ustar", "a tar archive", unpack },
+		{ 0, "\x28\xb5\x2f\xfd", "packed with zstd", "pipe it through `zstd -dc`" },
+		{ 0, "\x04\x22\x4d\x18", "packed with lz4", "pipe it through `lz4 -dc`" },
+		{ 0, "\3757zXZ", "packed with xz", "pipe it through `xz -dc`" },
+		{ 0, "BZh", "packed with bzip2", "pipe it through `bzip2 -dc`" },
+		{ 0, "\x1f\x8b", "gzipped twice", "pipe it through `gzip -dc`" },
+		{ 2, "portable heap dump", OPENJ9_DUMP, OPENJ9_CURE },
+		{ 3, HPROF_SIGN, "a heap dump that was saved as text, as by PowerShell's >",
+		  "copy it again, in binary mode" },
 	};
-	const char *start = input->buffer, *what = "not text";
 
-	if (!strncasecmp(start, "<!doctype html", strlen("<!doctype html")))
+	if (!strncasecmp(input->buffer, "<!doctype html", strlen("<!doctype html")))
 		return fail(err, EINVAL, "%s is a web page; open it in a browser", input->name);
-	if (strlen(start) == input->len)
+	if (HAS_AT(input, 0, "// Version: "))
+		return fail(err, EINVAL, "%s is " OPENJ9_DUMP "; " OPENJ9_CURE, input->name);
+	if (strlen(input->buffer) == input->len)
 		return 0;
-	for (size_t i = 0; i < ARRAY_SIZE(signs); i++)
-		if (!strncmp(start, signs[i][0], strlen(signs[i][0])))
-			what = signs[i][1];
-	return fail(err, EINVAL, "%s is %s; " INPUT_KINDS, input->name, what);
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		if (has_at(input, kinds[i].at, kinds[i].sign, strlen(kinds[i].sign)))
+			return fail(err, EINVAL, "%s is %s; %s", input->name, kinds[i].what,
+				    kinds[i].cure);
+	return fail(err, EINVAL, "%s is not text; " INPUT_KINDS, input->name);
 }
 
 static enum input_kind kind_of(const char *text)
@@ -132,6 +158,13 @@ int input_open(const char *path, struct input *input, struct error *err)
 				    "check its name");
 	input->file = gzip_open(fd);
 	TRY(read_chunk(input, err));
+	if (HAS_AT(input, 0, HPROF_SIGN))
+		input->kind = INPUT_HPROF;
+	else if (HAS_AT(input, 0, ELFMAG) &&
+		 has_at(input, offsetof(Elf64_Ehdr, e_type), (char[]){ ET_CORE, 0 }, 2))
+		input->kind = INPUT_CORE;
+	if (input_has_heap(input))
+		return 0;
 	TRY(refuse_foreign(input, err));
 	if (text_starts_with(input->buffer + input->at, "{\"log\":"))
 		return fail(err, EINVAL,

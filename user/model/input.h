@@ -10,7 +10,7 @@
 /* lull's own files pack by about 10 to 1. */
 #define INPUT_MAX_PACKING 200
 
-enum input_kind { INPUT_CAPTURE, INPUT_RECORDING, INPUT_HISTOGRAM };
+enum input_kind { INPUT_CAPTURE, INPUT_RECORDING, INPUT_HISTOGRAM, INPUT_HPROF, INPUT_CORE };
 
 struct input {
 	const char *name; /* the path, or "standard input" */
@@ -31,6 +31,12 @@ struct input {
 /* "-" is standard input. Refuses what is empty or plainly of another kind. */
 int input_open(const char *path, struct input *input, struct error *err) must_check;
 
+/* Such an input is no text. Its first bytes are in `buffer`, and the rest come from `file`. */
+static inline bool input_has_heap(const struct input *input)
+{
+	return input->kind == INPUT_HPROF || input->kind == INPUT_CORE;
+}
+
 /* 1 with the next line, without its end, or 0. It lasts until the next call and may be changed. */
 int input_line(struct input *input, char **line, struct error *err) must_check;
 
@@ -41,4 +47,5 @@ void input_close(struct input *input);
 
 #define autoinput __attribute__((cleanup(input_close)))
 
-#define INPUT_KINDS "give a capture or a trace that lull saved, or jcmd's or jmap's histogram"
+#define INPUT_KINDS \
+	"give a capture or a trace that lull saved, a heap dump, a core, or jcmd's histogram"

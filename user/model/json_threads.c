@@ -53,6 +53,8 @@ json_t *json_of_retaining_thread(const struct java_thread *thread)
 
 	json_set_figure(object, "retained_bytes", thread->retained_bytes);
 	json_set_figure(object, "local_bytes", thread->local_bytes);
+	if (thread->threw_out_of_memory)
+		json_object_set_new(object, "threw_out_of_memory", json_true());
 	return object;
 }
 
@@ -206,10 +208,13 @@ void read_threads(struct json_reader *reader, const json_t *document, struct cap
 	for_each_element(reader, object, document, "threads") {
 		autofree char *state = read_name(reader, object, "state");
 		struct java_thread thread = {
-			read_text(reader, object, "name") ?: xstrdup(""), thread_status_of(state),
+			read_text(reader, object, "name") ?: xstrdup(""),
+			thread_status_of(state),
 			.end = read_ending(reader, object),
 			.is_sampled = read_flag(reader, object, "sampled", false),
-			.retained_bytes = take_size(reader, object, "retained_bytes", 0, &room)
+			.retained_bytes = take_size(reader, object, "retained_bytes", 0, &room),
+			.threw_out_of_memory =
+				read_flag(reader, object, "threw_out_of_memory", false)
 		};
 		uint64_t left = thread.local_bytes =
 			read_at_most(reader, object, "local_bytes", thread.retained_bytes);

@@ -91,6 +91,9 @@ json_t *json_of_quality(const struct capture_quality *quality)
 	json_set_figure(object, "collections_during", quality->collections_during);
 	json_set_figure(object, "events_lost", quality->events_lost);
 	json_set_figure(object, "duration_ns", quality->duration_ns);
+	if (quality->source)
+		json_object_set_new(object, "source",
+				    json_string(capture_source_keys[quality->source]));
 	if (quality->has_values)
 		json_object_set_new(object, "has_values", json_true());
 	if (quality->collecting_percent)

@@ -12,6 +12,17 @@ struct loader {
 	struct capture *capture;
 };
 
+static enum capture_source read_source(struct json_reader *reader, const json_t *object)
+{
+	autofree char *key = read_text(reader, object, "source");
+
+	for (enum capture_source source = SOURCE_HPROF; key && source < NR_CAPTURE_SOURCES;
+	     source++)
+		if (!strcmp(key, capture_source_keys[source]))
+			return source;
+	return SOURCE_JVM;
+}
+
 static void load_quality(struct json_reader *reader, const json_t *document,
 			 struct capture_quality *quality)
 {
@@ -19,6 +30,7 @@ static void load_quality(struct json_reader *reader, const json_t *document,
 
 	quality->clock = read_text(reader, object, "clock");
 	quality->scope = read_text(reader, object, "scope");
+	quality->source = read_source(reader, object);
 	quality->complete = read_flag(reader, object, "complete", true);
 	quality->approximate = read_flag(reader, object, "approximate", false);
 	quality->has_values = read_flag(reader, object, "has_values", false);
@@ -278,6 +290,9 @@ int load_capture(struct input *input, struct capture *capture, struct error *err
 
 	if (input->kind == INPUT_RECORDING)
 		return fail(err, EINVAL, "%s is a trace of events; give a capture or a histogram",
+			    input->name);
+	if (input_has_heap(input))
+		return fail(err, EINVAL, "%s is a heap dump or a core; give a capture",
 			    input->name);
 	if (input->kind == INPUT_HISTOGRAM)
 		return load_histogram(input, capture, err);

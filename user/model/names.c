@@ -5,17 +5,33 @@
 #include "base/text.h"
 #include "model/owners.h"
 
+static const char *const primitives[][2] = {
+	{ "Z", "boolean" }, { "B", "byte" }, { "C", "char" },  { "S", "short" },
+	{ "I", "int" },	    { "J", "long" }, { "F", "float" }, { "D", "double" },
+};
+
 static const char *primitive_name(const char *descriptor)
 {
-	static const char *const names[][2] = {
-		{ "Z", "boolean" }, { "B", "byte" }, { "C", "char" },  { "S", "short" },
-		{ "I", "int" },	    { "J", "long" }, { "F", "float" }, { "D", "double" },
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-		if (!strcmp(descriptor, names[i][0]))
-			return names[i][1];
+	for (size_t i = 0; i < ARRAY_SIZE(primitives); i++)
+		if (!strcmp(descriptor, primitives[i][0]))
+			return primitives[i][1];
 	return NULL;
+}
+
+char *class_jcmd_name(const char *name)
+{
+	size_t length = strlen(name), dimensions = 0;
+	autofree char *brackets = NULL;
+
+	for (; length > 2 && !strncmp(name + length - 2, "[]", 2); length -= 2)
+		dimensions++;
+	if (!dimensions)
+		return xstrdup(name);
+	brackets = memset(xcalloc(dimensions + 1, 1), '[', dimensions);
+	for (size_t i = 0; i < ARRAY_SIZE(primitives); i++)
+		if (strlen(primitives[i][1]) == length && !strncmp(name, primitives[i][1], length))
+			return xasprintf("%s%s", brackets, primitives[i][0]);
+	return xasprintf("%sL%.*s;", brackets, (int)length, name);
 }
 
 bool class_is_primitive_array(const char *jcmd_name)

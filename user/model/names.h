@@ -9,6 +9,9 @@
  */
 char *class_display_name(const char *jcmd_name) never_null;
 
+/* The reverse, for an array. Any other name is only copied. */
+char *class_jcmd_name(const char *name) never_null;
+
 /*
  * Drops, in place, the serial numbers that generated classes in a name or a frame get in one run.
  */

@@ -37,6 +37,8 @@ enum note_code {
 	NOTE_SAMPLES_LOST,
 	NOTE_UNFAIR_SAMPLES,
 	NOTE_OBJECTS_LOST,
+	NOTE_SIZES_ASSUMED,
+	NOTE_CORE_CUT,
 
 	/* These say why a part of the heap is missing. */
 	NOTE_TIMED_OUT,
@@ -46,6 +48,7 @@ enum note_code {
 	NOTE_ROWS_MISSING,
 	NOTE_NO_GRAPH,
 	NOTE_NO_COLLECTION,
+	NOTE_DUMP_CUT,
 };
 
 static inline bool note_casts_doubt(enum note_code code)

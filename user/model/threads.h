@@ -55,6 +55,7 @@ struct java_thread {
 	/* Only in a capture: what its Thread and its stack keep alive, and the stack's part of
 	 * that. */
 	uint64_t retained_bytes, local_bytes;
+	bool threw_out_of_memory; /* and so made the JVM write the dump or the core */
 };
 
 typedef VEC(struct java_thread) thread_list;

@@ -218,8 +218,9 @@ static int largest_first(const void *left, const void *right)
 {
 	const struct java_thread *a = left, *b = right;
 
-	return COMPARE(finalizing_frame(b) != NO_INDEX, finalizing_frame(a) != NO_INDEX) ?:
-		       COMPARE(b->retained_bytes, a->retained_bytes)			 ?:
+	return COMPARE(b->threw_out_of_memory, a->threw_out_of_memory)				 ?:
+		       COMPARE(finalizing_frame(b) != NO_INDEX, finalizing_frame(a) != NO_INDEX) ?:
+		       COMPARE(b->retained_bytes, a->retained_bytes)				 ?:
 		       strcmp(a->name, b->name);
 }
 

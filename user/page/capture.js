@@ -145,6 +145,14 @@ function showAges(ages, wholeBytes) {
   new Table("ages", columns).show(ages);
 }
 
+/** @param {NonNullable<CaptureHead["out_of_memory"]>} thrower */
+function showThrower({ thread, frames }) {
+  const place = frames.length ? ` at ${frames[0]}` : "";
+  reveal("thrower");
+  byId("thrower-name").append(...breakable(`Thread "${thread}" threw the OutOfMemoryError${place}`));
+  byId("thrower-frames").append(...frames.map(frame => element("li", {}, ...breakable(frame))));
+}
+
 /** @param {Records} records */
 function readTrees(records) {
   /** @type {Trees} */
@@ -175,6 +183,7 @@ function showCapture(head, records) {
   if (!allocations || trees.owner) showCaptureTiles(head, trees, wholeBytes);
   if (allocations && records.site)
     showSites(records.site.flat(), allocations, trees.owner ? trees.site.bytes : wholeBytes);
+  if (head.out_of_memory) showThrower(head.out_of_memory);
   if (head.memory) showMemory(head.memory, head.pointer);
   showCaptureQuality(head, Boolean(trees.owner), allocations);
   if (records.loader) showLoaders(records.loader.flat());

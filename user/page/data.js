@@ -16,6 +16,7 @@
  * @typedef {object} Quality
  * @property {string | null} scope
  * @property {string | null} clock
+ * @property {"hprof" | "core"} [source]
  * @property {boolean} complete
  * @property {boolean} approximate
  * @property {string[]} notes
@@ -46,6 +47,7 @@
  * @property {Memory | null} memory
  * @property {string | null} pointer
  * @property {string | null} largest_unreached In words.
+ * @property {{thread: string, frames: string[]} | null} out_of_memory
  *
  * @typedef {Head & CaptureKeys} CaptureHead
  */

@@ -18,6 +18,7 @@ function showFacts({ time, jvm, quality, clock = quality?.clock }) {
       uptime >= 0 && `up ${showDuration(uptime * 1e6)}`,
       time && `${time.slice(0, 19).replace("T", " ")} UTC`,
       clock && `${clock} clock`,
+      quality?.source && { hprof: "from a heap dump", core: "from a core" }[quality.source],
       quality?.duration_ns && `read in ${showDuration(quality.duration_ns)}`,
       quality?.collections_during && `across ${plural(quality.collections_during, "collection")}`,
     ],
@@ -28,7 +29,8 @@ function showFacts({ time, jvm, quality, clock = quality?.clock }) {
 /** @param {Head} head */
 function showJvm(head) {
   const { kind, jvm } = head;
-  const name = jvm.main ?? (kind === "events" || jvm.collector ? "JVM" : "Class histogram");
+  const isOfJvm = kind === "events" || jvm.collector || head.quality?.source;
+  const name = jvm.main ?? (isOfJvm ? "JVM" : "Class histogram");
   const isOfAllocations = ["allocated", "surviving"].includes(head.quality?.scope ?? "");
   const captured = isOfAllocations ? "allocations" : "heap";
   const subject = { capture: captured, events: "collections", diff: "changes" }[kind];

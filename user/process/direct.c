@@ -58,7 +58,7 @@ static int read_counter(struct heap *heap, const struct class_layout *bits, uint
 	if (ret <= 0)
 		return ret;
 	TRY(heap_cast(&counter, "java.util.concurrent.atomic.AtomicLong"));
-	return heap_read_field(heap, counter, "value", T_LONG, bytes);
+	return heap_read_field(&heap->reader, counter, "value", T_LONG, bytes);
 }
 
 uint64_t direct_reserved_bytes(struct scan_ctx *scan)

@@ -111,8 +111,7 @@ static int add_repeats(struct loader_count *count)
 		name = symbol_read(count->gc->vm, &names, definition->name);
 		if (!name)
 			return -E_CHANGED;
-		for (char *slash = name; (slash = strchr(slash, '/'));)
-			*slash = '.';
+		class_name_show(name);
 		vec_push(&group->repeated, (struct repeated_class){ name, definition->copies });
 	}
 	return 0;
@@ -167,15 +166,6 @@ static int count_all(struct loader_count *count, const struct capture *capture)
 	return add_repeats(count);
 }
 
-static int most_metaspace_first(const void *left, const void *right)
-{
-	const struct loader_group *a = left, *b = right;
-
-	return COMPARE(b->metaspace, a->metaspace)     ?:
-		       COMPARE(b->defined, a->defined) ?:
-							 strcmp(a->name, b->name);
-}
-
 void loaders_take(struct gc *gc, const struct scan_limits *limits, struct capture *capture)
 {
 	/* Its own, so that a scan which ran out of time or memory has its loaders too. */
@@ -197,7 +187,7 @@ void loaders_take(struct gc *gc, const struct scan_limits *limits, struct captur
 		metaspace_free(&count.metaspace);
 		vec_free(&count.definitions);
 	}
-	vec_sort(&capture->loaders, most_metaspace_first);
+	loader_groups_sort(&capture->loaders);
 	if (ret < 0)
 		capture_note(capture, NOTE_NO_LOADERS, "The class loaders could not be listed.");
 }

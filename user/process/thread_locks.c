@@ -35,17 +35,17 @@ static int add_blocker(struct heap *heap, struct heap_object object, struct java
 		       struct wanted_lock *wanted)
 {
 	struct heap_object blocker, owner;
-	int ret = heap_follow_field(heap, object, "parkBlocker", &blocker);
+	int ret = heap_follow_field(&heap->reader, object, "parkBlocker", &blocker);
 
 	if (ret <= 0)
 		return ret;
 	TRY(add_lock(heap, thread, LOCK_PARKED_ON, 0, blocker));
 	TRY(heap_cast(&blocker, OWNABLE_LOCK));
-	ret = heap_follow_field(heap, blocker, "exclusiveOwnerThread", &owner);
+	ret = heap_follow_field(&heap->reader, blocker, "exclusiveOwnerThread", &owner);
 	if (ret <= 0)
 		return ret;
 	return heap_cast(&owner, "java.lang.Thread") ?:
-		       heap_read_field(heap, owner, "tid", T_LONG, &wanted->owner_id);
+		       heap_read_field(&heap->reader, owner, "tid", T_LONG, &wanted->owner_id);
 }
 
 static int add_held(struct heap *heap, const struct stack_lock *lock, vaddr_t pending,
@@ -57,7 +57,7 @@ static int add_held(struct heap *heap, const struct stack_lock *lock, vaddr_t pe
 
 	if (count <= 0)
 		return count;
-	TRY(heap_object_at(heap, found[count - 1], &object));
+	TRY(heap_object_at(&heap->reader, found[count - 1], &object));
 	/* The frame has made room for the lock that it is waiting for. */
 	return object.address == pending && !lock->frame ?
 		       0 :

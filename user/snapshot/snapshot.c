@@ -221,7 +221,6 @@ static int on_round(struct census_hooks *hooks, const struct heap_listing *listi
 		return 0;
 	rounds->keeps_cut = false;
 	rounds->timed_out = rounds->scan.stop == -ETIMEDOUT;
-	snapshot->time_ns = time_read_ns(CLOCK_REALTIME);
 	if (segments_sync(snapshot, listing, move_seq, all, keeps_cut)) {
 		keeps_cut = false;
 		/* Each attempt at a full mending may catch up once. */
@@ -347,6 +346,7 @@ int snapshot_take(struct gc *gc, const struct snapshot_options *options, struct 
 		*err = rounds.refusal;
 	TRY(ret);
 	add_notes(&rounds, capture);
+	snapshot->time_ns = capture->time_ns == UNKNOWN ? 0 : capture->time_ns;
 	capture->quality.bytes_read += snapshot->segments->bytes_read;
 	snapshot->is_swept = rounds.mending.has_swept;
 	snapshot->is_whole = capture->quality.complete && !rounds.sink_is_full;

@@ -1,5 +1,6 @@
 #include "target/process.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <linux/openat2.h>
@@ -174,9 +175,7 @@ uint64_t process_start_time_ns(const struct process *process)
 
 static void parse_mapping(char *line, struct mapping *mapping)
 {
-	static const char deleted[] = " (deleted)";
 	char *at;
-	size_t len;
 
 	mapping->start = strtoull(line, &at, 16);
 	mapping->end = strtoull(at + 1, &at, 16);
@@ -186,10 +185,8 @@ static void parse_mapping(char *line, struct mapping *mapping)
 	mapping->offset = strtoull(strchrnul(at + 1, ' '), &at, 16);
 	mapping->inode = strtoull(strchrnul(at + 1, ' '), &at, 10);
 	at += strspn(at, " ");
-	len = strcspn(at, "\n");
-	if (len > strlen(deleted) && !strncmp(at + len - strlen(deleted), deleted, strlen(deleted)))
-		len -= strlen(deleted);
-	at[len] = 0;
+	at[strcspn(at, "\n")] = 0;
+	mapping_path_trim(at);
 	mapping->path = at;
 }
 
@@ -233,15 +230,20 @@ static int reopen_regular(int handle)
 	return fd < 0 ? -errno : fd;
 }
 
-static int process_open_path(const struct source *source, const char *path)
+int open_regular_below(int root, const char *path)
 {
 	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
 				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
-	autoclose int root = openat(process_of(source)->dir_fd, "root", O_PATH | O_CLOEXEC);
-	autoclose int handle =
-		root < 0 ? -1 : (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+	autoclose int handle = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
 
 	return handle < 0 ? -errno : reopen_regular(handle);
+}
+
+static int process_open_path(const struct source *source, const char *path)
+{
+	autoclose int root = openat(process_of(source)->dir_fd, "root", O_PATH | O_CLOEXEC);
+
+	return root < 0 ? -errno : open_regular_below(root, path);
 }
 
 static int process_open_mapped(const struct source *source, const struct mapping *mapping)
@@ -273,6 +275,35 @@ static void process_sample_threads(struct source *source, const struct sample_re
 	thread_samples_take(process_of(source)->dir_fd, source->pid, request);
 }
 
+/* The line ends with the stack pointer and the pc, whether or not the thread is in a system call.
+ */
+static vaddr_t stack_pointer_of(int tasks_fd, const char *tid)
+{
+	autofree char *path = xasprintf("%s/syscall", tid);
+	autoclose int fd = openat(tasks_fd, path, O_RDONLY | O_CLOEXEC);
+	char line[256] = "", *space;
+
+	if (fd < 0 || read(fd, line, sizeof(line) - 1) <= 0 || !(space = strrchr(line, ' ')))
+		return 0;
+	*space = '\0';
+	return strtoull(strrchr(line, ' ') ?: "", NULL, 16);
+}
+
+static void process_stack_pointers(const struct source *source, address_list *pointers)
+{
+	int fd = openat(process_of(source)->dir_fd, "task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	DIR *tasks = fd < 0 ? NULL : fdopendir(fd);
+
+	for (const struct dirent *entry; tasks && (entry = readdir(tasks));) {
+		vaddr_t sp = entry->d_name[0] == '.' ? 0 : stack_pointer_of(fd, entry->d_name);
+
+		if (sp)
+			vec_push(pointers, sp);
+	}
+	if (tasks)
+		closedir(tasks);
+}
+
 static void close_source(struct source *source)
 {
 	process_close(process_of(source));
@@ -289,6 +320,7 @@ struct process process_in(int dir_fd, int pid)
 		.is_resident = process_is_resident,
 		.close = close_source,
 		.sample_threads = process_sample_threads,
+		.stack_pointers = process_stack_pointers,
 	};
 
 	return (struct process){ { { process_read }, &ops, pid }, dir_fd, SHARED_PAGES_NONE };

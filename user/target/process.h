@@ -25,3 +25,6 @@ struct process process_in(int dir_fd, int pid);
 
 /* Since 1970, or UNKNOWN. */
 uint64_t process_start_time_ns(const struct process *process);
+
+/* As source_open_path(), with any folder for the root. */
+int open_regular_below(int root, const char *path) must_check;

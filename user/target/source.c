@@ -7,8 +7,21 @@ static const char *reason(int code)
 	return code == -E_CHANGED ? "it changed each time that it was read" : strerror(-code);
 }
 
+void mapping_path_trim(char *path)
+{
+	static const char deleted[] = " (deleted)";
+	size_t len = strlen(path);
+
+	if (len > strlen(deleted) && !strcmp(path + len - strlen(deleted), deleted))
+		path[len - strlen(deleted)] = '\0';
+}
+
 int source_read_failed(const struct source *source, int code, const char *what, struct error *err)
 {
+	if (source->file_name)
+		return fail(err, -code, "cannot read %s in %s: %s; check that the core is whole",
+			    what, source->file_name,
+			    code == -E_CHANGED ? "it was being changed" : reason(code));
 	if (code == -ESRCH || source_state(source) == SOURCE_GONE)
 		return fail(err, ESRCH, "pid %d exited while it was being read; name a running JVM",
 			    source->pid);

@@ -1,6 +1,5 @@
 /*
- * Where a target's memory and files come from. A running process is one kind of source. What reads
- * a JVM through this interface alone works on any other kind, such as a core file.
+ * Where a target's memory and files come from. It is a running process or a core file.
  */
 #pragma once
 
@@ -17,12 +16,19 @@ struct mapping {
 	const char *path; /* as the process sees it, without " (deleted)"; "" if anonymous */
 };
 
+/* Takes " (deleted)" off a path as the kernel gives it. */
+void mapping_path_trim(char *path);
+
 typedef int mapping_visitor(const struct mapping *mapping, void *context);
 
 struct source {
 	struct mem mem;
 	const struct source_ops *ops;
 	int pid;
+	/* These only of a core, which has the registers of all its threads. */
+	const char *file_name;
+	uint64_t saved_ns; /* since 1970, or UNKNOWN */
+	vaddr_t aborted_sp; /* of the thread that got SIGABRT, or 0 */
 };
 
 /* The functions below give their contracts. */
@@ -35,6 +41,7 @@ struct source_ops {
 	bool (*is_resident)(struct source *source, vaddr_t address);
 	void (*close)(struct source *source);
 	void (*sample_threads)(struct source *source, const struct sample_request *request);
+	void (*stack_pointers)(const struct source *source, address_list *pointers);
 };
 
 /* A process that has begun to exit is gone. */
@@ -84,6 +91,12 @@ static inline void source_sample_threads(struct source *source,
 					 const struct sample_request *request)
 {
 	source->ops->sample_threads(source, request);
+}
+
+/* Adds those of all threads that are not running. */
+static inline void source_stack_pointers(const struct source *source, address_list *pointers)
+{
+	source->ops->stack_pointers(source, pointers);
 }
 
 static inline void source_close(struct source *source)

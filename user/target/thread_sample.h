@@ -1,7 +1,7 @@
 /* The registers of threads that are running, taken by a timer's interrupt. No thread is stopped. */
 #pragma once
 
-#include "base/alloc.h"
+#include "base/range.h"
 
 #define MAX_REGISTERS 33
 /* The most that the kernel copies. */
@@ -13,10 +13,11 @@ struct thread_sample {
 	vaddr_t pc, sp, fp;
 	uint64_t registers[MAX_REGISTERS]; /* the general ones; the rest are 0 */
 	VEC(uint8_t) stack; /* from `sp` up, at the same instant. The caller frees it. */
+	struct address_range whole_stack; /* by which a core knows the thread */
 };
 
 struct sample_request {
-	struct thread_sample *samples; /* zeroed, but for their tids */
+	struct thread_sample *samples; /* zeroed, but for tid and whole_stack */
 	size_t count;
 	size_t stack_bytes; /* a multiple of 8 */
 	uint64_t patience_ns; /* a thread is met only while it has a core */

@@ -1,6 +1,7 @@
-#include "live/locate.h"
+#include "live/heap_locator.h"
 
 #include "graph/search.h"
+#include "heap/scan_listing.h"
 #include "live/classes.h"
 
 #define MAX_SEARCHED_OBJECTS (2 << 20)
@@ -11,7 +12,7 @@ static vaddr_t address_of(const struct graph *graph, object_ref object)
 	return block_address(graph_block(graph, object), object_index(object));
 }
 
-bool locator_is_unmoved(const struct locator *l, vaddr_t address)
+bool heap_locator_is_unmoved(const struct heap_locator *l, vaddr_t address)
 {
 	size_t at = region_index_find(l->regions, address);
 	const struct indexed_region *region =
@@ -22,9 +23,9 @@ bool locator_is_unmoved(const struct locator *l, vaddr_t address)
 }
 
 /* The handle that the JVM has for a class or a running thread; else 0. */
-static vaddr_t handle_of(const struct locator *l, object_ref object)
+static vaddr_t handle_of(const struct heap_locator *l, object_ref object)
 {
-	const struct graph *graph = l->nodes->graph;
+	const struct graph *graph = l->locator.nodes->graph;
 
 	if (graph_class_of(graph, object)->kind == CLASS_MIRROR)
 		return layout_of_class(&l->heap->layouts, graph_shape(graph, object)->class)
@@ -40,10 +41,11 @@ static vaddr_t handle_of(const struct locator *l, object_ref object)
 	return 0;
 }
 
-static bool is_anchored(const struct locator *l, object_ref object)
+static bool is_anchored(const struct heap_locator *l, object_ref object)
 {
-	return graph_shape(l->nodes->graph, object)->words &&
-	       (locator_is_unmoved(l, address_of(l->nodes->graph, object)) || handle_of(l, object));
+	return graph_shape(l->locator.nodes->graph, object)->words &&
+	       (heap_locator_is_unmoved(l, address_of(l->locator.nodes->graph, object)) ||
+		handle_of(l, object));
 }
 
 static enum search_verdict is_wanted(object_ref object, bool is_node, void *wanted)
@@ -53,16 +55,18 @@ static enum search_verdict is_wanted(object_ref object, bool is_node, void *want
 
 /* Lists the objects from this one up to one that can be found, each with the place of its slot in
  * the next. */
-static bool find_way(const struct locator *l, uint32_t node, object_ref object, search_steps *way)
+static bool find_way(const struct heap_locator *l, uint32_t node, object_ref object,
+		     search_steps *way)
 {
 	autovec search_steps steps = { 0 };
 
 	while (!is_anchored(l, object) && way->len < MAX_WAY) {
-		if (l->nodes->all.items[node].object == object)
-			node = l->nodes->dominators.of[node].previous;
-		if (graph_class_of(l->nodes->graph, l->nodes->all.items[node].object)->kind ==
-			    CLASS_ROOT ||
-		    !graph_search(l->nodes->graph, l->nodes->all.items[node].object,
+		if (l->locator.nodes->all.items[node].object == object)
+			node = l->locator.nodes->dominators.of[node].previous;
+		if (graph_class_of(l->locator.nodes->graph,
+				   l->locator.nodes->all.items[node].object)
+				    ->kind == CLASS_ROOT ||
+		    !graph_search(l->locator.nodes->graph, l->locator.nodes->all.items[node].object,
 				  MAX_SEARCHED_OBJECTS, is_wanted, &object, &steps))
 			return false;
 		for (const struct search_step *step = vec_last(&steps);
@@ -76,9 +80,9 @@ static bool find_way(const struct locator *l, uint32_t node, object_ref object, 
 	return is_anchored(l, object);
 }
 
-static uint64_t offset_of(const struct locator *l, object_ref holder, uint32_t place)
+static uint64_t offset_of(const struct heap_locator *l, object_ref holder, uint32_t place)
 {
-	const struct graph *graph = l->nodes->graph;
+	const struct graph *graph = l->locator.nodes->graph;
 	const struct shape *shape = graph_shape(graph, holder);
 	const struct class_layouts *layouts = &l->heap->layouts;
 	const struct class_layout *class =
@@ -98,16 +102,16 @@ static uint64_t offset_of(const struct locator *l, object_ref holder, uint32_t p
 
 /* The application may have written to a slot since, so each object must at least be of its class.
  */
-static bool is_like(const struct locator *l, object_ref object, struct heap_object found)
+static bool is_like(const struct heap_locator *l, object_ref object, struct heap_object found)
 {
 	return instance_class_of(found.class) ==
-	       graph_class_of(l->nodes->graph, object)->counted_as;
+	       graph_class_of(l->locator.nodes->graph, object)->counted_as;
 }
 
-static int take_step(const struct locator *l, object_ref holder, const struct search_step *step,
-		     struct heap_object *at)
+static int take_step(const struct heap_locator *l, object_ref holder,
+		     const struct search_step *step, struct heap_object *at)
 {
-	const struct graph *graph = l->nodes->graph;
+	const struct graph *graph = l->locator.nodes->graph;
 	uint64_t offset;
 
 	if (step->place != NO_INDEX) {
@@ -121,9 +125,10 @@ static int take_step(const struct locator *l, object_ref holder, const struct se
 	       region_index_find(l->regions, address_of(graph, holder)) != NO_REGION;
 }
 
-int locator_find(const struct locator *l, uint32_t node, object_ref object,
-		 struct heap_object *found)
+static int find(const struct locator *locator, uint32_t node, object_ref object,
+		struct heap_object *found)
 {
+	const struct heap_locator *l = container_of(locator, struct heap_locator, locator);
 	autovec search_steps way = { 0 };
 	vaddr_t address;
 	int ret;
@@ -131,9 +136,9 @@ int locator_find(const struct locator *l, uint32_t node, object_ref object,
 	if (!find_way(l, node, object, &way))
 		return 0;
 	object = vec_last(&way)->object;
-	address = address_of(l->nodes->graph, object);
-	ret = locator_is_unmoved(l, address) ?
-		      heap_object_at(l->heap, address, found) ?: 1 :
+	address = address_of(l->locator.nodes->graph, object);
+	ret = heap_locator_is_unmoved(l, address) ?
+		      heap_object_at(&l->heap->reader, address, found) ?: 1 :
 		      heap_follow_handle(l->heap, handle_of(l, object), found);
 	for (size_t i = way.len - 1; ret > 0 && is_like(l, way.items[i].object, *found); i--) {
 		if (!i)
@@ -141,4 +146,24 @@ int locator_find(const struct locator *l, uint32_t node, object_ref object,
 		ret = take_step(l, way.items[i].object, &way.items[i - 1], found);
 	}
 	return unless_missing(MIN(ret, 0));
+}
+
+static int must_repeat(const struct locator *locator, int result)
+{
+	const struct heap_locator *l = container_of(locator, struct heap_locator, locator);
+	struct error unused;
+
+	result = scan_check(l->scan) ?: heap_confirm(l->heap, MIN(result, 0));
+	if (result != -EBUSY && result != -ERESTART)
+		return result;
+	return scan_list_again(l->scan, l->heap, &unused) ?: 1;
+}
+
+struct heap_locator heap_locator_of(const struct nodes *nodes, struct heap *heap,
+				    struct scan_ctx *scan, const struct region_index *regions,
+				    const struct root_list *roots)
+{
+	return (struct heap_locator){
+		{ nodes, &heap->reader, find, must_repeat }, heap, scan, regions, roots
+	};
 }
