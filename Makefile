@@ -87,7 +87,7 @@ OR_NONE = $(if $(ARGS),|| test $$? = 5)
 TIDY_NODES ?= 40000
 TIDY = $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 
-.PHONY: test test-short-term screenshot demo bench soak lint lint-page format
+.PHONY: test test-short-term test-public-dumps screenshot demo bench soak lint lint-page format
 
 test:
 	tools/setup.sh build java test readers package
@@ -109,11 +109,18 @@ $(BUILD)/floor: tools/bench/floor.c
 	$(CC) $(INCLUDES) $(WARNINGS) $(CFLAGS) -o $@ $< -pthread
 
 bench:
-	tools/setup.sh build java test
+	tools/setup.sh build java test readers
 	$(PYTHON) -B tools/jdks.py
 	$(PYTHON) -B tools/trino.py
 	$(MAKE) all $(BUILD)/floor
 	$(RUN_PYTHON) tools/bench/bench.py $(ARGS)
+
+$(BUILD)/count_records: $(BUILD)/tools/count_records.o $(BUILD)/liblull.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+test-public-dumps: all $(BUILD)/count_records
+	LULL=$(abspath $(BUILD)/lull) $(PYTHON) -B tools/public_dumps.py \
+		"$(or $(FOLDER),$(error name the folder of the dumps: FOLDER=DIR))"
 
 demo soak screenshot:
 	tools/setup.sh build java $(if $(filter screenshot,$@),readers)

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("allocating", "console", "estimates", "harness", "moving", "owners",
+pytest.register_assert_rewrite("allocating", "console", "crashes", "estimates", "harness", "moving", "owners",
                                "paths", "recordings", "stress")
 
 

@@ -80,12 +80,13 @@ $(FUZZERS): %: %.o $(BUILD)/liblull.a
 
 -include $(FUZZERS:=.d) $(MOCK_OBJECTS:.o=.d) $(MODEL_OBJECTS:.o=.d)
 
-$(FUZZ)/seeds: $(shell find tests/fuzz/seeds -type f)
+$(FUZZ)/seeds: tests/formats/made_dumps.py $(shell find tests/fuzz/seeds -type f)
 	rm -rf $@
 	mkdir -p $(PARSERS:%=$@/%)
 	cp -r tests/fuzz/seeds/*/ $@
 	cd $@/capture && for name in alloc census live origins owners sample; do \
 		{ cat $$name.json; printf '\f'; sed s/288/300/g $$name.json; } >$$name.pair; done
+	$(PYTHON) -B tests/formats/made_dumps.py $@
 	gzip -n <$@/capture/sample.json >$@/capture/sample.lull
 	for id in sha1 none; do \
 		$(CLANG) -shared -nostdlib -Wl,--build-id=$$id,-z,noseparate-code,-z,norelro \

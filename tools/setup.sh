@@ -7,7 +7,7 @@ declare -A packages=(
 	[build]="gcc make libc6-dev clang bpftool libbpf-dev libelf-dev libjansson-dev zlib1g-dev
 		libevent-dev libprotobuf-c-dev protobuf-c-compiler python3"
 	[java]="python3 time util-linux"
-	[test]="binutils libcaffeine-java libclang-rt-dev libcmocka-dev libguava-java libjemalloc2
+	[test]="binutils gdb libcaffeine-java libclang-rt-dev libcmocka-dev libguava-java libjemalloc2
 		libnetty-java libspring-context-java libtomcat9-java openjdk-17-jdk-headless python3-pytest python3-pytest-xdist
 		strace tomcat10-common"
 	[readers]="chromium chromium-driver fonts-dejavu-core golang-go libdevel-nytprof-perl

@@ -130,7 +130,6 @@ BAD = {
     "cut gzip": (PACKED[:-30], "is cut short"),
     "no gzip trailer": (PACKED[:-4], "is cut short"),
     "corrupt gzip": (PACKED[:-8] + bytes(8), "does not unpack"),
-    "hprof": (b"JAVA PROFILE 1.0.2\0\0\0\0\x08", "an HPROF heap dump"),
     "page": ("<!DOCTYPE html>", "web page"),
     "foreign json": ('{"name": "x"}', 'no "format": "lull-capture"'),
     "two documents": (CAPTURE + "\n" + CAPTURE, "not valid JSON in line 2"),

@@ -35,6 +35,7 @@ def kernel_core(jvm, path, end=lambda jvm: jvm.process.send_signal(signal.SIGABR
         pytest.skip("this test needs a kernel.core_pattern that begins with 'core'")
     folder = Path(f"/proc/{jvm.pid}/cwd").resolve()
     end(jvm)
+    jvm.resume()
     assert jvm.process.wait(PATIENCE_S) == -signal.SIGABRT
     [core] = folder.glob("core*")
     return core.rename(path)
@@ -47,13 +48,7 @@ def report(path, *options, status=0, **more):
     return json.loads(result.stdout)
 
 
-def refusal(*arguments, **more):
-    result = lull(*arguments, **more)
-    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (1, "", 1), result
-    return result.stderr
-
-
-def owners_of(document, least_bytes=500_000):
+def owners_of(document, least_bytes=1_000_000):
     return {(owner["name"], owner["entry_class"], owner["entries"]):
             owner["retained_bytes"] + owner["native_bytes"] for owner in document["owners"]
             if owner["retained_bytes"] + owner["native_bytes"] >= least_bytes}

@@ -11,14 +11,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import allocations
+import crashes
 import jdks
 import probes
 import watch
 from contest import CORES, Contender, contest, measure
 from programs import LULL, JavaProgram
-from workloads import SHAPES, workload
+from workloads import DEBIAN_JDK, SHAPES, workload
 
-DEBIAN_JDK = Path("/usr/lib/jvm/java-17-openjdk-amd64")
 COLLECTORS = ["G1", "Parallel", "Z"]
 OWNERS_SHOWN = 5
 CAPPED_SHARE = 0.08  # of the used heap, for a run whose graph has to go to a file
@@ -166,6 +166,7 @@ def older_jdks(options: argparse.Namespace) -> None:
 
 PARTS: dict[str, Callable[[argparse.Namespace], None]] = {
     "heaps": heaps, "owners": owners, "threads": threads, "empty": empty, "growth": growth,
+    "crashes": lambda options: crashes.main(options.objects, options.runs),
     "older-jdks": older_jdks, "probes": lambda _: probes.main(),
     "alloc": lambda _: allocations.main(), "watch": lambda _: watch.main()}
 

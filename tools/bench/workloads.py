@@ -12,6 +12,7 @@ import trino
 from programs import JavaProgram, running
 
 SOURCE = Path(__file__).with_name("Workload.java")
+DEBIAN_JDK = Path("/usr/lib/jvm/java-17-openjdk-amd64")  # whose jhsdb works
 TOMCAT = Path("/usr/share/tomcat10")
 TOMCAT_BASE = Path(__file__).parents[2] / "tests/jvm/fixtures/tomcat"
 HEAP_BYTES_PER_OBJECT = 80

@@ -308,6 +308,8 @@ static int take_marked(struct sampler *sampler)
 
 			if (at >= end)
 				break;
+			if (at < item.end && map->has_stale_bits)
+				continue;
 			if (at < item.end)
 				return -EBADMSG;
 			TRY(item_at(sampler, at, &item));

@@ -155,7 +155,8 @@ int walk_marked(struct walker *walker, struct walk *walk, const struct object_ma
 		for (uint64_t word = map->bits.items[i]; word; word &= word - 1) {
 			vaddr_t object = start + ((64 * i + __builtin_ctzll(word)) << map->shift);
 
-			if (unlikely(object < from || object >= end))
+			if (unlikely(object < from || object >= end ||
+				     (object < walk->at && map->has_stale_bits)))
 				continue;
 			if (unlikely(object < walk->at))
 				return -EBADMSG;

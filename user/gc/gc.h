@@ -102,6 +102,7 @@ struct object_map {
 	vaddr_t marked_end;
 	uint32_t shift;
 	VEC(uint64_t) bits;
+	bool has_stale_bits; /* some may be set within a marked object */
 	/* From marked_end to top they follow one another, but for TLAB holes. */
 	vaddr_t top;
 	uint64_t guard; /* for verify() */

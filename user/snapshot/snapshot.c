@@ -36,6 +36,7 @@
 #define ROUNDS_BEFORE_SEALING 20
 #define STUCK_SHARE 10
 #define FUTILE_SHARE 3
+#define MOST_UNPARSED_PARTS 10
 
 /* Rounds in a row that went the same way. */
 struct streak {
@@ -250,6 +251,19 @@ static int on_round(struct census_hooks *hooks, const struct heap_listing *listi
 	return ret;
 }
 
+/*
+ * A JVM that stands still within an allocation has a few bytes that are no objects yet, and no
+ * later look can do better. The capture stays marked, but has its owners.
+ */
+static bool is_all_there_is(const struct rounds *rounds, const struct capture *capture)
+{
+	vec_for_each(note, &capture->quality.notes)
+		if (note_tells_of_gap(note->code) && note->code != NOTE_UNPARSED)
+			return false;
+	return rounds->snapshot->sink && scan_is_frozen(&rounds->scan) &&
+	       capture->quality.bytes_skipped < capture->heap.used / MOST_UNPARSED_PARTS;
+}
+
 static void add_notes(const struct rounds *rounds, struct capture *capture)
 {
 	uint64_t oversized = 0, unreadable = 0, copied_bytes = 0;
@@ -260,7 +274,7 @@ static void add_notes(const struct rounds *rounds, struct capture *capture)
 			unreadable += chunk->unreadable;
 			copied_bytes += chunk->due ? 0 : chunk->end - chunk->from.at;
 		}
-	if (!capture->quality.complete)
+	if (!capture->quality.complete && !is_all_there_is(rounds, capture))
 		capture_note(capture, NOTE_PROGRESS, "%s %s of the %s in use.",
 			     rounds->snapshot->sink ? "lull had read the references of" :
 						      "The dump holds",
@@ -349,7 +363,8 @@ int snapshot_take(struct gc *gc, const struct snapshot_options *options, struct 
 	snapshot->time_ns = capture->time_ns == UNKNOWN ? 0 : capture->time_ns;
 	capture->quality.bytes_read += snapshot->segments->bytes_read;
 	snapshot->is_swept = rounds.mending.has_swept;
-	snapshot->is_whole = capture->quality.complete && !rounds.sink_is_full;
+	snapshot->is_whole = (capture->quality.complete || is_all_there_is(&rounds, capture)) &&
+			     !rounds.sink_is_full;
 	if (snapshot->sink && snapshot->is_whole)
 		TRY(read_threads(&rounds, capture, err));
 	roots_sort(&snapshot->roots);

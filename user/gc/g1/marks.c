@@ -166,6 +166,8 @@ int g1_marks_copy(struct g1 *g1, const struct region *region, const uint8_t *rec
 	if (limit <= region->start)
 		return 0;
 	words = object_map_clear(map, region->start, MIN(limit, region->top), marks->shift);
+	/* A failed evacuation marks into the bitmap that the region had before it was freed. */
+	map->has_stale_bits = marks->previous;
 	TRY(finished_bitmap(g1, &bits));
 	TRY(mem_read(mem, bits + ((region->start - g1->pauses.heap_start) >> marks->shift) / 8,
 		     words, map->bits.len * sizeof(*words)));

@@ -152,6 +152,7 @@ int hprof_read(int fd, const char *name, const struct live_options *options,
 
 	*err->message = '\0';
 	graph_room_open(&run.room, &run.graph);
+	run.graph.keeps_addresses = options->values;
 	ret = take(&run, fd, capture, err);
 	if (ret < 0 && !*err->message)
 		ret = explain(&run, ret, err);

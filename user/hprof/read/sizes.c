@@ -152,6 +152,7 @@ static bool may_hide_bytes(const struct class_layout *class)
 	static const char *const names[] = {
 		"java.lang.Class",
 		"java.lang.ClassLoader",
+		"java.lang.InternalError",
 		"java.lang.Module",
 		"java.lang.StackFrameInfo",
 		"java.lang.Thread",
@@ -175,10 +176,7 @@ static bool may_hide_bytes(const struct class_layout *class)
 	return false;
 }
 
-/*
- * A class's least gap is its size if it is a word more than was computed, which is padding. Any
- * more may as well be a dead object that follows each instance.
- */
+/* For those classes, the least gap is the size. For any other it might take in a dead object. */
 static void correct_instances(const struct inference *in)
 {
 	struct dump_classes *classes = in->classes;
@@ -193,10 +191,9 @@ static void correct_instances(const struct inference *in)
 	vec_for_each(class, &classes->all) {
 		struct klass *klass = &class->layout->klass;
 		uint64_t excess = least[klass->id] - dumped_object_bytes(classes, klass, 0);
-		bool is_padding = excess == 8 && classes->layouts.objects.length_offset > 8;
 
 		if (!klass_is_array(klass) && klass->shape != KLASS_STACK_CHUNK && excess &&
-		    (is_padding || (excess <= MAX_HIDDEN_BYTES && may_hide_bytes(class->layout))))
+		    excess <= MAX_HIDDEN_BYTES && may_hide_bytes(class->layout))
 			klass->base_bytes = least[klass->id];
 	}
 }

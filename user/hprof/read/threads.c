@@ -6,6 +6,8 @@
 /* Of all threads together. */
 #define MAX_ALL_FRAMES 2000000
 #define MAX_VALUED_THREADS 2000
+/* With void. */
+#define PRIMITIVE_TYPES 9
 /* The JVM puts this on top of the thread that made it write the dump. */
 #define OUT_OF_MEMORY_FRAME "java.lang.OutOfMemoryError.<init>"
 
@@ -166,8 +168,42 @@ static int add_values(struct thread_reader *r, text_list *secrets)
 	return ret;
 }
 
+static const struct class_layout *global_class(struct dump *dump, const struct dumped_root *root)
+{
+	struct heap_object object;
+
+	return root->tag == JNI_GLOBAL && !dump_class_with_id(&dump->classes, root->id) &&
+			       heap_object_at(&dump->reader, root->id, &object) == 0 ?
+		       object.class :
+		       NULL;
+}
+
+/*
+ * The JVM writes its own handles as if they were JNI globals, after the real ones. They begin with
+ * its arrays of archived objects, if it has any, and then the mirrors of the primitive types.
+ */
+static void retag_own_handles(struct dump *dump)
+{
+	struct dumped_root *roots = dump->survey.roots.items;
+	size_t first = dump->survey.roots.len, mirrors = 0;
+
+	for (; first; first--) {
+		const struct class_layout *class = global_class(dump, &roots[first - 1]);
+
+		if (class && class->index == dump->classes.mirror)
+			mirrors++;
+		else if (mirrors < PRIMITIVE_TYPES)
+			mirrors = 0;
+		else if (!class || class->index != dump->classes.object_array)
+			break;
+	}
+	for (; mirrors >= PRIMITIVE_TYPES && first < dump->survey.roots.len; first++)
+		roots[first].tag = roots[first].tag == JNI_GLOBAL ? UNKNOWN_ROOT : roots[first].tag;
+}
+
 static int add_all(struct thread_reader *r, text_list *secrets)
 {
+	retag_own_handles(r->dump);
 	vec_for_each(root, &r->dump->survey.roots)
 		if (root->tag == THREAD_OBJECT)
 			TRY(add_thread(r, root));
