@@ -29,7 +29,22 @@ def test_an_out_of_memory_error_names_the_leak_and_the_thread(pair, tmp_path):
         assert re.search(r'Thread "importer" threw the OutOfMemoryError. at Crashing.leak\('
                          r'Crashing.java:\d+\) .*Owner [\d.]+ MiB [\d.]+% static Crashing.LEAK: '
                          r'[\d,]+ long\[\]', first_screen("report", file))
+        assert not report(file)["quality"]["approximate"]
         file.unlink()
+
+
+@pytest.mark.parametrize("name, owner", [("G1-21", "holder not in the dump"),
+                                         ("G1-25", "virtual threads")])
+def test_what_a_parked_virtual_thread_holds(name, owner, tmp_path):
+    with Jvm(named(name), "Crashing", heap="64m") as jvm:
+        jvm.ask("park")
+        theirs = report(jcmd_dump(jvm, tmp_path / "jcmd.hprof"))
+        living = capture(jvm, "--live")
+        assert lull("dump", jvm.pid, "-o", tmp_path / "own.hprof").returncode == 0
+    assert_same_owners(report(tmp_path / "own.hprof"), living)
+    [held] = [each["retained_bytes"] for each in theirs["owners"] if each["name"] == owner]
+    assert 4_064_000 < held < 4_600_000
+    assert theirs["quality"]["approximate"] == (name == "G1-21")
 
 
 @pytest.fixture(scope="module")
@@ -98,6 +113,14 @@ def test_every_format_and_a_saved_copy(left, tmp_path):
         assert b"Shop.orders" in (gzip.decompress(content) if content[0] == 0x1f else content)
     assert owners_of(report(tmp_path / "a.lull")) == owners_of(report(left.dump))
     assert "reachable only (heap dump, " in lull("report", tmp_path / "a.lull").stdout
+
+
+def test_a_redacted_dump_has_owners_but_no_waste(left, tmp_path):
+    assert lull("dump", left.pid, "--redact", "-o", tmp_path / "a.hprof").returncode == 0
+    text = lull("report", tmp_path / "a.hprof").stdout
+    assert "Shop.orders" in text and "u0000" not in text
+    for options in ["--values"], ["--by", "waste"]:
+        assert_refused(lull("report", tmp_path / "a.hprof", *options), "is redacted", "--redact")
 
 
 def test_the_threads_of_a_core(left):

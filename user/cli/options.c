@@ -107,7 +107,7 @@ static int take_jdk(struct parser *parser, const char *folder)
 	if (stat(folder, &st) < 0 || !S_ISDIR(st.st_mode))
 		return fail(parser->err, EINVAL, "--jdk cannot be '%s'; give the folder of a JDK",
 			    folder);
-	parser->options->jdk = folder;
+	parser->options->jdk_folder = folder;
 	return 0;
 }
 
@@ -117,6 +117,7 @@ static bool names_core(const char *word)
 	autoinput struct input input = { 0 };
 	struct error unused;
 	struct stat st;
+	int ret;
 
 	if (!strcmp(word, "-"))
 		return true;
@@ -124,8 +125,9 @@ static bool names_core(const char *word)
 		return false;
 	if (!S_ISREG(st.st_mode))
 		return true;
-	return input_open(word, &input, &unused) == 0 ? input_has_heap(&input) :
-							text_starts_with(basename(word), "core");
+	ret = input_open(word, &input, &unused);
+	return ret ? ret == -ENODATA || text_starts_with(basename(word), "core") :
+		     input_has_heap(&input);
 }
 
 static int take_jvm(struct parser *parser, const char *jvm)
@@ -210,7 +212,8 @@ static bool names_output(const struct parser *parser, const char *word)
 		return false;
 	/* The name of a JVM comes first, and can end in anything else. */
 	if (!options->filter.pid && !options->filter.main && !options->core)
-		return type.foreign_suffix && !strcmp(type.foreign_suffix, ".hprof");
+		return !parser->syntax->offers && type.foreign_suffix &&
+		       !strcmp(type.foreign_suffix, ".hprof");
 	return type.format || type.gzip || type.foreign_suffix;
 }
 

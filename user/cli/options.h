@@ -64,7 +64,7 @@ struct options {
 	const struct format *format;
 	bool gzip;
 	enum clock_source clock;
-	const char *jdk; /* or NULL */
+	const char *jdk_folder; /* or NULL */
 	const char *core; /* the file that was named in place of a JVM, or NULL */
 };
 

@@ -50,7 +50,7 @@ int saved_capture(struct input *input, struct capture_options take, const struct
 	take.loaders = take.live = !take.ranges && !take.marks;
 	take.waste = view == &views[VIEW_WASTE];
 	take.progress = progress_show;
-	ret = capture_of_input(input, &take, options->jdk, capture, err);
+	ret = capture_of_input(input, &take, options->jdk_folder, capture, err);
 	progress_end();
 	return ret;
 }

@@ -20,7 +20,7 @@ static int open_core(struct session *session, const struct options *options, str
 			    "%s is no core; name a JVM or a core, or open it with 'lull report'",
 			    input.name);
 	TRY(output_open(&session->output, options->path, err));
-	ret = jvm_open_core(&input, &unpacking, options->jdk, &session->jvm, err);
+	ret = jvm_open_core(&input, &unpacking, options->jdk_folder, &session->jvm, err);
 	progress_end();
 	session->interrupted = signals_catch(&session->output);
 	return ret;

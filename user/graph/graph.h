@@ -55,7 +55,7 @@ enum {
 	LASTING_CLASS_FIELD,
 	JNI_FIELD,
 	VM_FIELD,
-	MISSING_HOLDER_FIELD, /* in a dump that is cut short */
+	MISSING_HOLDER_FIELD, /* in a dump that lacks objects or frames */
 };
 
 enum class_kind {
@@ -83,7 +83,7 @@ struct graph_class {
 	uint8_t native_role; /* enum native_role */
 };
 
-enum graph_root_kind { GRAPH_THREAD, GRAPH_LOCAL, GRAPH_JNI, GRAPH_VM };
+enum graph_root_kind { GRAPH_THREAD, GRAPH_LOCAL, GRAPH_JNI, GRAPH_VM, GRAPH_VIRTUAL };
 
 struct graph_root {
 	vaddr_t target; /* may be no object */

@@ -1,6 +1,6 @@
 #include "graph/roots.h"
 
-enum { ROOT_OBJECT, JNI_OBJECT, VM_OBJECT, FIRST_STACK_OBJECT };
+enum { ROOT_OBJECT, JNI_OBJECT, VM_OBJECT, VIRTUAL_OBJECT, FIRST_STACK_OBJECT };
 
 static object_ref added_object(size_t first_block, size_t number)
 {
@@ -54,6 +54,9 @@ int graph_add_roots(struct graph *graph, const struct block_index *index)
 		 (struct extra_edge){ graph->root, added_object(first, JNI_OBJECT), JNI_FIELD });
 	vec_push(&graph->extras,
 		 (struct extra_edge){ graph->root, added_object(first, VM_OBJECT), VM_FIELD });
+	vec_push(&graph->extras,
+		 (struct extra_edge){ graph->root, added_object(first, VIRTUAL_OBJECT),
+				      VIRTUAL_STACK_FIELD });
 	for (size_t i = 0; i < graph->thread_names.len; i++)
 		vec_push(&graph->extras,
 			 (struct extra_edge){ graph->root,
@@ -61,9 +64,10 @@ int graph_add_roots(struct graph *graph, const struct block_index *index)
 					      add_thread_field(graph, i, FIELD_LOCALS) });
 	vec_for_each(root, &graph->roots) {
 		object_ref target = block_index_find(index, root->target);
-		size_t holder = root->kind == GRAPH_JNI ? JNI_OBJECT :
-				root->kind == GRAPH_VM	? VM_OBJECT :
-							  FIRST_STACK_OBJECT + root->thread;
+		size_t holder = root->kind == GRAPH_JNI	    ? JNI_OBJECT :
+				root->kind == GRAPH_VM	    ? VM_OBJECT :
+				root->kind == GRAPH_VIRTUAL ? VIRTUAL_OBJECT :
+							      FIRST_STACK_OBJECT + root->thread;
 
 		/* A guess may hit the start of a slice. */
 		if (target == NO_OBJECT || !graph_shape(graph, target)->words)

@@ -2,6 +2,7 @@
 
 #include "base/time.h"
 #include "hotspot/heap_lock.h"
+#include "hotspot/out_of_memory.h"
 
 #define RESAMPLE_NS (100 * NS_PER_US)
 #define FIRST_JDK_WITH_SMALL_RESERVE 12
@@ -233,7 +234,8 @@ int tlabs_settle(const struct vm *vm, const struct tlab_layout *at, uint64_t pat
 				list.items[kept++] = *each;
 				continue;
 			}
-			unsure |= !known && in_vm;
+			/* The thread that found the heap full has no object in hand. */
+			unsure |= !known && in_vm && each->thread != out_of_memory_thread(vm);
 			if (each->hole.start)
 				vec_push(holes, each->hole);
 		}

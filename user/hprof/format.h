@@ -24,7 +24,7 @@ enum root_tag {
 	THREAD_BLOCK,
 	MONITOR_USED,
 	THREAD_OBJECT,
-	UNKNOWN_ROOT = 0xff
+	UNKNOWN_ROOT = 0xff /* before any other root: lull's word for a parked virtual thread's */
 };
 
 /* The types of primitives are those of enum basic_type. */

@@ -100,10 +100,10 @@ int hprof_roots(struct encoder *e, const struct hprof_options *options, encoder_
 	struct root_writer w = { e, flush, begin_heap_record(e) };
 	int ret;
 
+	add_virtual_stacks(&w);
 	vec_for_each(id, &e->boot_classes)
 		add_root(&w, STICKY_CLASS, *id, 0, 0);
 	add_listed_roots(&w);
-	add_virtual_stacks(&w);
 	ret = e->snapshot->is_whole ? 0 : root_the_rest(&w, options);
 	vec_free(&w.targets);
 	TRY(ret);

@@ -11,6 +11,7 @@
 #define HARMLESS_BYTES (16 * MIB)
 #define BLANKS " \t\r\n"
 #define HPROF_SIGN "JAVA PROFILE 1.0."
+#define PARTS_CURE "it cannot be read without the rest, so take the next dump with -parallel=1"
 #define OPENJ9_DUMP "an OpenJ9 heap dump, and lull reads only HotSpot's"
 #define OPENJ9_CURE "open it in Eclipse MAT, with the DTFJ plug-in"
 
@@ -122,6 +123,16 @@ static int refuse_foreign(const struct input *input, struct error *err)
 		if (has_at(input, kinds[i].at, kinds[i].sign, strlen(kinds[i].sign)))
 			return fail(err, EINVAL, "%s is %s; %s", input->name, kinds[i].what,
 				    kinds[i].cure);
+	if (HAS_AT(input, 0, "\x1c\0\0\0\0"))
+		return fail(err, EINVAL,
+			    "%s is a part of a heap dump that its JVM did not live to "
+			    "join; " PARTS_CURE,
+			    input->name);
+	if (HAS_AT(input, 0, "\0\0\0\0"))
+		return fail(err, ENODATA,
+			    "%s begins with zeroes, as does a core that gcore has not finished; "
+			    "take another",
+			    input->name);
 	return fail(err, EINVAL, "%s is not text; " INPUT_KINDS, input->name);
 }
 

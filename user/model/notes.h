@@ -38,7 +38,7 @@ enum note_code {
 	NOTE_UNFAIR_SAMPLES,
 	NOTE_OBJECTS_LOST,
 	NOTE_SIZES_ASSUMED,
-	NOTE_CORE_CUT,
+	NOTE_NO_VIRTUAL_FRAMES,
 
 	/* These say why a part of the heap is missing. */
 	NOTE_TIMED_OUT,
@@ -49,6 +49,7 @@ enum note_code {
 	NOTE_NO_GRAPH,
 	NOTE_NO_COLLECTION,
 	NOTE_DUMP_CUT,
+	NOTE_CORE_CUT,
 };
 
 static inline bool note_casts_doubt(enum note_code code)

@@ -25,7 +25,7 @@ struct segment {
 struct core {
 	struct source source;
 	int fd;
-	const char *jdk;
+	const char *jdk_folder;
 	uint64_t file_bytes, whole_bytes;
 	struct core_notes notes;
 	VEC(struct segment) segments; /* by address */
@@ -125,12 +125,12 @@ static int core_mappings(const struct source *source, mapping_visitor *visit, vo
 
 static int core_open_path(const struct source *source, const char *path)
 {
-	return core_file_open(core_of(source)->jdk, path);
+	return core_file_open(core_of(source)->jdk_folder, path);
 }
 
 static int core_open_mapped(const struct source *source, const struct mapping *mapping)
 {
-	return core_file_open_of_jdk(core_of(source)->jdk, mapping->path);
+	return core_file_open_of_jdk(core_of(source)->jdk_folder, mapping->path);
 }
 
 static bool core_is_resident(struct source *source, vaddr_t address)
@@ -290,7 +290,7 @@ static int open_files(struct core *core, struct error *err)
 		    (!is_library && (core->opened.entries.len > MAX_TRIED_FILES ||
 				     is_stored(core, file->range.end - 1))))
 			continue;
-		fd = core_file_open_of_jdk(core->jdk, file->path);
+		fd = core_file_open_of_jdk(core->jdk_folder, file->path);
 		*text_map_at(&core->opened, file->path) = MAX(fd, -1) + 1;
 	}
 	if (!library)
@@ -301,7 +301,8 @@ static int open_files(struct core *core, struct error *err)
 		return fail(err, ENOENT,
 			    "%s needs %s, which is not %s%s; name that JDK, or the root of its "
 			    "container, with --jdk",
-			    name, library->path, core->jdk ? "in " : "here", core->jdk ?: "");
+			    name, library->path, core->jdk_folder ? "in " : "here",
+			    core->jdk_folder ?: "");
 	if (!is_same_build(core, library->range.start, descriptor_of(core, library)))
 		return core_is_cut_short(&core->source) && !is_stored(core, library->range.start) ?
 			       core_lacks(&core->source, library->range.start, "the JVM's own data",
@@ -310,8 +311,8 @@ static int open_files(struct core *core, struct error *err)
 				    "%s is of a different build of %s than the one %s%s; name the "
 				    "very JDK "
 				    "that ran, with --jdk",
-				    name, library->path, core->jdk ? "in " : "here",
-				    core->jdk ?: "");
+				    name, library->path, core->jdk_folder ? "in " : "here",
+				    core->jdk_folder ?: "");
 	return 0;
 }
 

@@ -325,8 +325,9 @@ int dump_blocks_add(const struct dump *dump, const struct digest_key *key,
 {
 	size_t classes = dump->classes.all.len;
 	autofree struct value_place *places = xcalloc(classes, sizeof(*places));
-	autofree uint64_t *is_held =
-		dump->survey.ending ? xcalloc((dump->survey.numbers + classes) / 64 + 1, 8) : NULL;
+	autofree uint64_t *is_held = dump->survey.ending || dump->lacks_virtual_frames ?
+					     xcalloc((dump->survey.numbers + classes) / 64 + 1, 8) :
+					     NULL;
 	struct shared shared = { dump,
 				 key,
 				 graph,

@@ -11,7 +11,7 @@ struct block_totals {
 
 /*
  * For a graph that has its classes. With a key, the blocks get the values that waste/ needs. If the
- * dump is not whole, a root leads to each object that no other holds.
+ * dump lacks objects or frames, a root leads to each object that no other holds.
  */
 int dump_blocks_add(const struct dump *dump, const struct digest_key *key,
 		    progress_handler *progress, struct graph *graph,

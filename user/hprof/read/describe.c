@@ -1,5 +1,7 @@
 #include "hprof/read/describe.h"
 
+#include <ctype.h>
+
 #include "live/classes.h"
 
 #define MAX_VERSION_CHARS 40
@@ -27,11 +29,16 @@ static char *read_version(struct dump *dump)
 	char *version = NULL;
 
 	if (!id || heap_object_at(&dump->reader, id, &string) < 0 ||
-	    heap_read_string(&dump->reader, string, MAX_VERSION_CHARS, &version) < 0 || *version)
-		return version;
-	/* The dump is redacted. */
-	free(version);
-	return NULL;
+	    heap_read_string(&dump->reader, string, MAX_VERSION_CHARS, &version) < 0)
+		return NULL;
+	return version;
+}
+
+bool dump_is_redacted(struct dump *dump)
+{
+	autofree char *version = read_version(dump);
+
+	return version && !isdigit((unsigned char)*version);
 }
 
 void dump_describe_jvm(struct dump *dump, struct jvm_info *jvm)
@@ -46,7 +53,7 @@ void dump_describe_jvm(struct dump *dump, struct jvm_info *jvm)
 		{ "UseCompactObjectHeaders", true, objects->length_offset < 12 },
 	};
 
-	*jvm = (struct jvm_info){ .version = read_version(dump),
+	*jvm = (struct jvm_info){ .version = dump->is_redacted ? NULL : read_version(dump),
 				  .main = main_class ? xstrdup(main_class->layout->klass.name) :
 						       NULL,
 				  .start_time_ns = UNKNOWN };

@@ -5,6 +5,8 @@
 #include "owners/analysis.h"
 
 /* The JDK, the main class and the flags that the layout implies. */
+/* As by `lull dump --redact`: its texts and numbers are zeroes. */
+bool dump_is_redacted(struct dump *dump);
 void dump_describe_jvm(struct dump *dump, struct jvm_info *jvm);
 
 /* Adds the classes that are reached. Returns the indexes that analysis_write() needs, to be freed.

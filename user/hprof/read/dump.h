@@ -9,6 +9,7 @@ struct dump {
 	struct dump_classes classes;
 	struct object_reader reader; /* by id, for one thread */
 	struct dump_record last_read; /* by the reader */
+	bool lacks_virtual_frames, is_redacted;
 };
 
 hot vaddr_t number_address(uint32_t number)

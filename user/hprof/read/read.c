@@ -33,6 +33,13 @@ static int make_graph(struct run *run, int fd, struct capture *capture, struct e
 	TRY(dump_classes_read(&dump->survey, run->name, &dump->classes, err));
 	run->has_layout = sizes_infer(&dump->survey, &dump->classes);
 	dump_open_reader(dump);
+	dump->lacks_virtual_frames = dump_lacks_virtual_frames(dump);
+	dump->is_redacted = dump_is_redacted(dump);
+	if (dump->is_redacted && (options->finds_waste || options->values))
+		return fail(err, EINVAL,
+			    "%s is redacted, so it has no data for %s; leave that out, or take a "
+			    "dump without --redact",
+			    run->name, options->values ? "--values" : "--by waste");
 	classes_describe(&dump->classes.layouts, &run->graph);
 	graph_room_set_budget(&run->room, dump->classes.all.len);
 	TRY(dump_blocks_add(dump, options->finds_waste ? &key : NULL, options->progress,
@@ -56,6 +63,14 @@ static void add_notes(const struct run *run, struct capture *capture)
 			survey->ending == -EBADMSG ? "damaged" : "cut short",
 			show_size(survey->end).text,
 			capture->threads.len ? "" : " and the threads");
+	if (run->dump.lacks_virtual_frames)
+		capture_note(capture, NOTE_NO_VIRTUAL_FRAMES,
+			     "This JDK leaves the frames of parked virtual threads out of its "
+			     "dumps. What they hold is under \"holder not in the dump\".");
+	if (run->dump.is_redacted)
+		capture_note(capture, NOTE_NO_VALUES,
+			     "The dump is redacted, so it has no names of threads, and no sizes of "
+			     "direct buffers.");
 	if (classes->says_incomplete)
 		capture_note(capture, NOTE_DUMP_CUT,
 			     "lull could not finish this dump, so objects are missing.");

@@ -85,6 +85,31 @@ static bool is_parked_virtual(struct object_reader *reader, struct heap_object o
 	       heap_follow_field(reader, object, "carrierThread", &object) == 0;
 }
 
+static bool has_stack_chunks(const struct dump *dump)
+{
+	vec_for_each(sample, &dump->survey.samples)
+		if (dump_class_of(&dump->classes, sample)->layout->klass.shape == KLASS_STACK_CHUNK)
+			return true;
+	return false;
+}
+
+/* JDK 21 writes no virtual thread as a root. Only lull writes unknown roots, and it has them. */
+bool dump_lacks_virtual_frames(struct dump *dump)
+{
+	if (!has_stack_chunks(dump))
+		return false;
+	vec_for_each(root, &dump->survey.roots) {
+		struct heap_object object;
+
+		if (root->tag == UNKNOWN_ROOT ||
+		    (root->tag == THREAD_OBJECT &&
+		     heap_object_at(&dump->reader, root->id, &object) == 0 &&
+		     heap_cast(&object, "java.lang.VirtualThread") == 0))
+			return false;
+	}
+	return true;
+}
+
 static int add_thread(struct thread_reader *r, const struct dumped_root *root)
 {
 	struct object_reader *reader = &r->dump->reader;
@@ -102,7 +127,8 @@ static int add_thread(struct thread_reader *r, const struct dumped_root *root)
 	vec_push(r->threads, (struct java_thread){ 0 });
 	thread = vec_last(r->threads);
 	ret = ret ?: heap_cast(&object, "java.lang.Thread");
-	ret = ret ?: thread_facts_of_object(reader, object, thread);
+	if (!ret && !r->dump->is_redacted)
+		ret = thread_facts_of_object(reader, object, thread);
 	thread->name = thread->name ?: xstrdup("(unnamed)");
 	vec_push(&r->graph->thread_names, xstrdup(thread->name));
 	read_stack(r, root->frame, thread);
@@ -115,12 +141,14 @@ static bool is_local(const struct dumped_root *root)
 	       root->tag == THREAD_BLOCK;
 }
 
-static void add_root(struct thread_reader *r, const struct dumped_root *root)
+static void add_root(struct thread_reader *r, const struct dumped_root *root, bool is_virtual)
 {
 	const uint64_t *index = is_local(root) ? map_find(&r->index_of, root->thread + 1ULL) : NULL;
 	const uint64_t *parked = is_local(root) ? map_find(&r->parked, root->thread + 1ULL) : NULL;
 	struct graph_root added = { dump_address_of(r->dump, root->id),
-				    .kind = root->tag == JNI_GLOBAL ? GRAPH_JNI : GRAPH_VM };
+				    .kind = is_virtual		    ? GRAPH_VIRTUAL :
+					    root->tag == JNI_GLOBAL ? GRAPH_JNI :
+								      GRAPH_VM };
 
 	if (index)
 		added = (struct graph_root){ added.target, *index, GRAPH_LOCAL,
@@ -203,13 +231,17 @@ static void retag_own_handles(struct dump *dump)
 
 static int add_all(struct thread_reader *r, text_list *secrets)
 {
+	bool is_virtual = true;
+
 	retag_own_handles(r->dump);
 	vec_for_each(root, &r->dump->survey.roots)
 		if (root->tag == THREAD_OBJECT)
 			TRY(add_thread(r, root));
-	vec_for_each(root, &r->dump->survey.roots)
+	vec_for_each(root, &r->dump->survey.roots) {
+		is_virtual &= root->tag == UNKNOWN_ROOT;
 		if (root->tag != THREAD_OBJECT)
-			add_root(r, root);
+			add_root(r, root, is_virtual);
+	}
 	return secrets ? add_values(r, secrets) : 0;
 }
 

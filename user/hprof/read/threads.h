@@ -9,3 +9,6 @@
  */
 int dump_threads_add(struct dump *dump, text_list *secrets, struct graph *graph,
 		     thread_list *threads) must_check;
+
+/* Whether it has parked virtual threads, but not what their frames hold. */
+bool dump_lacks_virtual_frames(struct dump *dump);
