@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("allocating", "console", "crashes", "estimates", "harness", "moving", "owners",
-                               "paths", "recordings", "stress")
+pytest.register_assert_rewrite("allocating", "console", "crashes", "estimates", "harness",
+                               "moving", "owners", "paths", "recordings", "stress")
 
 
 # Each file runs on one worker, in this order. A long one that came last would end up alone.

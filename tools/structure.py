@@ -29,7 +29,7 @@ MAY_INCLUDE = {
     "alloc": f"{READS_A_JVM} heap live capture",
     "page": "",
     "export": "model",
-    "watch": "target probe model heap process capture export",
+    "watch": "target probe model heap process capture alloc export",
     "cli": "target probe model heap process capture alloc snapshot hprof export watch",
 }
 

@@ -109,12 +109,14 @@ def shop(body_bytes=40, thread_name="worker", **layout):
 def core(*paths, machine={"x86_64": 62, "aarch64": 183}[platform.machine()]):
     """One thread, whose stack is there, and a page of each file, which is not."""
     def note(kind, body):
-        return struct.pack("<III", 5, len(body), kind) + b"CORE\0\0\0\0" + body + bytes(-len(body) % 4)
+        head = struct.pack("<III", 5, len(body), kind) + b"CORE\0\0\0\0"
+        return head + body + bytes(-len(body) % 4)
 
     stack, page = 0x7000, 4096
     notes = note(1, bytes(112) + struct.pack("<Q", stack) * 35) + note(3, bytes(136)) + note(
         0x46494c45, struct.pack("<QQ", len(paths), page) +
-        b"".join(struct.pack("<QQQ", n << 20, (n << 20) + page, 0) for n in range(1, len(paths) + 1)) +
+        b"".join(struct.pack("<QQQ", n << 20, (n << 20) + page, 0)
+                 for n in range(1, len(paths) + 1)) +
         b"".join(path.encode() + b"\0" for path in paths))
     start = 64 + 2 * 56
     return (b"\x7fELF\2\1\1" + bytes(9) +

@@ -48,7 +48,8 @@ def test_dumps_and_cores_have_the_owners_of_the_living_jvm(name, flag, tmp_path)
         assert not any("threw_out_of_memory" in thread for thread in document["threads"])
 
 
-@on("G1-17 Serial-8", "G1-8 G1-11 G1-21 G1-25 Parallel-8 Parallel-17 Parallel-25 Serial-17 Serial-25")
+@on("G1-17 Serial-8",
+    "G1-8 G1-11 G1-21 G1-25 Parallel-8 Parallel-17 Parallel-25 Serial-17 Serial-25")
 def test_a_jvm_that_stands_in_a_full_collection_is_read_only_in_its_marking(pair, tmp_path):
     """It is stopped until both have been seen. Its core is that of a stop inside a marking."""
     seen, random, deadline = collections.Counter(), dice(), time.monotonic() + PATIENCE_S

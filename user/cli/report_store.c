@@ -9,43 +9,7 @@
 
 #define DEFAULT_RUNS 50
 
-struct stored_run {
-	const char *folder;
-	const char *last_capture; /* or NULL */
-	size_t captures;
-};
-
-typedef VEC(struct stored_run) run_list;
 typedef VEC(struct run_report) report_list;
-
-/* Both names start with a time. A file's own time does not survive copying. */
-static const char *latest_name(const struct stored_run *run)
-{
-	return run->last_capture ?: basename(run->folder);
-}
-
-static int latest_first(const void *a, const void *b)
-{
-	return strcmp(latest_name(b), latest_name(a));
-}
-
-static run_list runs_of(const stored_files *files)
-{
-	run_list runs = { 0 };
-
-	vec_for_each(file, files) {
-		if (file->kind == STORED_TEMPORARY)
-			continue;
-		if (!runs.len || strcmp(vec_last(&runs)->folder, file->run) != 0)
-			vec_push(&runs, (struct stored_run){ file->run });
-		if (file->kind == STORED_CAPTURE) {
-			vec_last(&runs)->last_capture = file->name;
-			vec_last(&runs)->captures++;
-		}
-	}
-	vec_sort(&runs, latest_first);
-	return runs;
-}
 
 static bool load_run(const struct store *store, const struct stored_run *run, report_list *reports)
 {
@@ -83,7 +47,7 @@ static int write_reports(const struct options *options, const report_list *repor
 }
 
 static enum status report_runs(const struct options *options, const struct store *store,
-			       const run_list *runs, size_t most, struct output *output,
+			       const stored_runs *runs, size_t most, struct output *output,
 			       struct error *err)
 {
 	autovec report_list reports = { 0 };
@@ -118,7 +82,7 @@ enum status report_store(const struct options *options, const struct presentatio
 	const struct format *format = options->format;
 	const char *path = options->files[0];
 	autoclose int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	autovec run_list runs = { 0 };
+	autovec stored_runs runs = { 0 };
 	stored_files files;
 	enum status status;
 
@@ -137,7 +101,7 @@ enum status report_store(const struct options *options, const struct presentatio
 		return STATUS_USAGE;
 	}
 	files = store_list(fd);
-	runs = runs_of(&files);
+	runs = store_runs_of(&files);
 	status = report_runs(options, &(struct store){ path, fd }, &runs,
 			     presentation->top ?: DEFAULT_RUNS, output, err);
 	stored_files_free(&files);

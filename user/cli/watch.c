@@ -16,6 +16,8 @@ enum {
 	OPTION_CGROUP_THRESHOLD,
 	OPTION_THREADS,
 	OPTION_MAX_MEMORY,
+	OPTION_ALLOC,
+	OPTION_POST_MORTEM,
 	OPTION_DIR,
 	OPTION_MAX_AGE,
 	OPTION_MAX_SIZE,
@@ -43,6 +45,10 @@ static const struct argp_option table[] = {
 	  "Readers (default: 1, and up to 4 when a heap is nearly full)" },
 	{ "max-memory", OPTION_MAX_MEMORY, "SIZE", 0,
 	  "Cap on a capture's memory (default: 512m), within half of what lull's cgroup has left" },
+	{ "alloc", OPTION_ALLOC, NULL, 0,
+	  "Sample allocations too, and show where a suspect's objects are made" },
+	{ "post-mortem", OPTION_POST_MORTEM, NULL, 0,
+	  "Read a JVM's heap after it has died. Its memory stays in use for up to a minute" },
 	{ .doc = "Where it goes:", .group = 3 },
 	{ "dir", OPTION_DIR, "DIR", 0,
 	  "The store (default: /var/lib/lull for root, else ~/.local/state/lull)" },
@@ -99,6 +105,12 @@ static int take(int key, const char *value, void *own, struct error *err)
 		return 0;
 	case OPTION_MAX_MEMORY:
 		return option_size("--max-memory", value, &settings->max_memory, err);
+	case OPTION_ALLOC:
+		settings->samples_allocations = settings->access.has_allocations = true;
+		return 0;
+	case OPTION_POST_MORTEM:
+		settings->reads_after_end = true;
+		return 0;
 	case OPTION_DIR:
 		settings->dir = value;
 		return *value ? 0 : fail(err, EINVAL, "--dir is empty; give it a directory");

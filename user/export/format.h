@@ -19,7 +19,8 @@ struct report {
 	size_t top;
 	size_t columns; /* of the terminal, or 0 for a file or a pipe, where no name is shortened */
 	size_t rows; /* of the terminal, or 0 */
-	/* A profile then has no names of threads, and no time: see export/pprof.h. */
+	/* A page then links to others. A profile has no names of threads, and no time: see pprof.h.
+	 */
 	bool is_served;
 	bool omits_warnings; /* of a diff, since its reader gets them on standard error */
 };

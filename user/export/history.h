@@ -3,7 +3,9 @@
 
 #include <stdio.h>
 
-#include "model/suspects.h"
+#include "model/verdict.h"
+
+#define LAST_OWNERS_SHOWN 5
 
 struct run_report {
 	const struct history *history;
@@ -16,6 +18,7 @@ void history_write_text(const struct run_report *runs, size_t count, size_t colu
 void history_write_json(const struct run_report *runs, size_t count, FILE *out);
 void history_write_html(const struct run_report *runs, size_t count, FILE *out);
 
-/* For text and HTML alike: a paragraph each, for the caller to free. */
-char *run_describe(const struct run_report *run) never_null;
-char *verdict_describe(const struct verdict *verdict) never_null;
+/* For other pages: one run's sections, its verdict as a badge, and its suspects as a list. */
+void history_put_sections(const struct history *history, size_t number, FILE *out);
+void history_put_badge(const struct history *history, enum health health, FILE *out);
+void history_put_suspects(const struct verdict *verdict, bool has_details, FILE *out);

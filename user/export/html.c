@@ -46,11 +46,11 @@ static json_t *json_of_head(const struct report *report)
 				  "used", json_of_figure(generation->whole.used), "collections",
 				  json_of_figure(generation->collections)));
 	return json_pack(
-		"{ss ss so so so so so so so so so so}", "kind", "capture", "view",
-		report->view->name, "time", json_of_time(capture->time_ns), "jvm",
-		json_of_jvm(&capture->jvm), "quality", json_of_quality(&capture->quality), "heap",
-		json_of_heap(capture), "focus", json_of_focus(capture), "generations", generations,
-		"memory",
+		"{ss sb ss so so so so so so so so so so}", "kind", "capture", "is_served",
+		report->is_served, "view", report->view->name, "time",
+		json_of_time(capture->time_ns), "jvm", json_of_jvm(&capture->jvm), "quality",
+		json_of_quality(&capture->quality), "heap", json_of_heap(capture), "focus",
+		json_of_focus(capture), "generations", generations, "memory",
 		capture_has_process(capture) ? json_of_memory(&capture->memory) : json_null(),
 		"pointer", json_of_text(pointer), "largest_unreached", json_of_text(unreached),
 		"out_of_memory", json_of_thrower(capture_out_of_memory_thread(capture)));

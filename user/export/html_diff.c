@@ -20,12 +20,12 @@ static json_t *json_of_head(const struct report *report, const struct diff *diff
 {
 	const struct capture *after = diff->after.capture;
 
-	return json_pack("{ss ss so so so so so so so}", "kind", "diff", "view", report->view->name,
-			 "scope", json_of_text(after->quality.scope), "time",
-			 json_of_time(after->time_ns), "jvm", json_of_jvm(&after->jvm), "before",
-			 json_of_side(&diff->before), "after", json_of_side(&diff->after), "focus",
-			 json_of_text(after->focus.pattern), "warnings",
-			 json_of_notes(&diff->warnings));
+	return json_pack(
+		"{ss sb ss so so so so so so so}", "kind", "diff", "is_served", report->is_served,
+		"view", report->view->name, "scope", json_of_text(after->quality.scope), "time",
+		json_of_time(after->time_ns), "jvm", json_of_jvm(&after->jvm), "before",
+		json_of_side(&diff->before), "after", json_of_side(&diff->after), "focus",
+		json_of_text(after->focus.pattern), "warnings", json_of_notes(&diff->warnings));
 }
 
 static void put_comparison(struct html_trees *trees, const struct view *view,

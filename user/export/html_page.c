@@ -14,7 +14,11 @@ EMBED(page_script,
       PAGE_FILE("tree.js") PAGE_FILE("flame.js") PAGE_FILE("explorer.js") PAGE_FILE("views.js")
       PAGE_FILE("owners.js") PAGE_FILE("memory.js") PAGE_FILE("regions.js") PAGE_FILE("capture.js")
       PAGE_FILE("allocations.js") PAGE_FILE("waste.js")
-      PAGE_FILE("diff.js") PAGE_FILE("pauses.js") PAGE_FILE("timeline.js") PAGE_FILE("main.js"));
+      PAGE_FILE("diff.js") PAGE_FILE("pauses.js") PAGE_FILE("timeline.js") PAGE_FILE("site.js")
+      PAGE_FILE("main.js"));
+EMBED(plain_script,
+      PAGE_FILE("common.js") PAGE_FILE("chart.js") PAGE_FILE("lines.js") PAGE_FILE("site.js")
+      PAGE_FILE("plain.js"));
 /* clang-format on */
 
 /* With no "<" in the data, no name can end its element. JSON has "<" only inside strings. */

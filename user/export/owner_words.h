@@ -3,12 +3,6 @@
 
 #include "model/owner_diff.h"
 
-/* Whether it has more outside the heap than in it. */
-static inline bool owner_is_native(const struct capture_owner *owner)
-{
-	return owner->native_bytes > owner->retained_bytes;
-}
-
 /* An owner's name, which may break between its fields. */
 char *owner_words_name(const char *name) never_null;
 

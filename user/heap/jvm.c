@@ -1,5 +1,6 @@
 #include "heap/jvm.h"
 
+#include "base/text.h"
 #include "gc/gc.h"
 #include "target/arch.h"
 #include "target/identity.h"
@@ -30,6 +31,40 @@ int jvm_open(int pid, struct jvm *jvm, struct error *err)
 	return ret;
 }
 
+struct remains *jvm_hold_remains(const struct jvm *jvm)
+{
+	vaddr_t start, end;
+
+	image_bss(jvm->vm->libjvm, &start, &end);
+	return remains_hold(jvm->process, start);
+}
+
+void jvm_use_remains(struct jvm *jvm, struct remains *remains)
+{
+	jvm->process = NULL;
+	jvm->source = jvm->vm->source = &remains->source;
+	jvm->vm->mem = &remains->source.mem;
+}
+
+/* The JVM joins its jar and its arguments with spaces, so only the command line tells them apart.
+ */
+static char *main_of(const struct jvm *jvm)
+{
+	char *main = vm_main(jvm->vm);
+	autofree char *line =
+		jvm->process && main ? process_read_file(jvm->process, "cmdline") : xstrdup("");
+
+	for (const char *word = line, *last = ""; *word; last = word, word += strlen(word) + 1) {
+		if (strcmp(last, "-jar") != 0)
+			continue;
+		if (!text_starts_with(word, main) || word[strlen(main)] != ' ')
+			break;
+		free(main);
+		return xstrdup(word);
+	}
+	return main;
+}
+
 void jvm_describe(const struct jvm *jvm, struct jvm_info *info)
 {
 	static const struct {
@@ -52,7 +87,7 @@ void jvm_describe(const struct jvm *jvm, struct jvm_info *info)
 		.pid = jvm->source->pid,
 		.version = *jvm->vm->version ? xstrdup(jvm->vm->version) : NULL,
 		.collector = jvm->gc ? xstrdup(gc_name(jvm->gc)) : NULL,
-		.main = vm_main(jvm->vm),
+		.main = main_of(jvm),
 		.container = jvm->process ? process_container(jvm->process) : NULL,
 		.start_time_ns = jvm->process ? process_start_time_ns(jvm->process) : UNKNOWN,
 	};

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "model/jvm_info.h"
 #include "probe/clock_source.h"
-#include "target/process.h"
+#include "target/remains.h"
 
 struct jvm {
 	struct source *source;
@@ -18,6 +18,10 @@ int jvm_open(int pid, struct jvm *jvm, struct error *err) must_check;
 
 /* The same for a source of any kind, which jvm_close() closes. */
 int jvm_open_source(struct source *source, struct jvm *jvm, struct error *err) must_check;
+
+/* For a running JVM. After it has ended, the second makes a copy of `jvm` read what is left. */
+struct remains *jvm_hold_remains(const struct jvm *jvm);
+void jvm_use_remains(struct jvm *jvm, struct remains *remains);
 
 /* After a failed open too, as long as it has a `vm`. */
 void jvm_describe(const struct jvm *jvm, struct jvm_info *info);

@@ -1,20 +1,21 @@
-/* Picks from a capture what its history keeps. */
-#include <stdio.h>
+#include "model/digest.h"
 
 #include "base/text.h"
 #include "base/text_map.h"
 #include "base/time.h"
-#include "model/history.h"
 #include "model/names.h"
+#include "model/owner_detail.h"
 
 #define MAX_CLASSES 100
-#define MAX_PATHS 48
 #define MAX_LOADERS 10
-#define NAME_COLUMNS 380
-/* Smaller paths are too many to spell out, and too small to matter. */
-#define LEAST_PATH_BYTES (8 * KIB)
+#define MAX_UNOWNED 10
 
-_Static_assert(2 + MAX_CLASSES + MAX_PATHS + MAX_LOADERS <= DIGEST_MAX_ITEMS, "a digest overflows");
+_Static_assert(4 + MAX_CLASSES + DIGEST_MAX_OWNERS + MAX_LOADERS + MAX_UNOWNED <= DIGEST_MAX_ITEMS,
+	       "a digest overflows");
+
+const char *const series_kind_names[] = { "heap",  "class",  "path",	"loader", "direct",
+					  "owner", "native", "threads", "malloc", "resident" };
+const char *const track_names[] = { "present", "reachable", "gauges" };
 
 struct entry {
 	char *name;
@@ -49,24 +50,20 @@ static int by_bytes(const void *a, const void *b)
 	return COMPARE(((const struct entry *)b)->bytes, ((const struct entry *)a)->bytes);
 }
 
-static void put(struct digest *digest, enum series_kind kind, const struct entry *entry)
+/* NULL if it is not added. */
+static struct digest_item *put(struct digest *digest, enum series_kind kind,
+			       const struct entry *entry)
 {
-	autofree char *brief = text_shorten(entry->name, NAME_COLUMNS);
 	struct digest_item *item = &digest->items[digest->count];
 
-	/* A character takes up to four bytes, and some take no column. */
-	if (strlen(brief) >= sizeof(item->name)) {
-		free(brief);
-		brief = text_shorten(entry->name, NAME_COLUMNS / 4);
-	}
-	if (entry->bytes == UNKNOWN || strlen(brief) >= sizeof(item->name))
-		return;
-	for (size_t i = 0; i < digest->count; i++)
-		if (digest->items[i].kind == kind && !strcmp(digest->items[i].name, brief))
-			return;
 	*item = (struct digest_item){ kind, entry->bytes, entry->instances };
-	snprintf(item->name, sizeof(item->name), "%s", brief);
-	digest->count++;
+	DETAIL_SET(item->name, entry->name);
+	for (const struct digest_item *other = digest->items; other < item; other++)
+		if ((other->kind == kind ||
+		     (other->detail && kind != SERIES_THREADS && series_is_owner(kind))) &&
+		    !strcmp(other->name, item->name))
+			return NULL;
+	return entry->bytes == UNKNOWN ? NULL : &digest->items[digest->count++];
 }
 
 /* Empties the tally. */
@@ -83,25 +80,68 @@ static void put_largest(struct digest *digest, enum series_kind kind, struct nam
 	text_map_free(&totals->places);
 }
 
-/* Only the root keeps its package, so that more of a long path fits in a name. */
-static char *spell_step(const struct capture_path *path)
+/* Without the numbers that differ from one capture to the next. The caller frees it. */
+static char *stable_name(const char *name)
 {
-	return text_printable(path->parent == NO_INDEX ? path->frame :
-							 frame_without_package(path->frame));
+	const char *thread = name_find_thread(name) ?: "";
+	autofree char *group = thread_group_key(thread);
+	char *stable = xasprintf("%.*s%s", (int)(strlen(name) - strlen(thread)), name, group);
+
+	name_drop_serials(stable);
+	return stable;
 }
 
-static char *spell_path(const struct capture *capture, const struct capture_path *path)
+static void put_owners(struct digest *digest, const struct capture *capture)
 {
-	char *text = spell_step(path);
+	size_t count = MIN(capture->owners.len, DIGEST_MAX_OWNERS);
 
-	while (path->parent != NO_INDEX) {
-		autofree char *rest = text, *frame = NULL;
+	if (count)
+		owner_details_of(capture, digest->details, count);
+	for (size_t i = 0; i < count; i++) {
+		const struct capture_owner *owner = &capture->owners.items[i];
+		autofree char *name = stable_name(owner->name);
+		struct digest_item *item =
+			put(digest, owner_is_native(owner) ? SERIES_NATIVE : SERIES_OWNER,
+			    &(struct entry){ name, owner->retained_bytes + owner->native_bytes,
+					     owner->entry_class ? owner->entries : UNKNOWN });
 
-		path = &capture->paths.items[path->parent];
-		frame = spell_step(path);
-		text = xasprintf("%s" PATH_STEP "%s", frame, rest);
+		if (item)
+			item->detail = i + 1;
 	}
-	return text;
+}
+
+/* What waits for a Cleaner is garbage, and Netty's spare room is bounded. */
+static void put_unowned(struct digest *digest, const struct capture *capture)
+{
+	size_t end = digest->count + MAX_UNOWNED;
+
+	vec_for_each(unowned, &capture->unowned_native) {
+		autofree char *group = thread_group_key(unowned->threads ?: "");
+		autofree char *name = xasprintf(FRAME_THREAD "%s", group);
+
+		if (digest->count == end)
+			return;
+		if (unowned->kind == NATIVE_STACKS)
+			put(digest, SERIES_THREADS,
+			    &(struct entry){ name, unowned->bytes, unowned->count });
+		else if (unowned->kind == NATIVE_BYTE_BUFS)
+			put(digest, SERIES_NATIVE,
+			    &(struct entry){ "Netty buffers that were never released",
+					     unowned->bytes, unowned->count });
+	}
+}
+
+static void put_process(struct digest *digest, const struct capture_memory *memory)
+{
+	uint64_t rest = memory->parts[MEMORY_UNEXPLAINED].resident;
+	uint64_t tables = memory->unexplained[UNEXPLAINED_GC_TABLES];
+
+	put(digest, SERIES_MALLOC,
+	    &(struct entry){ "memory from malloc",
+			     memory->unexplained[UNEXPLAINED_MALLOC_IN_USE] });
+	put(digest, SERIES_RESIDENT,
+	    &(struct entry){ "resident memory that is no part of the JVM's",
+			     rest == UNKNOWN || tables == UNKNOWN ? rest : rest - tables });
 }
 
 /* Dead loaders keep their metaspace until they are unloaded; a trace tells how many live. */
@@ -143,10 +183,10 @@ void digest_of(const struct capture *capture, uint64_t old_cycle, struct digest 
 	}
 	put(digest, SERIES_HEAP, &heap);
 	put_largest(digest, SERIES_CLASS, &totals, MAX_CLASSES);
-	vec_for_each(path, &capture->paths)
-		if (path->bytes >= LEAST_PATH_BYTES)
-			count(&totals, spell_path(capture, path), path->bytes, path->instances);
-	put_largest(digest, SERIES_PATH, &totals, MAX_PATHS);
+	put_owners(digest, capture);
+	put_unowned(digest, capture);
+	if (digest->track == TRACK_PRESENT && capture->memory.present)
+		put_process(digest, &capture->memory);
 	vec_for_each(group, &capture->loaders)
 		if (group->metaspace != UNKNOWN)
 			count(&totals, class_display_name(group->name),

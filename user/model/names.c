@@ -193,3 +193,10 @@ const char *class_simple_name(const char *display_name)
 
 	return display_name + (length ? length + 1 : 0);
 }
+
+const char *name_find_thread(const char *name)
+{
+	const char *later = strstr(name, " " FRAME_THREAD);
+
+	return frame_is_thread(name) ? name : later ? later + 1 : NULL;
+}

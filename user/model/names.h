@@ -40,4 +40,7 @@ char *frame_short_name(const char *frame) never_null;
 bool frame_is_shared(const char *frame);
 bool frame_is_thread(const char *frame);
 
+/* Where a thread's frame begins in a name of several frames, or NULL. The rest is from the heap. */
+const char *name_find_thread(const char *name);
+
 bool class_is_primitive_array(const char *jcmd_name);

@@ -121,6 +121,12 @@ struct capture_owner {
 	VEC(struct owner_origin) origins; /* only from `lull alloc` */
 };
 
+/* Whether it has more outside the heap than in it. */
+static inline bool owner_is_native(const struct capture_owner *owner)
+{
+	return owner->native_bytes > owner->retained_bytes;
+}
+
 /* Largest first, by retained_bytes + native_bytes. */
 typedef VEC(struct capture_owner) owner_list;
 

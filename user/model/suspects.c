@@ -1,184 +1,102 @@
 #include "model/suspects.h"
 
-#include <math.h>
+#include "model/names.h"
 
-#include "base/time.h"
-#include "base/units.h"
-
-#define WINDOWS 4
 #define LEAST_GROWTH (256.0 * KIB)
-#define LEAST_GROWTH_OF_SIZE 0.02
-#define GROWTH_OVER_NOISE 8
-/* In standard deviations of what chance gives. Eight readings pass only if each is the highest. */
-#define LEAST_TREND 3.4
-/* Of what a straight line would give from one window to the next. */
-#define LEAST_STEP 0.3
-/* Beside a class that grows as fast, a path says more. */
-#define PATH_WEIGHT 1.25
-#define NS_PER_HOUR (3600.0 * NS_PER_S)
+#define LEAST_SHARE 0.02
+/* These have no owner to vouch for them, and a JVM's own needs grow while it warms up. */
+#define LEAST_UNOWNED_GROWTH (32.0 * MIB)
+#define LEAST_UNOWNED_SHARE 0.1
+#define LEAST_THREADS 20
+#define UNNAMED_THREADS_NS (300 * NS_PER_S)
+/* A leak makes a few other things grow, far more slowly. */
+#define SIDE_EFFECT_TIMES 20
 #define NEVER_HOURS (100.0 * 365 * 24)
 
-struct reading {
-	uint64_t time_ns;
-	double bytes;
+typedef VEC(struct suspect) suspect_list;
+
+struct search {
+	const struct history *history;
+	struct signs signs;
+	suspect_list found;
+	uint64_t heap_per_hour; /* of all classes that grow */
 };
 
-static double hours_between(const struct reading *earlier, const struct reading *later)
+static struct readings readings_of(const struct history *history, enum track_id id,
+				   const struct series *series)
 {
-	return (double)(later->time_ns - earlier->time_ns) / NS_PER_HOUR;
+	bool is_of_process = series->kind == SERIES_MALLOC || series->kind == SERIES_RESIDENT;
+
+	return trend_readings(&history->tracks[id], series->bytes,
+			      id != TRACK_REACHABLE && !is_of_process);
 }
 
-/*
- * Garbage piles up in the old generation just as a leak does. So where garbage is counted, all that
- * lies between two collections of it is one reading: the lowest.
- */
-static size_t readings_of(const struct track *track, enum track_id id, const struct series *series,
-			  struct reading *out)
+size_t suspects_evidence(const struct history *history, enum track_id track)
 {
-	uint64_t cycle = 0;
-	size_t count = 0;
+	const struct series *heap = track_find(&history->tracks[track], SERIES_HEAP);
 
-	for (size_t i = 0; i < track->len; i++) {
-		struct reading reading = { track->points[i].time_ns, (double)series->bytes[i] };
-
-		if (series->bytes[i] == UNKNOWN)
-			continue;
-		if (!count || id == TRACK_REACHABLE || track->points[i].old_cycle != cycle)
-			out[count++] = reading;
-		else if (reading.bytes < out[count - 1].bytes)
-			out[count - 1] = reading;
-		cycle = track->points[i].old_cycle;
-	}
-	return count;
+	return heap ? readings_of(history, track, heap).count : 0;
 }
 
-static int by_value(const void *a, const void *b)
+static uint64_t whole_number(double rate)
 {
-	return COMPARE(*(const double *)a, *(const double *)b);
+	return (uint64_t)MIN(rate, (double)(INT64_MAX / 256));
 }
 
-static double median(double *values, size_t count)
+/* Stacks also grow when the same threads go deeper, so their number decides. */
+static struct growth growth_of_threads(const struct search *search, const struct readings *bytes,
+				       const struct readings *counts)
 {
-	qsort(values, count, sizeof(*values), by_value);
-	return (values[(count - 1) / 2] + values[count / 2]) / 2;
+	struct growth growth = trend_steady(counts, LEAST_THREADS, LEAST_SHARE);
+
+	if (!growth.per_hour)
+		growth = trend_in_step(counts, search->signs.threads, 3, 0.25, LEAST_THREADS);
+	growth.per_hour = growth.per_hour ? MAX(trend_rate_since(bytes, growth.since_ns), 1) : 0;
+	return growth;
 }
 
-static const struct reading *lowest_of(const struct reading *all, size_t count, size_t window)
+static struct growth growth_of(const struct search *search, const struct series *series,
+			       const struct readings *bytes, const struct readings *counts)
 {
-	const struct reading *lowest = &all[window * count / WINDOWS];
+	struct growth growth;
 
-	for (const struct reading *at = lowest; at < &all[(window + 1) * count / WINDOWS]; at++)
-		lowest = at->bytes < lowest->bytes ? at : lowest;
-	return lowest;
+	if (series->kind == SERIES_THREADS)
+		return growth_of_threads(search, bytes, counts);
+	if (series->kind == SERIES_MALLOC || series->kind == SERIES_RESIDENT)
+		return trend_steady(bytes, LEAST_UNOWNED_GROWTH, LEAST_UNOWNED_SHARE);
+	growth = trend_steady(bytes, LEAST_GROWTH, LEAST_SHARE);
+	if (!growth.per_hour && series->kind == SERIES_OWNER)
+		return trend_in_step(bytes, search->signs.heap, 2, 0.4, MIB);
+	/* Resident memory also grows as the heap is first used, so that takes one more. */
+	if (!growth.per_hour && series->kind == SERIES_NATIVE)
+		return trend_in_step(bytes, search->signs.resident, 3, 0.25, 8 * MIB);
+	return growth;
 }
 
-/* The Mann-Kendall statistic: how many more pairs of readings rise than fall. */
-static double trend(const struct reading *all, size_t count)
-{
-	double n = (double)count, balance = 0;
-
-	for (size_t later = 1; later < count; later++)
-		for (size_t earlier = 0; earlier < later; earlier++)
-			balance += COMPARE(all[later].bytes, all[earlier].bytes);
-	return balance / sqrt(n * (n - 1) * (2 * n + 5) / 18);
-}
-
-/* Bytes an hour if the floor rises throughout, well clear of the noise; else 0. */
-static double steady_growth(const struct reading *all, size_t count)
-{
-	double values[HISTORY_MAX_POINTS], rate, growth, level;
-	size_t half = count / 2;
-
-	for (size_t i = 0; i + half < count; i++)
-		values[i] = (all[i + half].bytes - all[i].bytes) /
-			    hours_between(&all[i], &all[i + half]);
-	rate = median(values, count - half);
-	growth = rate * hours_between(all, &all[count - 1]);
-	if (growth < MAX(LEAST_GROWTH, LEAST_GROWTH_OF_SIZE * all[count - 1].bytes) ||
-	    trend(all, count) < LEAST_TREND)
-		return 0;
-	for (size_t window = 1; window < WINDOWS; window++) {
-		const struct reading *before = lowest_of(all, count, window - 1);
-		const struct reading *after = lowest_of(all, count, window);
-
-		if (after->bytes - before->bytes < LEAST_STEP * rate * hours_between(before, after))
-			return 0;
-	}
-	for (size_t i = 0; i < count; i++)
-		values[i] = all[i].bytes - rate * hours_between(all, &all[i]);
-	level = median(values, count);
-	for (size_t i = 0; i < count; i++)
-		values[i] = fabs(values[i] - level);
-	return growth > GROWTH_OVER_NOISE * median(values, count) ? rate : 0;
-}
-
-/*
- * A leak may have begun lately, so later and later halves are tried too. What fills and empties by
- * turns also grows in those, but does not pass its earlier peaks.
- */
-static struct suspect examine(const struct track *track, enum track_id id,
+/* Its series is NULL if it does not grow. */
+static struct suspect examine(const struct search *search, enum track_id id,
 			      const struct series *series)
 {
-	struct reading all[HISTORY_MAX_POINTS];
-	size_t total = readings_of(track, id, series, all);
+	const struct track *track = &search->history->tracks[id];
+	struct readings bytes = readings_of(search->history, id, series);
+	struct readings counts = trend_readings(track, series->counts, false);
+	struct growth growth = growth_of(search, series, &bytes, &counts);
+	uint64_t count;
 
-	for (size_t count = total;
-	     count >= SUSPECT_MIN_POINTS && series->bytes[track->len - 1] != UNKNOWN; count /= 2) {
-		const struct reading *recent = &all[total - count];
-		double floor = lowest_of(recent, count, WINDOWS - 1)->bytes;
-		double rate = steady_growth(recent, count);
-
-		for (const struct reading *earlier = all; earlier < recent; earlier++)
-			rate = earlier->bytes < floor ? rate : 0;
-		if (rate >= 1)
-			return (struct suspect){ series, (uint64_t)all[total - 1].bytes,
-						 (uint64_t)MIN(rate, (double)(INT64_MAX / 2)),
-						 recent->time_ns, UNKNOWN };
-	}
-	return (struct suspect){ 0 };
-}
-
-static double weight(const struct suspect *suspect)
-{
-	return (double)suspect->bytes_per_hour *
-	       (suspect->series->kind == SERIES_PATH ? PATH_WEIGHT : 1);
-}
-
-static int by_weight(const void *a, const void *b)
-{
-	return COMPARE(weight(b), weight(a));
-}
-
-/* Traces decide, unless they are too few, or there was none in the later half of the history. */
-static enum track_id best_track(const struct history *history)
-{
-	const struct track *present = &history->tracks[TRACK_PRESENT];
-	const struct track *traces = &history->tracks[TRACK_REACHABLE];
-	const struct series *heap = track_heap(present);
-	struct reading all[HISTORY_MAX_POINTS];
-
-	if (!traces->len || !heap)
-		return traces->len ? TRACK_REACHABLE : TRACK_PRESENT;
-	if (traces->len < SUSPECT_MIN_POINTS &&
-	    readings_of(present, TRACK_PRESENT, heap, all) >= SUSPECT_MIN_POINTS)
-		return TRACK_PRESENT;
-	return traces->points[traces->len - 1].time_ns >=
-			       present->points[present->len / 2].time_ns ?
-		       TRACK_REACHABLE :
-		       TRACK_PRESENT;
-}
-
-/* From the history's last capture, which may be hours after the reading. */
-static uint64_t time_to_fill(const struct history *history, const struct reading *used,
-			     uint64_t bytes_per_hour)
-{
-	struct reading last = { .time_ns = history_last_ns(history) };
-	double hours = ((double)history->max_heap - used->bytes) / (double)bytes_per_hour -
-		       hours_between(used, &last);
-
-	return history->max_heap == UNKNOWN || hours > NEVER_HOURS ?
-		       UNKNOWN :
-		       (uint64_t)(MAX(hours, 0) * NS_PER_HOUR);
+	if (!growth.per_hour || series_last(track, series) == UNKNOWN)
+		return (struct suspect){ 0 };
+	count = series->counts[track->len - 1];
+	return (struct suspect){ series,
+				 id,
+				 (uint64_t)bytes.all[bytes.count - 1].value,
+				 whole_number(growth.per_hour),
+				 growth.since_ns,
+				 count,
+				 count == UNKNOWN ?
+					 UNKNOWN :
+					 whole_number(trend_rate_since(&counts, growth.since_ns)),
+				 .full_in_ns = UNKNOWN,
+				 .limit_in_ns = UNKNOWN };
 }
 
 static void subtract(struct series *whole, const struct series *part, size_t len)
@@ -189,52 +107,208 @@ static void subtract(struct series *whole, const struct series *part, size_t len
 					  whole->bytes[i] - part->bytes[i];
 }
 
-struct verdict history_judge(const struct history *history)
+static void search_heap(struct search *search, enum track_id id)
 {
-	struct verdict verdict = { best_track(history) };
-	const struct track *track = &history->tracks[verdict.track];
-	const struct series *heap = track_heap(track);
-	struct reading sizes[HISTORY_MAX_POINTS];
-	autovec VEC(struct suspect) found = { 0 };
+	const struct track *track = &search->history->tracks[id];
+	const struct series *heap = track_find(track, SERIES_HEAP);
 	struct series rest;
-	uint64_t heap_rate = 0;
 
-	verdict.evidence = heap ? readings_of(track, verdict.track, heap, sizes) : 0;
-	if (verdict.evidence < SUSPECT_MIN_POINTS)
-		return verdict;
+	if (!heap)
+		return;
 	rest = *heap;
 	vec_for_each(series, &track->series) {
-		struct suspect suspect = examine(track, verdict.track, series);
+		struct suspect suspect = examine(search, id, series);
 
-		if (!suspect.series || series == heap)
+		if (!suspect.series || series == heap || series->kind >= SERIES_MALLOC)
 			continue;
 		if (series->kind == SERIES_CLASS) {
-			heap_rate += MIN(suspect.bytes_per_hour, INT64_MAX / 2 - heap_rate);
+			search->heap_per_hour += suspect.bytes_per_hour;
 			subtract(&rest, series, track->len);
 		}
-		vec_push(&found, suspect);
+		vec_push(&search->found, suspect);
 	}
 	/* The rest of the heap adds to the rate only if its growth stands out of its own noise. */
-	heap_rate += examine(track, verdict.track, &rest).bytes_per_hour;
-	vec_for_each(suspect, &found)
-		if (suspect->series->kind == SERIES_CLASS || suspect->series->kind == SERIES_PATH)
-			suspect->full_in_ns = time_to_fill(history, &sizes[verdict.evidence - 1],
-							   MAX(heap_rate, suspect->bytes_per_hour));
-	vec_sort(&found, by_weight);
-	for (; verdict.count < MIN(found.len, MAX_SUSPECTS); verdict.count++)
-		verdict.suspects[verdict.count] = found.items[verdict.count];
-	return verdict;
+	search->heap_per_hour += examine(search, id, &rest).bytes_per_hour;
 }
 
-char *suspect_describe(const struct suspect *suspect)
+static void search_process(struct search *search)
 {
-	enum series_kind kind = suspect->series->kind;
-	bool fills = suspect->full_in_ns != UNKNOWN;
+	vec_for_each(series, &search->history->tracks[TRACK_PRESENT].series) {
+		struct suspect suspect = series->kind >= SERIES_MALLOC ?
+						 examine(search, TRACK_PRESENT, series) :
+						 (struct suspect){ 0 };
 
-	return xasprintf("%s %s: %s, growing by %s an hour%s%s",
-			 kind == SERIES_DIRECT ? "the" : series_kind_names[kind],
-			 suspect->series->name, show_size(suspect->bytes).text,
-			 show_size(suspect->bytes_per_hour).text,
-			 fills ? "; the heap is full in " : "",
-			 fills ? show_duration(suspect->full_in_ns).text : "");
+		if (suspect.series)
+			vec_push(&search->found, suspect);
+	}
+}
+
+#define KIND(name) (1U << SERIES_##name)
+
+static uint64_t rate_of(const suspect_list *list, unsigned kinds)
+{
+	uint64_t rate = 0;
+
+	vec_for_each(each, list)
+		rate += kinds >> each->series->kind & 1 ? each->bytes_per_hour : 0;
+	return rate;
+}
+
+static struct suspect *keeper_of(const suspect_list *list, const struct series *loaders)
+{
+	vec_for_each(each, list)
+		if (each->series->detail && !strcmp(each->series->detail->loader, loaders->name))
+			return each;
+	return NULL;
+}
+
+/* Whether a suspect that says more tells of the same leak. */
+static bool is_explained(const struct search *search, const struct suspect *suspect)
+{
+	const suspect_list *all = &search->found;
+	uint64_t half = suspect->bytes_per_hour / 2,
+		 in_heap = rate_of(all, KIND(OWNER) | KIND(PATH));
+	uint64_t native = rate_of(all, KIND(NATIVE) | KIND(THREADS) | KIND(DIRECT) | KIND(LOADER));
+
+	switch (suspect->series->kind) {
+	case SERIES_CLASS:
+		return in_heap + rate_of(all, KIND(NATIVE) | KIND(THREADS)) >
+		       search->heap_per_hour / 2;
+	case SERIES_OWNER:
+		return rate_of(all, KIND(THREADS)) > half && frame_is_thread(suspect->series->name);
+	case SERIES_LOADER:
+		return keeper_of(all, suspect->series);
+	case SERIES_DIRECT:
+		return in_heap + rate_of(all, KIND(NATIVE)) > half &&
+		       rate_of(all, KIND(NATIVE) | KIND(OWNER));
+	case SERIES_RESIDENT:
+		return native + search->heap_per_hour + rate_of(all, KIND(MALLOC)) > half;
+	case SERIES_MALLOC:
+		return native + search->heap_per_hour > half;
+	default:
+		return false;
+	}
+}
+
+static uint64_t weight(const struct suspect *suspect)
+{
+	return suspect->bytes_per_hour + suspect->metaspace_per_hour;
+}
+
+static int fastest_first(const void *a, const void *b)
+{
+	return COMPARE(weight(b), weight(a));
+}
+
+static void add_class(struct suspect *fastest, const struct series *class)
+{
+	size_t i = 0;
+
+	while (i < OWNER_DETAIL_CLASSES && fastest->classes[i])
+		i++;
+	if (i < OWNER_DETAIL_CLASSES)
+		fastest->classes[i] = class;
+}
+
+static void choose(struct search *search, struct suspects *out)
+{
+	struct suspect *fastest_class = NULL;
+
+	vec_for_each(each, &search->found) {
+		struct suspect *keeper = each->series->kind == SERIES_LOADER ?
+						 keeper_of(&search->found, each->series) :
+						 NULL;
+
+		if (keeper)
+			keeper->metaspace_per_hour += each->bytes_per_hour;
+	}
+	vec_sort(&search->found, fastest_first);
+	vec_for_each(each, &search->found) {
+		bool is_class = each->series->kind == SERIES_CLASS;
+
+		if (is_explained(search, each))
+			continue;
+		if (is_class && fastest_class) {
+			add_class(fastest_class, each->series);
+		} else if (out->count == MAX_SUSPECTS ||
+			   (out->count && weight(each) < weight(out->all) / SIDE_EFFECT_TIMES)) {
+			out->slower += !is_class;
+		} else {
+			out->all[out->count] = *each;
+			fastest_class = is_class ? &out->all[out->count] : fastest_class;
+			out->count++;
+		}
+	}
+}
+
+/* Threads whose names have nothing in common, or that no trace has seen. */
+static void add_unnamed_threads(const struct search *search, struct suspects *out)
+{
+	const struct track *gauges = &search->history->tracks[TRACK_GAUGES];
+	const struct series *threads = track_find(gauges, SERIES_THREADS);
+	struct growth growth = search->signs.threads;
+
+	if (!growth.per_hour || track_last_ns(gauges) - growth.since_ns < UNNAMED_THREADS_NS ||
+	    rate_of(&search->found, KIND(THREADS)) || out->count == MAX_SUSPECTS)
+		return;
+	out->all[out->count++] = (struct suspect){ threads,
+						   TRACK_GAUGES,
+						   UNKNOWN,
+						   UNKNOWN,
+						   growth.since_ns,
+						   threads->counts[gauges->len - 1],
+						   whole_number(growth.per_hour),
+						   .full_in_ns = UNKNOWN,
+						   .limit_in_ns = UNKNOWN };
+}
+
+static uint64_t time_to_reach(uint64_t limit, double used, uint64_t per_hour, uint64_t passed_ns)
+{
+	double hours = ((double)limit - used) / (double)per_hour - (double)passed_ns / NS_PER_HOUR;
+
+	return !limit || limit == UNKNOWN || hours > NEVER_HOURS ?
+		       UNKNOWN :
+		       (uint64_t)(MAX(hours, 0) * NS_PER_HOUR);
+}
+
+static void forecast(const struct search *search, struct suspects *out)
+{
+	const struct history *history = search->history;
+	uint64_t heap_rate = 0, outside_rate = 0;
+
+	for (const struct suspect *each = out->all; each < out->all + out->count; each++) {
+		*(suspect_is_in_heap(each) ? &heap_rate : &outside_rate) += each->bytes_per_hour;
+		outside_rate += each->metaspace_per_hour;
+	}
+	for (struct suspect *each = out->all; each < out->all + out->count; each++) {
+		struct readings sizes = readings_of(
+			history, each->track,
+			track_find(&history->tracks[each->track], SERIES_HEAP) ?: each->series);
+		const struct reading *used = &sizes.all[MAX(sizes.count, 1) - 1];
+
+		/* The last reading may be hours old. */
+		if (suspect_is_in_heap(each))
+			each->full_in_ns = time_to_reach(history->max_heap, used->value,
+							 MAX(heap_rate, search->heap_per_hour),
+							 history_last_ns(history) - used->time_ns);
+		if (!suspect_is_in_heap(each) || each->metaspace_per_hour)
+			each->limit_in_ns =
+				time_to_reach(history->cgroup_limit, (double)history->cgroup_usage,
+					      outside_rate, 0);
+	}
+}
+
+struct suspects suspects_find(const struct history *history, enum track_id track)
+{
+	struct search search = { history, history_signs(history) };
+	struct suspects out = { 0 };
+
+	search_heap(&search, track);
+	search_process(&search);
+	choose(&search, &out);
+	if (history->ending.cause == ENDING_NONE)
+		forecast(&search, &out);
+	add_unnamed_threads(&search, &out);
+	vec_free(&search.found);
+	return out;
 }

@@ -29,7 +29,7 @@ class Chart {
     new ResizeObserver(
       () => this.canvas.clientWidth !== this.width && requestAnimationFrame(() => this.draw()),
     ).observe(this.canvas);
-    addEventListener("themechange", () => this.draw());
+    if (document.getElementById("theme")) addEventListener("themechange", () => this.draw());
     this.canvas.onfocus = this.canvas.onblur = () => this.draw();
     this.canvas.onpointermove = event => showTip(event, this.tipAt(event.offsetX, event.offsetY));
     this.canvas.onpointerleave = event => showTip(event, null);
@@ -95,6 +95,22 @@ class Chart {
     this.pen.strokeStyle = this.color("text");
     this.pen.lineWidth = 2;
     this.pen.strokeRect(x + 1, y + 1, Math.max(width - 2, 1), height - 2);
+  }
+
+  /**
+   * A line through the points, with a dot on each if they are few. A null is a gap.
+   * @type {(color: string, points: (number[] | null)[], hasDots?: boolean) => void}
+   */
+  line(color, points, hasDots = true) {
+    this.pen.beginPath();
+    points.forEach((point, index) => {
+      if (point) this.pen[points[index - 1] ? "lineTo" : "moveTo"](point[0], point[1]);
+    });
+    this.pen.strokeStyle = this.color(color);
+    this.pen.lineWidth = 1.5;
+    this.pen.stroke();
+    for (const point of hasDots && points.length < 500 ? points : [])
+      if (point) this.box(color, point[0] - 1.5, point[1] - 1.5, 3, 3);
   }
 
   /** @param {string} text */

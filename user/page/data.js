@@ -37,6 +37,7 @@
  * @property {Jvm} jvm
  * @property {Quality} [quality]
  * @property {string | null} [clock] Of a trace.
+ * @property {boolean} [is_served] By `lull watch`.
  *
  * @typedef {object} CaptureKeys
  * @property {string} view

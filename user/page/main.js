@@ -34,7 +34,8 @@ function showJvm(head) {
   const isOfAllocations = ["allocated", "surviving"].includes(head.quality?.scope ?? "");
   const captured = isOfAllocations ? "allocations" : "heap";
   const subject = { capture: captured, events: "collections", diff: "changes" }[kind];
-  document.title = `${name}: ${subject} · lull`;
+  const when = head.is_served ? ` of pid ${jvm.pid} at ${head.time?.slice(11, 23)}` : "";
+  document.title = `${name}: ${subject}${when} · lull`;
   byId("title").replaceChildren(...breakable(name));
   byId("facts").textContent = showFacts(head);
   for (const [flag, value] of Object.entries(jvm.flags)) {
@@ -46,6 +47,7 @@ function showJvm(head) {
 function showPage() {
   const { head, records } = readData();
   if (head) showJvm(head);
+  if (head?.is_served) joinSiteAsCapture(head.time);
   // A part of a recording is of use, and its page says that it is one. A part of a heap misleads.
   if (head?.kind === "events") showEvents(head, records);
   else if (!head || !records.end) reveal("cut-short");

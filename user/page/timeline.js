@@ -141,15 +141,10 @@ class Timeline extends Chart {
       ["quiet", "committed"],
       ["c0", "used"],
     ]) {
-      const points = this.heap.filter(point => point[key] !== null);
-      this.pen.beginPath();
-      for (const point of points) this.pen.lineTo(this.xOf(point.time), yOf(point[key]));
-      this.pen.strokeStyle = this.color(color);
-      this.pen.lineWidth = 1.5;
-      this.pen.stroke();
-      if (key === "used" && points.length < 500)
-        for (const point of points)
-          this.box(color, this.xOf(point.time) - 2, yOf(point.used) - 2, 4, 4);
+      const points = this.heap.map(point =>
+        point[key] === null ? null : [this.xOf(point.time), yOf(point[key])],
+      );
+      this.line(color, points, key === "used");
     }
     this.pen.restore();
   }

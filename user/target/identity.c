@@ -11,7 +11,7 @@
 char *process_read_file(const struct process *process, const char *name)
 {
 	autoclose int fd = openat(process->dir_fd, name, O_RDONLY | O_CLOEXEC);
-	char *text = xcalloc(MAX_FILE_BYTES + 1, 1);
+	char *text = xcalloc(MAX_FILE_BYTES + 2, 1);
 
 	if (fd >= 0 && read(fd, text, MAX_FILE_BYTES) < 0)
 		*text = 0;

@@ -12,7 +12,7 @@ typedef VEC(int) pid_list;
  */
 pid_list processes_with(const char *library, const char *program);
 
-/* The start of a file in its folder in /proc, or "". The caller frees it. */
+/* The start of a file in its folder in /proc, or "". Two zeroes end it. The caller frees it. */
 char *process_read_file(const struct process *process, const char *name) never_null;
 
 /* Its pid in its own PID namespace, and its effective user id in lull's; or UNKNOWN. */

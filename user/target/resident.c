@@ -18,11 +18,15 @@ static uint64_t status_bytes(const char *status, const char *line)
 struct resident_totals resident_totals(const struct process *process)
 {
 	autofree char *status = process_read_file(process, "status");
+	const char *threads = strstr(status, "\nThreads:");
 
 	return (struct resident_totals){
-		status_bytes(status, "\nVmRSS:"),	 status_bytes(status, "\nRssFile:"),
-		status_bytes(status, "\nRssShmem:"),	 status_bytes(status, "\nVmSwap:"),
+		status_bytes(status, "\nVmRSS:"),
+		status_bytes(status, "\nRssFile:"),
+		status_bytes(status, "\nRssShmem:"),
+		status_bytes(status, "\nVmSwap:"),
 		status_bytes(status, "\nHugetlbPages:"),
+		threads ? strtoull(strchr(threads, ':') + 1, NULL, 10) : UNKNOWN,
 	};
 }
 

@@ -12,6 +12,7 @@
 struct resident_totals {
 	uint64_t rss, file, shared, swap;
 	uint64_t huge; /* of hugetlbfs, and no part of the others */
+	uint64_t threads;
 };
 
 struct resident_totals resident_totals(const struct process *process);

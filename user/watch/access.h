@@ -10,6 +10,7 @@ struct access {
 	VEC(const char *) hosts; /* that the user has named, without ports */
 	bool is_loopback; /* of the address that is listened on */
 	bool needs_token;
+	bool has_allocations; /* else their route gives the heap */
 };
 
 /*

@@ -8,14 +8,16 @@
 #define DEBT_NS (600.0 * NS_PER_S)
 #define ROUTINE_NS (60.0 * NS_PER_S)
 #define SAVINGS_NS (6 * 3600.0 * NS_PER_S)
+#define TRACES_IN_RESERVE 2
+#define ALLOCATIONS_SHARE 0.25
 #define SHORTEST_PERIOD_NS NS_PER_S
 #define LONGEST_PERIOD_NS (60 * NS_PER_S)
 
-const char *const scan_kind_names[] = { "sample", "census", "trace" };
+const char *const scan_kind_names[] = { "sample", "census", "trace", "allocations" };
 
 static const struct {
 	double fixed_ns, ns_per_byte;
-} guesses[] = { { 40e6, 0 }, { 40e6, 0.4 }, { 60e6, 1.0 } };
+} guesses[] = { { 40e6, 0 }, { 40e6, 0.4 }, { 60e6, 1.0 }, { 200e6, 0 } };
 
 double scan_guess_ns(enum scan_kind kind, uint64_t heap_bytes)
 {
@@ -54,11 +56,20 @@ static double routine_cap_ns(const struct jvm_budget *jvm_budget, const struct b
 	return MAX(budget->rate * ROUTINE_NS, jvm_budget->last[SCAN_SAMPLE].cpu_ns);
 }
 
+static double routine_share(const struct jvm_budget *jvm_budget)
+{
+	return jvm_budget->need == NEED_LITTLE ? 0.5 : 0.25;
+}
+
 void jvm_budget_earn(struct jvm_budget *jvm_budget, const struct budget *budget, double ns)
 {
-	double routine_ns =
-		MIN(ns / 2, MAX(routine_cap_ns(jvm_budget, budget) - jvm_budget->routine_ns, 0));
+	bool owes = jvm_budget->samples_allocations && jvm_budget->allocations_ns < 0;
+	double routine_ns;
 
+	jvm_budget->allocations_ns += owes ? ns * ALLOCATIONS_SHARE : 0;
+	ns -= owes ? ns * ALLOCATIONS_SHARE : 0;
+	routine_ns = MIN(ns * routine_share(jvm_budget),
+			 MAX(routine_cap_ns(jvm_budget, budget) - jvm_budget->routine_ns, 0));
 	jvm_budget->routine_ns += routine_ns;
 	jvm_budget->savings_ns =
 		MIN(jvm_budget->savings_ns + ns - routine_ns, budget->rate * SAVINGS_NS);
@@ -92,6 +103,15 @@ enum scan_kind jvm_budget_choose(const struct jvm_budget *jvm_budget, const stru
 		       SCAN_SAMPLE;
 }
 
+/* What a trace must leave of the savings. */
+static double left_after_ns(const struct jvm_budget *jvm_budget, const struct budget *budget,
+			    double cost_ns)
+{
+	if (jvm_budget->need == NEED_NAME)
+		return -MIN(TRACES_IN_RESERVE * cost_ns, budget->rate * DEBT_NS);
+	return jvm_budget->need == NEED_LITTLE ? TRACES_IN_RESERVE * cost_ns : 0;
+}
+
 bool jvm_budget_affords(const struct jvm_budget *jvm_budget, const struct budget *budget,
 			enum scan_kind kind, uint64_t heap_bytes)
 {
@@ -102,7 +122,11 @@ bool jvm_budget_affords(const struct jvm_budget *jvm_budget, const struct budget
 	 * seldom.
 	 */
 	if (kind == SCAN_TRACE)
-		return jvm_budget->savings_ns >= MIN(cost_ns, budget->rate * SAVINGS_NS);
+		return jvm_budget->savings_ns >=
+		       MIN(cost_ns + left_after_ns(jvm_budget, budget, cost_ns),
+			   budget->rate * SAVINGS_NS);
+	if (kind == SCAN_ALLOC)
+		return jvm_budget->allocations_ns >= 0;
 	return jvm_budget->routine_ns >= MIN(cost_ns, 0.99 * routine_cap_ns(jvm_budget, budget));
 }
 

@@ -3,7 +3,7 @@
 
 #include "base/base.h"
 
-enum scan_kind { SCAN_SAMPLE, SCAN_CENSUS, SCAN_TRACE, NR_SCAN_KINDS };
+enum scan_kind { SCAN_SAMPLE, SCAN_CENSUS, SCAN_TRACE, SCAN_ALLOC, NR_SCAN_KINDS };
 
 extern const char *const scan_kind_names[NR_SCAN_KINDS];
 
@@ -16,9 +16,18 @@ struct budget {
 	double balance_ns;
 };
 
-/* One JVM's. Half of its share is for samples and censuses, and half is saved up for traces. */
+/* How much a JVM's next trace is wanted. */
+enum need {
+	NEED_LITTLE, /* it has a verdict: two more traces are kept in reserve */
+	NEED_VERDICT,
+	NEED_NAME, /* something grows that has no name yet: traces may be paid for afterwards */
+};
+
+/* One JVM's. Its share is for samples and censuses, for allocations, and saved up for traces. */
 struct jvm_budget {
-	double routine_ns, savings_ns;
+	double routine_ns, savings_ns, allocations_ns;
+	enum need need;
+	bool samples_allocations;
 	struct {
 		double cpu_ns, heap_bytes;
 	} last[NR_SCAN_KINDS]; /* zeroes until one was taken */

@@ -6,6 +6,7 @@
 #include "target/exit.h"
 #include "watch/log.h"
 #include "watch/results.h"
+#include "watch/schedule.h"
 
 /* An OutOfMemoryError is taken for the cause of an end that follows within this time. */
 #define FATAL_ERROR_NS (60 * NS_PER_S)
@@ -39,7 +40,12 @@ void watched_jvm_on_exit(struct watch *watch, struct watched_jvm *watched)
 	watched_jvm_poll(watched);
 	watched->history.ending = ending_of(watched, status);
 	text = ending_describe(&watched->history.ending);
+	/* The kernel takes the memory of a process that it kills for lack of that. */
+	if (watched->remains && ending_is_bad(&watched->history.ending) &&
+	    watched->history.ending.cause != ENDING_OOM_KILL)
+		schedule_post_mortem(watch, watched);
 	watched_jvm_detach(watched);
+	results_judge(watch, watched);
 	results_close_history(watch, watched);
 	watch_log(&watched->history.jvm, "%s", text);
 	watch->running--;

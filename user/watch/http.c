@@ -13,6 +13,7 @@
 #include "base/time.h"
 #include "base/units.h"
 #include "export/pprof.h"
+#include "watch/http_reply.h"
 #include "watch/http_server.h"
 
 #define MAX_CONNECTIONS 64
@@ -20,14 +21,12 @@
 #define REQUEST_NS (5 * NS_PER_S)
 #define RESPONSE_NS (30 * NS_PER_S)
 #define SILENCE_NS (60 * NS_PER_S)
-#define HTTP_UNAUTHORIZED 401
-#define HTTP_FORBIDDEN 403
-#define TEXT "text/plain; charset=utf-8"
 
 struct page {
 	char *key;
 	int fd;
 	size_t size;
+	uint64_t added_ns;
 	/* It owns the descriptor, and outlives the page while a response is under way. */
 	struct evbuffer_file_segment *segment;
 };
@@ -45,6 +44,7 @@ struct server {
 	int inbox;
 	VEC(struct page) pages;
 	struct connection connections[MAX_CONNECTIONS];
+	struct waiting waiting;
 	uint64_t heard_ns;
 };
 
@@ -72,7 +72,7 @@ static void withdraw(struct server *server, const char *key, size_t length)
 static void add_page(struct server *server, const char *key, int fd)
 {
 	struct stat st;
-	struct page page = { .fd = fd, .size = fstat(fd, &st) < 0 ? 0 : st.st_size };
+	struct page page = { .fd = fd, .size = fstat(fd, &st) < 0 ? 0 : st.st_size, time_now_ns() };
 
 	page.segment =
 		evbuffer_file_segment_new(fd, 0, (ev_off_t)page.size, EVBUF_FS_CLOSE_ON_FREE);
@@ -101,7 +101,10 @@ static bool take_message(struct server *server)
 	server->heard_ns = time_now_ns();
 	if (message.msg_controllen) {
 		memcpy(&fd, CMSG_DATA((struct cmsghdr *)control), sizeof(fd));
-		add_page(server, key, fd);
+		if (text_starts_with(key, KEY_ANSWERS))
+			reply_with_answer(&server->waiting, key + strlen(KEY_ANSWERS), fd);
+		else
+			add_page(server, key, fd);
 	} else if (!(message.msg_flags & MSG_CTRUNC)) {
 		withdraw(server, key, strlen(key));
 	}
@@ -170,25 +173,13 @@ static struct bufferevent *on_connection(struct event_base *base, void *context)
 	return place->stream;
 }
 
-struct reply {
-	int code;
-	const char *type;
-	struct evbuffer *body;
-};
-
-static void say(struct reply *reply, int code, const char *text)
-{
-	reply->code = code;
-	reply->type = TEXT;
-	evbuffer_add_printf(reply->body, "%s\n", text);
-}
-
 static void send_page(struct reply *reply, const struct page *page, const char *type)
 {
 	if (!page)
-		return say(reply, HTTP_NOTFOUND,
-			   "There is no such page; / lists those that there are.");
+		return reply_say(reply, HTTP_NOTFOUND, NO_SUCH_PAGE);
 	reply->type = type;
+	if (!strcmp(type, TYPE_HTML))
+		reply_add_header(reply, "ETag", "\"%" PRIx64 "\"", page->added_ns);
 	evbuffer_add_file_segment(reply->body, page->segment, 0, -1);
 }
 
@@ -231,7 +222,7 @@ static void send_targets(struct reply *reply, const struct server *server, const
 	size_t i;
 
 	if (!targets)
-		return say(reply, HTTP_BADREQUEST, "The request needs a Host header.");
+		return reply_say(reply, HTTP_BADREQUEST, "The request needs a Host header.");
 	json_array_foreach(groups, i, group)
 		json_object_set(group, "targets", targets);
 	text = json_dumps(groups, 0);
@@ -240,7 +231,8 @@ static void send_targets(struct reply *reply, const struct server *server, const
 }
 
 /* Parca adds up the profiles that have one time, so each gets that of its request. */
-static void send_profile(struct reply *reply, const struct server *server, uint64_t pid, bool live)
+static void send_profile(struct reply *reply, const struct server *server, uint64_t pid,
+			 const char *wanted, const char *otherwise)
 {
 	json_auto_t *groups = pid ? NULL : load_targets(server);
 	const json_t *labels = json_object_get(json_array_get(groups, 0), "labels");
@@ -249,17 +241,21 @@ static void send_profile(struct reply *reply, const struct server *server, uint6
 	autofree char *key = NULL;
 
 	if (json_array_size(groups) > 1)
-		return say(reply, HTTP_BADREQUEST,
-			   "Several JVMs are watched; pick one with ?pid=. / lists them.");
-	key = xasprintf(KEY_PROFILES "%llu/%s", only ? strtoull(only, NULL, 10) : pid,
-			live ? "live" : "last");
+		return reply_say(reply, HTTP_BADREQUEST,
+				 "Several JVMs are watched; pick one with ?pid=. / lists them.");
+	pid = only ? strtoull(only, NULL, 10) : pid;
+	key = xasprintf(KEY_PROFILES "%" PRIu64 "/%s", pid, wanted);
+	if (!page_at(server, key)) {
+		free(key);
+		key = xasprintf(KEY_PROFILES "%" PRIu64 "/%s", pid, otherwise);
+	}
 	if (!page_at(server, key))
-		return say(
+		return reply_say(
 			reply, HTTP_NOTFOUND,
 			"No such JVM is watched, or it has no such capture yet; / lists the JVMs.");
 	if (pprof_stamp(&stamp) < 0)
-		return say(reply, HTTP_SERVUNAVAIL, "lull is out of memory.");
-	send_page(reply, page_at(server, key), "application/octet-stream");
+		return reply_say(reply, HTTP_SERVUNAVAIL, "lull is out of memory.");
+	send_page(reply, page_at(server, key), TYPE_BYTES);
 	evbuffer_add(reply->body, stamp.items, stamp.len);
 }
 
@@ -281,48 +277,53 @@ static bool has_token(const struct server *server, struct evhttp_request *reques
 		access_is_token(token, bearer + strlen("Bearer ")));
 }
 
-static void route(const struct server *server, struct evhttp_request *request,
+static void route(struct server *server, struct evhttp_request *request,
 		  const struct evkeyvalq *query, struct reply *reply)
 {
 	const char *path = evhttp_uri_get_path(evhttp_request_get_evhttp_uri(request)) ?: "";
 	const char *pid_text = evhttp_find_header(query, "pid");
+	const char *heap = strcmp(evhttp_find_header(query, "live") ?: "", "1") ? "last" : "live";
 	uint64_t pid = 0;
 
 	if (!access_allows_host(server->access, header_of(request, "Host")))
-		say(reply, HTTP_FORBIDDEN,
-		    "lull does not answer to this host name; give it to `lull watch "
-		    "--allow-host`.");
+		reply_say(reply, HTTP_FORBIDDEN,
+			  "lull does not answer to this host name; give it to `lull watch "
+			  "--allow-host`.");
 	else if (pid_text && (!parse_count(pid_text, &pid) || !pid))
-		say(reply, HTTP_BADREQUEST, "pid must be a number; / lists the JVMs.");
+		reply_say(reply, HTTP_BADREQUEST, "pid must be a number; / lists the JVMs.");
 	else if (!page_at(server, KEY_METRICS) || !page_at(server, KEY_TARGETS))
-		say(reply, HTTP_SERVUNAVAIL, "lull is starting.");
+		reply_say(reply, HTTP_SERVUNAVAIL, "lull is starting.");
 	else if (time_now_ns() - server->heard_ns > SILENCE_NS)
-		say(reply, HTTP_SERVUNAVAIL, "lull has stopped watching.");
+		reply_say(reply, HTTP_SERVUNAVAIL, "lull has stopped watching.");
 	else if (!strcmp(path, "/healthz"))
-		say(reply, HTTP_OK, "ok");
+		reply_say(reply, HTTP_OK, "ok");
 	else if (!strcmp(path, KEY_METRICS))
 		send_metrics(reply, page_at(server, path), pid);
 	else if (!strcmp(path, KEY_TARGETS))
 		send_targets(reply, server, header_of(request, "Host"));
-	else if (!strcmp(path, "/debug/pprof/heap") || !strcmp(path, "/debug/pprof/allocs"))
-		send_profile(reply, server, pid,
-			     !strcmp(evhttp_find_header(query, "live") ?: "", "1"));
+	else if (!strcmp(path, "/debug/pprof/heap"))
+		send_profile(reply, server, pid, heap, heap);
+	else if (!strcmp(path, "/debug/pprof/allocs"))
+		send_profile(reply, server, pid, "allocs",
+			     server->access->has_allocations ? "allocs" : heap);
 	else if (text_starts_with(path, "/debug/pprof"))
-		send_page(reply, NULL, TEXT);
+		send_page(reply, NULL, TYPE_TEXT);
 	else if (server->access->needs_token && !has_token(server, request, query))
-		say(reply, HTTP_UNAUTHORIZED,
-		    "This page takes a token. Use the link in the log of `lull watch`, or add "
-		    "?token= and the text of the file `token` in its store.");
+		reply_say(
+			reply, HTTP_UNAUTHORIZED,
+			"This page takes a token. Use the link in the log of `lull watch`, or add "
+			"?token= and the text of the file `token` in its store.");
+	else if (text_starts_with(path, KEY_REPORTS) && !page_at(server, path))
+		reply_later(reply, &server->waiting, server->inbox);
 	else
-		send_page(reply, *path == '/' ? page_at(server, path) : NULL,
-			  "text/html; charset=utf-8");
+		send_page(reply, *path == '/' ? page_at(server, path) : NULL, TYPE_HTML);
 }
 
 static void on_request(struct evhttp_request *request, void *context)
 {
 	const char *query_text = evhttp_uri_get_query(evhttp_request_get_evhttp_uri(request));
-	struct evkeyvalq *headers = evhttp_request_get_output_headers(request), query;
-	struct reply reply = { HTTP_OK, TEXT, evhttp_request_get_output_buffer(request) };
+	struct reply reply = reply_to(request);
+	struct evkeyvalq query;
 	const struct bufferevent *stream =
 		evhttp_connection_get_bufferevent(evhttp_request_get_connection(request));
 	struct server *server = context;
@@ -334,21 +335,12 @@ static void on_request(struct evhttp_request *request, void *context)
 	while (take_message(server))
 		;
 	if (evhttp_parse_query_str(query_text ?: "", &query) < 0)
-		say(&reply, HTTP_BADREQUEST, "The query is malformed.");
+		reply_say(&reply, HTTP_BADREQUEST, "The query is malformed.");
 	else
 		route(server, request, &query, &reply);
 	evhttp_clear_headers(&query);
-	evhttp_add_header(headers, "Content-Type", reply.type);
-	evhttp_add_header(headers, "X-Content-Type-Options", "nosniff");
-	evhttp_add_header(headers, "Cache-Control", "no-store");
-	evhttp_add_header(headers, "Referrer-Policy", "no-referrer");
-	if (reply.code == HTTP_UNAUTHORIZED)
-		evhttp_add_header(headers, "WWW-Authenticate", "Bearer");
-	evhttp_add_header(headers, "Connection", "close");
-	/* libevent 2.1 would send the body all the same. */
-	if (evhttp_request_get_command(request) == EVHTTP_REQ_HEAD)
-		evbuffer_drain(reply.body, SIZE_MAX);
-	evhttp_send_reply(request, reply.code, NULL, NULL);
+	if (reply.request)
+		reply_send(&reply);
 }
 
 int http_serve(int listener, int pages, const struct access *access)

@@ -4,8 +4,8 @@
 #include "watch/access.h"
 
 /*
- * The keys of pages. Those of one JVM's profiles are followed by "PID/last" and "PID/live", and the
- * targets lack their addresses, which only a request can tell.
+ * The keys of pages. Those of one JVM's profiles are followed by "PID/last", "PID/live" and
+ * "PID/allocs", and the targets lack their addresses, which only a request can tell.
  */
 #define KEY_INDEX "/"
 #define KEY_METRICS "/metrics"
@@ -13,9 +13,12 @@
 #define KEY_PROFILES "profile/"
 #define KEY_REPORTS "/jvm/"
 #define KEY_TOKEN "token"
+#define KEY_ANSWERS "answer/" /* and "NUMBER/STATUS" */
+
+#define NO_SUCH_PAGE "There is no such page; / lists those that there are."
 
 /*
- * A message on `pages` is a key with a file, or without one a prefix to withdraw. Returns when
- * `pages` is closed.
+ * A message on `pages` is a key with a file, or without one a prefix to withdraw. For a page of a
+ * JVM that it lacks, it sends a number with the path and the query. Returns when `pages` is closed.
  */
 int http_serve(int listener, int pages, const struct access *access);

@@ -103,7 +103,6 @@ int http_server_open(struct http_server *server, const char *address, struct acc
 	if (!server->pid)
 		become_server(listener, ends[1], &access);
 	server->fd = ends[0];
-	/* This is all that is ever read from it. */
 	recv(server->fd, &code, sizeof(code), 0);
 	if (code)
 		return fail(err, EPERM,

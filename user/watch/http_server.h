@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "watch/access.h"
 
-#define HTTP_MAX_KEY 256
+#define HTTP_MAX_KEY 512
 
 struct http_server {
 	int fd; /* -1 if nothing is served. It hangs up when the process ends. */

@@ -1,12 +1,12 @@
 #include "watch/metrics.h"
 
 #include "base/text.h"
-#include "base/text_map.h"
 #include "base/time.h"
-#include "model/suspects.h"
+#include "model/names.h"
 #include "watch/watched_jvm.h"
 
 #define TOP_CLASSES 20
+#define TOP_OWNERS 10
 #define MAX_LABEL_COLUMNS 400
 
 /* The samples of a family must stand together, so each collects its own. */
@@ -18,7 +18,7 @@ struct family {
 };
 
 struct metrics_page {
-	struct family families[64];
+	struct family families[80];
 	size_t count;
 	struct family *family; /* that samples go to */
 	char *jvm; /* the labels of the JVM at hand, or NULL */
@@ -160,66 +160,112 @@ static void put_digest(struct metrics_page *sheet, const struct digest *digest)
 	}
 }
 
-/*
- * A thread's name is text from the heap. It may itself hold what parts two steps, so only the last
- * step after it is sure to be none of it.
- */
-static char *label_of(const struct series *series)
-{
-	const char *thread =
-		series->kind == SERIES_PATH ? strstr(series->name, FRAME_THREAD) : NULL;
-	const char *last_step = NULL;
+/* A thread's name is text from the heap, so several things can have one label. */
+struct labelled {
+	const char *kind;
+	char *name;
+	struct suspect sums;
+};
 
-	if (!thread)
-		return xstrdup(series->name);
-	for (const char *step = thread; (step = strstr(step, PATH_STEP)); step++)
-		last_step = step;
-	return xasprintf("%.*s" FRAME_ANY_THREAD "%s%s", (int)(thread - series->name), series->name,
-			 last_step ? PATH_STEP FRAME_ELLIPSIS : "", last_step ?: "");
+typedef VEC(struct labelled) labelled_list;
+
+static uint64_t sum_of(uint64_t one, uint64_t other)
+{
+	return one == UNKNOWN ? other : other == UNKNOWN ? one : one + other;
 }
 
-/* Those that have one label are added up. */
+static void add_labelled(labelled_list *list, struct suspect figures)
+{
+	const char *kind = series_kind_names[figures.series->kind], *raw = figures.series->name;
+	const char *thread = name_find_thread(raw);
+	char *name = thread ? xasprintf("%.*s" FRAME_ANY_THREAD, (int)(thread - raw), raw) :
+			      xstrdup(raw);
+
+	vec_for_each(each, list) {
+		if (each->kind != kind || strcmp(each->name, name) != 0)
+			continue;
+		each->sums.bytes = sum_of(each->sums.bytes, figures.bytes);
+		each->sums.bytes_per_hour =
+			sum_of(each->sums.bytes_per_hour, figures.bytes_per_hour);
+		each->sums.count = sum_of(each->sums.count, figures.count);
+		each->sums.count_per_hour =
+			sum_of(each->sums.count_per_hour, figures.count_per_hour);
+		return free(name);
+	}
+	vec_push(list, (struct labelled){ kind, name, figures });
+}
+
+static void put_owners(struct metrics_page *sheet, const struct track *traces)
+{
+	const struct series *owners[TOP_OWNERS];
+	size_t count = track_largest(traces, series_is_owner, owners, TOP_OWNERS);
+	autovec labelled_list list = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		add_labelled(&list,
+			     (struct suspect){ owners[i], .bytes = series_last(traces, owners[i]),
+					       .count = owners[i]->counts[traces->len - 1] });
+	vec_for_each(each, &list) {
+		GAUGE("owner_bytes", "The largest owners in the last trace.", each->sums.bytes,
+		      "kind", each->kind, "name", each->name);
+		GAUGE("owner_entries", "The entries of the largest owners.", each->sums.count,
+		      "kind", each->kind, "name", each->name);
+		free(each->name);
+	}
+}
+
 static void put_suspects(struct metrics_page *sheet, const struct verdict *verdict)
 {
-	autotextmap struct text_map places = { 0 };
-	struct suspect sums[MAX_SUSPECTS];
-	size_t count = 0;
+	autovec labelled_list list = { 0 };
 
 	GAUGE("suspects", "Leak suspects; absent while there are too few captures to tell.",
-	      verdict->evidence < SUSPECT_MIN_POINTS ? UNKNOWN : verdict->count);
-	for (const struct suspect *each = verdict->suspects;
-	     each < verdict->suspects + verdict->count; each++) {
-		autofree char *label = label_of(each->series);
-		autofree char *key = xasprintf("%d %s", each->series->kind, label);
-		uint64_t *after = text_map_at(&places, key);
+	      verdict_is_reached(verdict) ? verdict->suspects.count : UNKNOWN);
+	for (size_t i = 0; i < verdict->suspects.count; i++)
+		add_labelled(&list, verdict->suspects.all[i]);
+	vec_for_each(each, &list) {
+		const char *kind = each->kind;
+		autofree char *name = each->name;
 
-		if (*after) {
-			sums[*after - 1].bytes += each->bytes;
-			sums[*after - 1].bytes_per_hour += each->bytes_per_hour;
-		} else {
-			sums[count++] = *each;
-			*after = count;
-		}
-	}
-	for (const struct suspect *each = sums; each < sums + count; each++) {
-		const char *kind = series_kind_names[each->series->kind];
-		autofree char *name = label_of(each->series);
-
-		GAUGE("suspect_bytes", "The size of a leak suspect.", each->bytes, "kind", kind,
-		      "name", name);
+		GAUGE("suspect_bytes", "The size of a leak suspect.", each->sums.bytes, "kind",
+		      kind, "name", name);
 		SAMPLE("gauge", 3600, "suspect_growth_bytes_per_second", "How fast it grows.",
-		       each->bytes_per_hour, "kind", kind, "name", name);
+		       each->sums.bytes_per_hour, "kind", kind, "name", name);
+		SAMPLE("gauge", 3600, "suspect_growth_entries_per_second",
+		       "How fast its entries or threads grow.", each->sums.count_per_hour, "kind",
+		       kind, "name", name);
 		SECONDS("gauge", "suspect_heap_full_seconds", "Time left until the heap is full.",
-			each->full_in_ns, "kind", kind, "name", name);
+			each->sums.full_in_ns, "kind", kind, "name", name);
+		SECONDS("gauge", "suspect_cgroup_full_seconds",
+			"Time left until the cgroup's limit.", each->sums.limit_in_ns, "kind", kind,
+			"name", name);
+	}
+}
+
+static void put_verdict(struct metrics_page *sheet, const struct watched_jvm *watched)
+{
+	const struct verdict *verdict = &watched->verdict;
+
+	for (enum health health = 0; health < NR_HEALTHS; health++)
+		GAUGE("verdict", "1 for the JVM's verdict, and 0 for the others.",
+		      verdict->health == health, "verdict", health_keys[health]);
+	SECONDS("gauge", "verdict_timestamp_seconds", "When the last capture behind it was taken.",
+		verdict->time_ns ?: UNKNOWN);
+	for (size_t i = 0; i < NR_CAPTURE_TRACKS && watched->running; i++) {
+		const struct failures *failures = &watched->history.failures[i];
+
+		GAUGE("captures_failing", "Captures that have failed in a row.",
+		      failures->count ?: UNKNOWN, "scope", track_names[i], "reason",
+		      failure_names[failures->cause]);
 	}
 }
 
 static void put_work(struct metrics_page *sheet, const struct watched_jvm *watched)
 {
-	for (size_t i = 0; i < NR_SCAN_KINDS; i++)
+	for (size_t i = 0; i < (watched->budget.samples_allocations ? NR_SCAN_KINDS : SCAN_ALLOC);
+	     i++)
 		COUNTER("captures_total", "Captures taken.", watched->scans[i], "kind",
 			scan_kind_names[i]);
-	for (size_t i = TRIGGER_HEAP; i < NR_TRIGGER_KINDS; i++)
+	for (size_t i = TRIGGER_FILLING; i < NR_TRIGGER_KINDS; i++)
 		COUNTER("triggers_total", "Triggers that fired.", watched->triggers[i].count,
 			"trigger", trigger_names[i]);
 	COUNTER("captures_failed_total", "Captures that gave nothing.", watched->failures);
@@ -245,9 +291,10 @@ static void put_running(struct metrics_page *sheet, const struct watched_jvm *wa
 	GAUGE("cgroup_limit_bytes", "Its cgroup's memory limit.", watched->cgroup_now.limit);
 	if (present && present->memory.present)
 		put_memory(sheet, &present->memory);
-	for (size_t i = 0; i < NR_TRACKS; i++)
+	for (size_t i = 0; i < NR_CAPTURE_TRACKS; i++)
 		if (watched->latest[i])
 			put_digest(sheet, watched->latest[i]);
+	put_owners(sheet, &watched->history.tracks[TRACK_REACHABLE]);
 	put_suspects(sheet, &watched->verdict);
 	COUNTER("events_lost_total", "Events that did not fit in the ring buffer.",
 		clock_events_lost(&watched->monitor.clock));
@@ -271,6 +318,7 @@ static void put_jvm(struct metrics_page *sheet, const struct watched_jvm *watche
 		SECONDS("gauge", "jvm_end_timestamp_seconds", "When and how a JVM ended.",
 			watched->history.ending.time_ns, "cause",
 			ending_names[watched->history.ending.cause]);
+	put_verdict(sheet, watched);
 	put_work(sheet, watched);
 	free(sheet->jvm);
 	sheet->jvm = NULL;
@@ -287,7 +335,7 @@ void metrics_write(const struct watch *watch, FILE *out)
 	GAUGE("store_bytes", "The size of the store.", watch->store.bytes);
 	COUNTER("store_failures_total", "Files that could not be stored.", watch->store_failures);
 	vec_for_each(watched, &watch->jvms)
-		if (!watched_jvm_is_superseded(watch, *watched))
+		if (!(*watched)->is_recalled && !watched_jvm_is_superseded(watch, *watched))
 			put_jvm(sheet, *watched);
 	for (struct family *each = sheet->families; each < sheet->families + sheet->count; each++) {
 		if (each->samples && !fclose(each->samples) && each->size)

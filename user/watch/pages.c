@@ -2,72 +2,14 @@
 
 #include "base/output.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "export/format.h"
-#include "export/history.h"
-#include "export/markup.h"
 #include "model/json_value.h"
 #include "watch/http.h"
+#include "watch/index_page.h"
 #include "watch/metrics.h"
 #include "watch/watched_jvm.h"
 
-static const char *const page_names[NR_TRACKS] = { "last", "live" };
-
-static void write_links(const struct watched_jvm *watched, const char *query, FILE *out)
-{
-	static const char *const titles[NR_TRACKS] = { "classes", "paths" };
-
-	/* Relative, for a proxy that serves lull below a path. A run's name needs no escapes. */
-	if (watched->latest[TRACK_PRESENT] || watched->latest[TRACK_REACHABLE])
-		fprintf(out, "<a href=\"." KEY_REPORTS "%s/history%s\">history</a> ", watched->run,
-			query);
-	for (size_t i = 0; i < NR_TRACKS; i++)
-		if (watched->latest[i])
-			fprintf(out, "<a href=\"." KEY_REPORTS "%s/%s%s\">%s</a> ", watched->run,
-				page_names[i], query, titles[i]);
-	if (watched->running && watched->latest[TRACK_PRESENT])
-		fprintf(out, "<a href=\"debug/pprof/heap?pid=%d\">pprof</a>",
-			watched->history.jvm.pid);
-}
-
-static void write_row(const struct watched_jvm *watched, const char *query, FILE *out)
-{
-	const struct jvm_info *jvm = &watched->history.jvm;
-	const struct verdict *verdict = &watched->verdict;
-	autofree char *state =
-		watched->running ? xstrdup("running") : ending_describe(&watched->history.ending);
-	autofree char *suspect = verdict->count ? suspect_describe(verdict->suspects) : NULL;
-
-	fputs("<tr><td>", out);
-	markup_text(out, "%s", jvm->main ?: "unknown");
-	fputs("<p class=\"small quiet\">", out);
-	markup_text(out, "%s%s", suspect ? "Leak suspect: " : "", suspect ?: "");
-	fprintf(out, "</p><td>%d<td>", jvm->pid);
-	markup_text(out, "%.12s", jvm->container ?: "-");
-	fputs("<td>", out);
-	markup_text(out, "%s %s", jvm->version ?: "", jvm->collector);
-	fprintf(out, "<td>%s of %s<td>%s<td>", show_size(watched->survived).text,
-		show_size(watched->history.max_heap).text, state);
-	write_links(watched, query, out);
-	fputc('\n', out);
-}
-
-static void write_index(const struct watch *watch, FILE *out)
-{
-	markup_begin(out, "JVMs");
-	fputs("<section class=\"card\"><table><thead><tr><th>Main class<th>pid<th>Container<th>JDK"
-	      "<th>Heap after a collection<th>State<th>Reports<tbody>\n",
-	      out);
-	for (int running = 1; running >= 0; running--)
-		vec_for_each(watched, &watch->jvms)
-			if ((*watched)->running == running)
-				write_row(*watched, watch->link_query, out);
-	fprintf(out,
-		"</table><p class=\"small quiet\">%s<a href=\"metrics\">metrics</a> "
-		"<a href=\"targets\">targets</a></p></section>\n",
-		watch->jvms.len ? "" : "No JVM is in sight yet. ");
-	markup_end(out);
-}
+const char *const page_names[] = { "last", "live" };
 
 static json_t *json_of_label(const char *raw)
 {
@@ -108,7 +50,7 @@ void pages_publish_status(const struct watch *watch)
 	static const struct {
 		const char *key;
 		void (*write)(const struct watch *watch, FILE *out);
-	} pages[] = { { KEY_INDEX, write_index },
+	} pages[] = { { KEY_INDEX, index_page_write },
 		      { KEY_TARGETS, write_targets },
 		      { KEY_METRICS, metrics_write } };
 
@@ -122,23 +64,9 @@ void pages_publish_status(const struct watch *watch)
 	}
 }
 
-static void publish_history(const struct watch *watch, const struct watched_jvm *watched)
-{
-	FILE *draft = http_server_draft(&watch->server);
-
-	if (!draft)
-		return;
-	history_write_html(&(struct run_report){ &watched->history }, 1, draft);
-	http_server_publish(&watch->server, draft, KEY_REPORTS "%s/history", watched->run);
-}
-
 static void publish_as(const struct watch *watch, const struct format *format,
-		       const struct capture *capture, const char *key)
+		       const struct capture *capture, const struct view *view, const char *key)
 {
-	/* A profile has paths, as the suspects do. */
-	const struct view *view = format == &format_pprof && capture->paths.len ?
-					  &views[VIEW_PATH] :
-					  format_default_view(format, capture);
 	FILE *draft = http_server_draft(&watch->server);
 	autooutput struct output output = { .name = key, .in_place = true, .fd = -1 };
 	struct error ignored;
@@ -163,15 +91,32 @@ void pages_publish_capture(const struct watch *watch, const struct watched_jvm *
 	autofree char *profile = xasprintf(KEY_PROFILES "%d/%s", watched->history.jvm.pid, name);
 	autofree char *page = xasprintf(KEY_REPORTS "%s/%s", watched->run, name);
 
-	publish_as(watch, &format_pprof, capture, profile);
-	publish_as(watch, &format_html, capture, page);
-	publish_history(watch, watched);
+	publish_as(watch, &format_pprof, capture,
+		   capture->paths.len ? &views[VIEW_PATH] :
+					format_default_view(&format_pprof, capture),
+		   profile);
+	publish_as(watch, &format_html, capture, format_default_view(&format_html, capture), page);
+}
+
+void pages_publish_allocations(const struct watch *watch, const struct watched_jvm *watched,
+			       const struct capture *capture)
+{
+	autofree char *key = xasprintf(KEY_PROFILES "%d/allocs", watched->history.jvm.pid);
+	struct capture all = { capture->time_ns, capture->jvm, .quality.complete = true,
+			       .allocations = capture->allocations };
+
+	/* A scraper must get one kind of profile, whether or not objects were followed. */
+	all.allocations.is_live = false;
+	capture_settle_allocations(&all);
+	publish_as(watch, &format_pprof, &all, &views[VIEW_STACK], key);
+	all.jvm = (struct jvm_info){ 0 };
+	all.allocations = (struct allocations){ 0 };
+	capture_free(&all);
 }
 
 void pages_publish_ending(const struct watch *watch, const struct watched_jvm *watched)
 {
 	http_server_withdraw(&watch->server, KEY_PROFILES "%d/", watched->history.jvm.pid);
-	publish_history(watch, watched);
 }
 
 void pages_withdraw(const struct watch *watch, const struct watched_jvm *watched)

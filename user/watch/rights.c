@@ -64,3 +64,8 @@ int rights_drop_all(void)
 		return -errno;
 	return 0;
 }
+
+int rights_keep_files(void)
+{
+	return keep(permitted() & (CAP(DAC_READ_SEARCH) | CAP(DAC_OVERRIDE)));
+}

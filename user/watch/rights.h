@@ -9,3 +9,6 @@ int rights_keep_needed(enum clock_source clock, int store_fd, struct error *err)
 
 /* Keeps nothing, and root becomes nobody. Returns 0 or a negative errno. */
 int rights_drop_all(void) must_check;
+
+/* Keeps only what it takes to read the store. Likewise. */
+int rights_keep_files(void) must_check;

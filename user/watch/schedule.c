@@ -2,20 +2,8 @@
 
 #include "base/time.h"
 #include "watch/log.h"
+#include "watch/readings.h"
 
-/* Of the cgroup, and without probes of the JVM's counters. */
-#define CHECK_NS (200 * NS_PER_MS)
-#define CALM_CHECK_NS NS_PER_S
-/* A collection's end is reported from inside its pause, which a usage reading has to wait out. */
-#define FIRST_RETRY_NS (100 * NS_PER_US)
-#define LAST_RETRY_NS (50 * NS_PER_MS)
-#define LASTING_FAILURE 100
-/* With no gap for a usage reading for so long, and in so many collections, the heap counts as full.
- */
-#define RESTLESS_NS NS_PER_S
-#define RESTLESS_COLLECTIONS 3
-#define USAGE_SHARE_OF_BUDGET 0.1
-#define IDLE_USAGE_NS (5 * NS_PER_S)
 #define LONGEST_WAIT_NS (20 * NS_PER_S)
 #define LEAST_TIMEOUT_NS (10 * NS_PER_S)
 /* Such a heap can often be read only inside a marking, and few may be long enough. */
@@ -24,119 +12,13 @@
 #define CAPTURES_PER_TRACE 2
 #define MAX_URGENT_WORKERS 2
 #define MAX_BACK_OFF 8
-
-static void check_trigger(struct watch *watch, struct watched_jvm *watched, enum trigger_kind kind,
-			  uint64_t used, uint64_t limit, double threshold)
-{
-	double level = (double)used / (double)limit;
-	bool has_savings = kind == TRIGGER_ERROR || watched->budget.savings_ns >= 0;
-
-	if (used == UNKNOWN || limit == UNKNOWN || !limit ||
-	    !trigger_fires(&watched->triggers[kind], MIN(level, 1), threshold, has_savings,
-			   time_now_ns()))
-		return;
-	watched->pending = MAX(watched->pending, kind);
-	watched->pending_sampled = false;
-	watch->has_news = true;
-	if (kind == TRIGGER_ERROR)
-		watch_log(&watched->history.jvm, "%s", trigger_reasons[kind]);
-	else
-		watch_log(&watched->history.jvm, "%s: %.0f%%", trigger_reasons[kind], 100 * level);
-}
-
-static void check_cgroup(struct watch *watch, struct watched_jvm *watched, uint64_t now_ns)
-{
-	struct cgroup_memory *memory = &watched->cgroup_now;
-	bool polling = gc_monitor_fd(&watched->monitor) < 0;
-	uint64_t kills = cgroup_gauge_kills(&watched->cgroup);
-
-	/* The kernel counts a kill as it strikes: one that this JVM has outlived was another's. */
-	if (kills == watched->cgroup_kills_seen && kills != watched->cgroup_kills &&
-	    source_state(watched->jvm.source) != SOURCE_GONE)
-		watched->cgroup_kills = kills;
-	watched->cgroup_kills_seen = kills;
-	if (polling)
-		watched_jvm_poll(watched);
-	*memory = cgroup_gauge_read(&watched->cgroup);
-	check_trigger(watch, watched, TRIGGER_CGROUP, memory->usage, memory->limit,
-		      watch->settings->cgroup_threshold);
-	watched->next_check_ns =
-		now_ns + (polling || memory->usage > memory->limit / 2 ? CHECK_NS : CALM_CHECK_NS);
-}
-
-/* For each usage reading that a pause has prevented. */
-static void check_restless(struct watch *watch, struct watched_jvm *watched, uint64_t now_ns)
-{
-	uint64_t pauses = gc_monitor_pauses(&watched->monitor);
-
-	if (!watched->retry_ns) {
-		watched->busy_since_ns = now_ns;
-		watched->pauses_when_busy = pauses;
-	}
-	if (gc_is_readable_in_collections(watched->jvm.gc) &&
-	    now_ns - watched->busy_since_ns > RESTLESS_NS &&
-	    pauses >= watched->pauses_when_busy + RESTLESS_COLLECTIONS)
-		check_trigger(watch, watched, TRIGGER_HEAP, 1, 1, 1);
-}
-
-/* Returns whether this is a quiet point just after a collection. */
-static bool read_usage(struct watch *watch, struct watched_jvm *watched, uint64_t now_ns)
-{
-	const struct heap_usage *heap = &watched->monitor.heap;
-	uint64_t cpu_ns = time_read_ns(CLOCK_THREAD_CPUTIME_ID);
-	bool collected = watched->monitor.collected;
-	struct error problem = { 0 };
-	int ret = gc_monitor_read_usage(&watched->monitor, &problem);
-
-	watched->failed_usage_reads =
-		ret < 0 && ret != -EBUSY ? watched->failed_usage_reads + 1 : 0;
-	if (watched->failed_usage_reads == LASTING_FAILURE) {
-		watched->failures++;
-		watch_log(&watched->history.jvm, "cannot list the heap: %s", problem.message);
-	}
-	if (ret == -EBUSY)
-		check_restless(watch, watched, now_ns);
-	if (ret < 0) {
-		watched->retry_ns = MIN(MAX(2 * watched->retry_ns, FIRST_RETRY_NS), LAST_RETRY_NS);
-		watched->retry_at_ns = now_ns + watched->retry_ns;
-		return false;
-	}
-	cpu_ns = time_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
-	watched->retry_ns = 0;
-	watched->usage_read_ns = now_ns;
-	watched->usage_gap_ns = (uint64_t)MIN((double)(cpu_ns * watch->running) /
-						      (USAGE_SHARE_OF_BUDGET * watch->budget.rate),
-					      IDLE_USAGE_NS);
-	if (collected || (watched->passed_over && heap->has_eden)) {
-		watched->survived = heap->survived;
-		check_trigger(watch, watched, TRIGGER_HEAP, heap->survived, heap->max_capacity,
-			      watch->settings->heap_threshold);
-	}
-	watched->passed_over = false;
-	return collected;
-}
-
-/*
- * Usage readings are rationed, but only by passing over collections: a late one would count new
- * garbage as having survived, unless that lies in an eden. A heap that is over half way to its
- * threshold gets four times as many.
- */
-static bool read_usage_if_due(struct watch *watch, struct watched_jvm *watched, uint64_t now_ns)
-{
-	struct gc_monitor *monitor = &watched->monitor;
-	bool filling = (double)watched->survived >
-		       watch->settings->heap_threshold / 2 * (double)monitor->heap.max_capacity;
-	uint64_t since_ns = now_ns - watched->usage_read_ns;
-
-	if (watched->retry_ns)
-		return now_ns >= watched->retry_at_ns && read_usage(watch, watched, now_ns);
-	if (!watched->ready_ns && since_ns < watched->usage_gap_ns / (filling ? 4 : 1)) {
-		watched->passed_over |= monitor->collected;
-		monitor->collected = false;
-	}
-	return (monitor->collected || since_ns >= IDLE_USAGE_NS) &&
-	       read_usage(watch, watched, now_ns);
-}
+/* Between traces that come without a census. A JVM's first minutes would pass for a leak. */
+#define VERDICT_GAP_NS (20 * NS_PER_S)
+#define NAME_GAP_NS (10 * NS_PER_S)
+#define MAX_BORROWED_TRACES 6
+#define SAMPLING_NS (10 * NS_PER_S)
+#define FOLLOWING_TIMES 3
+#define MAX_FOLLOWINGS 4
 
 static size_t count_workers(const struct watch *watch, size_t slot)
 {
@@ -157,11 +39,18 @@ static void start(struct watch *watch, struct watched_jvm *watched, struct captu
 	job.old_cycle = watched->earlier_old_cycles + watched->monitor.old_cycles;
 	for (enum scan_kind kind = 0; kind < NR_SCAN_KINDS; kind++)
 		job.timeouts_ns[kind] =
-			(job.trigger == TRIGGER_HEAP ? FULL_HEAP_TIMEOUT_NS : LEAST_TIMEOUT_NS) +
+			(trigger_is_of_full_heap(job.trigger) ? FULL_HEAP_TIMEOUT_NS :
+								LEAST_TIMEOUT_NS) +
 			(uint64_t)(TIMEOUT_OVER_COST * scan_guess_ns(kind, job.heap_bytes));
-	watched->since_trace = job.scans[SCAN_TRACE] ? 0 : watched->since_trace + 1;
-	watched->captured_ns = now_ns;
-	watched->ready_ns = 0;
+	if (job.scans[SCAN_TRACE]) {
+		watched->since_trace = 0;
+		watched->traced_ns = now_ns;
+	}
+	if (job.scans[SCAN_SAMPLE] || job.scans[SCAN_CENSUS]) {
+		watched->since_trace += !job.scans[SCAN_TRACE];
+		watched->captured_ns = now_ns;
+		watched->ready_ns = 0;
+	}
 	ret = worker_start(watch, watched, &job, &watched->workers[slot]);
 	watched->failures += ret < 0;
 	if (ret < 0 && powerof2(watched->failures))
@@ -177,11 +66,17 @@ static void answer_trigger(struct watch *watch, struct watched_jvm *watched, uin
 		worker_cancel(routine);
 	if (!watched->workers[URGENT_WORKER].pid &&
 	    count_workers(watch, URGENT_WORKER) < MAX_URGENT_WORKERS) {
+		bool takes_all = watched->pending != TRIGGER_FILLING;
+
 		start(watch, watched,
-		      (struct capture_job){ { true, true, true }, .trigger = watched->pending },
+		      (struct capture_job){ { takes_all, takes_all, true },
+					    .trigger = watched->pending,
+					    .traces_first = watched->pending <= TRIGGER_HEAP &&
+							    watched->fills_fast },
 		      URGENT_WORKER, now_ns);
 		watched->pending = TRIGGER_NONE;
-	} else if (!routine->pid && !watched->pending_sampled) {
+	} else if (!routine->pid && !watched->pending_sampled &&
+		   watched->pending != TRIGGER_FILLING) {
 		start(watch, watched, (struct capture_job){ { true }, .trigger = watched->pending },
 		      ROUTINE_WORKER, now_ns);
 		watched->pending_sampled = true;
@@ -194,6 +89,68 @@ static bool trace_is_due(const struct watched_jvm *watched)
 	return watched->since_trace + 1 >=
 	       (unsigned)CAPTURES_PER_TRACE
 		       << MIN(watched->failures_in_a_row[SCAN_TRACE], MAX_BACK_OFF);
+}
+
+static bool may_start(const struct watch *watch, const struct watched_jvm *watched)
+{
+	return !watched->workers[URGENT_WORKER].pid && !watched->pending &&
+	       !count_workers(watch, ROUTINE_WORKER) && watched->usage_read_ns;
+}
+
+/* While a verdict or a name is missing, traces do not wait for a census, or for a collection. */
+static void plan_trace(struct watch *watch, struct watched_jvm *watched, uint64_t now_ns)
+{
+	struct jvm_budget *budget = &watched->budget;
+	bool is_wanted = watched->has_signs && watched->verdict.health != HEALTH_LEAKING;
+	uint64_t gap_ns;
+
+	budget->need = is_wanted && watched->borrowed_traces < MAX_BORROWED_TRACES ? NEED_NAME :
+		       suspects_evidence(&watched->history, TRACK_REACHABLE) < TREND_MIN_READINGS ?
+										     NEED_VERDICT :
+										     NEED_LITTLE;
+	gap_ns = (budget->need == NEED_NAME ? NAME_GAP_NS : VERDICT_GAP_NS)
+		 << MIN(watched->failures_in_a_row[SCAN_TRACE], MAX_BACK_OFF);
+	if (budget->need == NEED_LITTLE || !watched->captured_ns ||
+	    now_ns < (watched->traced_ns ?: watched->began_ns) + gap_ns ||
+	    !may_start(watch, watched) ||
+	    !jvm_budget_affords(budget, &watch->budget, SCAN_TRACE, watched->monitor.heap.used))
+		return;
+	watched->borrowed_traces += budget->need == NEED_NAME;
+	start(watch, watched, (struct capture_job){ .scans[SCAN_TRACE] = true }, ROUTINE_WORKER,
+	      now_ns);
+}
+
+static bool lacks_origin(const struct verdict *verdict)
+{
+	for (size_t i = 0; i < verdict->suspects.count; i++) {
+		const struct owner_detail *detail = verdict->suspects.all[i].series->detail;
+
+		if (detail && !*detail->made_at)
+			return true;
+	}
+	return false;
+}
+
+/* Objects are followed only for a suspect's sake, and then for longer each time. */
+static void plan_allocations(struct watch *watch, struct watched_jvm *watched, uint64_t now_ns)
+{
+	uint64_t interval_ns = watch->settings->interval_ns;
+	struct capture_job job = {
+		.scans[SCAN_ALLOC] = true,
+		.sampling_ns = MIN(MAX(interval_ns ?: SAMPLING_NS, NS_PER_S), SAMPLING_NS),
+		.follows = lacks_origin(&watched->verdict) && watched->followings < MAX_FOLLOWINGS
+	};
+	uint64_t gap_ns = MAX(job.sampling_ns, interval_ns)
+			  << MIN(watched->failures_in_a_row[SCAN_ALLOC], MAX_BACK_OFF);
+
+	if (count_workers(watch, ALLOC_WORKER) || !watched->captured_ns ||
+	    (watched->sampled_ns && now_ns < watched->sampled_ns + gap_ns) ||
+	    !jvm_budget_affords(&watched->budget, &watch->budget, SCAN_ALLOC, 0))
+		return;
+	if (job.follows)
+		job.sampling_ns *= FOLLOWING_TIMES << watched->followings++;
+	watched->sampled_ns = now_ns;
+	start(watch, watched, job, ALLOC_WORKER, now_ns);
 }
 
 /* Returns when it may next be due. */
@@ -221,8 +178,7 @@ static uint64_t plan(struct watch *watch, struct watched_jvm *watched, bool quie
 		if (!quiet && now_ns < watched->ready_ns + wait_ns)
 			return watched->ready_ns + wait_ns;
 	}
-	if (watched_jvm_is_busy(watched) || watched->pending ||
-	    count_workers(watch, ROUTINE_WORKER) || !watched->usage_read_ns)
+	if (!may_start(watch, watched))
 		return UNKNOWN;
 	job.scans[job.is_first && !interval_ns ? SCAN_SAMPLE : kind] = true;
 	job.scans[SCAN_TRACE] = trace_is_due(watched) &&
@@ -238,21 +194,24 @@ static uint64_t plan(struct watch *watch, struct watched_jvm *watched, bool quie
 static void schedule_jvm(struct watch *watch, struct watched_jvm *watched)
 {
 	uint64_t now_ns = time_now_ns();
-	bool quiet;
+	bool quiet = readings_take(watch, watched, now_ns);
 
-	if (watched->errors_answered != watched->monitor.out_of_memory_errors) {
-		watched->errors_answered = watched->monitor.out_of_memory_errors;
-		check_trigger(watch, watched, TRIGGER_ERROR, 1, 1, 1);
-	}
-	if (now_ns >= watched->next_check_ns)
-		check_cgroup(watch, watched, now_ns);
-	quiet = read_usage_if_due(watch, watched, now_ns);
 	if (watched->pending)
 		answer_trigger(watch, watched, now_ns);
 	watched->due_ns = plan(watch, watched, quiet, now_ns);
-	watched->due_ns = MIN(watched->due_ns, watched->next_check_ns);
-	if (watched->retry_ns)
-		watched->due_ns = MIN(watched->due_ns, watched->retry_at_ns);
+	watched->due_ns = MIN(watched->due_ns, readings_due_ns(watched));
+	if (!watch->settings->interval_ns)
+		plan_trace(watch, watched, now_ns);
+	if (watch->settings->samples_allocations)
+		plan_allocations(watch, watched, now_ns);
+}
+
+void schedule_post_mortem(struct watch *watch, struct watched_jvm *watched)
+{
+	watched->triggers[TRIGGER_END].count++;
+	start(watch, watched,
+	      (struct capture_job){ .scans[SCAN_TRACE] = true, .trigger = TRIGGER_END },
+	      LAST_WORKER, time_now_ns());
 }
 
 static int by_last_capture(const void *a, const void *b)

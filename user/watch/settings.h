@@ -16,6 +16,7 @@ struct watch_settings {
 	uint64_t (*spare_memory)(void); /* a further cap, asked for at each capture */
 	unsigned threads;
 	unsigned full_heap_threads; /* such a heap may have to be read within one marking */
+	bool samples_allocations, reads_after_end;
 	const char *dir;
 	uint64_t max_age_ns, max_bytes;
 	const char *listen; /* HOST:PORT, or NULL */

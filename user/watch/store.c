@@ -1,13 +1,9 @@
 #include "watch/store.h"
 
 #include <ctype.h>
-#include <dirent.h>
 #include <fcntl.h>
-#include <fnmatch.h>
-#include <linux/openat2.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 #include "base/output.h"
 #include "base/time.h"
@@ -16,18 +12,9 @@
 #include "model/json_value.h"
 
 #define MAX_WORKLOAD 100
-#define STAMP "[0-9][0-9][0-9][0-9][0-9][0-9][0-9][0-9]T[0-9][0-9][0-9][0-9][0-9][0-9]"
 /* The last captures of a run are those that tell why it ended. */
 #define KEPT_LONGEST 3
 #define ABANDONED_NS (3600 * NS_PER_S)
-
-static int open_below(int dir_fd, const char *path, int flags)
-{
-	struct open_how how = { flags | O_CLOEXEC,
-				.resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS };
-
-	return (int)syscall(SYS_openat2, dir_fd, path, &how, sizeof(how));
-}
 
 int store_open(struct store *store, struct error *err)
 {
@@ -57,6 +44,37 @@ void store_close(struct store *store)
 	close_if_open(&store->lock_fd);
 }
 
+bool store_is_gone(const struct store *store)
+{
+	struct stat st;
+
+	return fstat(store->fd, &st) < 0 || !st.st_nlink;
+}
+
+int store_reopen(struct store *store, struct error *err)
+{
+	struct store fresh = *store;
+	int ret = store_open(&fresh, err);
+
+	store_close(ret < 0 ? &fresh : store);
+	if (ret == 0)
+		*store = fresh;
+	return ret;
+}
+
+static uint64_t in_order(const struct store *store, uint64_t time_ns)
+{
+	return MAX(time_ns, store->floor_ns + (time_now_ns() - store->floor_set_ns) / 2);
+}
+
+void store_keep_order(struct store *store, uint64_t time_ns)
+{
+	if (time_ns <= time_read_ns(CLOCK_REALTIME))
+		return;
+	store->floor_ns = in_order(store, time_ns);
+	store->floor_set_ns = time_now_ns();
+}
+
 /* "20300102T030405.678Z": it sorts by time, and has no colon to trouble scp or tar. */
 static struct figure stamp(uint64_t time_ns)
 {
@@ -68,15 +86,42 @@ static struct figure stamp(uint64_t time_ns)
 	return compact;
 }
 
-char *store_run_name(const struct jvm_info *jvm)
+static char *run_name(const struct jvm_info *jvm, const char *path)
 {
-	const char *main = jvm->main ? basename(jvm->main) : "";
+	const char *main = basename(path);
 	autofree char *workload = xasprintf("%.*s", MAX_WORKLOAD, *main ? main : "unknown");
 
 	for (char *at = workload; *at; at++)
 		if (!isalnum((unsigned char)*at) && (at == workload || !strchr(".-", *at)))
 			*at = '_';
 	return xasprintf("%s/%.15sZ-%d", workload, stamp(jvm->start_time_ns).text, jvm->pid);
+}
+
+/* lull 0.1 took the name of a jar only up to its first space, and a run continues where it began.
+ */
+char *store_run_name(const struct store *store, const struct jvm_info *jvm)
+{
+	const char *main = jvm->main ?: "";
+	autofree char *first_word = xasprintf("%.*s", (int)strcspn(main, " "), main);
+	autofree char *earlier = run_name(jvm, first_word);
+	autoclose int fd = open_below(store->fd, earlier, O_PATH);
+
+	return run_name(jvm, fd < 0 ? main : first_word);
+}
+
+stored_files store_list_run(const struct store *store, const char *run)
+{
+	autoclose int fd = open_below(store->fd, run, O_PATH | O_DIRECTORY);
+
+	return store_list(fd);
+}
+
+int store_open_capture(const struct store *store, const char *run, const char *name)
+{
+	autofree char *path = xasprintf("%s/%s", run, name);
+
+	return store_is_capture_name(name) ? open_below(store->fd, path, O_RDONLY | O_NONBLOCK) :
+					     -1;
 }
 
 /* Its folders are made anew each time, since pruning or the user may have removed them. */
@@ -96,12 +141,13 @@ static int open_run(const struct store *store, const char *run)
 	return run_fd < 0 ? -errno : run_fd;
 }
 
-static long write_file(int dir_fd, const char *name, const struct capture *capture,
-		       const struct history *history)
+static long write_file(uint64_t time_ns, int dir_fd, const char *name,
+		       const struct capture *capture, const struct history *history)
 {
 	autofree char *path = xasprintf("/proc/self/fd/%d/%s", dir_fd, name);
 	/* Without output_open(), which would write into a FIFO or a device of that name. */
 	autooutput struct output output = { .name = path, .fd = -1 };
+	struct timespec time = { (time_t)(time_ns / NS_PER_S), (long)(time_ns % NS_PER_S) };
 	struct error ignored;
 	struct stat st;
 
@@ -111,6 +157,7 @@ static long write_file(int dir_fd, const char *name, const struct capture *captu
 	else
 		json_put(json_of_history(history), output.file);
 	TRY(output_finish(&output, &ignored));
+	futimens(output.fd, (struct timespec[]){ time, time });
 	return fstat(output.fd, &st) < 0 ? -errno : st.st_size;
 }
 
@@ -125,7 +172,9 @@ static int put(struct store *store, const char *run, const char *name,
 	autoclose int fd = open_run(store, run);
 	struct stat old;
 	bool replaces = fstatat(fd, name, &old, AT_SYMLINK_NOFOLLOW) == 0 && S_ISREG(old.st_mode);
-	long size = fd < 0 ? fd : write_file(fd, name, capture, history);
+	long size = fd < 0 ? fd :
+			     write_file(in_order(store, time_read_ns(CLOCK_REALTIME)), fd, name,
+					capture, history);
 
 	if (size < 0)
 		return fail(err, (int)-size, "cannot add to the store in %s/%s: %s; %s",
@@ -151,7 +200,8 @@ char *store_path(const struct store *store, const char *run, const char *name)
 int store_put_capture(struct store *store, const char *run, const struct capture *capture,
 		      char **path, struct error *err)
 {
-	autofree char *name = xasprintf("%s.lull", stamp(capture->time_ns).text);
+	autofree char *name =
+		xasprintf("%s" CAPTURE_SUFFIX, stamp(in_order(store, capture->time_ns)).text);
 
 	*path = store_path(store, run, name);
 	return put(store, run, name, capture, NULL, err);
@@ -173,73 +223,6 @@ int store_get_history(const struct store *store, const char *run, struct history
 	if (fd < 0)
 		return fail(err, errno, "cannot read %s: %m", path);
 	return history_load(fd, path, history, err);
-}
-
-static void list_file(int dir_fd, const char *run, const char *name, stored_files *files)
-{
-	static const char *const patterns[] = { [STORED_CAPTURE] = STAMP ".[0-9][0-9][0-9]Z.lull",
-						[STORED_HISTORY] = HISTORY_FILE,
-						[STORED_TEMPORARY] = ".lull-??????" };
-	struct stat st;
-
-	for (enum stored_kind kind = 0; kind < ARRAY_SIZE(patterns); kind++) {
-		if (fnmatch(patterns[kind], name, 0) != 0 ||
-		    fstatat(dir_fd, name, &st, AT_SYMLINK_NOFOLLOW) < 0 || !S_ISREG(st.st_mode))
-			continue;
-		vec_push(files,
-			 (struct stored_file){ kind, xstrdup(run), .bytes = st.st_size,
-					       st.st_mtim.tv_sec * NS_PER_S + st.st_mtim.tv_nsec });
-		snprintf(vec_last(files)->name, sizeof(files->items->name), "%.31s", name);
-	}
-}
-
-/* NOLINTNEXTLINE(misc-no-recursion): two deep */
-static void list_folder(int top_fd, const char *folder, int depth, stored_files *files)
-{
-	bool is_run = !depth || !fnmatch(STAMP "Z-[1-9]*", basename(folder), 0);
-	DIR *dir = fdopendir(open_below(top_fd, folder, O_RDONLY | O_DIRECTORY));
-
-	for (const struct dirent *entry; dir && (entry = readdir(dir));) {
-		if (is_run)
-			list_file(dirfd(dir), folder, entry->d_name, files);
-		if (depth < 2 && entry->d_type != DT_REG && entry->d_name[0] != '.') {
-			autofree char *below = depth ? xasprintf("%s/%s", folder, entry->d_name) :
-						       xstrdup(entry->d_name);
-
-			list_folder(top_fd, below, depth + 1, files);
-		}
-	}
-	if (dir)
-		closedir(dir);
-}
-
-static int by_run_and_name(const void *a, const void *b)
-{
-	const struct stored_file *one = a, *other = b;
-
-	return strcmp(one->run, other->run) ?: strcmp(one->name, other->name);
-}
-
-stored_files store_list(int dir_fd)
-{
-	stored_files files = { 0 };
-
-	list_folder(dir_fd, ".", 0, &files);
-	vec_sort(&files, by_run_and_name);
-	for (size_t i = files.len; i-- > 1;) {
-		const struct stored_file *next = &files.items[i];
-
-		if (!strcmp(files.items[i - 1].run, next->run))
-			files.items[i - 1].later = next->later + (next->kind == STORED_CAPTURE);
-	}
-	return files;
-}
-
-void stored_files_free(stored_files *files)
-{
-	vec_for_each(file, files)
-		free(file->run);
-	vec_free(files);
 }
 
 static int by_turn_to_go(const void *a, const void *b)
@@ -273,8 +256,9 @@ static bool is_own(const struct stored_file *file)
 
 void store_prune(struct store *store, bool idle)
 {
-	uint64_t now_ns = time_read_ns(CLOCK_REALTIME);
+	uint64_t now_ns = in_order(store, time_read_ns(CLOCK_REALTIME));
 	stored_files files = store_list(store->fd);
+	uint64_t latest_ns = 0;
 	bool over;
 
 	store->bytes = 0;
@@ -287,7 +271,12 @@ void store_prune(struct store *store, bool idle)
 		if (!is_own(file) || (stale && delete_file(store, file)))
 			file->bytes = 0;
 		store->bytes += file->bytes;
+		/* The clock may have been set back while lull was not running. */
+		if (file->bytes && !store->floor_ns && file->kind == STORED_CAPTURE &&
+		    store_time_of(file->name) < now_ns + store->max_age_ns)
+			latest_ns = MAX(latest_ns, store_time_of(file->name) + NS_PER_MS);
 	}
+	store_keep_order(store, latest_ns);
 	/* It goes a tenth further, so that a full store is not listed after every capture. */
 	over = store->bytes > store->max_bytes;
 	vec_for_each(file, &files) {

@@ -7,22 +7,37 @@
 #include <stdio.h>
 
 #include "model/history.h"
-
-#define HISTORY_FILE "history.json"
+#include "watch/store_list.h"
 
 struct store {
 	const char *path;
 	int fd, lock_fd;
 	uint64_t max_age_ns, max_bytes;
 	uint64_t bytes; /* as of the last pruning, plus what was added since */
+	uint64_t floor_ns, floor_set_ns; /* see store_keep_order(); the second is monotonic */
 };
 
 /* Makes the directory if need be, and keeps a second watch out of it. */
 int store_open(struct store *store, struct error *err) must_check;
 void store_close(struct store *store);
 
+/* Whether its directory was removed. After a failure to open it again, it still is. */
+bool store_is_gone(const struct store *store);
+int store_reopen(struct store *store, struct error *err) must_check;
+
+/*
+ * Files are named and dated no earlier than this from now on, even if the clock says so. That limit
+ * runs on at half speed, so that the clock catches up with it.
+ */
+void store_keep_order(struct store *store, uint64_t time_ns);
+
 /* "WORKLOAD/START-PID". The caller frees it. */
-char *store_run_name(const struct jvm_info *jvm) never_null;
+char *store_run_name(const struct store *store, const struct jvm_info *jvm) never_null;
+
+stored_files store_list_run(const struct store *store, const char *run);
+
+/* A descriptor, or -1. `name` may be any text. */
+int store_open_capture(const struct store *store, const char *run, const char *name);
 
 /* The path of a run's file. The caller frees it. */
 char *store_path(const struct store *store, const char *run, const char *name) never_null;
@@ -42,19 +57,3 @@ int store_get_history(const struct store *store, const char *run, struct history
 
 /* Deletes what is too old, then what is over the size. With `idle`, nothing is being written. */
 void store_prune(struct store *store, bool idle);
-
-enum stored_kind { STORED_CAPTURE, STORED_HISTORY, STORED_TEMPORARY };
-
-struct stored_file {
-	enum stored_kind kind;
-	char *run; /* relative to the listed directory; "." if that is the run */
-	char name[32];
-	uint64_t bytes, written_ns;
-	size_t later; /* the captures of its run that follow it */
-};
-
-typedef VEC(struct stored_file) stored_files;
-
-/* lull's own files in a store, a workload or a run: by run, and the captures in order of time. */
-stored_files store_list(int dir_fd);
-void stored_files_free(stored_files *files);

@@ -29,20 +29,24 @@ static int write_token(const struct store *store, const char *token)
 	return output_finish(&output, &ignored);
 }
 
+int token_put(const struct store *store, const char *token, struct error *err)
+{
+	int ret = write_token(store, token);
+
+	return ret ? fail(err, -ret,
+			  "cannot keep the token in %s: %s; links last only for this run",
+			  store->path, strerror(-ret)) :
+		     0;
+}
+
 int token_get(const struct store *store, char token[TOKEN_LENGTH + 1], struct error *err)
 {
 	uint64_t words[2];
-	int ret;
 
 	token[TOKEN_LENGTH] = '\0';
 	if (read_token(store, token))
 		return 0;
 	arc4random_buf(words, sizeof(words));
 	snprintf(token, TOKEN_LENGTH + 1, "%016" PRIx64 "%016" PRIx64, words[0], words[1]);
-	ret = write_token(store, token);
-	if (ret < 0)
-		return fail(err, -ret,
-			    "cannot keep the token in %s: %s; links last only for this run",
-			    store->path, strerror(-ret));
-	return 0;
+	return token_put(store, token, err);
 }

@@ -5,10 +5,13 @@
 #define MAX_BURST 4
 #define REST_NS (600 * NS_PER_S)
 
-const char *const trigger_names[] = { "none", "heap", "cgroup", "out_of_memory" };
-const char *const trigger_reasons[] = { "", "the heap is nearly full after a collection",
+const char *const trigger_names[] = { "none", "filling", "heap", "cgroup", "out_of_memory", "end" };
+const char *const trigger_reasons[] = { "",
+					"the heap will be full within seconds",
+					"the heap is nearly full after a collection",
 					"the cgroup is near its memory limit",
-					"the JVM threw an OutOfMemoryError" };
+					"the JVM threw an OutOfMemoryError",
+					"the JVM had died" };
 
 bool trigger_fires(struct trigger *trigger, double level, double threshold, bool has_savings,
 		   uint64_t now_ns)

@@ -4,9 +4,22 @@
 #include "base/base.h"
 
 /* In rising order of urgency. */
-enum trigger_kind { TRIGGER_NONE, TRIGGER_HEAP, TRIGGER_CGROUP, TRIGGER_ERROR, NR_TRIGGER_KINDS };
+enum trigger_kind {
+	TRIGGER_NONE,
+	TRIGGER_FILLING,
+	TRIGGER_HEAP,
+	TRIGGER_CGROUP,
+	TRIGGER_ERROR,
+	TRIGGER_END,
+	NR_TRIGGER_KINDS
+};
 
 extern const char *const trigger_names[NR_TRIGGER_KINDS], *const trigger_reasons[NR_TRIGGER_KINDS];
+
+static inline bool trigger_is_of_full_heap(enum trigger_kind kind)
+{
+	return kind == TRIGGER_FILLING || kind == TRIGGER_HEAP || kind == TRIGGER_END;
+}
 
 /* All zeroes is one that has never fired. */
 struct trigger {

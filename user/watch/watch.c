@@ -7,8 +7,10 @@
 
 #include "base/text_map.h"
 #include "base/time.h"
+#include "export/history.h"
 #include "heap/scan.h"
 #include "target/resident.h"
+#include "watch/answers.h"
 #include "watch/ending.h"
 #include "watch/finder.h"
 #include "watch/log.h"
@@ -17,8 +19,9 @@
 #include "watch/rights.h"
 #include "watch/schedule.h"
 #include "watch/token.h"
+#include "watch/upkeep.h"
 
-#define ENDED_KEPT 8
+#define MAX_SHOWN_REFUSALS 50
 #define MAX_REFUSALS 1000
 #define CHORES_NS (500 * NS_PER_MS)
 #define PAGES_NS (2 * NS_PER_S)
@@ -62,7 +65,7 @@ static int adopt(struct watch *watch, int pid, struct error *err)
 	TRY(watched_jvm_open(watch, pid, &watched, err));
 	vec_push(&watch->jvms, watched);
 	watch->running++;
-	watch->has_news = true;
+	results_judge(watch, watched);
 	return 0;
 }
 
@@ -83,6 +86,20 @@ static int adopt_named(struct loop *loop, const volatile sig_atomic_t *stop, str
 	return 0;
 }
 
+/* With NULL, it only forgets that pid, and those that are gone. */
+static void note_refusal(struct watch *watch, int pid, const struct error *why)
+{
+	for (size_t i = watch->refusals.len; i--;) {
+		struct refusal *refusal = &watch->refusals.items[i];
+		autofree char *folder = xasprintf("/proc/%d", refusal->pid);
+
+		if (refusal->pid == pid || access(folder, F_OK) < 0)
+			*refusal = watch->refusals.items[--watch->refusals.len];
+	}
+	if (why && watch->refusals.len < MAX_SHOWN_REFUSALS)
+		vec_push(&watch->refusals, (struct refusal){ pid, *why });
+}
+
 static void find(struct loop *loop)
 {
 	bool admits = budget_admits(&loop->watch.budget);
@@ -99,11 +116,13 @@ static void find(struct loop *loop)
 		text_map_free(&loop->refused);
 	vec_for_each(pid, &pids) {
 		int ret = adopt(&loop->watch, *pid, &problem);
+		bool is_refused = ret < 0 && ret != -ENOENT && ret != -ESRCH && ret != -E_STARTING;
 
-		if (ret < 0 && ret != -ENOENT && ret != -ESRCH && ret != -E_STARTING &&
-		    !(*text_map_at(&loop->refused, problem.message))++)
+		note_refusal(&loop->watch, *pid, is_refused ? &problem : NULL);
+		if (is_refused && !(*text_map_at(&loop->refused, problem.message))++)
 			watch_log(NULL, "passing over pid %d: %s", *pid, problem.message);
 	}
+	note_refusal(&loop->watch, 0, NULL);
 }
 
 static void forget_ended(struct watch *watch)
@@ -154,8 +173,10 @@ static void do_chores(struct loop *loop, uint64_t now_ns)
 	struct watch *watch = &loop->watch;
 	uint64_t cpu_ns;
 
-	if (now_ns >= loop->settled_ns + CHORES_NS)
+	if (now_ns >= loop->settled_ns + CHORES_NS) {
 		settle(loop, now_ns);
+		upkeep_check_store(watch);
+	}
 	if (loop->searches && now_ns >= loop->find_ns) {
 		size_t before = watch->jvms.len;
 
@@ -209,7 +230,7 @@ static void serve_slots(struct watch *watch, struct watched_jvm *watched,
 static bool take_turn(struct watch *watch, uint64_t due_ns)
 {
 	size_t count = watch->jvms.len * NR_SLOTS;
-	autofree struct pollfd *slots = xcalloc(count + 1, sizeof(*slots));
+	autofree struct pollfd *slots = xcalloc(count + 2, sizeof(*slots));
 	uint64_t wait_ns, now_ns = time_now_ns();
 
 	for (size_t i = 0; i < watch->jvms.len; i++) {
@@ -218,14 +239,22 @@ static bool take_turn(struct watch *watch, uint64_t due_ns)
 		fill_slots(watched, &slots[i * NR_SLOTS]);
 		due_ns = watched->running ? MIN(due_ns, watched->due_ns) : due_ns;
 	}
-	slots[count].fd = watch->server.fd;
+	slots[count] = (struct pollfd){ watch->server.fd, watch->answer.fd < 0 ? POLLIN : 0 };
+	slots[count + 1] = (struct pollfd){ watch->answer.fd, POLLIN };
 	wait_ns = due_ns - MIN(due_ns, now_ns);
-	ppoll(slots, count + 1,
+	ppoll(slots, count + 2,
 	      &(struct timespec){ (time_t)(wait_ns / NS_PER_S), (long)(wait_ns % NS_PER_S) }, NULL);
+	upkeep_check_clock(watch);
 	for (size_t i = 0; i < watch->jvms.len; i++)
 		serve_slots(watch, watch->jvms.items[i], &slots[i * NR_SLOTS]);
 	schedule_run(watch);
-	return !slots[count].revents;
+	if (slots[count + 1].revents) {
+		uint64_t cpu_ns = answers_finish(watch);
+
+		watch->budget.balance_ns -= (double)cpu_ns;
+		watch->cpu_ns += cpu_ns;
+	}
+	return slots[count].revents == POLLIN ? answers_start(watch) : !slots[count].revents;
 }
 
 static bool has_work(const struct loop *loop)
@@ -238,13 +267,35 @@ static bool has_work(const struct loop *loop)
 
 static void set_token(struct watch *watch)
 {
-	char token[TOKEN_LENGTH + 1];
 	struct error problem;
 
-	if (token_get(&watch->store, token, &problem) < 0)
+	if (token_get(&watch->store, watch->token, &problem) < 0)
 		watch_log(NULL, "%s", problem.message);
-	snprintf(watch->link_query, sizeof(watch->link_query), "?token=%s", token);
-	pages_publish_token(watch, token);
+	snprintf(watch->link_query, sizeof(watch->link_query), "?token=%s", watch->token);
+	pages_publish_token(watch, watch->token);
+}
+
+static void test_post_mortem(struct watch *watch)
+{
+	struct error problem;
+
+	watch->holds_remains = remains_self_test(&problem) == 0;
+	if (!watch->holds_remains)
+		watch_log(NULL, "--post-mortem is off: %s", problem.message);
+}
+
+static void print_only_verdict(const struct watch *watch)
+{
+	const struct watched_jvm *only = NULL;
+
+	vec_for_each(watched, &watch->jvms) {
+		if (only && !(*watched)->is_recalled)
+			return;
+		only = (*watched)->is_recalled ? only : *watched;
+	}
+	if (only)
+		history_write_text(&(struct run_report){ &only->history }, 1, 0, stdout);
+	fflush(stdout);
 }
 
 static int run(struct loop *loop, const volatile sig_atomic_t *stop, struct error *err)
@@ -260,6 +311,10 @@ static int run(struct loop *loop, const volatile sig_atomic_t *stop, struct erro
 	if (settings->listen && settings->access.needs_token)
 		set_token(watch);
 	TRY(rights_keep_needed(settings->clock, watch->store.fd, err));
+	if (settings->reads_after_end)
+		test_post_mortem(watch);
+	if (settings->listen)
+		upkeep_recall_ended(watch);
 	TRY(adopt_named(loop, stop, err));
 	settle(loop, loop->settled_ns);
 	pages_publish_status(watch);
@@ -273,6 +328,7 @@ static int run(struct loop *loop, const volatile sig_atomic_t *stop, struct erro
 			return fail(err, EPIPE,
 				    "the HTTP process has ended; start `lull watch` again");
 	}
+	print_only_verdict(watch);
 	return 0;
 }
 
@@ -282,7 +338,8 @@ int watch_run(const struct watch_settings *settings, const volatile sig_atomic_t
 	struct loop loop = { { settings,
 			       { settings->dir, -1, -1, settings->max_age_ns, settings->max_bytes },
 			       { .fd = -1 },
-			       budget_new(settings->budget) },
+			       budget_new(settings->budget),
+			       .answer.fd = -1 },
 			     .settled_ns = time_now_ns() };
 	struct rlimit files;
 	int ret;
@@ -304,6 +361,7 @@ int watch_run(const struct watch_settings *settings, const volatile sig_atomic_t
 	if (ret == 0)
 		store_prune(&loop.watch.store, true);
 	vec_free(&loop.watch.jvms);
+	vec_free(&loop.watch.refusals);
 	map_free(&loop.finder.found_jvms);
 	text_map_free(&loop.refused);
 	http_server_close(&loop.watch.server);

@@ -6,6 +6,9 @@
 #include "target/identity.h"
 #include "watch/log.h"
 
+/* Links have a run's name without escapes. */
+#define RUN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-/"
+
 static bool passes(const struct jvm_filter *filter, const struct watched_jvm *watched)
 {
 	const struct jvm_info *jvm = &watched->history.jvm;
@@ -21,20 +24,27 @@ static bool passes(const struct jvm_filter *filter, const struct watched_jvm *wa
 /* A history that cannot be read is started over. The captures beside it stay. */
 static void resume(struct watch *watch, struct watched_jvm *watched)
 {
+	uint64_t now_ns = time_read_ns(CLOCK_REALTIME);
 	struct history saved = { 0 };
 	struct error problem;
 	int ret = store_get_history(&watch->store, watched->run, &saved, &problem);
 
 	if (ret == 0) {
-		const struct track *present = &saved.tracks[TRACK_PRESENT];
-
 		memcpy(watched->history.tracks, saved.tracks, sizeof(saved.tracks));
-		watched->earlier_old_cycles =
-			present->len ? present->points[present->len - 1].old_cycle : 0;
+		for (const struct track *track = saved.tracks; track < saved.tracks + NR_TRACKS;
+		     track++)
+			if (track->len)
+				watched->earlier_old_cycles =
+					MAX(watched->earlier_old_cycles,
+					    track->points[track->len - 1].old_cycle);
 		watched->earlier_errors =
 			saved.out_of_memory_errors == UNKNOWN ? 0 : saved.out_of_memory_errors;
 		memset(saved.tracks, 0, sizeof(saved.tracks));
-		watched->verdict = history_judge(&watched->history);
+		/* The clock was set back meanwhile. */
+		if (history_last_ns(&watched->history) > now_ns)
+			history_shift(
+				&watched->history,
+				(int64_t)(now_ns - NS_PER_S - history_last_ns(&watched->history)));
 	} else if (ret != -ENOENT) {
 		watch_log(&watched->history.jvm, "starting a new history: %s", problem.message);
 	}
@@ -63,9 +73,13 @@ static int attach(struct watch *watch, struct watched_jvm *watched, int pid, str
 	watched->running = true;
 	watched->cgroup_kills = cgroup_gauge_kills(&watched->cgroup);
 	watched->history.max_heap = vm_flag(watched->jvm.vm, "MaxHeapSize", VM_FLAG_SIZE);
-	watched->run = store_run_name(jvm);
+	watched->run = store_run_name(&watch->store, jvm);
 	watched->began_ns = time_now_ns();
+	watched->budget.samples_allocations = watch->settings->samples_allocations;
 	resume(watch, watched);
+	watched->remains = watch->holds_remains ? jvm_hold_remains(&watched->jvm) : NULL;
+	if (watch->holds_remains && !watched->remains)
+		watch_log(jvm, "its memory cannot be kept for --post-mortem");
 	return 0;
 }
 
@@ -108,6 +122,40 @@ int watched_jvm_open(struct watch *watch, int pid, struct watched_jvm **out, str
 	return 0;
 }
 
+static bool is_still_running(const struct jvm_info *jvm)
+{
+	struct process *process = NULL;
+	struct error unused;
+	bool is = process_open(jvm->pid, &process, &unused) == 0 &&
+		  source_state(&process->source) != SOURCE_GONE &&
+		  (uint64_t)llabs((int64_t)(process_start_time_ns(process) - jvm->start_time_ns)) <
+			  NS_PER_S;
+
+	process_close(process);
+	return is;
+}
+
+struct watched_jvm *watched_jvm_recall(struct watch *watch, const char *run)
+{
+	struct watched_jvm *watched = xcalloc(1, sizeof(*watched));
+	struct history *history = &watched->history;
+	struct error unused;
+
+	watched->exit_fd = -1;
+	watched->is_recalled = true;
+	watched->run = xstrdup(run);
+	if (run[strspn(run, RUN_CHARACTERS)] || !strchr(run, '/') ||
+	    store_get_history(&watch->store, run, history, &unused) < 0 ||
+	    (history->ending.cause == ENDING_NONE && is_still_running(&history->jvm))) {
+		watched_jvm_close(watched);
+		return NULL;
+	}
+	if (history->ending.cause == ENDING_NONE)
+		history->ending = (struct ending){ ENDING_UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN };
+	watched->verdict = history_judge(history);
+	return watched;
+}
+
 void watched_jvm_detach(struct watched_jvm *watched)
 {
 	gc_monitor_stop(&watched->monitor);
@@ -122,7 +170,10 @@ void watched_jvm_detach(struct watched_jvm *watched)
 
 bool watched_jvm_is_busy(const struct watched_jvm *watched)
 {
-	return watched->workers[ROUTINE_WORKER].pid || watched->workers[URGENT_WORKER].pid;
+	for (size_t i = 0; i < NR_WORKERS; i++)
+		if (watched->workers[i].pid)
+			return true;
+	return false;
 }
 
 bool watched_jvm_is_superseded(const struct watch *watch, const struct watched_jvm *watched)
@@ -143,9 +194,10 @@ void watched_jvm_close(struct watched_jvm *watched)
 			worker_reap(worker, NULL);
 	}
 	watched_jvm_detach(watched);
+	remains_release(watched->remains);
 	history_free(&watched->history);
 	text_map_free(&watched->suspected);
-	for (size_t i = 0; i < NR_TRACKS; i++)
+	for (size_t i = 0; i < NR_CAPTURE_TRACKS; i++)
 		free(watched->latest[i]);
 	free(watched->run);
 	free(watched);

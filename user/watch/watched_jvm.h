@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text_map.h"
-#include "model/suspects.h"
+#include "model/verdict.h"
 #include "process/gc_monitor.h"
 #include "target/cgroup.h"
 #include "watch/trigger.h"
@@ -10,18 +10,21 @@
 #include "watch/worker.h"
 
 /* A trigger cuts the first short, and starts the second without waiting for it. */
-enum { ROUTINE_WORKER, URGENT_WORKER, NR_WORKERS };
+enum { ROUTINE_WORKER, URGENT_WORKER, ALLOC_WORKER, LAST_WORKER, NR_WORKERS };
 
 struct watched_jvm {
 	char *run; /* its folder in the store */
 	struct history history;
 	struct verdict verdict;
-	struct digest *latest[NR_TRACKS]; /* or NULL */
+	struct digest *latest[NR_CAPTURE_TRACKS]; /* or NULL */
 	struct text_map suspected; /* the series that the log has named */
 	uint64_t suspected_ns; /* since when */
 	uint64_t scans[NR_SCAN_KINDS], failures, incomplete, bytes_skipped;
 	struct trigger triggers[NR_TRIGGER_KINDS];
 	struct worker workers[NR_WORKERS];
+	struct remains *remains; /* or NULL */
+	bool is_recalled; /* it had ended before lull started */
+	bool has_signs; /* of growth */
 
 	/* The rest holds only while `running`. */
 	bool running;
@@ -35,7 +38,9 @@ struct watched_jvm {
 	uint64_t survived; /* what was in use after the last collection that got a usage reading */
 	uint64_t errors_answered, earlier_old_cycles, earlier_errors;
 	struct jvm_budget budget;
-	uint64_t began_ns, captured_ns;
+	bool fills_fast, is_restless;
+	uint64_t began_ns, captured_ns, traced_ns, gauged_ns, sampled_ns;
+	unsigned borrowed_traces, followings; /* within this hour */
 	uint64_t ready_ns; /* since when a capture awaits a collection */
 	uint64_t usage_read_ns, usage_gap_ns, retry_ns, retry_at_ns, busy_since_ns,
 		pauses_when_busy, next_check_ns;
@@ -51,6 +56,9 @@ struct watched_jvm {
  */
 int watched_jvm_open(struct watch *watch, int pid, struct watched_jvm **out,
 		     struct error *err) must_check;
+
+/* The run in that folder of the store, if it has ended; else NULL. */
+struct watched_jvm *watched_jvm_recall(struct watch *watch, const char *run);
 
 /* For when its GC monitor's descriptor is readable. */
 void watched_jvm_poll(struct watched_jvm *watched);

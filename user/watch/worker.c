@@ -1,13 +1,11 @@
 #include "watch/worker.h"
 
 #include <sched.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 
+#include "alloc/alloc.h"
 #include "base/time.h"
-#include "capture/take.h"
+#include "watch/child.h"
 #include "watch/pages.h"
 #include "watch/watched_jvm.h"
 
@@ -27,6 +25,29 @@ static const char *why_incomplete(const struct capture *capture)
 	return note ? note->text : "no reason is known";
 }
 
+static enum failure_cause cause_of(int status, const struct capture *capture)
+{
+	const struct note *note = capture_why_incomplete(capture);
+
+	if (status == -ETIMEDOUT || (note && note->code == NOTE_TIMED_OUT))
+		return FAILURE_TIME;
+	return status == -ENOMEM || (note && note->code == NOTE_OUT_OF_MEMORY) ? FAILURE_MEMORY :
+										 FAILURE_OTHER;
+}
+
+static int take_allocations(const struct watch *watch, struct jvm *jvm,
+			    const struct capture_job *job, const struct capture_options *graph,
+			    struct capture *capture, struct error *err)
+{
+	struct alloc_options options = { { job->sampling_ns, 100 * watch->settings->budget,
+					   job->follows },
+					 job->follows,
+					 *graph };
+
+	options.graph.limits.timeout_ns = job->timeouts_ns[SCAN_TRACE];
+	return alloc_take(jvm, &options, capture, err);
+}
+
 /* With an incomplete capture, err says why that is. */
 static int take_capture(const struct watch *watch, struct jvm *jvm, const struct capture_job *job,
 			enum scan_kind kind, struct capture *capture, struct error *err)
@@ -35,9 +56,9 @@ static int take_capture(const struct watch *watch, struct jvm *jvm, const struct
 	uint64_t wanted = job->trigger ? HASTY_SAMPLE_BYTES : SAMPLE_BYTES;
 	struct capture_options options = {
 		.limits = { settings->clock, job->timeouts_ns[kind],
-			    job->trigger == TRIGGER_HEAP ? settings->full_heap_threads :
-							   settings->threads },
-		.live = kind == SCAN_TRACE,
+			    trigger_is_of_full_heap(job->trigger) ? settings->full_heap_threads :
+								    settings->threads },
+		.live = kind >= SCAN_TRACE,
 		.loaders = !job->trigger || kind != SCAN_SAMPLE,
 		/*
 		 * A heap that is all but full is collected without rest, and a scan of it may read
@@ -63,12 +84,16 @@ static int take_capture(const struct watch *watch, struct jvm *jvm, const struct
 			100.0 * (double)wanted / (double)MAX(job->heap_bytes, 4 * wanted);
 	}
 	/* On a host with no idle core, a scan that always gives way might never end. */
-	jvm->process->yield_until_ns =
-		job->trigger ? 0 : time_now_ns() + job->timeouts_ns[kind] / 4;
+	if (jvm->process)
+		jvm->process->yield_until_ns =
+			job->trigger ? 0 : time_now_ns() + job->timeouts_ns[kind] / 4;
+	else
+		options.limits.clock = CLOCK_SOURCE_POLL;
 	/* Afresh: a collector's state belongs to one clock. */
 	jvm->gc = NULL;
 	TRY(gc_open(jvm->vm, &jvm->gc, err));
-	ret = capture_take(jvm, &options, capture, err);
+	ret = kind == SCAN_ALLOC ? take_allocations(watch, jvm, job, &options, capture, err) :
+				   capture_take(jvm, &options, capture, err);
 	if (ret == -ENODATA || (ret == 0 && !capture->quality.complete))
 		error_set(err, "%s", why_incomplete(capture));
 	if (ret == 0 && job->trigger)
@@ -92,7 +117,7 @@ static void keep(struct watch *watch, struct watched_jvm *watched, const struct 
 				    &outcome->store_problem);
 
 	snprintf(outcome->path, sizeof(outcome->path), "%s", path);
-	outcome->complete = capture->quality.complete;
+	outcome->has_digest = outcome->complete;
 	outcome->bytes_skipped = capture->quality.bytes_skipped;
 	if (outcome->complete) {
 		digest_of(capture, job->old_cycle, &outcome->digest);
@@ -107,53 +132,72 @@ static void keep(struct watch *watch, struct watched_jvm *watched, const struct 
 	outcome->store_status = ret;
 }
 
+static void scan(struct watch *watch, struct watched_jvm *watched, const struct capture_job *job,
+		 struct outcome *outcome)
+{
+	autocapture struct capture capture = { 0 };
+	struct jvm *jvm = &watched->jvm;
+
+	alarm((job->timeouts_ns[outcome->kind] + job->sampling_ns) / NS_PER_S + WRITING_S);
+	outcome->status = take_capture(watch, jvm, job, outcome->kind, &capture, &outcome->problem);
+	if (outcome->status < 0 && source_state(jvm->source) == SOURCE_GONE)
+		outcome->status = -ESRCH;
+	outcome->cause = cause_of(outcome->status, &capture);
+	gc_close(jvm->gc, false);
+	if (outcome->status < 0)
+		return;
+	outcome->complete = capture.quality.complete;
+	outcome->jvm_cost_ns = capture.allocations.cost_ns;
+	/* /proc no longer has these. */
+	if (!jvm->process) {
+		capture.jvm.start_time_ns = watched->history.jvm.start_time_ns;
+		capture.jvm.container = watched->history.jvm.container ?
+						xstrdup(watched->history.jvm.container) :
+						NULL;
+	}
+	if (capture.allocations.is_present)
+		pages_publish_allocations(watch, watched, &capture);
+	if (!capture_is_of_allocations(&capture))
+		keep(watch, watched, job, &capture, outcome);
+}
+
 static void work(struct watch *watch, struct watched_jvm *watched, const struct capture_job *job,
 		 int fd)
 {
-	struct jvm *jvm = &watched->jvm;
-	struct outcome *outcome = xcalloc(1, sizeof(*outcome));
+	autofree struct outcome *outcome = xcalloc(1, sizeof(*outcome));
 	uint64_t spent_ns = 0;
 
-	for (enum scan_kind kind = 0; kind < NR_SCAN_KINDS && outcome->status != -ESRCH; kind++) {
-		autocapture struct capture capture = { 0 };
+	if (job->trigger == TRIGGER_END)
+		jvm_use_remains(&watched->jvm, watched->remains);
+	for (size_t i = 0; i < NR_SCAN_KINDS && outcome->status != -ESRCH; i++) {
+		enum scan_kind kind = (i + (job->traces_first ? SCAN_TRACE : 0)) % NR_SCAN_KINDS;
 
 		if (!job->scans[kind])
 			continue;
-		alarm(job->timeouts_ns[kind] / NS_PER_S + WRITING_S);
 		memset(outcome, 0, sizeof(*outcome));
 		outcome->kind = kind;
-		outcome->status = take_capture(watch, jvm, job, kind, &capture, &outcome->problem);
-		if (outcome->status < 0 && source_state(jvm->source) == SOURCE_GONE)
-			outcome->status = -ESRCH;
-		gc_close(jvm->gc, false);
-		if (outcome->status == 0)
-			keep(watch, watched, job, &capture, outcome);
+		scan(watch, watched, job, outcome);
 		outcome->cpu_ns = time_read_ns(CLOCK_PROCESS_CPUTIME_ID) - spent_ns;
 		spent_ns += outcome->cpu_ns;
 		send(fd, outcome, sizeof(*outcome), 0);
 	}
-	free(outcome);
 }
 
 int worker_start(struct watch *watch, struct watched_jvm *watched, const struct capture_job *job,
 		 struct worker *worker)
 {
-	int ends[2], parent = getpid(), pid;
+	int ends[2], pid;
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
 		return -errno;
-	pid = fork();
+	pid = child_start();
 	if (pid == 0) {
-		prctl(PR_SET_PDEATHSIG, SIGKILL);
 		close(watch->store.lock_fd);
-		signal(SIGALRM, SIG_DFL);
 		if (job->trigger)
 			sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 });
-		if (getppid() == parent)
-			work(watch, watched, job, ends[1]);
+		work(watch, watched, job, ends[1]);
 		_exit(0);
 	}
-	pid = pid < 0 ? -errno : pid;
 	close(ends[1]);
 	if (pid < 0)
 		close(ends[0]);
@@ -176,19 +220,12 @@ void worker_cancel(struct worker *worker)
 		worker->cancelled = kill(worker->pid, SIGKILL) == 0;
 }
 
-static uint64_t ns_of(struct timeval time)
-{
-	return time.tv_sec * NS_PER_S + time.tv_usec * NS_PER_US;
-}
-
 uint64_t worker_reap(struct worker *worker, int *status)
 {
-	struct rusage usage = { 0 };
 	uint64_t cpu_ns;
 
 	close(worker->fd);
-	TEMP_FAILURE_RETRY(wait4(worker->pid, status, 0, &usage));
-	cpu_ns = ns_of(usage.ru_utime) + ns_of(usage.ru_stime);
+	cpu_ns = child_reap(worker->pid, status);
 	worker->pid = 0;
 	return cpu_ns - MIN(cpu_ns, worker->reported_ns);
 }

@@ -6,9 +6,12 @@
 
 struct capture_job {
 	bool scans[NR_SCAN_KINDS]; /* taken in that order, so the quickest is safe first */
+	bool traces_first; /* the JVM may not last for all three */
 	uint64_t timeouts_ns[NR_SCAN_KINDS];
 	enum trigger_kind trigger;
 	bool is_first; /* of its JVM: the host pays for it */
+	uint64_t sampling_ns; /* of allocations */
+	bool follows; /* those, to their owners */
 	uint64_t heap_bytes, old_cycle;
 };
 
@@ -17,7 +20,9 @@ struct outcome {
 	enum scan_kind kind;
 	int status, store_status; /* 0, or the negative errno that goes with the message */
 	struct error problem, store_problem;
-	bool complete; /* only then is there a digest */
+	enum failure_cause cause;
+	bool complete, has_digest;
+	uint64_t jvm_cost_ns; /* of the probes on its allocations */
 	uint64_t cpu_ns, bytes_skipped;
 	int64_t store_growth;
 	char path[512];

@@ -1,0 +1,35 @@
+#include "model/signs.h"
+
+#define LEAST_SPAN_NS (15 * NS_PER_S)
+#define LEAST_HEAP_GROWTH (1.0 * MIB)
+#define LEAST_RESIDENT_GROWTH (8.0 * MIB)
+#define LEAST_THREADS 50
+#define LEAST_SHARE 0.02
+
+static struct growth sign_of(const struct track *track, enum series_kind kind, double least)
+{
+	const struct series *series = track_find(track, kind);
+	struct readings readings;
+	struct growth growth;
+
+	if (!series)
+		return (struct growth){ 0 };
+	readings = trend_readings(track, kind == SERIES_THREADS ? series->counts : series->bytes,
+				  kind == SERIES_HEAP);
+	growth = trend_steady(&readings, least, LEAST_SHARE);
+	return track_last_ns(track) - growth.since_ns < LEAST_SPAN_NS ? (struct growth){ 0 } :
+									growth;
+}
+
+struct signs history_signs(const struct history *history)
+{
+	const struct track *gauges = &history->tracks[TRACK_GAUGES];
+	struct signs signs = { sign_of(gauges, SERIES_HEAP, LEAST_HEAP_GROWTH),
+			       sign_of(gauges, SERIES_RESIDENT, LEAST_RESIDENT_GROWTH),
+			       sign_of(gauges, SERIES_THREADS, LEAST_THREADS) };
+
+	if (!signs.heap.per_hour)
+		signs.heap =
+			sign_of(&history->tracks[TRACK_PRESENT], SERIES_HEAP, LEAST_HEAP_GROWTH);
+	return signs;
+}

@@ -1,0 +1,15 @@
+/* What the cheap readings say is growing. They cannot name it, but they can call for a trace. */
+#pragma once
+
+#include "model/trend.h"
+
+struct signs {
+	struct growth heap, resident, threads;
+};
+
+struct signs history_signs(const struct history *history);
+
+static inline bool signs_any(const struct signs *signs)
+{
+	return signs->heap.per_hour || signs->resident.per_hour || signs->threads.per_hour;
+}
