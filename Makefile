@@ -87,7 +87,7 @@ OR_NONE = $(if $(ARGS),|| test $$? = 5)
 TIDY_NODES ?= 40000
 TIDY = $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 
-.PHONY: test test-short-term test-public-dumps screenshot demo bench soak lint lint-page format
+.PHONY: test test-verdicts test-short-term test-public-dumps screenshot demo bench soak lint lint-page format
 
 test:
 	tools/setup.sh build java test readers package
@@ -96,6 +96,12 @@ test:
 	$(MAKE) all unit $(BUILD)/npm/package-lock.json
 	$(RUN_PYTHON) -m pytest -m 'not alone' --numprocesses $(TEST_JOBS) --dist loadfile $(ARGS) $(OR_NONE)
 	$(RUN_PYTHON) -m pytest -m alone $(ARGS) $(OR_NONE)
+
+test-verdicts:
+	tools/setup.sh build java test readers
+	$(PYTHON) -B tools/jdks.py
+	$(MAKE) all
+	$(RUN_PYTHON) -m pytest --numprocesses 5 tests/jvm/long_verdicts.py $(ARGS)
 
 test-short-term:
 	LULL_SHORT_TERM=1 $(MAKE) test ARGS="tests/jvm -k '(-22 or -23 or -24)' $(ARGS)"

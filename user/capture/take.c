@@ -1,6 +1,8 @@
 #include "capture/take.h"
 
+#include "base/time.h"
 #include "census/census.h"
+#include "heap/still_heap.h"
 #include "process/loaders.h"
 #include "process/memory.h"
 
@@ -26,6 +28,27 @@ struct live_options capture_live_options(const struct capture_options *options,
 				      process };
 }
 
+static int take_in_haste(struct jvm *jvm, const struct live_options *live, struct capture *capture,
+			 struct text_map *loader_bytes, struct error *err)
+{
+	int ret = still_heap_take(jvm, &live->limits, err);
+	uint64_t time_ns = time_read_ns(CLOCK_REALTIME);
+
+	ret = ret ?: live_take(jvm->gc, live, capture, loader_bytes, err);
+	still_heap_end(jvm);
+	TRY(ret);
+	/* What holds most of the heap was replaced during the copy, or is a running thread's. */
+	if (!capture->quality.complete ||
+	    (capture->unreached.len &&
+	     capture->unreached.items->bytes > capture_total(capture).bytes))
+		return -EAGAIN;
+	capture->time_ns = time_ns;
+	capture_note(capture, NOTE_NOT_MENDED,
+		     "The heap was copied once, in haste, so what the application moved meanwhile "
+		     "may be missing.");
+	return 0;
+}
+
 int capture_take(struct jvm *jvm, const struct capture_options *options, struct capture *capture,
 		 struct error *err)
 {
@@ -36,8 +59,9 @@ int capture_take(struct jvm *jvm, const struct capture_options *options, struct 
 
 	TRY(scan_begin(&scan, jvm->gc, &options->limits, err));
 	jvm_describe(jvm, &capture->jvm);
-	TRY(options->live ? live_take(jvm->gc, &live, capture, &loader_bytes, err) :
-			    census_take(&scan, &census, capture, err));
+	TRY(options->is_hasty ? take_in_haste(jvm, &live, capture, &loader_bytes, err) :
+	    options->live     ? live_take(jvm->gc, &live, capture, &loader_bytes, err) :
+				census_take(&scan, &census, capture, err));
 	if (options->needs_half && !has_half(capture))
 		return fail(err, ENODATA, "less than half of the heap could be read; try again");
 	if (jvm->process)

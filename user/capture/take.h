@@ -17,6 +17,9 @@ struct capture_options {
 	struct sought_objects *sought; /* likewise; may be NULL */
 	/* An incomplete capture with at most half of the used heap fails, with -ENODATA. */
 	bool needs_half;
+	/* Reads a plain copy, or fails with -EAGAIN: see heap/still_heap.h. Needs the poll clock.
+	 */
+	bool is_hasty;
 	progress_handler *progress; /* may be NULL */
 	const char *spool_directory, *preferred_directory; /* see live_options */
 };

@@ -72,7 +72,7 @@ static long read_partly_shared(const struct process *process, struct mem_span sp
 	return 1;
 }
 
-static long process_read(struct mem *mem, const struct mem_span *spans, size_t count)
+static long read_running(struct mem *mem, const struct mem_span *spans, size_t count)
 {
 	const struct process *process = container_of(mem, struct process, source.mem);
 	uint64_t now_ns = time_now_ns();
@@ -95,6 +95,34 @@ static long process_read(struct mem *mem, const struct mem_span *spans, size_t c
 			break;
 	}
 	return (long)done;
+}
+
+static long process_read(struct mem *mem, const struct mem_span *spans, size_t count)
+{
+	struct still_image *still = container_of(mem, struct process, source.mem)->still;
+
+	return still && still->stage != STILL_UNUSED ? still_image_read(still, spans, count) :
+						       read_running(mem, spans, count);
+}
+
+struct still_image *process_add_still_image(struct process *process)
+{
+	process->still = xcalloc(1, sizeof(*process->still));
+	*process->still = (struct still_image){ .process = { read_running }, &process->source.mem };
+	return process->still;
+}
+
+void process_drop_still_image(struct process *process)
+{
+	if (process->still)
+		still_image_close(process->still);
+	free(process->still);
+	process->still = NULL;
+}
+
+static bool stands_still(const struct source *source)
+{
+	return process_of(source)->still && process_of(source)->still->stage != STILL_UNUSED;
 }
 
 static FILE *open_proc_file(const struct process *process, const char *name)
@@ -151,6 +179,8 @@ static enum source_state process_state(const struct source *source)
 {
 	struct stat_line stat = { 0 };
 
+	if (stands_still(source))
+		return SOURCE_STOPPED;
 	if (!read_stat(process_of(source), &stat) || stat.flags & PF_EXITING)
 		return SOURCE_GONE;
 	return stat.state == 'T' || stat.state == 't' ? SOURCE_STOPPED : SOURCE_RUNNING;
@@ -160,6 +190,8 @@ static uint64_t process_cpu_ns(const struct source *source)
 {
 	clockid_t clock;
 
+	if (stands_still(source))
+		return 0;
 	return clock_getcpuclockid(source->pid, &clock) ? UNKNOWN : time_read_ns(clock);
 }
 
@@ -272,7 +304,8 @@ static bool process_is_resident(struct source *source, vaddr_t address)
 
 static void process_sample_threads(struct source *source, const struct sample_request *request)
 {
-	thread_samples_take(process_of(source)->dir_fd, source->pid, request);
+	if (!stands_still(source))
+		thread_samples_take(process_of(source)->dir_fd, source->pid, request);
 }
 
 /* The line ends with the stack pointer and the pc, whether or not the thread is in a system call.

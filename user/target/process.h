@@ -3,6 +3,7 @@
 
 #include "target/shared_pages.h"
 #include "target/source.h"
+#include "target/still_image.h"
 
 struct process {
 	struct source source;
@@ -14,6 +15,7 @@ struct process {
 	 * that too, but could also park lull within a read, where it holds the target's mmap lock.
 	 */
 	uint64_t yield_until_ns;
+	struct still_image *still; /* or NULL */
 };
 
 /* On failure too, *out is for process_close(). */
@@ -22,6 +24,10 @@ void process_close(struct process *process);
 
 /* One whose folder the caller has open, and closes. */
 struct process process_in(int dir_fd, int pid);
+
+/* Reads go through it once it is in use. */
+struct still_image *process_add_still_image(struct process *process) never_null;
+void process_drop_still_image(struct process *process);
 
 /* Since 1970, or UNKNOWN. */
 uint64_t process_start_time_ns(const struct process *process);

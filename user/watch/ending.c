@@ -15,7 +15,8 @@ static struct ending ending_of(const struct watched_jvm *watched, int status)
 {
 	const struct gc_monitor *monitor = &watched->monitor;
 	uint64_t kills = cgroup_gauge_kills(&watched->cgroup);
-	struct ending ending = { ENDING_UNKNOWN, time_read_ns(CLOCK_REALTIME),
+	struct ending ending = { ENDING_UNKNOWN,
+				 time_read_ns(CLOCK_REALTIME) / NS_PER_MS * NS_PER_MS,
 				 status >= 0 && WIFEXITED(status) ? WEXITSTATUS(status) : UNKNOWN,
 				 status >= 0 && WIFSIGNALED(status) ? WTERMSIG(status) : UNKNOWN };
 	bool may_be_killed = ending.signal == SIGKILL || (status < 0 && !monitor->exiting);

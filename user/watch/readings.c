@@ -16,10 +16,11 @@
 #define RESTLESS_NS NS_PER_S
 #define RESTLESS_COLLECTIONS 3
 #define USAGE_SHARE_OF_BUDGET 0.1
+#define USAGE_BURST 8
 #define IDLE_USAGE_NS (5 * NS_PER_S)
 /* A heap that will be full so soon is traced at once, when it is that full. */
-#define FILLING_NS (5 * NS_PER_S)
-#define FILLING_LEVEL 0.3
+#define FILLING_NS (3 * NS_PER_S)
+#define FILLING_LEVEL 0.1
 /* Of the threshold: what a trace must have reached, or the rest is taken for garbage. */
 #define LEAST_REACHED 0.8
 
@@ -80,6 +81,12 @@ static void check_restless(struct watch *watch, struct watched_jvm *watched, uin
 		check_trigger(watch, watched, TRIGGER_HEAP, 1, 1, 1);
 }
 
+static bool is_over_half(const struct watch *watch, const struct watched_jvm *watched)
+{
+	return (double)watched->survived >
+	       watch->settings->heap_threshold / 2 * (double)watched->history.max_heap;
+}
+
 /* `before` is what had survived at the last usage reading, which was `since_ns` ago. */
 static void check_heap(struct watch *watch, struct watched_jvm *watched, uint64_t before,
 		       uint64_t since_ns)
@@ -126,6 +133,10 @@ static bool read_usage(struct watch *watch, struct watched_jvm *watched, uint64_
 	watched->usage_gap_ns = (uint64_t)MIN((double)(cpu_ns * watch->running) /
 						      (USAGE_SHARE_OF_BUDGET * watch->budget.rate),
 					      IDLE_USAGE_NS);
+	watched->usage_paid_ns =
+		MIN(MAX(watched->usage_paid_ns, now_ns) +
+			    watched->usage_gap_ns / (is_over_half(watch, watched) ? 4 : 1),
+		    now_ns + USAGE_BURST * watched->usage_gap_ns);
 	watched->is_restless = false;
 	if (collected || (watched->passed_over && heap->has_eden))
 		check_heap(watch, watched, before, since_ns);
@@ -136,18 +147,17 @@ static bool read_usage(struct watch *watch, struct watched_jvm *watched, uint64_
 /*
  * Usage readings are rationed, but only by passing over collections: a late one would count new
  * garbage as having survived, unless that lies in an eden. A heap that is over half way to its
- * threshold gets four times as many.
+ * threshold gets four times as many. A few may come in a row after a calm stretch.
  */
 static bool read_usage_if_due(struct watch *watch, struct watched_jvm *watched, uint64_t now_ns)
 {
 	struct gc_monitor *monitor = &watched->monitor;
-	bool filling = (double)watched->survived >
-		       watch->settings->heap_threshold / 2 * (double)monitor->heap.max_capacity;
 	uint64_t since_ns = now_ns - watched->usage_read_ns;
 
 	if (watched->retry_ns)
 		return now_ns >= watched->retry_at_ns && read_usage(watch, watched, now_ns);
-	if (!watched->ready_ns && since_ns < watched->usage_gap_ns / (filling ? 4 : 1)) {
+	if (!watched->ready_ns &&
+	    watched->usage_paid_ns > now_ns + (USAGE_BURST - 1) * watched->usage_gap_ns) {
 		watched->passed_over |= monitor->collected;
 		monitor->collected = false;
 	}

@@ -42,6 +42,7 @@ struct watched_jvm {
 	uint64_t began_ns, captured_ns, traced_ns, gauged_ns, sampled_ns;
 	unsigned borrowed_traces, followings; /* within this hour */
 	uint64_t ready_ns; /* since when a capture awaits a collection */
+	uint64_t usage_paid_ns; /* when the budget will have paid for the usage readings so far */
 	uint64_t usage_read_ns, usage_gap_ns, retry_ns, retry_at_ns, busy_since_ns,
 		pauses_when_busy, next_check_ns;
 	uint64_t due_ns; /* when schedule_run() is next needed, if nothing happens before */

@@ -12,6 +12,7 @@
 /* What a sample reads. In haste it is the least that gives an estimate. */
 #define SAMPLE_BYTES (16 * MIB)
 #define HASTY_SAMPLE_BYTES MIB
+#define HASTY_ATTEMPTS 2
 #define WRITING_S 120
 
 static const char *why_incomplete(const struct capture *capture)
@@ -33,6 +34,30 @@ static enum failure_cause cause_of(int status, const struct capture *capture)
 		return FAILURE_TIME;
 	return status == -ENOMEM || (note && note->code == NOTE_OUT_OF_MEMORY) ? FAILURE_MEMORY :
 										 FAILURE_OTHER;
+}
+
+/* Afresh for each capture: a collector's state belongs to one clock. */
+static int open_gc(struct jvm *jvm, struct error *err)
+{
+	jvm->gc = NULL;
+	return gc_open(jvm->vm, &jvm->gc, err);
+}
+
+/* A failure leaves all as it was. */
+static int take_in_haste(struct jvm *jvm, struct capture_options options, struct capture *capture,
+			 struct error *err)
+{
+	int ret;
+
+	options.is_hasty = true;
+	options.limits.clock = CLOCK_SOURCE_POLL;
+	ret = open_gc(jvm, err) ?: capture_take(jvm, &options, capture, err);
+	if (ret < 0) {
+		gc_close(jvm->gc, false);
+		capture_free(capture);
+		*capture = (struct capture){ 0 };
+	}
+	return ret;
 }
 
 static int take_allocations(const struct watch *watch, struct jvm *jvm,
@@ -89,16 +114,14 @@ static int take_capture(const struct watch *watch, struct jvm *jvm, const struct
 			job->trigger ? 0 : time_now_ns() + job->timeouts_ns[kind] / 4;
 	else
 		options.limits.clock = CLOCK_SOURCE_POLL;
-	/* Afresh: a collector's state belongs to one clock. */
-	jvm->gc = NULL;
-	TRY(gc_open(jvm->vm, &jvm->gc, err));
+	for (int i = 0; kind == SCAN_TRACE && job->traces_first && i < HASTY_ATTEMPTS; i++)
+		if (take_in_haste(jvm, options, capture, err) == 0)
+			return 0;
+	TRY(open_gc(jvm, err));
 	ret = kind == SCAN_ALLOC ? take_allocations(watch, jvm, job, &options, capture, err) :
 				   capture_take(jvm, &options, capture, err);
 	if (ret == -ENODATA || (ret == 0 && !capture->quality.complete))
 		error_set(err, "%s", why_incomplete(capture));
-	if (ret == 0 && job->trigger)
-		capture_note(capture, NOTE_TRIGGER, "Taken because %s.",
-			     trigger_reasons[job->trigger]);
 	return ret;
 }
 
@@ -146,6 +169,9 @@ static void scan(struct watch *watch, struct watched_jvm *watched, const struct 
 	gc_close(jvm->gc, false);
 	if (outcome->status < 0)
 		return;
+	if (job->trigger)
+		capture_note(&capture, NOTE_TRIGGER, "Taken because %s.",
+			     trigger_reasons[job->trigger]);
 	outcome->complete = capture.quality.complete;
 	outcome->jvm_cost_ns = capture.allocations.cost_ns;
 	/* /proc no longer has these. */

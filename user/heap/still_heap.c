@@ -1,0 +1,130 @@
+#include "heap/still_heap.h"
+
+#include "base/time.h"
+#include "heap/roots.h"
+#include "heap/scan_listing.h"
+#include "heap/tlab_holes.h"
+#include "hotspot/areas.h"
+
+#define TRYING_NS (2 * NS_PER_S)
+#define RETRY_NS (200 * NS_PER_US)
+/* The rest is for the graph. */
+#define MEMORY_SHARE 2
+
+struct copying {
+	struct still_image *image;
+	struct scan_ctx scan;
+	struct heap heap;
+	struct tlab_layout tlabs;
+	struct root_list roots;
+	struct heap_listing first, second;
+	uint64_t move_seq;
+};
+
+static bool is_copied(const struct copying *c, const struct region *region)
+{
+	const struct region *earlier =
+		bsearch(&region->start, c->first.regions.items, c->first.regions.len,
+			sizeof(*region), address_against_range);
+
+	return earlier && !earlier->allocating && earlier->start == region->start &&
+	       earlier->top == region->top;
+}
+
+/* It stops early once a collection has begun. */
+static int copy_regions(struct copying *c, const struct heap_listing *listing)
+{
+	vec_for_each(region, &listing->regions) {
+		bool is_first = listing == &c->first;
+
+		if (region->top == region->start ||
+		    (is_first ? region->allocating : is_copied(c, region)))
+			continue;
+		TRY(still_image_copy(c->image,
+				     (struct address_range){ region->start, region->top }));
+		TRY(is_first ? gc_confirm(c->scan.gc, c->move_seq, 0) : 0);
+	}
+	return 0;
+}
+
+/* Reads all outside the heap that a scan will, and that a collection or a thread may change. */
+static int record(struct copying *c, struct error *err)
+{
+	autovec address_ranges holes = { 0 };
+	struct gc *gc = c->scan.gc;
+
+	TRY(gc_confirm(gc, c->move_seq, gc_list_heap(gc, HURRIED, &c->second, err)));
+	TRY(tlab_holes_find(gc, &c->tlabs, 0, &(uint64_t){ 0 }, &holes));
+	TRY(copy_regions(c, &c->second));
+	heap_set_listing(&c->heap, &c->second, c->move_seq);
+	return roots_list(&c->heap, &c->second, &c->roots);
+}
+
+/* The bulk comes before the listing that counts, so that nothing in it points beyond that. */
+static int attempt(struct copying *c, struct error *err)
+{
+	struct gc *gc = c->scan.gc;
+	int ret;
+
+	TRY(gc_move_seq(gc, &c->move_seq) ?: gc_list_heap(gc, HURRIED, &c->first, err));
+	if (c->first.used > c->scan.limits->max_memory / MEMORY_SHARE)
+		return -EAGAIN;
+	TRY(copy_regions(c, &c->first));
+	still_image_record(c->image);
+	ret = record(c, err);
+	c->image->stage = STILL_UNUSED;
+	return gc_confirm(gc, c->move_seq, ret);
+}
+
+static void clear_the_rest(struct copying *c)
+{
+	vaddr_t at = c->image->range.start;
+
+	vec_for_each(region, &c->second.regions) {
+		if (region->top == region->start)
+			continue;
+		still_image_clear(c->image, (struct address_range){ at, MAX(at, region->start) });
+		at = region->top;
+	}
+	still_image_clear(c->image, (struct address_range){ at, c->image->range.end });
+}
+
+static int take(struct copying *c, struct gc *gc, struct error *err)
+{
+	autovec area_list areas = { 0 };
+	int ret;
+
+	if (!gc_is_readable_in_collections(gc) || areas_of_heap(gc->vm, &areas) < 0 ||
+	    areas.len != 1 ||
+	    still_image_open(c->image,
+			     (struct address_range){ areas.items->start, areas.items->end }) < 0)
+		return -EAGAIN;
+	TRY(heap_open(&c->heap, gc, err) ?: tlab_layout_read(gc->vm, &c->tlabs, err));
+	while ((ret = attempt(c, err)) < 0) {
+		if (ret == -EAGAIN || scan_check(&c->scan))
+			return -EAGAIN;
+		time_sleep_ns(RETRY_NS);
+	}
+	clear_the_rest(c);
+	c->image->stage = STILL_FINISHED;
+	return 0;
+}
+
+int still_heap_take(struct jvm *jvm, const struct scan_limits *limits, struct error *err)
+{
+	const struct scan_limits own = { CLOCK_SOURCE_POLL, TRYING_NS, 1, limits->max_memory };
+	struct copying c = { process_add_still_image(jvm->process) };
+	int ret = scan_begin(&c.scan, jvm->gc, &own, err) ?: take(&c, jvm->gc, err);
+
+	roots_free(&c.roots);
+	vec_free(&c.first.regions);
+	vec_free(&c.second.regions);
+	if (c.heap.gc)
+		heap_close(&c.heap);
+	return ret;
+}
+
+void still_heap_end(struct jvm *jvm)
+{
+	process_drop_still_image(jvm->process);
+}
