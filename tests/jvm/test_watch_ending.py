@@ -23,7 +23,7 @@ def names_the_backlog(pair, heap, kind, store, *options):
     return "iB static Filling.BACKLOG: " in text.partition("Its last owners")[2][:130]
 
 
-@pytest.mark.parametrize("name", ["G1-21", *["G1-8", "G1-25", "Serial-17"] * FULL])
+@pytest.mark.parametrize("name", ["G1-21", *["G1-8", "G1-25", "Parallel-17", "Serial-17"] * FULL])
 def test_a_heap_that_fills_in_a_second_is_explained(name, tmp_path):
     runs = 10 if FULL else 2
     named_in = sum(names_the_backlog(named(name), "256m", "small", tmp_path / str(run))

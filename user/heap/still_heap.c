@@ -31,6 +31,18 @@ static bool is_copied(const struct copying *c, const struct region *region)
 	       earlier->top == region->top;
 }
 
+/* Asks the JVM itself, and not the pages that were recorded. */
+static int confirm(struct copying *c)
+{
+	enum still_stage stage = c->image->stage;
+	int ret;
+
+	c->image->stage = STILL_UNUSED;
+	ret = gc_confirm(c->scan.gc, c->move_seq, 0);
+	c->image->stage = stage;
+	return ret;
+}
+
 /* It stops early once a collection has begun. */
 static int copy_regions(struct copying *c, const struct heap_listing *listing)
 {
@@ -42,9 +54,21 @@ static int copy_regions(struct copying *c, const struct heap_listing *listing)
 			continue;
 		TRY(still_image_copy(c->image,
 				     (struct address_range){ region->start, region->top }));
-		TRY(is_first ? gc_confirm(c->scan.gc, c->move_seq, 0) : 0);
+		TRY(confirm(c));
 	}
 	return 0;
+}
+
+/* A scan reports those that cannot be read. */
+static void record_class_handles(struct copying *c)
+{
+	vec_for_each(layout, &c->heap.layouts.all) {
+		const vaddr_t slots[] = { (*layout)->mirror_slot, (*layout)->constants_slot };
+
+		for (size_t i = 0; i < ARRAY_SIZE(slots); i++)
+			if (slots[i])
+				(void)!mem_u32(c->scan.gc->vm->mem, slots[i], &(uint32_t){ 0 });
+	}
 }
 
 /* Reads all outside the heap that a scan will, and that a collection or a thread may change. */
@@ -56,6 +80,7 @@ static int record(struct copying *c, struct error *err)
 	TRY(gc_confirm(gc, c->move_seq, gc_list_heap(gc, HURRIED, &c->second, err)));
 	TRY(tlab_holes_find(gc, &c->tlabs, 0, &(uint64_t){ 0 }, &holes));
 	TRY(copy_regions(c, &c->second));
+	record_class_handles(c);
 	heap_set_listing(&c->heap, &c->second, c->move_seq);
 	return roots_list(&c->heap, &c->second, &c->roots);
 }
@@ -71,9 +96,9 @@ static int attempt(struct copying *c, struct error *err)
 		return -EAGAIN;
 	TRY(copy_regions(c, &c->first));
 	still_image_record(c->image);
-	ret = record(c, err);
+	ret = record(c, err) ?: confirm(c);
 	c->image->stage = STILL_UNUSED;
-	return gc_confirm(gc, c->move_seq, ret);
+	return ret;
 }
 
 static void clear_the_rest(struct copying *c)
@@ -100,6 +125,7 @@ static int take(struct copying *c, struct gc *gc, struct error *err)
 			     (struct address_range){ areas.items->start, areas.items->end }) < 0)
 		return -EAGAIN;
 	TRY(heap_open(&c->heap, gc, err) ?: tlab_layout_read(gc->vm, &c->tlabs, err));
+	TRY(layouts_read_loaded(&c->heap.layouts, c->scan.began_ns + TRYING_NS));
 	while ((ret = attempt(c, err)) < 0) {
 		if (ret == -EAGAIN || scan_check(&c->scan))
 			return -EAGAIN;

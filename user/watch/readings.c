@@ -20,7 +20,7 @@
 #define IDLE_USAGE_NS (5 * NS_PER_S)
 /* A heap that will be full so soon is traced at once, when it is that full. */
 #define FILLING_NS (3 * NS_PER_S)
-#define FILLING_LEVEL 0.1
+#define FILLING_LEVEL 0.05
 /* Of the threshold: what a trace must have reached, or the rest is taken for garbage. */
 #define LEAST_REACHED 0.8
 
