@@ -8,8 +8,7 @@ from samples import ODD_NAMES, V1, output
 
 SAVED = (V1 / "g1-history.json").read_text()
 RUN = "Growing/20300101T000000Z-7"
-SUSPECTS = ["direct buffers", "Names$Loader", "static Growing.leaked > Growing$Leaked",
-            "Growing$Leaked", "java.util.concurrent.ConcurrentHashMap"]
+SUSPECTS = ["direct buffers", "Names$Loader", "static Growing.leaked > Growing$Leaked"]
 
 
 def put(store, text=SAVED, run=RUN):
@@ -34,8 +33,14 @@ def test_version_1_loads_with_nothing_lost(folder, tmp_path):
 
 def test_the_text_has_the_end_and_the_suspects(tmp_path):
     text = " ".join(output("report", put(tmp_path)).split())
-    assert "it was killed by SIGKILL." in text and "Leak suspects, judged by 9 traces." in text
-    assert "4.1 MiB 706.1 MiB 8 min 32 s path static Growing.leaked > Growing$Leaked" in text
+    assert "it was killed by SIGKILL." in text and "Judged by 9 traces." in text
+    assert "static Growing.leaked > Growing$Leaked 4.1 MiB, growing by 706.1 MiB an hour" in text
+    assert "is full in" not in text
+
+
+def test_a_run_with_no_end_has_a_forecast(tmp_path):
+    text = output("report", put(tmp_path, json.dumps({**json.loads(SAVED), "ending": None})))
+    assert "706.1 MiB an hour; the heap is full in 8 min 32 s" in " ".join(text.split())
 
 
 def test_the_latest_runs_come_first_and_a_damaged_one_is_left_out(tmp_path):
@@ -72,6 +77,15 @@ def test_what_cannot_be_done(arguments, status, words, tmp_path):
     assert (result.returncode, result.stdout) == (status, "") and words in result.stderr
 
 
+def drawn_lines(browser, canvas):
+    """What the chart hands to the renderer that all pages share."""
+    return browser.execute_script("""
+        const chart = new LineChart(document.getElementById(arguments[0])), lines = [];
+        chart.line = (_, points) => lines.push(points);
+        chart.draw();
+        return lines;""", canvas)
+
+
 def test_the_chart_has_every_point_and_names_stay_text(browser, tmp_path):
     saved = json.loads(SAVED)
     odd = "".join(ODD_NAMES)
@@ -86,14 +100,26 @@ def test_the_chart_has_every_point_and_names_stay_text(browser, tmp_path):
             f"return [...document.querySelectorAll('{selector}')].map(it => {expression})")
 
     shown = "".join(ODD_NAMES.values())
-    assert each("td:first-child", "it.textContent") == [shown, *SUSPECTS[1:]]
-    assert each("summary", "it.textContent")[0].startswith(shown)
+    assert each(".suspect strong", "it.textContent") == \
+        [shown, f"metaspace of {SUSPECTS[1]}", SUSPECTS[2]]
+    assert each("summary", "it.textContent") == [shown]
     assert each("img, main script", "it.tagName") == [] and browser.get_log("browser") == []
-    present, reachable, first, *others = each("polyline", "[...it.points].map(p => [p.x, p.y])")
+    present, reachable = drawn_lines(browser, "heap-0")
+    first, _, _ = drawn_lines(browser, "parts-0")
     assert (len(present), len(reachable)) == (len(saved["present"]["points"]), 9)
-    assert len(others) == 3, "a class that lies on its path is not drawn over it"
     assert [x for x, _ in first] == [x for x, _ in reachable]
     heights = [first[0][1] - y for _, y in first]
     growth = [size - direct["bytes"][0] for size in direct["bytes"]]
     assert heights[-1] > 100
     assert heights == pytest.approx([heights[-1] * size / growth[-1] for size in growth], abs=0.2)
+
+
+def test_a_chart_shows_gaps_as_gaps(browser, tmp_path):
+    saved = json.loads(SAVED)
+    for point in saved["reachable"]["points"][5:]:
+        point["time"] = "2099" + point["time"][4:]
+    saved["reachable"]["series"][0]["bytes"][1] = None
+    output("report", put(tmp_path, json.dumps(saved)), "-o", tmp_path / "page.html")
+    browser.get((tmp_path / "page.html").as_uri())
+    _, reachable = drawn_lines(browser, "heap-0")
+    assert [index for index, point in enumerate(reachable) if point is None] == [1, 5]

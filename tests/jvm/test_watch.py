@@ -16,7 +16,7 @@ from pairs import named
 from watching import ONLY_TRIGGERS, Watch, children, fetch, growing, load, runs_in, status_of
 
 LEAKED = "Growing$Leaked"
-LEAK_PATH = "static Growing.leaked > Growing$Leaked"
+OWNER = "static Growing.leaked"
 
 
 def scope_of(capture):
@@ -55,7 +55,7 @@ def test_a_slow_leak_is_the_first_suspect_and_churn_alone_is_none(pair, tmp_path
             for count, jvm in itertools.product(range(1, 11), [leaky, sound]):
                 watch.reach(count, "captures_total", pid=jvm.pid, kind="trace")
             watch.reach(1, "suspects", pid=leaky.pid)
-            [(_, rate)] = watch.samples("suspect_growth_bytes_per_second", name=LEAK_PATH)
+            [(_, rate)] = watch.samples("suspect_growth_bytes_per_second", name=OWNER)
             leaked_before = int(leaky.ask("leaked"))
             # The first of these may have begun before the question.
             watch.reach(watch.metric("captures_total", pid=leaky.pid, kind="trace") + 2,
@@ -65,13 +65,13 @@ def test_a_slow_leak_is_the_first_suspect_and_churn_alone_is_none(pair, tmp_path
         leaked_after = int(leaky.ask("leaked"))
         assert len(leaky.collections()) > 2 and len(sound.collections()) > 2
     assert set(re.findall(r"pid (\d+) \S+ leak suspect", log)) == {str(leaky.pid)}
-    assert re.search(r"leak suspect: path (.*?): .* an hour; the heap is full in ", log)[1] \
-        == LEAK_PATH
+    assert re.search(r"leak suspect: (.*?): .* an hour; the heap is full in ", log)[1] == OWNER
     runs = {run["jvm"]["pid"]: run for run in watch.runs()}
     assert (runs[sound.pid]["judged_by"], runs[sound.pid]["suspects"]) == ("reachable", [])
-    first, second = runs[leaky.pid]["suspects"]
-    assert (first["name"], second["name"]) == (LEAK_PATH, LEAKED)
-    sizes = readings(runs[leaky.pid], LEAK_PATH)
+    [first] = runs[leaky.pid]["suspects"]
+    assert (first["name"], first["detail"]["classes"][0]["name"]) == (OWNER, LEAKED)
+    assert first["entries_per_hour"] * 256 == pytest.approx(first["bytes_per_hour"], rel=0.1)
+    sizes = readings(runs[leaky.pid], OWNER)
     assert leaked_before <= sizes[-1][1] <= leaked_after
     assert_rate_fits(rate, sizes)
     assert_rate_fits(first["bytes_per_hour"] / 3600, sizes)
@@ -79,13 +79,16 @@ def test_a_slow_leak_is_the_first_suspect_and_churn_alone_is_none(pair, tmp_path
     assert room == pytest.approx(116 << 20, rel=0.1)
 
 
-def test_loaders_and_direct_buffers_are_suspects_too(tmp_path):
+def test_loaders_and_direct_buffers_go_with_their_owner(tmp_path):
     with growing(pairs.ANY) as jvm, Watch(tmp_path, jvm.pid, "--interval", "100ms") as watch:
         jvm.ask("leak-outside 200")
-        watch.wait_for("leak suspect: the direct buffers: .* an hour$")
-        watch.wait_for(r"leak suspect: loader Names\$Loader: .* an hour$")
-        watch.reach(1, "suspect_bytes", kind="direct")
-        assert watch.samples("suspect_heap_full_seconds", kind="direct") == []
+        watch.wait_for("leak suspect: static Growing.OUTSIDE: .* outside the heap, .* an hour")
+        watch.reach(1, "suspect_bytes", kind="native")
+        assert watch.samples("suspect_heap_full_seconds", kind="native") == []
+        [suspect] = wait_until(lambda: [each for each in watch.runs()[0]["suspects"]
+                                        if each["metaspace_bytes_per_hour"]], "metaspace", 0.1)
+        assert suspect["detail"]["loader"] == "Names$Loader"
+        assert [labels["kind"] for labels, _ in watch.samples("suspect_bytes")] == ["native"]
 
 
 @pairs.on([named("G1-21"), named("Serial-8"), named("ZGC-25")])
@@ -102,7 +105,8 @@ def test_a_jvm_that_exits_on_out_of_memory_leaves_what_filled_it(pair, tmp_path)
     [run] = watch.runs()
     assert run["ending"]["cause"] == "out_of_memory" and run["out_of_memory_errors"] >= 1
     assert_names_the_leak(Path(run["last_capture"]), "Taken because")
-    assert f"largest class is {LEAKED}," in " ".join(lull("report", tmp_path).stdout.split())
+    assert re.search(f"Its last owners, .*:\n +[\\d.]+ MiB  {OWNER}: ",
+                     lull("report", tmp_path).stdout.replace("\n  256", " 256"), re.S)
 
 
 class Cgroup:

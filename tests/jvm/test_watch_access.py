@@ -75,7 +75,7 @@ def test_the_token_can_be_turned_off(jvm, tmp_path):
 def test_what_is_open_has_no_name_of_a_thread(tmp_path):
     with growing(pairs.ANY) as jvm, Watch(tmp_path, jvm.pid, "--interval", "100ms") as watch:
         jvm.ask(f"leak-in-thread {THREAD}")
-        watch.reach(1, "suspect_bytes", kind="path")
+        watch.reach(1, "suspect_bytes", kind="owner")
         metrics = watch.get("/metrics")
         profile = gzip.decompress(watch.get("/debug/pprof/heap?live=1"))
         folder = watch.captures()[0].parent.relative_to(tmp_path)

@@ -1,12 +1,15 @@
 """The store of `lull watch` keeps its bounds, keeps to its own files, and survives mishaps."""
 
 import os
+import shutil
 import time
+import zipfile
+from datetime import datetime
 from pathlib import Path
 
 import pairs
 import pytest
-from harness import lull, wait_until
+from harness import Jvm, class_path, hindered, lull, wait_until
 from watching import ONLY_TRIGGERS, Watch, children, growing, load
 
 OFTEN = ["--interval", "50ms"]
@@ -136,3 +139,55 @@ def test_a_damaged_history_is_started_over_and_a_second_watch_is_refused(jvm, tm
         watch.wait_for("starting a new history: .* is not a history that lull wrote")
         watch.reach(1, "captures_total")
         assert watch.runs()[0]["captures"] == 2
+
+
+def test_a_store_that_is_removed_comes_back_with_its_history(jvm, tmp_path):
+    store = tmp_path / "store"
+    with Watch(store, jvm.pid, *ONLY_TRIGGERS) as watch:
+        watch.reach(1, "captures_total")
+        [before] = watch.runs()
+        shutil.rmtree(store)
+        watch.wait_for("was removed, and is made anew")
+        jvm.ask("overreach")
+        watch.wait_for("saved a trace")
+        assert watch.runs()[0]["present"]["points"][0] == before["present"]["points"][0]
+        assert (store / "token").read_text() == watch.token + "\n"
+        assert lull("watch", jvm.pid, "--dir", store, "--listen", "off").returncode == 1
+
+
+def test_the_order_is_kept_when_the_clock_steps_back(jvm, tmp_path):
+    def times():
+        return [datetime.fromisoformat(point["time"]).timestamp()
+                for point in watch.runs()[0]["present"]["points"]]
+
+    store, sign = tmp_path / "store", tmp_path / "sign"
+    for restarted in False, True:
+        with Watch(store, jvm.pid, "--interval", "300ms",
+                   wrapper=hindered(clock_back_if=sign)) as watch:
+            watch.reach(2, "captures_total", kind="census")
+            count = len(times())
+            if not restarted:
+                sign.touch()
+                watch.wait_for("the clock was set back by (1 h|59 min 59)")
+            watch.reach(count + 2, "captures_total", kind="census")
+            watch.finish()
+        if not restarted:
+            assert len(times()) >= count + 2 and times()[-1] - times()[0] < 600
+    is_earlier = [datetime.fromisoformat(load(capture)["time"]).timestamp() < time.time() - 1800
+                  for capture in watch.captures()]
+    assert is_earlier == sorted(is_earlier) and not is_earlier[0] and is_earlier[-1]
+
+
+def test_a_jars_name_may_have_spaces(tmp_path):
+    with zipfile.ZipFile(tmp_path / "my shop.jar", "w") as jar:
+        jar.writestr("META-INF/MANIFEST.MF",
+                     f"Main-Class: Idle\nClass-Path: {class_path('Idle').as_uri()}/\n")
+    with Jvm(pairs.ANY, "Idle", flags=["-jar", jar.filename]) as jvm:
+        with Watch(tmp_path / "store", jvm.pid, *ONLY_TRIGGERS) as watch:
+            watch.reach(1, "captures_total", main=jar.filename)
+        # As lull 0.1 named it.
+        (watch.store / "my_shop.jar").rename(watch.store / "my")
+        with Watch(watch.store, jvm.pid, *ONLY_TRIGGERS) as watch:
+            watch.reach(1, "captures_total")
+    [run] = watch.runs()
+    assert run["captures"] == len(run["present"]["points"]) == 2

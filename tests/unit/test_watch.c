@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "base/time.h"
-#include "model/suspects.h"
+#include "model/verdict.h"
 #include "watch/budget.h"
 #include "watch/trigger.h"
 
@@ -48,7 +48,7 @@ TEST(noise_is_seldom_a_suspect)
 		size_t count = 0;
 
 		for (start_over(); minutes < 24;)
-			count += after(TRACK_REACHABLE, 0, BASE + noise(BASE)).count;
+			count += after(TRACK_REACHABLE, 0, BASE + noise(BASE)).suspects.count;
 		accused += count > 0;
 	}
 	assert_in_range(accused, 0, 5);
@@ -59,13 +59,14 @@ TEST(a_leak_in_noise_is_found_with_its_rate_after_a_quiet_week)
 	struct verdict verdict;
 
 	for (start_over(); minutes < 7ULL * 24 * 60;)
-		assert_int_equal(after(TRACK_REACHABLE, 0, BASE + noise(10 * MIB)).count, 0);
+		assert_int_equal(after(TRACK_REACHABLE, 0, BASE + noise(10 * MIB)).suspects.count,
+				 0);
 	for (uint64_t leaked = 0; leaked < 300 * MIB; leaked += MIB)
 		verdict = after(TRACK_REACHABLE, 0, BASE + leaked + noise(10 * MIB));
 	assert_int_equal(history.tracks[TRACK_REACHABLE].points[0].time_ns, MINUTE_NS);
-	assert_int_equal(verdict.count, 1);
-	assert_in_range(verdict.suspects[0].bytes_per_hour, 54 * MIB, 66 * MIB);
-	assert_in_range(verdict.suspects[0].full_in_ns / MINUTE_NS, 560, 690);
+	assert_int_equal(verdict.suspects.count, 1);
+	assert_in_range(verdict.suspects.all[0].bytes_per_hour, 54 * MIB, 66 * MIB);
+	assert_in_range(verdict.suspects.all[0].full_in_ns / MINUTE_NS, 560, 690);
 }
 
 TEST(a_cache_is_cleared_of_suspicion_once_it_is_full)
@@ -74,10 +75,10 @@ TEST(a_cache_is_cleared_of_suspicion_once_it_is_full)
 
 	for (start_over(); minutes < 20;)
 		verdict = after(TRACK_REACHABLE, 0, BASE + minutes * MIB);
-	assert_int_equal(verdict.count, 1);
+	assert_int_equal(verdict.suspects.count, 1);
 	while (minutes < 40)
 		verdict = after(TRACK_REACHABLE, 0, BASE + 20 * MIB);
-	assert_int_equal(verdict.count, 0);
+	assert_int_equal(verdict.suspects.count, 0);
 }
 
 TEST(garbage_that_piles_up_in_the_old_generation_is_no_leak)
@@ -85,20 +86,21 @@ TEST(garbage_that_piles_up_in_the_old_generation_is_no_leak)
 	struct verdict verdict;
 
 	for (start_over(); minutes < 200;)
-		assert_int_equal(
-			after(TRACK_PRESENT, minutes / 20, BASE + minutes % 20 * MIB).count, 0);
+		assert_int_equal(after(TRACK_PRESENT, minutes / 20, BASE + minutes % 20 * MIB)
+					 .suspects.count,
+				 0);
 	for (start_over(); minutes < 90;)
 		verdict = after(TRACK_PRESENT, minutes / 10,
 				BASE + (minutes % 10 * 9 + minutes) * MIB);
-	assert_int_equal(verdict.count, 1);
-	assert_int_equal(verdict.suspects[0].bytes_per_hour / MIB, 60);
+	assert_int_equal(verdict.suspects.count, 1);
+	assert_int_equal(verdict.suspects.all[0].bytes_per_hour / MIB, 60);
 }
 
 TEST(a_lone_trace_does_not_clear_the_suspects_of_censuses)
 {
 	for (start_over(); minutes < 20;)
 		after(TRACK_PRESENT, minutes, BASE + minutes * MIB);
-	assert_int_equal(after(TRACK_REACHABLE, 0, BASE).count, 1);
+	assert_int_equal(after(TRACK_REACHABLE, 0, BASE).suspects.count, 1);
 }
 
 TEST(the_time_left_counts_down_between_traces)
@@ -111,9 +113,75 @@ TEST(the_time_left_counts_down_between_traces)
 	}
 	minutes += 29;
 	later = after(TRACK_PRESENT, 0, BASE);
-	assert_int_equal(later.count, 1);
-	assert_in_range(traced.suspects[0].full_in_ns - later.suspects[0].full_in_ns,
+	assert_int_equal(later.suspects.count, 1);
+	assert_in_range(traced.suspects.all[0].full_in_ns - later.suspects.all[0].full_in_ns,
 			30 * MINUTE_NS - NS_PER_S, 30 * MINUTE_NS + NS_PER_S);
+}
+
+/* A trace with two owners, which are the whole heap. */
+static struct verdict after_owners(uint64_t first, uint64_t second)
+{
+	static struct digest digest = { TRACK_REACHABLE, .max_heap = GIB, .count = 3,
+					.items = { { SERIES_HEAP, .name = "all" },
+						   { SERIES_OWNER, .name = "first", 1 },
+						   { SERIES_OWNER, .name = "second", 2 } } };
+
+	digest.point.time_ns = ++minutes * MINUTE_NS;
+	digest.items[0].bytes = first + second;
+	digest.items[1].bytes = first;
+	digest.items[2].bytes = second;
+	history_add(&history, &digest, 0);
+	return history_judge(&history);
+}
+
+TEST(two_traces_name_what_the_censuses_have_seen_grow)
+{
+	struct verdict verdict;
+
+	for (start_over(); minutes < 10;)
+		after(TRACK_PRESENT, minutes, BASE + minutes * MIB);
+	assert_int_equal(after_owners(10 * MIB, BASE).suspects.all[0].series->kind, SERIES_CLASS);
+	after(TRACK_PRESENT, minutes, BASE + minutes * MIB);
+	verdict = after_owners(12 * MIB, BASE);
+	assert_int_equal(verdict.suspects.count, 1);
+	assert_string_equal(verdict.suspects.all[0].series->name, "first");
+}
+
+TEST(four_traces_on_a_line_suffice_unless_the_memory_only_changes_hands)
+{
+	for (start_over(); minutes < 3;)
+		assert_int_equal(after_owners(minutes * MIB + MIB, BASE).health, HEALTH_TOO_EARLY);
+	assert_int_equal(after_owners(4 * MIB, BASE).health, HEALTH_LEAKING);
+	for (start_over(); minutes < 7;)
+		assert_int_equal(
+			after_owners(minutes * MIB + MIB, BASE - minutes * MIB).suspects.count, 0);
+}
+
+TEST(two_leaks_are_two_suspects_but_a_side_effect_is_none)
+{
+	struct verdict verdict;
+
+	for (start_over(); minutes < 10;)
+		verdict = after_owners(minutes * 10 * MIB, minutes * 2 * MIB);
+	assert_int_equal(verdict.suspects.count, 2);
+	for (start_over(); minutes < 10;)
+		verdict = after_owners(minutes * 10 * MIB, minutes * 100 * KIB);
+	assert_int_equal(verdict.suspects.count, 1);
+	assert_int_equal(verdict.suspects.slower, 1);
+}
+
+TEST(what_traces_have_named_stands_while_they_fail)
+{
+	struct verdict verdict;
+
+	for (start_over(); minutes < 10;)
+		after_owners(minutes * MIB, BASE);
+	history.failures[TRACK_REACHABLE].count = 2;
+	while (minutes < 100)
+		verdict = after(TRACK_PRESENT, minutes, BASE);
+	assert_int_equal(verdict.health, HEALTH_LEAKING);
+	assert_int_equal(verdict.time_ns, 10 * MINUTE_NS);
+	assert_non_null(verdict.failures);
 }
 
 TEST(what_dead_jvms_owe_does_not_keep_their_successors_out)
@@ -187,6 +255,11 @@ int main(void)
 		cmocka_unit_test(garbage_that_piles_up_in_the_old_generation_is_no_leak),
 		cmocka_unit_test(a_lone_trace_does_not_clear_the_suspects_of_censuses),
 		cmocka_unit_test(the_time_left_counts_down_between_traces),
+		cmocka_unit_test(two_traces_name_what_the_censuses_have_seen_grow),
+		cmocka_unit_test(
+			four_traces_on_a_line_suffice_unless_the_memory_only_changes_hands),
+		cmocka_unit_test(two_leaks_are_two_suspects_but_a_side_effect_is_none),
+		cmocka_unit_test(what_traces_have_named_stands_while_they_fail),
 		cmocka_unit_test(what_dead_jvms_owe_does_not_keep_their_successors_out),
 		cmocka_unit_test(a_trigger_fires_as_the_room_halves_and_then_rests),
 		cmocka_unit_test(the_budget_holds_for_small_and_large_heaps),

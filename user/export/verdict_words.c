@@ -71,7 +71,7 @@ char *verdict_words_basis(const struct verdict *verdict)
 			"Nothing grew steadily, judged",
 		verdict->evidence, evidence_name(verdict),
 		verdict->track == TRACK_REACHABLE ? "the owners in the heap and outside it" :
-						    "the heap's classes but not their owners",
+						    "the heap by class",
 		verdict->covers_process ? ", and malloc and the rest of the resident memory" :
 					  ", but not yet malloc or the rest of the resident memory",
 		slower ? rest : "");

@@ -4,6 +4,7 @@
 
 #define LEAST_GROWTH (256.0 * KIB)
 #define LEAST_SHARE 0.02
+#define LEAST_EARLY_SHARE 0.1
 /* These have no owner to vouch for them, and a JVM's own needs grow while it warms up. */
 #define LEAST_UNOWNED_GROWTH (32.0 * MIB)
 #define LEAST_UNOWNED_SHARE 0.1
@@ -50,13 +51,29 @@ static struct growth growth_of_threads(const struct search *search, const struct
 	struct growth growth = trend_steady(counts, LEAST_THREADS, LEAST_SHARE);
 
 	if (!growth.per_hour)
-		growth = trend_in_step(counts, search->signs.threads, 3, 0.25, LEAST_THREADS);
+		growth = trend_in_step(counts, search->signs.threads, 2, 0.4, LEAST_THREADS);
 	growth.per_hour = growth.per_hour ? MAX(trend_rate_since(bytes, growth.since_ns), 1) : 0;
 	return growth;
 }
 
-static struct growth growth_of(const struct search *search, const struct series *series,
-			       const struct readings *bytes, const struct readings *counts)
+/* What passes from one owner to another is no leak, so the heap must have grown too. */
+static struct growth early_growth(const struct search *search, const struct series *series,
+				  const struct readings *bytes)
+{
+	const struct track *traces = &search->history->tracks[TRACK_REACHABLE];
+	struct readings heap =
+		trend_readings(traces, track_find(traces, SERIES_HEAP)->bytes, false);
+	struct growth growth = trend_straight(bytes, MIB, LEAST_EARLY_SHARE);
+
+	return series->kind == SERIES_NATIVE ||
+			       trend_rate_since(&heap, growth.since_ns) > growth.per_hour / 2 ?
+		       growth :
+		       (struct growth){ 0 };
+}
+
+static struct growth growth_of(const struct search *search, enum track_id id,
+			       const struct series *series, const struct readings *bytes,
+			       const struct readings *counts)
 {
 	struct growth growth;
 
@@ -65,6 +82,8 @@ static struct growth growth_of(const struct search *search, const struct series 
 	if (series->kind == SERIES_MALLOC || series->kind == SERIES_RESIDENT)
 		return trend_steady(bytes, LEAST_UNOWNED_GROWTH, LEAST_UNOWNED_SHARE);
 	growth = trend_steady(bytes, LEAST_GROWTH, LEAST_SHARE);
+	if (!growth.per_hour && series->detail && id == TRACK_REACHABLE)
+		growth = early_growth(search, series, bytes);
 	if (!growth.per_hour && series->kind == SERIES_OWNER)
 		return trend_in_step(bytes, search->signs.heap, 2, 0.4, MIB);
 	/* Resident memory also grows as the heap is first used, so that takes one more. */
@@ -80,7 +99,7 @@ static struct suspect examine(const struct search *search, enum track_id id,
 	const struct track *track = &search->history->tracks[id];
 	struct readings bytes = readings_of(search->history, id, series);
 	struct readings counts = trend_readings(track, series->counts, false);
-	struct growth growth = growth_of(search, series, &bytes, &counts);
+	struct growth growth = growth_of(search, id, series, &bytes, &counts);
 	uint64_t count;
 
 	if (!growth.per_hour || series_last(track, series) == UNKNOWN)

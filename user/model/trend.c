@@ -9,6 +9,9 @@
 /* Of what a straight line would give from one window to the next. */
 #define LEAST_STEP 0.3
 #define READINGS_IN_STEP 3
+#define STRAIGHT_READINGS 4
+#define STRAIGHT_NS (60 * NS_PER_S)
+#define MOST_BEND 0.3
 /* Native sizes are estimates, and not all of them is resident. */
 #define MOST_TIMES_THE_WHOLE 4
 
@@ -146,6 +149,26 @@ struct growth trend_in_step(const struct readings *readings, struct growth whole
 		if (earlier->value >= end[-1].value)
 			return (struct growth){ 0 };
 	return (struct growth){ rate_between(first, end - 1), first->time_ns };
+}
+
+struct growth trend_straight(const struct readings *readings, double least, double least_share)
+{
+	const struct reading *end = readings->all + readings->count,
+			     *first = end - STRAIGHT_READINGS;
+	double rate;
+
+	if (readings->count < STRAIGHT_READINGS || readings->count >= TREND_MIN_READINGS)
+		return (struct growth){ 0 };
+	while (first > readings->all && end[-1].time_ns - first->time_ns < STRAIGHT_NS)
+		first--;
+	rate = rate_between(first, end - 1);
+	if (end[-1].time_ns - first->time_ns < STRAIGHT_NS ||
+	    end[-1].value - first->value < MAX(least, least_share * end[-1].value))
+		return (struct growth){ 0 };
+	for (const struct reading *at = first; at + 1 < end; at++)
+		if (fabs(rate_between(at, at + 1) - rate) > MOST_BEND * rate)
+			return (struct growth){ 0 };
+	return (struct growth){ rate, first->time_ns };
 }
 
 double trend_rate_since(const struct readings *readings, uint64_t since_ns)

@@ -37,5 +37,8 @@ struct growth trend_steady(const struct readings *readings, double least, double
 struct growth trend_in_step(const struct readings *readings, struct growth whole, size_t fewest,
 			    double least_part, double least);
 
+/* For when there are too few for trend_steady(): the last ones lie on a straight line. */
+struct growth trend_straight(const struct readings *readings, double least, double least_share);
+
 /* From the first reading at that time or later to the last; 0 if it did not rise. */
 double trend_rate_since(const struct readings *readings, uint64_t since_ns);

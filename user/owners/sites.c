@@ -161,6 +161,27 @@ static void count_linked_entries(const struct sites *sites)
 	}
 }
 
+/* The nodes of a linked map that changed during the reading have no one holder within it. */
+static void count_shared_nodes(const struct sites *sites)
+{
+	const struct steps *steps = sites->tree->steps;
+
+	for (uint32_t i = sites->count - 1; i; i--) {
+		const struct site *site = &sites->all[i];
+		struct site *above = &sites->all[site_parent(sites, i)];
+
+		if (!site_is_shared(sites, i) || !site->has_collection || !above->openings.count ||
+		    steps->classes[site_step(sites, i)->class].role != ROLE_PART ||
+		    (above->entries && above->entry_class != site->entry_class) ||
+		    (!above->has_collection &&
+		     steps->classes[above->class].role != ROLE_COLLECTION))
+			continue;
+		above->entries += site->entries;
+		above->entry_class = site->entry_class;
+		above->has_collection = true;
+	}
+}
+
 int sites_sum(const struct walk *walk, struct sites *sites)
 {
 	const struct tree *tree = &walk->places->sites;
@@ -192,6 +213,7 @@ int sites_sum(const struct walk *walk, struct sites *sites)
 			count_beyond_heads(site, shares.items + first, shares.items + end);
 	}
 	count_linked_entries(sites);
+	count_shared_nodes(sites);
 	return 0;
 }
 

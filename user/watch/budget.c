@@ -9,6 +9,7 @@
 #define ROUTINE_NS (60.0 * NS_PER_S)
 #define SAVINGS_NS (6 * 3600.0 * NS_PER_S)
 #define TRACES_IN_RESERVE 2
+#define TRACES_ON_LOAN 4
 #define ALLOCATIONS_SHARE 0.25
 #define SHORTEST_PERIOD_NS NS_PER_S
 #define LONGEST_PERIOD_NS (60 * NS_PER_S)
@@ -108,7 +109,7 @@ static double left_after_ns(const struct jvm_budget *jvm_budget, const struct bu
 			    double cost_ns)
 {
 	if (jvm_budget->need == NEED_NAME)
-		return -MIN(TRACES_IN_RESERVE * cost_ns, budget->rate * DEBT_NS);
+		return -MIN(TRACES_ON_LOAN * cost_ns, budget->rate * DEBT_NS);
 	return jvm_budget->need == NEED_LITTLE ? TRACES_IN_RESERVE * cost_ns : 0;
 }
 

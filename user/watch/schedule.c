@@ -15,7 +15,7 @@
 /* Between traces that come without a census. A JVM's first minutes would pass for a leak. */
 #define VERDICT_GAP_NS (20 * NS_PER_S)
 #define NAME_GAP_NS (10 * NS_PER_S)
-#define MAX_BORROWED_TRACES 6
+#define MAX_BORROWED_TRACES 4
 #define SAMPLING_NS (10 * NS_PER_S)
 #define FOLLOWING_TIMES 3
 #define MAX_FOLLOWINGS 4
