@@ -196,9 +196,9 @@ def test_idle_cache_is_not_counted_against_the_limit(tmp_path):
 
 
 def test_errors_that_are_caught_give_one_full_set_of_captures(tmp_path):
-    with growing(pairs.ANY) as jvm, Watch(tmp_path, jvm.pid, *ONLY_TRIGGERS) as watch:
+    with growing(pairs.ANY) as jvm, \
+            Watch(tmp_path, jvm.ask("keep 30") and jvm.pid, *ONLY_TRIGGERS) as watch:
         watch.reach(1, "captures_total")
-        jvm.ask("keep 30")
         assert jvm.ask("overreach") == "caught"
         trace = Path(watch.wait_for("saved a trace as (.*)")[1])
         for _ in range(3):

@@ -1,5 +1,7 @@
 """What is left of a JVM that dies within a second."""
 
+import time
+
 import pytest
 from harness import PATIENCE_S, Jvm, lull, wait_until
 from pairs import named
@@ -13,6 +15,7 @@ def names_the_backlog(pair, heap, kind, store, *options):
     with Jvm(pair, "Filling", heap=heap, flags=["-XX:+ExitOnOutOfMemoryError"]) as jvm, \
             Watch(store, jvm.pid, *options) as watch:
         watch.reach(1, "captures_total")
+        time.sleep(3 * FULL)  # lull looks at a calm JVM only now and then
         jvm.tell(f"fill {kind}")
         assert jvm.process.wait(PATIENCE_S) == 3
         printed = " ".join(watch.finish(stop=False).split())

@@ -171,8 +171,7 @@ def test_the_order_is_kept_when_the_clock_steps_back(jvm, tmp_path):
                 watch.wait_for("the clock was set back by (1 h|59 min 59)")
             watch.reach(count + 2, "captures_total", kind="census")
             watch.finish()
-        if not restarted:
-            assert len(times()) >= count + 2 and times()[-1] - times()[0] < 600
+        assert len(times()) >= count + 2 and times()[-1] - times()[0] < 600
     is_earlier = [datetime.fromisoformat(load(capture)["time"]).timestamp() < time.time() - 1800
                   for capture in watch.captures()]
     assert is_earlier == sorted(is_earlier) and not is_earlier[0] and is_earlier[-1]

@@ -7,7 +7,7 @@ import subprocess
 
 import pairs
 import pytest
-from harness import PATIENCE_S, lull, wait_until
+from harness import PATIENCE_S, hindered, lull, wait_until
 from servers import QUICK_START
 from tomcat import Tomcat
 from watching import Watch, growing
@@ -67,19 +67,23 @@ def test_a_churning_cache_is_healthy_and_has_its_entries(tmp_path):
 
 
 def test_a_verdict_stays_while_captures_fail(tmp_path):
-    with growing(pairs.ANY) as jvm, Watch(tmp_path, jvm.pid, *OFTEN) as watch:
+    sign = tmp_path / "sign"
+    with growing(pairs.ANY) as jvm, \
+            Watch(tmp_path, jvm.pid, *OFTEN, wrapper=hindered(refuse_if=sign)) as watch:
         jvm.ask("leak 300")
         watch.reach(1, "suspects")
-        # Its workers inherit this, and so cannot begin.
-        subprocess.run(["prlimit", "--pid", str(watch.pid), "--stack=4096:"], check=True)
-        watch.reach(3, "captures_failing", scope="reachable")
+        sign.touch()
+        watch.reach(2, "captures_failing", scope="reachable")
         judged = watch.metric("verdict_timestamp_seconds")
         watch.reach(watch.metric("captures_failed_total") + 10, "captures_failed_total")
         assert watch.metric("verdict_timestamp_seconds") == judged
         assert watch.metric("suspect_heap_full_seconds", name="static Growing.leaked") > 0
         assert b"captures have failed since" in watch.get("/")
         text = " ".join(lull("report", tmp_path).stdout.split())
+        assert "no rights to read pid" in text
         assert "1 leak suspect" in text and "The verdict is as of" in text
+        sign.unlink()
+        wait_until(lambda: not watch.samples("captures_failing", scope="present"), "a census", 0.05)
 
 
 def test_alloc_tells_where_a_suspect_is_made(tmp_path):

@@ -31,6 +31,12 @@ int gc_open(const struct vm *vm, struct gc **out, struct error *err)
 		TRY(classes_open(vm, &gc->classes, err));
 		return backends[i]->open(gc, err);
 	}
+	if (vm_flag(vm, gc_serial.vm_flag, VM_FLAG_BOOL) == UNKNOWN)
+		return source_read_failed(
+			vm->source,
+			mem_u8(vm->mem, vm_find(vm, "Universe::_collectedHeap"), &(uint8_t){ 0 }) ?:
+				-EFAULT,
+			"the JVM's flags", err);
 	return fail(err, ENOTSUP,
 		    "pid %d runs a collector that lull does not know; use Serial, Parallel, CMS, "
 		    "G1, Shenandoah, ZGC or Epsilon",

@@ -215,6 +215,7 @@ size_t track_largest(const struct track *track, bool (*passes)(enum series_kind 
 void history_free(struct history *history)
 {
 	jvm_info_free(&history->jvm);
+	free(history->birth);
 	for (size_t i = 0; i < NR_TRACKS; i++) {
 		vec_for_each(series, &history->tracks[i].series)
 			series_free(series);

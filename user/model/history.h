@@ -65,6 +65,7 @@ extern const char *const shortage_names[NR_SHORTAGES];
 /* All zeroes is an empty one. */
 struct history {
 	struct jvm_info jvm;
+	char *birth; /* see process_birth(); NULL in a history of lull 0.1 */
 	uint64_t max_heap, out_of_memory_errors;
 	struct track tracks[NR_TRACKS];
 	struct ending ending;

@@ -61,7 +61,7 @@ static json_t *json_of_state(const struct history *history)
 	for (size_t i = 0; i < NR_CAPTURE_TRACKS; i++)
 		json_object_set_new(failures, track_names[i],
 				    json_of_failures(&history->failures[i]));
-	return json_pack("{ss? so so so}", "nearly_full",
+	return json_pack("{so ss? so so so}", "birth", json_of_text(history->birth), "nearly_full",
 			 history->shortage ? shortage_names[history->shortage] : NULL,
 			 "cgroup_usage", json_of_figure(history->cgroup_usage ?: UNKNOWN),
 			 "cgroup_limit", json_of_figure(history->cgroup_limit ?: UNKNOWN),
@@ -171,6 +171,7 @@ static void read_state(struct json_reader *reader, const json_t *document, struc
 		history->shortage =
 			read_choice(reader, document, "nearly_full", shortage_names, NR_SHORTAGES) %
 			NR_SHORTAGES;
+	history->birth = read_text(reader, document, "birth");
 	history->cgroup_usage = read_figure(reader, document, "cgroup_usage");
 	history->cgroup_limit = read_figure(reader, document, "cgroup_limit");
 	for (size_t i = 0; i < NR_CAPTURE_TRACKS; i++) {

@@ -85,7 +85,7 @@ static struct growth growth_of(const struct search *search, enum track_id id,
 	if (!growth.per_hour && series->detail && id == TRACK_REACHABLE)
 		growth = early_growth(search, series, bytes);
 	if (!growth.per_hour && series->kind == SERIES_OWNER)
-		return trend_in_step(bytes, search->signs.heap, 2, 0.4, MIB);
+		return trend_in_step(bytes, search->signs.heap, 2, 0.4, 1);
 	/* Resident memory also grows as the heap is first used, so that takes one more. */
 	if (!growth.per_hour && series->kind == SERIES_NATIVE)
 		return trend_in_step(bytes, search->signs.resident, 3, 0.25, 8 * MIB);
@@ -148,6 +148,21 @@ static void search_heap(struct search *search, enum track_id id)
 	}
 	/* The rest of the heap adds to the rate only if its growth stands out of its own noise. */
 	search->heap_per_hour += examine(search, id, &rest).bytes_per_hour;
+}
+
+/* Classes need no name of an owner to be followed, so they often have more readings. */
+static struct growth growth_of_classes(const struct search *search, enum track_id id)
+{
+	struct growth sum = { 0 };
+
+	vec_for_each(series, &search->history->tracks[id].series) {
+		struct suspect class = series->kind == SERIES_CLASS ? examine(search, id, series) :
+								      (struct suspect){ 0 };
+
+		sum.per_hour += (double)class.bytes_per_hour;
+		sum.since_ns = MAX(sum.since_ns, class.since_ns);
+	}
+	return sum;
 }
 
 static void search_process(struct search *search)
@@ -322,6 +337,9 @@ struct suspects suspects_find(const struct history *history, enum track_id track
 	struct search search = { history, history_signs(history) };
 	struct suspects out = { 0 };
 
+	for (enum track_id id = NR_CAPTURE_TRACKS;
+	     track == TRACK_REACHABLE && !search.signs.heap.per_hour && id--;)
+		search.signs.heap = growth_of_classes(&search, id);
 	search_heap(&search, track);
 	search_process(&search);
 	choose(&search, &out);

@@ -85,7 +85,7 @@ static enum owner_kind kind_of(const struct sites *sites, uint32_t site)
 	}
 }
 
-/* Shared objects are their own entries, unless they are collections. */
+/* Shared objects are their own entries, unless they are collections or the heads of lists. */
 static void count_entries(const struct sites *sites, uint32_t index, bool is_largest,
 			  struct capture_owner *owner)
 {
@@ -93,8 +93,10 @@ static void count_entries(const struct sites *sites, uint32_t index, bool is_lar
 	const struct site *site = &sites->all[index];
 	uint32_t class = site->entry_class;
 	uint64_t entries = site->entries, largest_bytes = site->largest_entry_bytes;
+	bool is_linked = class == site_step(sites, index)->class && !site->has_collection &&
+			 entries > site->openings.count;
 
-	if (site_is_shared(sites, index) &&
+	if (site_is_shared(sites, index) && !is_linked &&
 	    !(site->has_collection &&
 	      (role_is_internal(steps->classes[site_step(sites, index)->class].role) ||
 	       strchr(site_step(sites, index)->text, '[')))) {
@@ -119,6 +121,11 @@ static uint32_t site_of_entries(const struct sites *sites, const struct finding 
 
 	if (finding->dead_loaders)
 		return finding->dead_loaders;
+	/* The field has led to several heads of one structure during the reading. */
+	vec_for_each(part, &finding->parts)
+		if (!own->weight && site_is_shared(sites, part->site) &&
+		    part->weight > finding->bytes / 2)
+			return part->site;
 	if (kind == STEP_LOCALS &&
 	    (2 * inner->bytes > inner->weight ||
 	     inner->entries >= LEAST_ENTRIES_PER_STACK * inner->openings.count))

@@ -105,3 +105,10 @@ char *process_container(const struct process *process)
 		return xasprintf("%ju", (uintmax_t)its.st_ino);
 	return id;
 }
+
+char *process_birth(const struct process *process)
+{
+	autofree char *boot = process_read_file(process, "/proc/sys/kernel/random/boot_id");
+
+	return xasprintf("%.36s+%" PRIu64, boot, process_start_since_boot_ns(process));
+}

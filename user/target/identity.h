@@ -15,6 +15,9 @@ pid_list processes_with(const char *library, const char *program);
 /* The start of a file in its folder in /proc, or "". Two zeroes end it. The caller frees it. */
 char *process_read_file(const struct process *process, const char *name) never_null;
 
+/* With its pid, this tells it from any other process of any boot. The caller frees it. */
+char *process_birth(const struct process *process) never_null;
+
 /* Its pid in its own PID namespace, and its effective user id in lull's; or UNKNOWN. */
 uint64_t process_inner_pid(const struct process *process);
 uint64_t process_uid(const struct process *process);

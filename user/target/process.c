@@ -195,14 +195,20 @@ static uint64_t process_cpu_ns(const struct source *source)
 	return clock_getcpuclockid(source->pid, &clock) ? UNKNOWN : time_read_ns(clock);
 }
 
+uint64_t process_start_since_boot_ns(const struct process *process)
+{
+	struct stat_line stat = { 0 };
+
+	return read_stat(process, &stat) ? stat.start_ticks * (NS_PER_S / sysconf(_SC_CLK_TCK)) :
+					   UNKNOWN;
+}
+
 uint64_t process_start_time_ns(const struct process *process)
 {
 	uint64_t boot_ns = time_read_ns(CLOCK_REALTIME) - time_read_ns(CLOCK_BOOTTIME);
-	struct stat_line stat = { 0 };
+	uint64_t since_ns = process_start_since_boot_ns(process);
 
-	if (!read_stat(process, &stat))
-		return UNKNOWN;
-	return boot_ns + stat.start_ticks * (NS_PER_S / sysconf(_SC_CLK_TCK));
+	return since_ns == UNKNOWN ? UNKNOWN : boot_ns + since_ns;
 }
 
 static void parse_mapping(char *line, struct mapping *mapping)

@@ -29,6 +29,9 @@ struct process process_in(int dir_fd, int pid);
 struct still_image *process_add_still_image(struct process *process) never_null;
 void process_drop_still_image(struct process *process);
 
+/* Since the host booted, which no setting of the clock changes; or UNKNOWN. */
+uint64_t process_start_since_boot_ns(const struct process *process);
+
 /* Since 1970, or UNKNOWN. */
 uint64_t process_start_time_ns(const struct process *process);
 

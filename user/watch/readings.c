@@ -87,7 +87,7 @@ static bool is_over_half(const struct watch *watch, const struct watched_jvm *wa
 	       watch->settings->heap_threshold / 2 * (double)watched->history.max_heap;
 }
 
-/* `before` is what had survived at the last usage reading, which was `since_ns` ago. */
+/* `before` is what was in use at the last usage reading, which was `since_ns` ago. */
 static void check_heap(struct watch *watch, struct watched_jvm *watched, uint64_t before,
 		       uint64_t since_ns)
 {
@@ -97,7 +97,10 @@ static void check_heap(struct watch *watch, struct watched_jvm *watched, uint64_
 	       room = (double)heap->max_capacity - (double)heap->survived;
 
 	watched->survived = heap->survived;
-	watched->fills_fast = growth * FILLING_NS > room * (double)since_ns;
+	/* A leap may have taken far less time than has passed. */
+	watched->fills_fast =
+		growth * FILLING_NS > room * (double)since_ns ||
+		(heap->has_eden && growth > FILLING_LEVEL * (double)heap->max_capacity);
 	if (watched->fills_fast && (double)heap->survived < threshold * (double)heap->max_capacity)
 		check_trigger(watch, watched, TRIGGER_FILLING, heap->survived, heap->max_capacity,
 			      FILLING_LEVEL);
@@ -109,7 +112,7 @@ static bool read_usage(struct watch *watch, struct watched_jvm *watched, uint64_
 {
 	const struct heap_usage *heap = &watched->monitor.heap;
 	uint64_t cpu_ns = time_read_ns(CLOCK_THREAD_CPUTIME_ID);
-	uint64_t before = heap->survived, since_ns = now_ns - watched->usage_read_ns;
+	uint64_t before = heap->used, since_ns = now_ns - watched->usage_read_ns;
 	bool collected = watched->monitor.collected;
 	struct error problem = { 0 };
 	int ret = gc_monitor_read_usage(&watched->monitor, &problem);

@@ -64,14 +64,14 @@ int store_reopen(struct store *store, struct error *err)
 
 static uint64_t in_order(const struct store *store, uint64_t time_ns)
 {
-	return MAX(time_ns, store->floor_ns + (time_now_ns() - store->floor_set_ns) / 2);
+	uint64_t floor_ns = store->floor_ns + (time_now_ns() - store->floor_set_ns) / 2;
+
+	return time_read_ns(CLOCK_REALTIME) < floor_ns ? floor_ns : time_ns;
 }
 
 void store_keep_order(struct store *store, uint64_t time_ns)
 {
-	if (time_ns <= time_read_ns(CLOCK_REALTIME))
-		return;
-	store->floor_ns = in_order(store, time_ns);
+	store->floor_ns = MAX(in_order(store, time_ns), time_ns);
 	store->floor_set_ns = time_now_ns();
 }
 
@@ -86,27 +86,15 @@ static struct figure stamp(uint64_t time_ns)
 	return compact;
 }
 
-static char *run_name(const struct jvm_info *jvm, const char *path)
+char *store_run_name(const struct jvm_info *jvm)
 {
-	const char *main = basename(path);
+	const char *main = basename(jvm->main ?: "");
 	autofree char *workload = xasprintf("%.*s", MAX_WORKLOAD, *main ? main : "unknown");
 
 	for (char *at = workload; *at; at++)
 		if (!isalnum((unsigned char)*at) && (at == workload || !strchr(".-", *at)))
 			*at = '_';
 	return xasprintf("%s/%.15sZ-%d", workload, stamp(jvm->start_time_ns).text, jvm->pid);
-}
-
-/* lull 0.1 took the name of a jar only up to its first space, and a run continues where it began.
- */
-char *store_run_name(const struct store *store, const struct jvm_info *jvm)
-{
-	const char *main = jvm->main ?: "";
-	autofree char *first_word = xasprintf("%.*s", (int)strcspn(main, " "), main);
-	autofree char *earlier = run_name(jvm, first_word);
-	autoclose int fd = open_below(store->fd, earlier, O_PATH);
-
-	return run_name(jvm, fd < 0 ? main : first_word);
 }
 
 stored_files store_list_run(const struct store *store, const char *run)
@@ -276,7 +264,8 @@ void store_prune(struct store *store, bool idle)
 		    store_time_of(file->name) < now_ns + store->max_age_ns)
 			latest_ns = MAX(latest_ns, store_time_of(file->name) + NS_PER_MS);
 	}
-	store_keep_order(store, latest_ns);
+	if (latest_ns)
+		store_keep_order(store, latest_ns);
 	/* It goes a tenth further, so that a full store is not listed after every capture. */
 	over = store->bytes > store->max_bytes;
 	vec_for_each(file, &files) {

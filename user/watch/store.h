@@ -26,13 +26,13 @@ bool store_is_gone(const struct store *store);
 int store_reopen(struct store *store, struct error *err) must_check;
 
 /*
- * Files are named and dated no earlier than this from now on, even if the clock says so. That limit
+ * If the clock is or gets behind this time, files are named and dated by this instead. It
  * runs on at half speed, so that the clock catches up with it.
  */
 void store_keep_order(struct store *store, uint64_t time_ns);
 
 /* "WORKLOAD/START-PID". The caller frees it. */
-char *store_run_name(const struct store *store, const struct jvm_info *jvm) never_null;
+char *store_run_name(const struct jvm_info *jvm) never_null;
 
 stored_files store_list_run(const struct store *store, const char *run);
 

@@ -7,7 +7,7 @@
 
 const char *const trigger_names[] = { "none", "filling", "heap", "cgroup", "out_of_memory", "end" };
 const char *const trigger_reasons[] = { "",
-					"the heap will be full within seconds",
+					"the heap is filling fast",
 					"the heap is nearly full after a collection",
 					"the cgroup is near its memory limit",
 					"the JVM threw an OutOfMemoryError",

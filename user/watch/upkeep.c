@@ -53,11 +53,11 @@ void upkeep_check_clock(struct watch *watch)
 	if (time_read_ns(CLOCK_REALTIME) - now_ns > LEAST_STEP_NS / 4)
 		return;
 	watch->boot_ns = boot_ns;
+	store_keep_order(&watch->store, now_ns);
 	if ((uint64_t)llabs(step_ns) < LEAST_STEP_NS)
 		return;
 	watch_log(NULL, "the clock was set %s by %s", step_ns < 0 ? "back" : "forward",
 		  show_duration(llabs(step_ns)).text);
-	store_keep_order(&watch->store, now_ns - step_ns);
 	vec_for_each(watched, &watch->jvms) {
 		if (!(*watched)->running)
 			continue;

@@ -3,7 +3,7 @@
 
 #include "watch/watch.h"
 
-/* Takes in the last runs that had ended before lull started. */
+/* Takes in the last runs that had ended before lull started, and notes those that go on. */
 void upkeep_recall_ended(struct watch *watch);
 
 /* Makes the store anew if it was removed. */

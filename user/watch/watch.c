@@ -313,8 +313,7 @@ static int run(struct loop *loop, const volatile sig_atomic_t *stop, struct erro
 	TRY(rights_keep_needed(settings->clock, watch->store.fd, err));
 	if (settings->reads_after_end)
 		test_post_mortem(watch);
-	if (settings->listen)
-		upkeep_recall_ended(watch);
+	upkeep_recall_ended(watch);
 	TRY(adopt_named(loop, stop, err));
 	settle(loop, loop->settled_ns);
 	pages_publish_status(watch);
@@ -362,6 +361,7 @@ int watch_run(const struct watch_settings *settings, const volatile sig_atomic_t
 		store_prune(&loop.watch.store, true);
 	vec_free(&loop.watch.jvms);
 	vec_free(&loop.watch.refusals);
+	text_list_free(&loop.watch.continued);
 	map_free(&loop.finder.found_jvms);
 	text_map_free(&loop.refused);
 	http_server_close(&loop.watch.server);

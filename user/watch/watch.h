@@ -31,6 +31,7 @@ struct watch {
 	char link_query[sizeof("?token=") + TOKEN_LENGTH]; /* for links to pages; may be empty */
 	VEC(struct watched_jvm *) jvms; /* oldest first, with the last few that have ended */
 	VEC(struct refusal) refusals;
+	text_list continued; /* runs in the store whose JVMs were still there when lull started */
 	struct {
 		int fd, pid; /* of the child that makes a page; the first is -1 if there is none */
 		uint64_t id;

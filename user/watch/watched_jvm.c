@@ -51,6 +51,20 @@ static void resume(struct watch *watch, struct watched_jvm *watched)
 	history_free(&saved);
 }
 
+/* A run goes on in its folder, though its start or its name may read differently by now. */
+static char *run_of(struct watch *watch, const struct jvm_info *jvm)
+{
+	vec_for_each(each, &watch->continued) {
+		char *run = *each;
+
+		if (strtol(strrchr(run, '-') + 1, NULL, 10) != jvm->pid)
+			continue;
+		*each = watch->continued.items[--watch->continued.len];
+		return run;
+	}
+	return store_run_name(jvm);
+}
+
 static int attach(struct watch *watch, struct watched_jvm *watched, int pid, struct error *err)
 {
 	struct jvm_info *jvm = &watched->history.jvm;
@@ -73,7 +87,8 @@ static int attach(struct watch *watch, struct watched_jvm *watched, int pid, str
 	watched->running = true;
 	watched->cgroup_kills = cgroup_gauge_kills(&watched->cgroup);
 	watched->history.max_heap = vm_flag(watched->jvm.vm, "MaxHeapSize", VM_FLAG_SIZE);
-	watched->run = store_run_name(&watch->store, jvm);
+	watched->history.birth = process_birth(watched->jvm.process);
+	watched->run = run_of(watch, jvm);
 	watched->began_ns = time_now_ns();
 	watched->budget.samples_allocations = watch->settings->samples_allocations;
 	resume(watch, watched);
@@ -122,15 +137,18 @@ int watched_jvm_open(struct watch *watch, int pid, struct watched_jvm **out, str
 	return 0;
 }
 
-static bool is_still_running(const struct jvm_info *jvm)
+static bool is_still_running(const struct history *history)
 {
 	struct process *process = NULL;
 	struct error unused;
-	bool is = process_open(jvm->pid, &process, &unused) == 0 &&
-		  source_state(&process->source) != SOURCE_GONE &&
-		  (uint64_t)llabs((int64_t)(process_start_time_ns(process) - jvm->start_time_ns)) <
-			  NS_PER_S;
+	bool is = process_open(history->jvm.pid, &process, &unused) == 0 &&
+		  source_state(&process->source) != SOURCE_GONE;
+	autofree char *birth = is ? process_birth(process) : NULL;
 
+	is = is &&
+	     (history->birth ? !strcmp(birth, history->birth) :
+			       (uint64_t)llabs((int64_t)(process_start_time_ns(process) -
+							 history->jvm.start_time_ns)) < NS_PER_S);
 	process_close(process);
 	return is;
 }
@@ -139,14 +157,18 @@ struct watched_jvm *watched_jvm_recall(struct watch *watch, const char *run)
 {
 	struct watched_jvm *watched = xcalloc(1, sizeof(*watched));
 	struct history *history = &watched->history;
+	bool is_read, goes_on;
 	struct error unused;
 
 	watched->exit_fd = -1;
 	watched->is_recalled = true;
 	watched->run = xstrdup(run);
-	if (run[strspn(run, RUN_CHARACTERS)] || !strchr(run, '/') ||
-	    store_get_history(&watch->store, run, history, &unused) < 0 ||
-	    (history->ending.cause == ENDING_NONE && is_still_running(&history->jvm))) {
+	is_read = !run[strspn(run, RUN_CHARACTERS)] && strchr(run, '/') &&
+		  store_get_history(&watch->store, run, history, &unused) == 0;
+	goes_on = is_read && history->ending.cause == ENDING_NONE && is_still_running(history);
+	if (goes_on)
+		text_list_add(&watch->continued, "%s", run);
+	if (!is_read || goes_on) {
 		watched_jvm_close(watched);
 		return NULL;
 	}

@@ -69,6 +69,7 @@ static int take_allocations(const struct watch *watch, struct jvm *jvm,
 					 job->follows,
 					 *graph };
 
+	options.sampling.interrupted = &(const volatile sig_atomic_t){ 0 };
 	options.graph.limits.timeout_ns = job->timeouts_ns[SCAN_TRACE];
 	return alloc_take(jvm, &options, capture, err);
 }
