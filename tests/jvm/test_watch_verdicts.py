@@ -1,5 +1,6 @@
 """One leak is one suspect, in the heap or outside it, and a verdict outlasts failures."""
 
+import gzip
 import os
 import re
 import signal
@@ -98,6 +99,7 @@ def test_alloc_tells_where_a_suspect_is_made(tmp_path):
             env={**os.environ, "PPROF_TMPDIR": str(tmp_path)}, check=True, capture_output=True,
             text=True, timeout=PATIENCE_S).stdout
         assert "Type: alloc_space" in top and "Growing.churn" in top
+        assert b"Thread-" not in gzip.decompress(watch.get("/debug/pprof/allocs"))
         os.kill(jvm.pid, signal.SIGKILL)
         watch.finish(stop=False)
     assert [suspect["heap_full_in_ns"] for suspect in watch.runs()[0]["suspects"]] == [None]

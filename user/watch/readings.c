@@ -97,6 +97,7 @@ static void check_heap(struct watch *watch, struct watched_jvm *watched, uint64_
 	       room = (double)heap->max_capacity - (double)heap->survived;
 
 	watched->survived = heap->survived;
+	watched->is_survived_new = true;
 	/* A leap may have taken far less time than has passed. */
 	watched->fills_fast =
 		growth * FILLING_NS > room * (double)since_ns ||
@@ -204,7 +205,8 @@ static void add_gauges(struct watch *watch, struct watched_jvm *watched)
 	digest.point = (struct point){ now_ns - now_ns % NS_PER_MS,
 				       watched->earlier_old_cycles + watched->monitor.old_cycles };
 	digest.max_heap = watched->history.max_heap;
-	digest.items[0].bytes = watched->survived;
+	digest.items[0].bytes = watched->is_survived_new ? watched->survived : UNKNOWN;
+	watched->is_survived_new = false;
 	digest.items[1].bytes = totals.rss;
 	digest.items[2].instances = totals.threads;
 	history_add(&watched->history, &digest, worker_horizon_ns(watch, &digest));

@@ -38,6 +38,7 @@ struct watched_jvm {
 	uint64_t survived; /* what was in use after the last collection that got a usage reading */
 	uint64_t errors_answered, earlier_old_cycles, earlier_errors;
 	struct jvm_budget budget;
+	bool is_survived_new; /* since the last gauges */
 	bool fills_fast, is_restless;
 	uint64_t began_ns, captured_ns, traced_ns, gauged_ns, sampled_ns;
 	unsigned borrowed_traces, followings; /* within this hour */
