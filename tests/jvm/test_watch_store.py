@@ -1,5 +1,6 @@
 """The store of `lull watch` keeps its bounds, keeps to its own files, and survives mishaps."""
 
+import json
 import os
 import shutil
 import time
@@ -10,6 +11,7 @@ from pathlib import Path
 import pairs
 import pytest
 from harness import Jvm, class_path, hindered, lull, wait_until
+from samples import V1
 from watching import ONLY_TRIGGERS, Watch, children, growing, load
 
 OFTEN = ["--interval", "50ms"]
@@ -190,3 +192,21 @@ def test_a_jars_name_may_have_spaces(tmp_path):
             watch.reach(1, "captures_total")
     [run] = watch.runs()
     assert run["captures"] == len(run["present"]["points"]) == 2
+
+
+def test_a_run_of_the_first_release_goes_on(jvm, tmp_path):
+    with Watch(tmp_path, jvm.pid, *ONLY_TRIGGERS) as watch:
+        watch.reach(1, "captures_total")
+    [history] = tmp_path.glob("*/*/history.json")
+    saved = json.loads((V1 / "g1-history.json").read_text())
+    saved.update(jvm=watch.runs()[0]["jvm"], ending=None)
+    history.write_text(json.dumps(saved))
+    with Watch(tmp_path, jvm.pid, *OFTEN, "--max-age", "36500d") as watch:
+        watch.reach(1, "captures_total", kind="trace")
+    [run] = watch.runs()
+    count = len(saved["reachable"]["points"])
+    now = {(series["kind"], series["name"]): series["bytes"]
+           for series in run["reachable"]["series"]}
+    assert ("owner", "static Growing.SESSIONS") in now and len(run["reachable"]["points"]) > count
+    assert all(now[series["kind"], series["name"]][:count] == series["bytes"]
+               for series in saved["reachable"]["series"])

@@ -172,7 +172,7 @@ TEST(two_leaks_are_two_suspects_but_a_side_effect_is_none)
 
 TEST(what_traces_have_named_stands_while_they_fail)
 {
-	struct verdict verdict;
+	struct verdict verdict = { 0 };
 
 	for (start_over(); minutes < 10;)
 		after_owners(minutes * MIB, BASE);

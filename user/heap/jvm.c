@@ -51,9 +51,11 @@ void jvm_use_remains(struct jvm *jvm, struct remains *remains)
 static char *main_of(const struct jvm *jvm)
 {
 	char *main = vm_main(jvm->vm);
-	autofree char *line =
-		jvm->process && main ? process_read_file(jvm->process, "cmdline") : xstrdup("");
+	autofree char *line = NULL;
 
+	if (!main || !jvm->process)
+		return main;
+	line = process_read_file(jvm->process, "cmdline");
 	for (const char *word = line, *last = ""; *word; last = word, word += strlen(word) + 1) {
 		if (strcmp(last, "-jar") != 0)
 			continue;

@@ -110,8 +110,9 @@ static struct series *series_for(struct track *track, const struct digest_item *
 		if (points_unseen(track, series) > points_unseen(track, stalest))
 			stalest = series;
 	series_free(stalest);
-	*stalest = series_new(item->kind, xstrdup(item->name));
-	return stalest;
+	*stalest = *vec_last(&track->series);
+	*vec_last(&track->series) = series_new(item->kind, xstrdup(item->name));
+	return vec_last(&track->series);
 }
 
 /* Few traces tell where an owner's objects were made, so that is kept. */

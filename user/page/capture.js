@@ -149,7 +149,8 @@ function showAges(ages, wholeBytes) {
 function showThrower({ thread, frames }) {
   const place = frames.length ? ` at ${frames[0]}` : "";
   reveal("thrower");
-  byId("thrower-name").append(...breakable(`Thread "${thread}" threw the OutOfMemoryError${place}`));
+  const sentence = `Thread "${thread}" threw the OutOfMemoryError${place}`;
+  byId("thrower-name").append(...breakable(sentence));
   byId("thrower-frames").append(...frames.map(frame => element("li", {}, ...breakable(frame))));
 }
 

@@ -95,6 +95,7 @@ class LineChart extends Chart {
         ? []
         : [{ time: near[0], text: `${printable(label)}: ${this.show(near[1])}` }];
     });
-    return rows.length ? [new Date(rows[0].time).toISOString(), ...rows.map(row => row.text)] : null;
+    if (!rows.length) return null;
+    return [new Date(rows[0].time).toISOString(), ...rows.map(row => row.text)];
   }
 }

@@ -13,7 +13,8 @@ function showAges() {
   for (const time of document.querySelectorAll("time")) {
     const seconds = Math.round((Date.now() + serverAheadMs - Date.parse(time.dateTime)) / 1000);
     time.title = time.dateTime;
-    time.textContent = `${seconds < 60 ? `${Math.max(seconds, 0)} s` : showDuration(seconds * 1e9)} ago`;
+    const age = seconds < 60 ? `${Math.max(seconds, 0)} s` : showDuration(seconds * 1e9);
+    time.textContent = `${age} ago`;
   }
 }
 
