@@ -156,6 +156,7 @@ $(BUILD)/lint/eslint.config.mjs: $(wildcard tools/lint/*)
 	cp tools/lint/$(@F) $@
 
 lint-page: $(BUILD)/lint/eslint.config.mjs
+	! grep -ohE '^(async )?function \w+' user/page/*.js | sort | uniq --repeated | grep .
 	$(<D)/node_modules/.bin/eslint --config $< --max-warnings 0 user/page
 	$(<D)/node_modules/.bin/tsc --allowJs --checkJs --noEmit --strict --skipLibCheck \
 		--target es2022 user/page/*.js

@@ -55,15 +55,15 @@ def test_still_starting(output, tmp_path):
 
 
 def test_stopped_inside_a_pause(output):
-    marking = "Phase 1: Mark live objects\n"
+    adjusting = "Phase 3: Adjust pointers\n"
 
     def stop_in_pause():
         """The whole phase can pass between two looks at the log."""
-        earlier = jvm.log().count(marking)
+        earlier = jvm.log().count(adjusting)
         jvm.ask("gc-in 0")
-        wait_until(lambda: jvm.log().count(marking) > earlier, "a full collection")
+        wait_until(lambda: jvm.log().count(adjusting) > earlier, "a full collection")
         jvm.stop()
-        return jvm.log().endswith(marking) or jvm.resume()
+        return jvm.log().endswith(adjusting) or jvm.resume()
 
     with Jvm(pairs.ANY, "Moving", log="gc+phases,gc+phases+start") as jvm:
         jvm.ask("add 1000")

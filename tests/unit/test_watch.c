@@ -170,6 +170,45 @@ TEST(two_leaks_are_two_suspects_but_a_side_effect_is_none)
 	assert_int_equal(verdict.suspects.slower, 1);
 }
 
+/* Ten minutes in which two things grow by so much a minute. */
+static struct verdict after_two_leaks(struct digest_item owner, struct digest_item other)
+{
+	static struct digest digest = { .max_heap = GIB, .count = 3 };
+
+	for (start_over(); minutes < 10;) {
+		digest.point.time_ns = ++minutes * MINUTE_NS;
+		digest.items[0] =
+			(struct digest_item){ SERIES_HEAP, owner.bytes * minutes, .name = "all" };
+		digest.items[1] = owner;
+		digest.items[2] = other;
+		digest.items[1].bytes *= minutes;
+		digest.items[2].bytes *= minutes;
+		digest.items[2].instances = 100 * minutes;
+		digest.track = TRACK_REACHABLE;
+		history_add(&history, &digest, 0);
+		digest.track = TRACK_PRESENT;
+		history_add(&history, &digest, 0);
+	}
+	return history_judge(&history);
+}
+
+TEST(a_leak_hides_no_other_that_merely_grows_as_fast)
+{
+	const struct digest_item owner = { SERIES_OWNER, 10 * MIB, .name = "thread consumer" };
+	const struct digest_item others[] = { { SERIES_THREADS, 20 * MIB,
+						.name = "thread timer-*" },
+					      { SERIES_MALLOC, 10 * MIB, .name = "malloc" },
+					      { SERIES_DIRECT, 10 * MIB, .name = "direct" },
+					      { SERIES_NATIVE, 500 * MIB, .name = "deflaters" } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
+		assert_int_equal(after_two_leaks(owner, others[i]).suspects.count, 2);
+	assert_int_equal(after_two_leaks(owner, (struct digest_item){ SERIES_THREADS, 200 * MIB,
+								      .name = "thread consumer" })
+				 .suspects.count,
+			 1);
+}
+
 TEST(what_traces_have_named_stands_while_they_fail)
 {
 	struct verdict verdict = { 0 };
@@ -259,6 +298,7 @@ int main(void)
 		cmocka_unit_test(
 			four_traces_on_a_line_suffice_unless_the_memory_only_changes_hands),
 		cmocka_unit_test(two_leaks_are_two_suspects_but_a_side_effect_is_none),
+		cmocka_unit_test(a_leak_hides_no_other_that_merely_grows_as_fast),
 		cmocka_unit_test(what_traces_have_named_stands_while_they_fail),
 		cmocka_unit_test(what_dead_jvms_owe_does_not_keep_their_successors_out),
 		cmocka_unit_test(a_trigger_fires_as_the_room_halves_and_then_rests),

@@ -40,7 +40,7 @@ static const char help[] =
 	"  lull report heap.lull\n"
 	"  lull report heap.lull -o heap.html\n"
 	"  lull report java_pid4242.hprof --values\n"
-	"  lull report core.4242 --jdk /opt/jdk-21\n"
+	"  lull report core.4242\n"
 	"  lull report heap.lull --by package -o heap.pb.gz\n"
 	"  lull report gc.lull --format chrome -o gc.trace.json\n"
 	"  lull report /var/lib/lull -o history.html\n"

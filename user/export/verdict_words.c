@@ -64,17 +64,17 @@ char *verdict_words_basis(const struct verdict *verdict)
 
 	if (!verdict_is_reached(verdict))
 		return NULL;
-	return xasprintf(
-		"%s by %zu %s. That covers %s, metaspace, direct buffers and threads%s.%s",
-		verdict->suspects.count || verdict->health == HEALTH_HEALTHY ?
-			"Judged" :
-			"Nothing grew steadily, judged",
-		verdict->evidence, evidence_name(verdict),
-		verdict->track == TRACK_REACHABLE ? "the owners in the heap and outside it" :
-						    "the heap by class",
-		verdict->covers_process ? ", and malloc and the rest of the resident memory" :
-					  ", but not yet malloc or the rest of the resident memory",
-		slower ? rest : "");
+	return xasprintf("%s by %zu %s. That covers %s, metaspace, direct buffers and threads%s.%s",
+			 verdict->suspects.count || verdict->health == HEALTH_HEALTHY ?
+				 "Judged" :
+				 "Nothing grew steadily, judged",
+			 verdict->evidence, evidence_name(verdict),
+			 verdict->covers_owners ? "the owners in the heap and outside it" :
+						  "the heap by class",
+			 verdict->covers_process ?
+				 ", and malloc and the rest of the resident memory" :
+				 ", but not yet malloc or the rest of the resident memory",
+			 slower ? rest : "");
 }
 
 char *verdict_words_failures(const struct verdict *verdict)

@@ -52,6 +52,7 @@ struct owner_detail {
 	char loader[120]; /* the class of the class loaders that it keeps */
 	char path[240];
 	char made_at[400]; /* frames, innermost first */
+	uint64_t heap_bytes;
 	struct owner_class {
 		char name[120];
 		uint64_t bytes;

@@ -30,10 +30,10 @@ json_t *json_of_owner_detail(const struct owner_detail *detail)
 		json_array_append_new(
 			classes, json_pack("{so so}", "name", json_of_text(detail->classes[i].name),
 					   "bytes", json_of_figure(detail->classes[i].bytes)));
-	return json_pack("{so so so so so}", "entry_class", json_of_field(detail->entry_class),
-			 "loader", json_of_field(detail->loader), "path",
-			 json_of_field(detail->path), "made_at", json_of_field(detail->made_at),
-			 "classes", classes);
+	return json_pack("{so so so so so so}", "heap_bytes", json_of_figure(detail->heap_bytes),
+			 "entry_class", json_of_field(detail->entry_class), "loader",
+			 json_of_field(detail->loader), "path", json_of_field(detail->path),
+			 "made_at", json_of_field(detail->made_at), "classes", classes);
 }
 
 static json_t *json_of_series(const struct series *series, size_t len)
@@ -135,6 +135,7 @@ static struct owner_detail *read_detail(struct json_reader *reader, const json_t
 	struct owner_detail *detail = xcalloc(1, sizeof(*detail));
 	const json_t *classes = read_member(reader, object, "classes", JSON_ARRAY);
 
+	detail->heap_bytes = read_count(reader, object, "heap_bytes");
 	READ_FIELD(object, detail, entry_class);
 	READ_FIELD(object, detail, loader);
 	READ_FIELD(object, detail, path);

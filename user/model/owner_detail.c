@@ -105,6 +105,7 @@ void owner_details_of(const struct capture *capture, struct owner_detail *detail
 		const struct capture_owner *owner = &capture->owners.items[i];
 
 		DETAIL_SET(details[i].entry_class, owner->entry_class);
+		details[i].heap_bytes = owner->retained_bytes;
 		set_path(owner, &details[i]);
 		set_made_at(&capture->allocations, owner, &details[i]);
 		set_classes(capture, owner_of, i, &details[i]);

@@ -1,7 +1,5 @@
 #include "model/suspects.h"
 
-#include "model/names.h"
-
 #define LEAST_GROWTH (256.0 * KIB)
 #define LEAST_SHARE 0.02
 #define LEAST_EARLY_SHARE 0.1
@@ -12,6 +10,10 @@
 #define UNNAMED_THREADS_NS (300 * NS_PER_S)
 /* A leak makes a few other things grow, far more slowly. */
 #define SIDE_EFFECT_TIMES 20
+/* The heap has a limit of its own, which a far slower leak may reach first. */
+#define OTHER_SIDE_TIMES 200
+/* For threads, classes and the heap, the JVM keeps records in memory from malloc. */
+#define BOOKKEEPING_PARTS 2
 #define NEVER_HOURS (100.0 * 365 * 24)
 
 typedef VEC(struct suspect) suspect_list;
@@ -196,29 +198,53 @@ static struct suspect *keeper_of(const suspect_list *list, const struct series *
 	return NULL;
 }
 
+/* What the suspects with an owner or a path gain in the heap. */
+static uint64_t owned_heap_rate(const suspect_list *list)
+{
+	double rate = (double)rate_of(list, KIND(OWNER) | KIND(PATH));
+
+	vec_for_each(each, list)
+		if (each->series->kind == SERIES_NATIVE && each->series->detail)
+			rate += (double)each->bytes_per_hour *
+				MIN((double)each->series->detail->heap_bytes /
+					    (double)MAX(each->bytes, 1),
+				    1);
+	return whole_number(rate);
+}
+
+/* Whether it is only what more and more threads of one group have in the heap. */
+static bool comes_with_threads(const suspect_list *list, const struct suspect *owner)
+{
+	vec_for_each(each, list)
+		if (each->series->kind == SERIES_THREADS &&
+		    !strcmp(each->series->name, owner->series->name))
+			return each->bytes_per_hour > owner->bytes_per_hour;
+	return false;
+}
+
 /* Whether a suspect that says more tells of the same leak. */
 static bool is_explained(const struct search *search, const struct suspect *suspect)
 {
 	const suspect_list *all = &search->found;
-	uint64_t half = suspect->bytes_per_hour / 2,
-		 in_heap = rate_of(all, KIND(OWNER) | KIND(PATH));
-	uint64_t native = rate_of(all, KIND(NATIVE) | KIND(THREADS) | KIND(DIRECT) | KIND(LOADER));
+	uint64_t half = suspect->bytes_per_hour / 2;
+	uint64_t from_malloc =
+		MAX(rate_of(all, KIND(NATIVE)), rate_of(all, KIND(DIRECT))) +
+		(rate_of(all, KIND(THREADS) | KIND(LOADER)) + search->heap_per_hour / 4) /
+			BOOKKEEPING_PARTS;
 
 	switch (suspect->series->kind) {
 	case SERIES_CLASS:
-		return in_heap + rate_of(all, KIND(NATIVE) | KIND(THREADS)) >
-		       search->heap_per_hour / 2;
+		return owned_heap_rate(all) > search->heap_per_hour / 2;
 	case SERIES_OWNER:
-		return rate_of(all, KIND(THREADS)) > half && frame_is_thread(suspect->series->name);
+		return comes_with_threads(all, suspect);
 	case SERIES_LOADER:
 		return keeper_of(all, suspect->series);
 	case SERIES_DIRECT:
-		return in_heap + rate_of(all, KIND(NATIVE)) > half &&
-		       rate_of(all, KIND(NATIVE) | KIND(OWNER));
+		return rate_of(all, KIND(NATIVE)) > half;
 	case SERIES_RESIDENT:
-		return native + search->heap_per_hour + rate_of(all, KIND(MALLOC)) > half;
+		return MAX(from_malloc, rate_of(all, KIND(MALLOC))) > half;
 	case SERIES_MALLOC:
-		return native + search->heap_per_hour > half;
+		return from_malloc > half;
 	default:
 		return false;
 	}
@@ -232,6 +258,17 @@ static uint64_t weight(const struct suspect *suspect)
 static int fastest_first(const void *a, const void *b)
 {
 	return COMPARE(weight(b), weight(a));
+}
+
+static bool is_side_effect(const struct suspects *chosen, const struct suspect *suspect)
+{
+	for (const struct suspect *each = chosen->all; each < chosen->all + chosen->count; each++)
+		if (weight(suspect) <
+		    weight(each) / (suspect_is_in_heap(each) == suspect_is_in_heap(suspect) ?
+					    SIDE_EFFECT_TIMES :
+					    OTHER_SIDE_TIMES))
+			return true;
+	return false;
 }
 
 static void add_class(struct suspect *fastest, const struct series *class)
@@ -264,8 +301,7 @@ static void choose(struct search *search, struct suspects *out)
 			continue;
 		if (is_class && fastest_class) {
 			add_class(fastest_class, each->series);
-		} else if (out->count == MAX_SUSPECTS ||
-			   (out->count && weight(each) < weight(out->all) / SIDE_EFFECT_TIMES)) {
+		} else if (out->count == MAX_SUSPECTS || is_side_effect(out, each)) {
 			out->slower += !is_class;
 		} else {
 			out->all[out->count] = *each;

@@ -74,6 +74,7 @@ struct verdict history_judge(const struct history *history)
 	const struct series *resident = track_find(present, SERIES_RESIDENT);
 	struct verdict verdict = judge_by_best(history);
 
+	verdict.covers_owners = track_find(&history->tracks[verdict.track], SERIES_OWNER);
 	verdict.covers_process =
 		resident &&
 		trend_readings(present, resident->bytes, false).count >= TREND_MIN_READINGS;

@@ -22,6 +22,7 @@ struct verdict {
 	enum track_id track; /* by which the heap was judged */
 	size_t evidence; /* its readings that count */
 	uint64_t time_ns; /* of the last of them, or 0 */
+	bool covers_owners;
 	bool covers_process; /* there were enough readings of malloc and the resident memory too */
 	const struct failures *failures; /* if captures keep failing, or NULL */
 	struct suspects suspects;

@@ -9,7 +9,7 @@ let serverAheadMs = 0;
 /** @param {string} path Relative, for a proxy that serves lull below a path. */
 const siteUrl = path => path + (siteToken ? `?token=${encodeURIComponent(siteToken)}` : "");
 
-function showAges() {
+function showTimesAsAges() {
   for (const time of document.querySelectorAll("time")) {
     const seconds = Math.round((Date.now() + serverAheadMs - Date.parse(time.dateTime)) / 1000);
     time.title = time.dateTime;
@@ -48,13 +48,13 @@ function keepAsking(url, method, onAnswer) {
       reason.textContent = `lull is not answering${status}.`;
       silence.hidden = false;
     }
-    showAges();
+    showTimesAsAges();
     setTimeout(turn, ASK_EVERY_MS);
   }
 
   setTimeout(turn, method === "HEAD" ? 0 : ASK_EVERY_MS);
-  setInterval(showAges, 1000);
-  showAges();
+  setInterval(showTimesAsAges, 1000);
+  showTimesAsAges();
 }
 
 function showSiteLinks() {
