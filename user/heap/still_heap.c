@@ -92,26 +92,14 @@ static int attempt(struct copying *c, struct error *err)
 	int ret;
 
 	TRY(gc_move_seq(gc, &c->move_seq) ?: gc_list_heap(gc, HURRIED, &c->first, err));
-	if (c->first.used > c->scan.limits->max_memory / MEMORY_SHARE)
-		return -EAGAIN;
+	if (c->first.used > c->image->capacity)
+		return -ENOSPC;
+	still_image_start_over(c->image);
 	TRY(copy_regions(c, &c->first));
-	still_image_record(c->image);
+	c->image->stage = STILL_RECORDING;
 	ret = record(c, err) ?: confirm(c);
 	c->image->stage = STILL_UNUSED;
 	return ret;
-}
-
-static void clear_the_rest(struct copying *c)
-{
-	vaddr_t at = c->image->range.start;
-
-	vec_for_each(region, &c->second.regions) {
-		if (region->top == region->start)
-			continue;
-		still_image_clear(c->image, (struct address_range){ at, MAX(at, region->start) });
-		at = region->top;
-	}
-	still_image_clear(c->image, (struct address_range){ at, c->image->range.end });
 }
 
 static int take(struct copying *c, struct gc *gc, struct error *err)
@@ -122,16 +110,19 @@ static int take(struct copying *c, struct gc *gc, struct error *err)
 	if (!gc_is_readable_in_collections(gc) || areas_of_heap(gc->vm, &areas) < 0 ||
 	    areas.len != 1 ||
 	    still_image_open(c->image,
-			     (struct address_range){ areas.items->start, areas.items->end }) < 0)
+			     (struct address_range){ areas.items->start, areas.items->end },
+			     MIN(c->scan.limits->max_memory / MEMORY_SHARE,
+				 areas.items->end - areas.items->start)) < 0)
 		return -EAGAIN;
 	TRY(heap_open(&c->heap, gc, err) ?: tlab_layout_read(gc->vm, &c->tlabs, err));
 	TRY(layouts_read_loaded(&c->heap.layouts, c->scan.began_ns + TRYING_NS));
 	while ((ret = attempt(c, err)) < 0) {
-		if (ret == -EAGAIN || scan_check(&c->scan))
+		if (ret == -ENOSPC || scan_check(&c->scan))
 			return -EAGAIN;
-		time_sleep_ns(RETRY_NS);
+		/* A pause is the time for that. */
+		if (!still_image_prepare(c->image, 2 * c->first.used))
+			time_sleep_ns(RETRY_NS);
 	}
-	clear_the_rest(c);
 	c->image->stage = STILL_FINISHED;
 	return 0;
 }

@@ -2,32 +2,46 @@
 
 #include <sys/mman.h>
 
-int still_image_open(struct still_image *image, struct address_range range)
+#define HUGE_PAGE (2 * MIB)
+
+int still_image_open(struct still_image *image, struct address_range range, size_t capacity)
 {
-	void *bytes = mmap(NULL, range.end - range.start, PROT_READ | PROT_WRITE,
+	void *bytes = mmap(NULL, capacity, PROT_READ | PROT_WRITE,
 			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
 	if (bytes == MAP_FAILED)
 		return -ENOMEM;
-	madvise(bytes, range.end - range.start, MADV_HUGEPAGE);
+	madvise(bytes, capacity, MADV_HUGEPAGE);
 	image->range = range;
 	image->bytes = bytes;
+	image->capacity = capacity;
 	return 0;
 }
 
 void still_image_close(struct still_image *image)
 {
 	if (image->bytes)
-		munmap(image->bytes, image->range.end - image->range.start);
+		munmap(image->bytes, image->capacity);
 	map_free(&image->places);
 	vec_free(&image->pages);
+	vec_free(&image->parts);
 }
 
-void still_image_record(struct still_image *image)
+void still_image_start_over(struct still_image *image)
 {
 	map_free(&image->places);
-	image->pages.len = 0;
-	image->stage = STILL_RECORDING;
+	image->pages.len = image->parts.len = image->used = 0;
+}
+
+bool still_image_prepare(struct still_image *image, size_t wanted)
+{
+	size_t from = MAX(image->touched, image->used);
+
+	image->touched = MIN(from + HUGE_PAGE, MIN(wanted, image->capacity));
+	for (size_t at = from; at < image->touched; at += MEM_PAGE)
+		image->bytes[at] = 0;
+	image->touched = MAX(image->touched, from);
+	return image->touched > from;
 }
 
 static long read_process(struct still_image *image, struct mem_span span)
@@ -35,30 +49,59 @@ static long read_process(struct still_image *image, struct mem_span span)
 	return image->process.read(image->target, &span, 1);
 }
 
-static bool is_within(const struct still_image *image, vaddr_t start, uint64_t len)
+/* The first that ends after the address, or their number. */
+static size_t part_after(const struct still_image *image, vaddr_t address)
 {
-	return range_holds(image->range, start) && len <= image->range.end - start;
+	size_t low = 0, high = image->parts.len;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (image->parts.items[middle].range.end <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
 }
 
 int still_image_copy(struct still_image *image, struct address_range part)
 {
-	long filled = 0;
+	size_t len = part.end - part.start, at = part_after(image, part.start);
+	struct still_part added = { part, image->used };
+	long filled;
 
-	if (is_within(image, part.start, part.end - part.start))
-		filled = read_process(
-			image, (struct mem_span){ part.start,
-						  image->bytes + (part.start - image->range.start),
-						  part.end - part.start });
-	return filled > 0 ? 0 : (int)filled ?: -EFAULT;
+	if (len > image->capacity - image->used)
+		return -ENOSPC;
+	filled = read_process(image,
+			      (struct mem_span){ part.start, image->bytes + image->used, len });
+	if (filled <= 0)
+		return (int)filled ?: -EFAULT;
+	image->used += len;
+	image->touched = MAX(image->touched, image->used);
+	if (at == image->parts.len || image->parts.items[at].range.start != part.start) {
+		vec_push(&image->parts, added);
+		memmove(&image->parts.items[at + 1], &image->parts.items[at],
+			(image->parts.len - 1 - at) * sizeof(added));
+	}
+	image->parts.items[at] = added;
+	return 0;
 }
 
-void still_image_clear(struct still_image *image, struct address_range part)
+static void read_in_range(const struct still_image *image, struct mem_span span)
 {
-	vaddr_t whole = MIN(roundup(part.start, MEM_PAGE), part.end);
+	vaddr_t end = span.src + span.len;
 
-	memset(image->bytes + (part.start - image->range.start), 0, whole - part.start);
-	madvise(image->bytes + (whole - image->range.start),
-		(part.end - whole) / MEM_PAGE * MEM_PAGE, MADV_DONTNEED);
+	memset(span.dst, 0, span.len);
+	for (size_t i = part_after(image, span.src);
+	     i < image->parts.len && image->parts.items[i].range.start < end; i++) {
+		const struct still_part *part = &image->parts.items[i];
+		vaddr_t from = MAX(span.src, part->range.start);
+
+		memcpy((char *)span.dst + (from - span.src),
+		       image->bytes + part->offset + (from - part->range.start),
+		       MIN(end, part->range.end) - from);
+	}
 }
 
 /* The span lies within one page. */
@@ -85,8 +128,8 @@ static long read_in_page(struct still_image *image, struct mem_span span)
 
 static long read_span(struct still_image *image, struct mem_span span)
 {
-	if (is_within(image, span.src, span.len)) {
-		memcpy(span.dst, image->bytes + (span.src - image->range.start), span.len);
+	if (range_holds(image->range, span.src)) {
+		read_in_range(image, span);
 		return 1;
 	}
 	for (size_t done = 0, len; done < span.len; done += len) {

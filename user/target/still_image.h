@@ -20,23 +20,33 @@ struct still_image {
 	struct mem process; /* its own way of reading, which takes `target` */
 	struct mem *target;
 	struct address_range range;
-	uint8_t *bytes; /* of the range */
+	VEC(struct still_part {
+		struct address_range range;
+		size_t offset;
+	})
+	parts; /* by address; the rest of the range reads as zeroes */
+	uint8_t *bytes; /* of the parts */
+	size_t used, touched, capacity;
 	struct map places; /* a page's address + 1 -> its index in `pages` */
 	VEC(struct still_page { uint8_t bytes[MEM_PAGE]; }) pages;
 };
 
-/* -ENOMEM if there is no address space for the range. */
-int still_image_open(struct still_image *image, struct address_range range) must_check;
+/* -ENOMEM if there is no address space for `capacity` bytes of parts. */
+int still_image_open(struct still_image *image, struct address_range range,
+		     size_t capacity) must_check;
 void still_image_close(struct still_image *image);
 
-/* Forgets the pages, and begins to record. */
-void still_image_record(struct still_image *image);
+/* Forgets all that was copied. */
+void still_image_start_over(struct still_image *image);
 
-/* A part of the range. */
+/*
+ * A page's first use takes several times as long as copying into it. This does that for a few more,
+ * unless `wanted` bytes are ready; then it returns false.
+ */
+bool still_image_prepare(struct still_image *image, size_t wanted);
+
+/* It replaces a part with the same start, and overlaps no other. -ENOSPC past the capacity. */
 int still_image_copy(struct still_image *image, struct address_range part) must_check;
-
-/* Makes it zeroes, since it may have what an earlier attempt copied. */
-void still_image_clear(struct still_image *image, struct address_range part);
 
 /* As mem.read(). */
 long still_image_read(struct still_image *image, const struct mem_span *spans, size_t count);
