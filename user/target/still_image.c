@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#define HUGE_PAGE (2 * MIB)
+#define PREPARED_AT_ONCE MIB
 
 int still_image_open(struct still_image *image, struct address_range range, size_t capacity)
 {
@@ -11,7 +11,9 @@ int still_image_open(struct still_image *image, struct address_range range, size
 
 	if (bytes == MAP_FAILED)
 		return -ENOMEM;
-	madvise(bytes, capacity, MADV_HUGEPAGE);
+	/* A virtual machine may have given its free huge pages back, and is slow to get them again.
+	 */
+	madvise(bytes, capacity, MADV_NOHUGEPAGE);
 	image->range = range;
 	image->bytes = bytes;
 	image->capacity = capacity;
@@ -33,15 +35,19 @@ void still_image_start_over(struct still_image *image)
 	image->pages.len = image->parts.len = image->used = 0;
 }
 
+static bool touch_up_to(struct still_image *image, size_t end)
+{
+	size_t from = image->touched;
+
+	image->touched = MAX(from, roundup(MIN(end, image->capacity), MEM_PAGE));
+	if (image->touched > from)
+		madvise(image->bytes + from, image->touched - from, MADV_POPULATE_WRITE);
+	return image->touched > from;
+}
+
 bool still_image_prepare(struct still_image *image, size_t wanted)
 {
-	size_t from = MAX(image->touched, image->used);
-
-	image->touched = MIN(from + HUGE_PAGE, MIN(wanted, image->capacity));
-	for (size_t at = from; at < image->touched; at += MEM_PAGE)
-		image->bytes[at] = 0;
-	image->touched = MAX(image->touched, from);
-	return image->touched > from;
+	return touch_up_to(image, MIN(image->touched + PREPARED_AT_ONCE, wanted));
 }
 
 static long read_process(struct still_image *image, struct mem_span span)
@@ -73,12 +79,12 @@ int still_image_copy(struct still_image *image, struct address_range part)
 
 	if (len > image->capacity - image->used)
 		return -ENOSPC;
+	touch_up_to(image, image->used + len);
 	filled = read_process(image,
 			      (struct mem_span){ part.start, image->bytes + image->used, len });
 	if (filled <= 0)
 		return (int)filled ?: -EFAULT;
 	image->used += len;
-	image->touched = MAX(image->touched, image->used);
 	if (at == image->parts.len || image->parts.items[at].range.start != part.start) {
 		vec_push(&image->parts, added);
 		memmove(&image->parts.items[at + 1], &image->parts.items[at],
