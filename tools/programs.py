@@ -89,7 +89,7 @@ def watching(*arguments: str) -> Iterator[Watch]:
     with tempfile.TemporaryDirectory(prefix="lull-") as folder:
         log = Path(folder) / "log"
         command = [LULL, "watch", "--dir", f"{folder}/store", "--listen", "127.0.0.1:0", *arguments]
-        with log.open("w") as errors, subprocess.Popen(command, stderr=errors) as process:
+        with log.open("w") as text, subprocess.Popen(command, stdout=text, stderr=text) as process:
             try:
                 yield Watch(process.pid, log)
             finally:

@@ -134,7 +134,7 @@ def pause_cost(collector: str, pairs: int, seconds: float) -> None:
 
 def main(arguments: Sequence[str] = ()) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--scale", type=float, default=1, help="of all times: 1 takes six minutes")
+    parser.add_argument("--scale", type=float, default=1, help="of all times: 1 takes 11 minutes")
     parser.add_argument("--pairs", type=int, default=6, choices=range(2, 100), metavar="N")
     parser.add_argument("--entries", type=int, default=1_000_000, help="in the JVM's cache")
     options = parser.parse_args(arguments)
@@ -143,7 +143,7 @@ def main(arguments: Sequence[str] = ()) -> None:
           "threads that never rest.\n", flush=True)
     with running(SERVICE, ["-XX:+UseG1GC", "-Xms1g", "-Xmx1g", "-XX:+AlwaysPreTouch"],
                  [str(CORES), str(options.entries), "0"]) as jvm:
-        own_cost(jvm, 170 * options.scale)  # which also warms the JVM up
+        own_cost(jvm, 480 * options.scale)  # which also warms the JVM up
         print(f"\nMeans of {options.pairs} runs ± their standard deviation; the change is the mean "
               "of the pairs ± its standard error. lull starts anew for each run, so these have "
               "more samples and fewer traces than a long one.\n")

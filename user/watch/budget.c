@@ -8,6 +8,9 @@
 #define DEBT_NS (600.0 * NS_PER_S)
 #define ROUTINE_NS (60.0 * NS_PER_S)
 #define SAVINGS_NS (6 * 3600.0 * NS_PER_S)
+/* A trace reads a busy heap again and again for a while. Until one is timed, that is assumed. */
+#define REREADING_NS_PER_BYTE 7
+#define MOST_REREADING_NS (2.5 * NS_PER_S)
 #define TRACES_IN_RESERVE 2
 #define TRACES_ON_LOAN 4
 #define ALLOCATIONS_SHARE 0.25
@@ -89,6 +92,8 @@ double jvm_budget_predict(const struct jvm_budget *jvm_budget, enum scan_kind ki
 	double last_ns = jvm_budget->last[kind].cpu_ns ?: guesses[kind].fixed_ns;
 	double growth = (double)heap_bytes - jvm_budget->last[kind].heap_bytes;
 
+	if (kind == SCAN_TRACE && !jvm_budget->last[kind].cpu_ns)
+		last_ns += MIN(REREADING_NS_PER_BYTE * (double)heap_bytes, MOST_REREADING_NS);
 	return MAX(last_ns + growth * guesses[kind].ns_per_byte, last_ns / 4);
 }
 

@@ -232,7 +232,7 @@ static void send_targets(struct reply *reply, const struct server *server, const
 
 /* Parca adds up the profiles that have one time, so each gets that of its request. */
 static void send_profile(struct reply *reply, const struct server *server, uint64_t pid,
-			 const char *wanted, const char *otherwise)
+			 const char *name)
 {
 	json_auto_t *groups = pid ? NULL : load_targets(server);
 	const json_t *labels = json_object_get(json_array_get(groups, 0), "labels");
@@ -244,11 +244,7 @@ static void send_profile(struct reply *reply, const struct server *server, uint6
 		return reply_say(reply, HTTP_BADREQUEST,
 				 "Several JVMs are watched; pick one with ?pid=. / lists them.");
 	pid = only ? strtoull(only, NULL, 10) : pid;
-	key = xasprintf(KEY_PROFILES "%" PRIu64 "/%s", pid, wanted);
-	if (!page_at(server, key)) {
-		free(key);
-		key = xasprintf(KEY_PROFILES "%" PRIu64 "/%s", pid, otherwise);
-	}
+	key = xasprintf(KEY_PROFILES "%" PRIu64 "/%s", pid, name);
 	if (!page_at(server, key))
 		return reply_say(
 			reply, HTTP_NOTFOUND,
@@ -302,10 +298,9 @@ static void route(struct server *server, struct evhttp_request *request,
 	else if (!strcmp(path, KEY_TARGETS))
 		send_targets(reply, server, header_of(request, "Host"));
 	else if (!strcmp(path, "/debug/pprof/heap"))
-		send_profile(reply, server, pid, heap, heap);
+		send_profile(reply, server, pid, heap);
 	else if (!strcmp(path, "/debug/pprof/allocs"))
-		send_profile(reply, server, pid, "allocs",
-			     server->access->has_allocations ? "allocs" : heap);
+		send_profile(reply, server, pid, server->access->has_allocations ? "allocs" : heap);
 	else if (text_starts_with(path, "/debug/pprof"))
 		send_page(reply, NULL, TYPE_TEXT);
 	else if (server->access->needs_token && !has_token(server, request, query))
