@@ -151,10 +151,19 @@ TEST(four_traces_on_a_line_suffice_unless_the_memory_only_changes_hands)
 {
 	for (start_over(); minutes < 3;)
 		assert_int_equal(after_owners(minutes * MIB + MIB, BASE).health, HEALTH_TOO_EARLY);
+	assert_false(history_signs(&history).has_leapt);
 	assert_int_equal(after_owners(4 * MIB, BASE).health, HEALTH_LEAKING);
 	for (start_over(); minutes < 7;)
 		assert_int_equal(
 			after_owners(minutes * MIB + MIB, BASE - minutes * MIB).suspects.count, 0);
+}
+
+TEST(two_traces_that_differ_much_call_for_more)
+{
+	start_over();
+	after_owners(MIB, 8 * MIB);
+	assert_int_equal(after_owners(5 * MIB, 8 * MIB).suspects.count, 0);
+	assert_true(history_signs(&history).has_leapt);
 }
 
 TEST(two_leaks_are_two_suspects_but_a_side_effect_is_none)
@@ -297,6 +306,7 @@ int main(void)
 		cmocka_unit_test(two_traces_name_what_the_censuses_have_seen_grow),
 		cmocka_unit_test(
 			four_traces_on_a_line_suffice_unless_the_memory_only_changes_hands),
+		cmocka_unit_test(two_traces_that_differ_much_call_for_more),
 		cmocka_unit_test(two_leaks_are_two_suspects_but_a_side_effect_is_none),
 		cmocka_unit_test(a_leak_hides_no_other_that_merely_grows_as_fast),
 		cmocka_unit_test(what_traces_have_named_stands_while_they_fail),

@@ -70,7 +70,7 @@ struct digest {
 		enum series_kind kind;
 		uint64_t bytes, instances; /* the second of an owner: its entries */
 		char name[400];
-		unsigned detail; /* index + 1, or 0 */
+		size_t detail; /* index + 1, or 0 */
 	} items[DIGEST_MAX_ITEMS];
 	struct owner_detail details[DIGEST_MAX_OWNERS];
 };

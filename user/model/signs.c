@@ -5,6 +5,7 @@
 #define LEAST_RESIDENT_GROWTH (8.0 * MIB)
 #define LEAST_THREADS 50
 #define LEAST_SHARE 0.02
+#define LEAST_LEAP 0.1
 
 static struct growth sign_of(const struct track *track, enum series_kind kind, double least)
 {
@@ -21,12 +22,23 @@ static struct growth sign_of(const struct track *track, enum series_kind kind, d
 									growth;
 }
 
+static bool has_leapt(const struct track *traces)
+{
+	const struct series *heap = track_find(traces, SERIES_HEAP);
+	uint64_t last = series_last(traces, heap);
+
+	return last != UNKNOWN && traces->len < TREND_MIN_READINGS &&
+	       (double)last - (double)heap->bytes[0] >
+		       MAX(LEAST_HEAP_GROWTH, LEAST_LEAP * (double)last);
+}
+
 struct signs history_signs(const struct history *history)
 {
 	const struct track *gauges = &history->tracks[TRACK_GAUGES];
 	struct signs signs = { sign_of(gauges, SERIES_HEAP, LEAST_HEAP_GROWTH),
 			       sign_of(gauges, SERIES_RESIDENT, LEAST_RESIDENT_GROWTH),
-			       sign_of(gauges, SERIES_THREADS, LEAST_THREADS) };
+			       sign_of(gauges, SERIES_THREADS, LEAST_THREADS),
+			       has_leapt(&history->tracks[TRACK_REACHABLE]) };
 
 	if (!signs.heap.per_hour)
 		signs.heap =
