@@ -1,6 +1,6 @@
 #include "graph/roots.h"
 
-enum { ROOT_OBJECT, JNI_OBJECT, VM_OBJECT, VIRTUAL_OBJECT, FIRST_STACK_OBJECT };
+enum { ROOT_OBJECT, JNI_OBJECT, VM_OBJECT, FIRST_STACK_OBJECT };
 
 static object_ref added_object(size_t first_block, size_t number)
 {
@@ -46,7 +46,8 @@ static void add_thread(struct graph *graph, struct map *threads, uint32_t thread
 
 int graph_add_roots(struct graph *graph, const struct block_index *index)
 {
-	size_t first = graph->blocks.len;
+	size_t first = graph->blocks.len, last = FIRST_STACK_OBJECT + graph->thread_names.len;
+	bool has_virtual = false;
 	automap struct map threads = { 0 };
 
 	graph->root = added_object(first, ROOT_OBJECT);
@@ -54,9 +55,6 @@ int graph_add_roots(struct graph *graph, const struct block_index *index)
 		 (struct extra_edge){ graph->root, added_object(first, JNI_OBJECT), JNI_FIELD });
 	vec_push(&graph->extras,
 		 (struct extra_edge){ graph->root, added_object(first, VM_OBJECT), VM_FIELD });
-	vec_push(&graph->extras,
-		 (struct extra_edge){ graph->root, added_object(first, VIRTUAL_OBJECT),
-				      VIRTUAL_STACK_FIELD });
 	for (size_t i = 0; i < graph->thread_names.len; i++)
 		vec_push(&graph->extras,
 			 (struct extra_edge){ graph->root,
@@ -66,12 +64,13 @@ int graph_add_roots(struct graph *graph, const struct block_index *index)
 		object_ref target = block_index_find(index, root->target);
 		size_t holder = root->kind == GRAPH_JNI	    ? JNI_OBJECT :
 				root->kind == GRAPH_VM	    ? VM_OBJECT :
-				root->kind == GRAPH_VIRTUAL ? VIRTUAL_OBJECT :
+				root->kind == GRAPH_VIRTUAL ? last :
 							      FIRST_STACK_OBJECT + root->thread;
 
 		/* A guess may hit the start of a slice. */
 		if (target == NO_OBJECT || !graph_shape(graph, target)->words)
 			continue;
+		has_virtual |= root->kind == GRAPH_VIRTUAL;
 		if (root->kind == GRAPH_LOCAL && root->frame)
 			vec_push(&graph->locals,
 				 (struct graph_local){ target, root->thread, root->frame - 1 });
@@ -81,5 +80,9 @@ int graph_add_roots(struct graph *graph, const struct block_index *index)
 			vec_push(&graph->extras, (struct extra_edge){ added_object(first, holder),
 								      target, UNNAMED_FIELD });
 	}
-	return add_objects(graph, FIRST_STACK_OBJECT + graph->thread_names.len);
+	if (has_virtual)
+		vec_push(&graph->extras,
+			 (struct extra_edge){ graph->root, added_object(first, last),
+					      VIRTUAL_STACK_FIELD });
+	return add_objects(graph, last + has_virtual);
 }
