@@ -21,6 +21,8 @@
 /* A heap that will be full so soon is traced at once, when it is that full. */
 #define FILLING_NS (3 * NS_PER_S)
 #define FILLING_LEVEL 0.05
+/* Of the heap. With next to no room left, any growth would count as fast. */
+#define LEAST_FAST_GROWTH 0.02
 /* Of the threshold: what a trace must have reached, or the rest is taken for garbage. */
 #define LEAST_REACHED 0.8
 
@@ -87,7 +89,7 @@ static bool is_over_half(const struct watch *watch, const struct watched_jvm *wa
 	       watch->settings->heap_threshold / 2 * (double)watched->history.max_heap;
 }
 
-/* `before` is what was in use at the last usage reading, which was `since_ns` ago. */
+/* `before` is what was in use at the last usage reading, which was `since_ns` ago; or UNKNOWN. */
 static void check_heap(struct watch *watch, struct watched_jvm *watched, uint64_t before,
 		       uint64_t since_ns)
 {
@@ -100,8 +102,9 @@ static void check_heap(struct watch *watch, struct watched_jvm *watched, uint64_
 	watched->is_survived_new = true;
 	/* A leap may have taken far less time than has passed. */
 	watched->fills_fast =
-		growth * FILLING_NS > room * (double)since_ns ||
-		(heap->has_eden && growth > FILLING_LEVEL * (double)heap->max_capacity);
+		growth > LEAST_FAST_GROWTH * (double)heap->max_capacity &&
+		(growth * FILLING_NS > room * (double)since_ns ||
+		 (heap->has_eden && growth > FILLING_LEVEL * (double)heap->max_capacity));
 	if (watched->fills_fast && (double)heap->survived < threshold * (double)heap->max_capacity)
 		check_trigger(watch, watched, TRIGGER_FILLING, heap->survived, heap->max_capacity,
 			      FILLING_LEVEL);
@@ -113,7 +116,8 @@ static bool read_usage(struct watch *watch, struct watched_jvm *watched, uint64_
 {
 	const struct heap_usage *heap = &watched->monitor.heap;
 	uint64_t cpu_ns = time_read_ns(CLOCK_THREAD_CPUTIME_ID);
-	uint64_t before = heap->used, since_ns = now_ns - watched->usage_read_ns;
+	uint64_t before = watched->usage_read_ns ? heap->used : UNKNOWN,
+		 since_ns = now_ns - watched->usage_read_ns;
 	bool collected = watched->monitor.collected;
 	struct error problem = { 0 };
 	int ret = gc_monitor_read_usage(&watched->monitor, &problem);
