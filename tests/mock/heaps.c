@@ -188,11 +188,13 @@ static vaddr_t finish(struct read_job *whole, struct walk *walk, struct mock_cen
 	uint64_t bytes = 0, in_ranges = 0, in_marks = 0;
 	vaddr_t end = segment.end;
 
-	for (size_t i = 0; census && i < segment.tallies.len; i++) {
-		const struct class_count *tally = &segment.tallies.items[i];
-		enum mock_class class = mock_class_named(
-			whole->jvm, classes_at(whole->walker.classes, tally->class)->name);
+	class_counts_for_each(tally, &segment.tallies) {
+		enum mock_class class;
 
+		if (!census)
+			continue;
+		class = mock_class_named(whole->jvm,
+					 classes_at(whole->walker.classes, tally->class)->name);
 		census->instances[class] += tally->instances;
 		census->bytes[class] += tally->bytes;
 		bytes += tally->bytes;

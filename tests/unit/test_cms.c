@@ -35,7 +35,7 @@ static struct fake *fake_new(bool compressed)
 	fake->mem.read = read_bits;
 	fake->vm.mem = &fake->mem;
 	fake->vm.layout = (struct object_layout){ .key_offset = 8,
-						  .key_mask = compressed ? UINT32_MAX : UINT64_MAX,
+						  .key_mask = compressed ? UINT32_MAX : INT64_MAX,
 						  .compressed_oops = compressed };
 	fake->cms = (struct cms){ .serial.spaces.gc.vm = &fake->vm,
 				  .mark_bits = BITS,

@@ -23,6 +23,8 @@ char *xvasprintf(const char *format, va_list arguments) never_null;
 		size_t len, cap; \
 	}
 
+typedef VEC(uint8_t) byte_list;
+
 /* Appends a value. Pointers into the array do not survive it. */
 #define vec_push(vec, ...)                                                                        \
 	do {                                                                                      \

@@ -3,8 +3,6 @@
 
 #include "base/alloc.h"
 
-typedef VEC(uint8_t) byte_list;
-
 /* Appends a member with these bytes, fewer than 4 GB. `comment` may be NULL. May give -ENOMEM. */
 int gzip_append(byte_list *packed, const void *bytes, size_t len, const char *comment) must_check;
 

@@ -77,7 +77,7 @@ char *text_to_utf8(const char *raw, size_t *length)
 static bool needs_escape(uint32_t code, const char *also)
 {
 	if (code < 0x7f)
-		return code < ' ' || strchr(also, (int)code);
+		return code < ' ' || (*also && strchr(also, (int)code));
 	return code < 0xa0 || is_surrogate(code) || code == 0x061c || code == 0x200e ||
 	       code == 0x200f || (code >= 0x2028 && code <= 0x202e) ||
 	       (code >= 0x2066 && code <= 0x2069);

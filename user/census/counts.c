@@ -4,7 +4,8 @@
 
 void segment_free(struct segment *segment)
 {
-	vec_free(&segment->tallies);
+	vec_free(&segment->tallies.packed);
+	segment->tallies.last_class = 0;
 	vec_free(&segment->marks);
 	vec_free(&segment->hits);
 	vec_free(&segment->ranges);
@@ -79,7 +80,7 @@ bool heap_counts_drop_unloaded(heap_counts *all, struct classes *classes)
 		vec_for_each(segment, &counts->segments) {
 			if (segment->skipped_bytes)
 				segment->end = 0;
-			vec_for_each(tally, &segment->tallies)
+			class_counts_for_each(tally, &segment->tallies)
 				if (classes_at(classes, tally->class)->unloaded)
 					segment->end = 0;
 			vec_for_each(hit, &segment->hits)

@@ -4,14 +4,10 @@
  */
 #pragma once
 
+#include "census/class_counts.h"
 #include "gc/free_blocks.h"
 #include "hotspot/mark.h"
 #include "model/capture.h"
-
-struct class_count {
-	uint64_t class : 24, instances : 40; /* the class's id in struct classes */
-	uint64_t bytes;
-};
 
 /* The objects of one class whose marks say the same. Their hash is 1 if they have any. */
 struct mark_count {
@@ -32,7 +28,7 @@ struct hit {
 /* The objects that start from `start` up to `end`, where the next one does. */
 struct segment {
 	vaddr_t start, end;
-	VEC(struct class_count) tallies;
+	struct class_counts tallies;
 	VEC(struct mark_count) marks; /* only if the census decodes them */
 	VEC(struct hit) hits; /* only in a sample, whose segments need not start at an object */
 	address_ranges ranges;

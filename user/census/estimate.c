@@ -51,7 +51,7 @@ static void sums_add(struct cell_sums *sums, double value, bool guessed)
 static void add_segment(const struct segment *segment, const struct sample_plan *plan,
 			uint8_t generation, struct estimate *all)
 {
-	vec_for_each(tally, &segment->tallies) {
+	class_counts_for_each(tally, &segment->tallies) {
 		struct estimate *of = &all[tally->class];
 
 		of->instances.whole += tally->instances;

@@ -84,8 +84,8 @@ void segment_absorb(struct segment *segment, struct segment *found)
 {
 	struct free_blocks before = segment->free_blocks;
 
-	vec_for_each(tally, &found->tallies)
-		vec_push(&segment->tallies, *tally);
+	class_counts_for_each(tally, &found->tallies)
+		class_counts_add(&segment->tallies, *tally);
 	vec_for_each(mark, &found->marks)
 		vec_push(&segment->marks, *mark);
 	vec_for_each(range, &found->ranges)

@@ -123,15 +123,15 @@ class_shares summary_shares(const class_totals *totals, const uint32_t *indexes)
 }
 
 /* Ids come in the order in which threads happened to meet classes, so they must not break ties. */
-static int by_size_then_name(const void *left, const void *right, void *classes)
+static int by_size_then_name(const void *left, const void *right, void *by_id)
 {
 	const struct class_share *a = left, *b = right;
+	const struct klass **klasses = by_id;
 
 	if (a->bytes != b->bytes || !a->bytes)
 		return COMPARE(b->bytes, a->bytes);
-	return strcmp(classes_at(classes, a->class)->name, classes_at(classes, b->class)->name) ?:
-		       COMPARE(classes_at(classes, a->class)->address,
-			       classes_at(classes, b->class)->address);
+	return strcmp(klasses[a->class]->name, klasses[b->class]->name) ?:
+		       COMPARE(klasses[a->class]->address, klasses[b->class]->address);
 }
 
 uint32_t *summary_of_classes(struct classes *classes,
@@ -139,15 +139,18 @@ uint32_t *summary_of_classes(struct classes *classes,
 			     struct capture *capture)
 {
 	uint32_t *indexes = xcalloc(classes_count(classes), sizeof(*indexes));
+	autofree const struct klass **klasses = xcalloc(classes_count(classes), sizeof(void *));
 	autovec class_totals all = { 0 };
 
 	class_totals_add(&all, classes_count(classes) - 1, 0, 0);
 	for (size_t i = 0; i < capture->generations.len; i++)
 		vec_for_each(total, &by_generation[i])
 			class_totals_add(&all, total->class, total->instances, total->bytes);
-	qsort_r(all.items, all.len, sizeof(*all.items), by_size_then_name, classes);
+	for (uint32_t id = 0; id < all.len; id++)
+		klasses[id] = classes_at(classes, id);
+	qsort_r(all.items, all.len, sizeof(*all.items), by_size_then_name, klasses);
 	vec_for_each(total, &all) {
-		const struct klass *klass = classes_at(classes, total->class);
+		const struct klass *klass = klasses[total->class];
 
 		indexes[klass->id] =
 			total->instances && !klass->is_filler ? capture->classes.len : NO_INDEX;
@@ -166,7 +169,7 @@ uint32_t *summary_of_classes(struct classes *classes,
 static void add_segment(struct segment *segment, struct capture_region *region,
 			class_totals *totals)
 {
-	vec_for_each(tally, &segment->tallies) {
+	class_counts_for_each(tally, &segment->tallies) {
 		class_totals_add(totals, tally->class, tally->instances, tally->bytes);
 		region->live_bytes += tally->bytes;
 	}

@@ -6,24 +6,37 @@
 /* Copying this much of an array's body costs as much as one more system call. */
 #define LONG_BODY (4 * KIB)
 #define MAX_GUESSES 64
+/* So much of a region has at most half the instances that a count can hold. */
+#define MAX_COUNTED_BYTES (4ULL << INSTANCE_BITS)
+
+static void add_count_rows(struct walker *walker, uint32_t id)
+{
+	size_t rows = id + id / 4 + 256;
+
+	walker->counts = xrealloc(walker->counts, rows, sizeof(*walker->counts));
+	memset(walker->counts + walker->count_rows, 0,
+	       (rows - walker->count_rows) * sizeof(*walker->counts));
+	walker->count_rows = rows;
+	for (struct walk *walk = walker->walks; walk < walker->walks + LANES; walk++)
+		walk->met = xrealloc(walk->met, rows, sizeof(*walk->met));
+}
 
 void walker_init(struct walker *walker, const struct gc *gc, bool keeps_ranges)
 {
 	*walker = (struct walker){ gc->vm->mem, gc->classes, gc->vm->layout, keeps_ranges };
-	/* A broken header can match a free entry of the cache, whose id is 0. */
-	walker->counts = xcalloc(walker->count_rows = 1, sizeof(*walker->counts));
 	class_cache_clear(&walker->cache);
 	for (unsigned lane = 0; lane < LANES; lane++)
 		walker->walks[lane] =
 			(struct walk){ .lane = lane,
 				       .copy = xcalloc(COPY_BYTES + OBJECT_HEAD_BYTES, 1) };
+	add_count_rows(walker, 0);
 }
 
 void walker_free(struct walker *walker)
 {
 	for (unsigned lane = 0; lane < LANES; lane++) {
 		free(walker->walks[lane].copy);
-		vec_free(&walker->walks[lane].met);
+		free(walker->walks[lane].met);
 	}
 	free(walker->cache.entries);
 	free(walker->counts);
@@ -34,6 +47,7 @@ void walk_begin(struct walk *walk, const struct region *region, struct address_r
 {
 	*walk = (struct walk){ .lane = walk->lane,
 			       .met = walk->met,
+			       .counted_from = stretch.start,
 			       .copy = walk->copy,
 			       .region = region,
 			       .at = stretch.start,
@@ -58,11 +72,27 @@ void walk_close_run(const struct walker *walker, struct walk *walk)
 	walk->run_start = walk->at;
 }
 
+static void move_counts_to_segment(struct walker *walker, struct walk *walk)
+{
+	for (size_t i = 0; i < walk->met_count; i++) {
+		uint64_t *count = &walker->counts[walk->met[i]][walk->lane];
+
+		class_counts_add(&walk->segment.tallies,
+				 (struct class_count){ walk->met[i], *count % (1 << INSTANCE_BITS),
+						       8 * (*count >> INSTANCE_BITS) });
+		*count = 0;
+	}
+	walk->met_count = 0;
+	walk->counted_from = walk->at;
+}
+
 /* Reads grow while objects are small, and shrink after an array whose body was never copied. */
 int walk_copy_more(struct walker *walker, struct walk *walk)
 {
 	vaddr_t limit = walk_limit(walk), end;
 
+	if (walk->at - walk->counted_from > MAX_COUNTED_BYTES)
+		move_counts_to_segment(walker, walk);
 	walk->read_bytes = walk->copy_end && walk->at > walk->copy_end + LONG_BODY ?
 				   SHORTEST_READ :
 				   MIN(4 * walk->read_bytes, COPY_BYTES);
@@ -83,21 +113,10 @@ struct sized walker_size_of_uncached(struct walker *walker, const uint8_t *head)
 
 	if (!klass)
 		return (struct sized){ 0 };
-	if (klass->id >= walker->count_rows) {
-		size_t rows = klass->id + klass->id / 4 + 256;
-
-		walker->counts = xrealloc(walker->counts, rows, sizeof(*walker->counts));
-		memset(walker->counts + walker->count_rows, 0,
-		       (rows - walker->count_rows) * sizeof(*walker->counts));
-		walker->count_rows = rows;
-	}
+	if (klass->id >= walker->count_rows)
+		add_count_rows(walker, klass->id);
 	class_cache_add(&walker->cache, klass, &walker->layout);
 	return (struct sized){ klass->id, classes_object_size(walker->classes, klass, head) };
-}
-
-void walk_meet_class(struct walk *walk, uint32_t id)
-{
-	vec_push(&walk->met, id);
 }
 
 void walk_count_mark(struct walker *walker, struct walk *walk, struct sized object, uint64_t word)
@@ -183,19 +202,12 @@ int walk_carefully(struct walker *walker, struct walk *walk)
 struct segment walk_end(struct walker *walker, struct walk *walk)
 {
 	struct segment *segment = &walk->segment;
+	byte_list *packed = &segment->tallies.packed;
 
 	walk_close_run(walker, walk);
 	segment->end = walk->at;
-	segment->tallies.items = xrealloc(NULL, walk->met.len, sizeof(struct class_count));
-	vec_for_each(id, &walk->met) {
-		struct count *of_class = &walker->counts[*id][walk->lane];
-
-		segment->tallies.items[segment->tallies.len++] =
-			(struct class_count){ *id, of_class->instances, of_class->bytes };
-		*of_class = (struct count){ 0 };
-	}
-	segment->tallies.cap = segment->tallies.len;
-	walk->met.len = 0;
+	move_counts_to_segment(walker, walk);
+	packed->items = xrealloc(packed->items, packed->cap = packed->len, 1);
 	map_free(&walker->mark_rows);
 	return *segment;
 }

@@ -25,7 +25,9 @@ struct walk {
 	vaddr_t run_start; /* of the objects that lie back to back before `at` */
 	const struct address_range *hole, *holes_end; /* those that end after `at` */
 	struct segment segment;
-	VEC(uint32_t) met; /* the classes that have a count */
+	uint32_t *met; /* the classes that have a count, with room for all */
+	size_t met_count;
+	vaddr_t counted_from; /* what lies before is in the segment's tallies */
 
 	uint8_t *copy;
 	vaddr_t copy_start, copy_end;
@@ -41,9 +43,7 @@ struct walker {
 	const struct mark_layout *marks; /* NULL unless mark words are decoded, which is slower */
 	struct map mark_rows; /* class and mark -> 1 + its index in the marks of the walk in hand */
 	struct class_cache cache;
-	struct count {
-		uint64_t instances, bytes;
-	} (*counts)[LANES]; /* by class id */
+	uint64_t (*counts)[LANES]; /* by class id: see walk_add_to_count() */
 	size_t count_rows;
 	struct walk walks[LANES];
 	uint64_t bytes_read;

@@ -31,28 +31,24 @@ static bool step_slowly(struct walker *walker, struct walk *walk)
 /* One walk's part of step_routinely(). */
 struct stride {
 	const uint8_t *next, *stop;
-	struct count *counts;
+	uint64_t *counts;
+	struct walk *walk;
 };
 
 hot bool step(const struct object_layout *layout, const struct class_cache *cache,
 	      struct stride *stride)
 {
 	const struct cached_class *entry;
-	struct count *of_class;
-	uint64_t bytes;
+	struct sized object;
 
 	if (unlikely(stride->next >= stride->stop))
 		return false;
 	entry = class_cache_find(cache, object_key(layout, stride->next));
 	if (unlikely(!entry))
 		return false;
-	of_class = stride->counts + (size_t)entry->id * LANES;
-	if (unlikely(!of_class->instances))
-		return false;
-	bytes = cached_size(entry, layout, stride->next);
-	stride->next += bytes;
-	of_class->instances++;
-	of_class->bytes += bytes;
+	object = (struct sized){ entry->id, cached_size(entry, layout, stride->next) };
+	stride->next += object.bytes;
+	walk_add_to_count(stride->walk, stride->counts + (size_t)object.id * LANES, object);
 	return true;
 }
 
@@ -62,7 +58,7 @@ _Static_assert(LANES == 8, "step_routinely() names each lane");
 
 /*
  * The census spends its time here. Returns the index of a walk that has used up its copy, or has
- * come to a class that is new to it.
+ * come to a class that is not in the cache.
  */
 static size_t step_routinely(struct walker *walker, struct walk **walks, size_t walk_count)
 {
@@ -73,7 +69,7 @@ static size_t step_routinely(struct walker *walker, struct walk **walks, size_t 
 
 	for (size_t i = 0; i < walk_count; i++)
 		all[i] = (struct stride){ walks[i]->next, walks[i]->stop,
-					  &walker->counts[0][walks[i]->lane] };
+					  &walker->counts[0][walks[i]->lane], walks[i] };
 	if (walk_count == LANES)
 		while (STEP(0) && STEP(1) && STEP(2) && STEP(3) && STEP(4) && STEP(5) && STEP(6) &&
 		       STEP(7))

@@ -7,7 +7,6 @@
 void walk_close_run(const struct walker *walker, struct walk *walk);
 int walk_copy_more(struct walker *walker, struct walk *walk) must_check;
 struct sized walker_size_of_uncached(struct walker *walker, const uint8_t *head);
-void walk_meet_class(struct walk *walk, uint32_t id);
 void walk_count_mark(struct walker *walker, struct walk *walk, struct sized object, uint64_t word);
 
 /* No object that starts at `at` reaches past this. */
@@ -55,13 +54,19 @@ static inline struct sized walker_size_of(struct walker *walker, const uint8_t *
 	return (struct sized){ entry->id, cached_size(entry, &walker->layout, head) };
 }
 
+/* A count has the instances in its low bits and their words above, so one addition does both. */
+#define INSTANCE_BITS 28
+
+hot void walk_add_to_count(struct walk *walk, uint64_t *count, struct sized object)
+{
+	if (unlikely(!*count))
+		walk->met[walk->met_count++] = object.id;
+	*count += (object.bytes << (INSTANCE_BITS - 3)) + 1;
+}
+
 static inline void walker_count(const struct walker *walker, struct walk *walk, struct sized object)
 {
-	struct count *of_class = &walker->counts[object.id][walk->lane];
-
-	if (unlikely(!of_class->instances++))
-		walk_meet_class(walk, object.id);
-	of_class->bytes += object.bytes;
+	walk_add_to_count(walk, &walker->counts[object.id][walk->lane], object);
 }
 
 static inline int walk_take_object(struct walker *walker, struct walk *walk, vaddr_t limit)

@@ -5,8 +5,9 @@
 
 /* size = base + array length * scale, rounded down to the alignment. */
 struct cached_class {
-	uint64_t key, base, scale;
-	uint32_t id;
+	uint64_t key;
+	uint32_t base;
+	uint32_t scale : 8, id : 24;
 };
 
 /* Open addressing. Mirrors and stack chunks, whose sizes take more, are never in it. */
@@ -15,10 +16,8 @@ struct class_cache {
 	size_t mask, len;
 };
 
-/* No header has this key, or if a broken one does, no region has room for the size that it gets. */
+/* No header has this key: see object_layout.key_mask. */
 #define CACHE_FREE_KEY UINT64_MAX
-
-struct cached_class cached_class_of(const struct klass *klass, const struct object_layout *layout);
 
 /* Takes a zeroed cache too. */
 void class_cache_clear(struct class_cache *cache);

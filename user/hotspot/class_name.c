@@ -4,6 +4,7 @@
 
 #define FIRST_JDK_WITH_HIDDEN_CLASSES 15
 #define JDK8_ANONYMOUS (1 << 3)
+#define USUAL_SYMBOL_BYTES 192
 
 static const struct vm_need name_needs[] = {
 	VM_NEED(struct name_layout, symbol_length, "Symbol::_length"),
@@ -16,19 +17,30 @@ static const struct vm_need name_needs[] = {
 int name_layout_read(const struct vm *vm, struct name_layout *at, struct error *err)
 {
 	TRY(vm_resolve(vm, name_needs, at, err));
+	if (at->symbol_body > USUAL_SYMBOL_BYTES || at->symbol_length >= at->symbol_body ||
+	    at->symbol_body - at->symbol_length < 2)
+		return vm_unknown_layout(vm, "Symbol", err);
 	return vm->jdk == 8 ? mark_layout_read(vm, &at->marks, err) : 0;
 }
 
+/* One read mostly gets the length and the text. It stays on its page: the next may not be there. */
 char *symbol_read(const struct vm *vm, const struct name_layout *at, vaddr_t symbol)
 {
-	uint16_t length;
+	uint8_t head[USUAL_SYMBOL_BYTES];
+	size_t head_bytes = MAX(MIN(sizeof(head), MEM_PAGE - symbol % MEM_PAGE), at->symbol_body),
+	       length, known;
 	char *text;
 
-	if (mem_read(vm->mem, symbol + at->symbol_length, &length, sizeof(length)) < 0 || !length)
+	if (mem_read(vm->mem, symbol, head, head_bytes) < 0)
 		return NULL;
-	text = xcalloc(length + 1, 1);
+	length = head[at->symbol_length] | head[at->symbol_length + 1] << 8;
+	known = MIN(length, head_bytes - at->symbol_body);
+	text = memcpy(xrealloc(NULL, length + 1, 1), head + at->symbol_body, known);
+	text[length] = 0;
 	/* Modified UTF-8 has no zero bytes: with one, this is freed or foreign memory. */
-	if (mem_read(vm->mem, symbol + at->symbol_body, text, length) == 0 &&
+	if (length &&
+	    (known == length ||
+	     mem_read(vm->mem, symbol + head_bytes, text + known, length - known) == 0) &&
 	    strlen(text) == length)
 		return text;
 	free(text);

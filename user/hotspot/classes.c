@@ -120,47 +120,68 @@ static int note_size_field(const struct field *field, void *offset)
 	return 0;
 }
 
-static bool set_special_shape(struct classes *classes, struct klass *klass)
+/* A class that is not in the table yet. */
+struct found_class {
+	struct klass klass;
+	uint32_t chunk_size_offset;
+};
+
+static bool set_special_shape(const struct classes *classes, struct found_class *found)
 {
-	uint32_t offset = 0;
+	struct klass *klass = &found->klass;
 
 	klass->is_filler = class_is_filler(klass->name);
 	if (klass->address == classes->class_klass)
 		klass->shape = KLASS_MIRROR;
 	if (strcmp(klass->name, "jdk.internal.vm.StackChunk") != 0)
 		return true;
-	if (fields_each(classes->vm, &classes->fields, klass->address, note_size_field, &offset) <
-	    0)
-		return false;
-	if (offset && offset <= OBJECT_HEAD_BYTES - 4) {
-		klass->shape = KLASS_STACK_CHUNK;
-		classes->chunk_size_offset = offset;
-	}
-	return klass->shape == KLASS_STACK_CHUNK;
+	klass->shape = KLASS_STACK_CHUNK;
+	return fields_each(classes->vm, &classes->fields, klass->address, note_size_field,
+			   &found->chunk_size_offset) >= 0 &&
+	       found->chunk_size_offset && found->chunk_size_offset <= OBJECT_HEAD_BYTES - 4;
 }
 
-static struct klass *read_klass(struct classes *classes, const struct vm *vm, vaddr_t address)
+/* The caller frees the name, whatever the outcome. */
+static bool read_klass(const struct classes *classes, const struct vm *vm,
+		       struct found_class *found)
 {
 	const struct klass_layout *at = &classes->at;
-	struct klass klass = { .address = address, .id = classes->all.len };
+	struct klass *klass = &found->klass;
 	uint8_t head[MAX_KLASS_HEAD];
 
 	/* Every class lists Object as its first supertype; stray words hardly point at such. */
-	if (address % 8 || mem_read(vm->mem, address, head, classes->head_bytes) < 0 ||
+	if (klass->address % 8 ||
+	    mem_read(vm->mem, klass->address, head, classes->head_bytes) < 0 ||
 	    load_u64(head, at->first_super) != classes->object_klass ||
-	    !decode_layout_helper(load_u32(head, at->layout_helper), &klass))
-		return NULL;
-	if (classes->name_bytes > SPARE_NAME_BYTES + NAME_BYTES_PER_CLASS * classes->all.len)
-		return NULL;
-	klass.fingerprint = fingerprint(at, head);
-	klass.name = class_name_read(vm, &classes->names, address, load_u64(head, at->name),
-				     load_u64(head, at->loader_data));
-	if (!klass.name || !set_special_shape(classes, &klass)) {
-		free(klass.name);
-		return NULL;
-	}
-	classes->name_bytes += strlen(klass.name);
-	return memcpy(xcalloc(1, sizeof(klass)), &klass, sizeof(klass));
+	    !decode_layout_helper(load_u32(head, at->layout_helper), klass))
+		return false;
+	klass->fingerprint = fingerprint(at, head);
+	klass->name = class_name_read(vm, &classes->names, klass->address, load_u64(head, at->name),
+				      load_u64(head, at->loader_data));
+	return klass->name && set_special_shape(classes, found);
+}
+
+/* This and the next need the lock. */
+static struct klass *known_at(const struct classes *classes, vaddr_t address)
+{
+	const uint64_t *known = map_find(&classes->by_address, address);
+
+	return known && *known ? classes->all.items[*known - 1] : NULL;
+}
+
+/* Takes the name. */
+static struct klass *add(struct classes *classes, struct found_class *found)
+{
+	struct klass *klass = memcpy(xcalloc(1, sizeof(*klass)), &found->klass, sizeof(*klass));
+
+	found->klass.name = NULL;
+	klass->id = classes->all.len;
+	if (klass->shape == KLASS_STACK_CHUNK)
+		classes->chunk_size_offset = found->chunk_size_offset;
+	classes->name_bytes += strlen(klass->name);
+	vec_push(&classes->all, klass);
+	*map_at(&classes->by_address, klass->address) = classes->all.len;
+	return klass;
 }
 
 const struct klass *classes_find(struct classes *classes, vaddr_t address)
@@ -170,19 +191,24 @@ const struct klass *classes_find(struct classes *classes, vaddr_t address)
 
 const struct klass *classes_find_in(struct classes *classes, const struct vm *vm, vaddr_t address)
 {
-	struct klass *klass = NULL;
-	const uint64_t *known;
+	struct found_class found = { { address } };
+	struct klass *klass;
+	bool is_full;
 
+	if (!address)
+		return NULL;
 	pthread_mutex_lock(&classes->lock);
-	known = address ? map_find(&classes->by_address, address) : NULL;
-	if (known && *known) {
-		klass = classes->all.items[*known - 1];
-	} else if (address && classes->all.len < MAX_CLASSES &&
-		   (klass = read_klass(classes, vm, address))) {
-		vec_push(&classes->all, klass);
-		*map_at(&classes->by_address, address) = classes->all.len;
-	}
+	klass = known_at(classes, address);
+	is_full = classes->all.len >= MAX_CLASSES ||
+		  classes->name_bytes > SPARE_NAME_BYTES + NAME_BYTES_PER_CLASS * classes->all.len;
 	pthread_mutex_unlock(&classes->lock);
+	/* Without the lock, since it takes system calls. Another thread may add it meanwhile. */
+	if (!klass && !is_full && read_klass(classes, vm, &found)) {
+		pthread_mutex_lock(&classes->lock);
+		klass = known_at(classes, address) ?: add(classes, &found);
+		pthread_mutex_unlock(&classes->lock);
+	}
+	free(found.klass.name);
 	return klass;
 }
 

@@ -28,7 +28,7 @@ int object_layout_read(const struct vm *vm, struct object_layout *layout, struct
 	TRY(vm_resolve(vm, encoding_needs, &at, err));
 	*layout = (struct object_layout){
 		.key_offset = 8,
-		.key_mask = narrow_klass ? UINT32_MAX : UINT64_MAX,
+		.key_mask = narrow_klass ? UINT32_MAX : INT64_MAX,
 		.length_offset = narrow_klass ? 12 : 16,
 		.alignment = vm_flag(vm, "ObjectAlignmentInBytes", VM_FLAG_INT),
 		.compact_headers = vm_flag_is_on(vm, "UseCompactObjectHeaders"),

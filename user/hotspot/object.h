@@ -15,7 +15,7 @@ struct oop_encoding {
 };
 
 struct object_layout {
-	/* An object's class key is the word at key_offset & key_mask. */
+	/* An object's class key is the word at key_offset & key_mask, which never has bit 63. */
 	uint32_t key_offset, key_shift;
 	uint64_t key_mask;
 	/* Its Klass is at klass_base + (key >> key_shift << klass_shift). */

@@ -95,9 +95,11 @@ void name_drop_serials(char *name)
 
 	for (size_t i = 0; i < ARRAY_SIZE(serials); i++) {
 		size_t stem = strlen(serials[i].stem), separator = strlen(serials[i].separator);
-		char *to = name;
+		char *to = strstr(name, stem ? serials[i].stem : serials[i].separator);
 
-		for (const char *from = name; *from;) {
+		if (!to)
+			continue;
+		for (const char *from = to; *from;) {
 			size_t digits = 0;
 
 			if (!strncmp(from, serials[i].stem, stem) &&

@@ -164,6 +164,7 @@ static void prune(struct pruner *p, const struct walk *walk, const uint32_t *cla
 	size_t count = p->tree->branches.len;
 	autofree uint64_t *weights = p->weights = xcalloc(count, sizeof(*weights));
 	autofree uint32_t *placed = p->placed = xcalloc(count, sizeof(*placed));
+	autofree char **names = p->class_names = xcalloc(p->capture->classes.len, sizeof(*names));
 	autovec leaf_list leaves = { 0 };
 
 	list_leaves(p, walk, class_indexes, &leaves);
@@ -177,17 +178,34 @@ static void prune(struct pruner *p, const struct walk *walk, const uint32_t *cla
 	vec_for_each(leaf, &leaves)
 		add_leaf(p, leaf, leaf->rank >= LEAF_SHARE && p->out->len < MAX_FRAMES_FOR_LEAVES);
 	map_free(&p->added);
+	for (size_t i = 0; i < p->capture->classes.len; i++)
+		free(names[i]);
+}
+
+struct pruning {
+	const struct walk *walk;
+	const uint32_t *class_indexes;
+	struct pruner pruners[2];
+	atomic_size_t next;
+};
+
+static int prune_each(void *context, unsigned thread)
+{
+	struct pruning *all = context;
+
+	(void)thread;
+	for (size_t i; (i = all->next++) < ARRAY_SIZE(all->pruners);)
+		prune(&all->pruners[i], all->walk, all->class_indexes);
+	return 0;
 }
 
 void prune_trees(const struct sites *sites, const uint32_t *class_indexes, struct capture *capture)
 {
-	autofree char **names = xcalloc(capture->classes.len + 1, sizeof(*names));
+	const struct places *places = sites->walk->places;
+	struct pruning all = { sites->walk,
+			       class_indexes,
+			       { { NULL, &places->paths, capture, &capture->paths },
+				 { sites, sites->tree, capture, &capture->retained } } };
 
-	prune(&(struct pruner){ NULL, &sites->walk->places->paths, capture, &capture->paths,
-				names },
-	      sites->walk, class_indexes);
-	prune(&(struct pruner){ sites, sites->tree, capture, &capture->retained, names },
-	      sites->walk, class_indexes);
-	for (size_t i = 0; i < capture->classes.len; i++)
-		free(names[i]);
+	(void)!graph_run_threads(places->nodes->graph, prune_each, &all);
 }

@@ -242,7 +242,7 @@ const struct class_layout *copier_class_of(struct copier *c, const uint8_t *obje
 	const struct class_layout *class;
 
 	if (cached)
-		return key == CACHE_FREE_KEY ? NULL : c->classes.items[cached->id];
+		return c->classes.items[cached->id];
 	class = key ? layouts_read(&c->heap->layouts, object_key_klass(&c->layout, key)) : NULL;
 	if (!class || !class->mirror_slot)
 		return class;

@@ -1,27 +1,7 @@
 #include "snapshot/segments.h"
 
+#include "base/varint.h"
 #include "snapshot/unmoved.h"
-
-/* As address_ranges, those of a fragmented heap would take a third of its size. */
-static void pack(struct spooled_segment *spooled, uint64_t words)
-{
-	for (; words >= 0x80; words >>= 7)
-		vec_push(&spooled->ranges, words | 0x80);
-	vec_push(&spooled->ranges, words);
-}
-
-static uint64_t unpack(const struct spooled_segment *spooled, size_t *next)
-{
-	uint64_t words = 0;
-
-	for (unsigned shift = 0;; shift += 7) {
-		uint64_t byte = spooled->ranges.items[(*next)++];
-
-		words |= (byte & 0x7f) << shift;
-		if (byte < 0x80)
-			return words;
-	}
-}
 
 bool spooled_segment_advance(const struct spooled_segment *spooled, struct cursor *cursor)
 {
@@ -29,15 +9,16 @@ bool spooled_segment_advance(const struct spooled_segment *spooled, struct curso
 		return true;
 	if (cursor->next == spooled->ranges.len)
 		return false;
-	cursor->at = cursor->end + 8 * unpack(spooled, &cursor->next);
-	cursor->end = cursor->at + 8 * unpack(spooled, &cursor->next);
+	cursor->at = cursor->end + 8 * varint_next(&spooled->ranges, &cursor->next);
+	cursor->end = cursor->at + 8 * varint_next(&spooled->ranges, &cursor->next);
 	return true;
 }
 
+/* As address_ranges, those of a fragmented heap would take a third of its size. */
 static void add_range(struct spooled_segment *spooled, struct address_range range)
 {
-	pack(spooled, (range.start - spooled->end) / 8);
-	pack(spooled, (range.end - range.start) / 8);
+	varint_push(&spooled->ranges, (range.start - spooled->end) / 8);
+	varint_push(&spooled->ranges, (range.end - range.start) / 8);
 	spooled->end = range.end;
 }
 

@@ -6,7 +6,7 @@
 
 /* The objects of one segment of the census. */
 struct spooled_segment {
-	VEC(uint8_t) ranges; /* gaps and lengths in words, seven bits at a time */
+	byte_list ranges; /* gaps and lengths in words, as varints */
 	vaddr_t end;
 	struct cursor cursor; /* up to here it is cut into chunks */
 	struct large_array array; /* that the cursor is in */

@@ -69,7 +69,7 @@ static int check_room(struct rounds *rounds, const heap_counts *all)
 		return 0;
 	vec_for_each(counts, all)
 		vec_for_each(segment, &counts->segments)
-			vec_for_each(tally, &segment->tallies) {
+			class_counts_for_each(tally, &segment->tallies) {
 				bytes += tally->bytes;
 				objects += tally->instances;
 			}

@@ -12,11 +12,7 @@
 #define MAX_STRING_BYTES (64 * MIB)
 #define COMPARED_CODE_BYTES 64
 #define NOP 0x90
-
-struct named_symbol {
-	struct symbol symbol;
-	uint32_t next; /* the next overload's index + 1 */
-};
+#define BUCKET_BITS 16
 
 struct image {
 	struct source *source;
@@ -26,8 +22,10 @@ struct image {
 	struct debug_file debug;
 	vaddr_t bias, start, end;
 	VEC(GElf_Phdr) segments;
-	VEC(struct named_symbol) symbols;
-	struct map by_name; /* hash_text(name) -> index + 1 of the last with that hash */
+	Elf_Data *symbols;
+	const Elf_Data *strings;
+	/* The symbols are chained by the hash of their names. A link is an index + 1. */
+	uint32_t last_in_bucket[1 << BUCKET_BITS], *earlier;
 	bool has_symtab;
 };
 
@@ -49,10 +47,12 @@ static bool demangle(const char *mangled, char name[MAX_NAME])
 	nested = *at == 'N';
 	at += strspn(at, "NKL");
 	while (isdigit((unsigned char)*at)) {
-		char *word;
-		size_t len = strtoul(at, &word, 10);
+		const char *word = at;
+		size_t len = 0;
 
-		if (strnlen(word, len) < len || used + len + 2 >= MAX_NAME)
+		while (isdigit((unsigned char)*word) && len < MAX_NAME)
+			len = 10 * len + (*word++ - '0');
+		if (used + len + 2 >= MAX_NAME || strnlen(word, len) < len)
 			return false;
 		memcpy(mempcpy(name + used, word, len), "::", 2);
 		at = word + len;
@@ -66,26 +66,49 @@ static bool demangle(const char *mangled, char name[MAX_NAME])
 	return false;
 }
 
-static void add_symbols(struct image *image, Elf *elf, Elf_Scn *section, const GElf_Shdr *header)
+/* Every command hashes some 60,000 names at its start, so this takes a word at a time. */
+static size_t bucket_of(const char *name)
 {
-	const Elf_Data *strings = elf_string_table(elf, header->sh_link, MAX_STRING_BYTES);
-	Elf_Data *data = header->sh_size > MAX_SYMBOL_BYTES ? NULL : elf_getdata(section, NULL);
+	size_t len = strlen(name), at = 0;
+	uint64_t hash = HASH_SEED;
+
+	for (; at + 8 <= len; at += 8)
+		hash = hash_mix(hash, load_u64(name, at));
+	return hash_word(hash_bytes(hash, name + at, len - at)) >> (64 - BUCKET_BITS);
+}
+
+/* False unless it is a function or a variable of the library, and can be asked for. */
+static bool read_symbol(const struct image *image, uint32_t index, struct symbol *symbol,
+			char name[MAX_NAME])
+{
 	GElf_Sym sym;
 
-	for (int i = 0; data && gelf_getsym(data, i, &sym); i++) {
-		const char *name = elf_string(strings, sym.st_name);
-		int type = GELF_ST_TYPE(sym.st_info);
-		char plain[MAX_NAME];
-		uint64_t *first;
+	if (!gelf_getsym(image->symbols, (int)index, &sym) || sym.st_shndx == SHN_UNDEF ||
+	    (GELF_ST_TYPE(sym.st_info) != STT_FUNC && GELF_ST_TYPE(sym.st_info) != STT_OBJECT))
+		return false;
+	*symbol = (struct symbol){ image->bias + sym.st_value,
+				   elf_string(image->strings, sym.st_name) };
+	return symbol->mangled && demangle(symbol->mangled, name);
+}
 
-		if (!name || sym.st_shndx == SHN_UNDEF || (type != STT_FUNC && type != STT_OBJECT))
+static void add_symbols(struct image *image, Elf *elf, Elf_Scn *section, const GElf_Shdr *header)
+{
+	size_t count;
+
+	image->strings = elf_string_table(elf, header->sh_link, MAX_STRING_BYTES);
+	image->symbols = header->sh_size > MAX_SYMBOL_BYTES ? NULL : elf_getdata(section, NULL);
+	count = image->symbols ? image->symbols->d_size / sizeof(GElf_Sym) : 0;
+	image->earlier = xcalloc(count, sizeof(*image->earlier));
+	for (uint32_t i = 0; i < count; i++) {
+		struct symbol symbol;
+		char name[MAX_NAME];
+		uint32_t *last;
+
+		if (!read_symbol(image, i, &symbol, name))
 			continue;
-		if (!demangle(name, plain))
-			continue;
-		first = map_at(&image->by_name, hash_text(plain));
-		vec_push(&image->symbols,
-			 (struct named_symbol){ { image->bias + sym.st_value, name }, *first });
-		*first = image->symbols.len;
+		last = &image->last_in_bucket[bucket_of(name)];
+		image->earlier[i] = *last;
+		*last = i + 1;
 	}
 }
 
@@ -181,24 +204,22 @@ void image_close(struct image *image)
 	elf_end(image->elf);
 	close_if_open(&image->fd);
 	vec_free(&image->segments);
-	vec_free(&image->symbols);
-	map_free(&image->by_name);
+	free(image->earlier);
 	free(image->path);
 	free(image);
 }
 
 size_t image_symbols(const struct image *image, const char *name, struct symbol *found, size_t max)
 {
-	const uint64_t *first = map_find(&image->by_name, hash_text(name));
 	size_t count = 0;
 
-	for (uint64_t at = first ? *first : 0; at && count < max;) {
-		const struct named_symbol *candidate = &image->symbols.items[at - 1];
+	for (uint32_t at = image->last_in_bucket[bucket_of(name)]; at && count < max;
+	     at = image->earlier[at - 1]) {
+		struct symbol symbol;
 		char plain[MAX_NAME];
 
-		if (demangle(candidate->symbol.mangled, plain) && !strcmp(plain, name))
-			found[count++] = candidate->symbol;
-		at = candidate->next;
+		if (read_symbol(image, at - 1, &symbol, plain) && !strcmp(plain, name))
+			found[count++] = symbol;
 	}
 	return count;
 }
