@@ -64,7 +64,7 @@ static void read_roots(const struct jvm *opened)
 
 	if (heap_open(&heap, opened->gc, &err) < 0)
 		return check_refusal(&err);
-	if (layouts_read_loaded(&heap.layouts, UINT64_MAX) == 0 &&
+	if (layouts_read_loaded(&heap.layouts, 1, UINT64_MAX) == 0 &&
 	    roots_list(&heap, &(struct heap_listing){ 0 }, &list) < 0 && list.roots.len)
 		abort();
 	roots_free(&list);

@@ -3,6 +3,8 @@
 
 #include "base/time.h"
 #include "capture/take.h"
+#include "census/walk.h"
+#include "hotspot/class_name.h"
 #include "tests/mock/heaps.h"
 
 #define WALKED_HEAPS 150
@@ -78,11 +80,102 @@ TEST(a_census_with_threads_finds_what_is_there)
 	}
 }
 
+TEST(packed_counts_equal_plain_ones)
+{
+	struct class_count plain[5000];
+	struct class_counts packed = { 0 };
+	struct dice dice = dice_from_seed(1);
+	size_t seen = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(plain); i++) {
+		plain[i] = (struct class_count){ roll_scale(&dice, 22), roll_scale(&dice, 39),
+						 8 * roll_scale(&dice, 44) };
+		class_counts_add(&packed, plain[i]);
+	}
+	class_counts_for_each(count, &packed) {
+		assert_true(seen < ARRAY_SIZE(plain));
+		assert_memory_equal(count, &plain[seen++], sizeof(*count));
+	}
+	assert_int_equal(seen, ARRAY_SIZE(plain));
+	vec_free(&packed.packed);
+}
+
+/* A walk reads an array's head alone, so this stands for any number of the heap's first. */
+struct repeated_head {
+	struct mem mem;
+	const void *head;
+};
+
+static long read_repeated_head(struct mem *mem, const struct mem_span *spans, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		memcpy(spans[i].dst, container_of(mem, struct repeated_head, mem)->head,
+		       MIN(spans[i].len, OBJECT_HEAD_BYTES));
+	return (long)count;
+}
+
+TEST(a_walk_counts_more_than_one_word_can_hold)
+{
+	const uint64_t arrays = 1100;
+	struct mock_jvm *jvm = mock_jvm_new((struct mock_options){ .alignment = 8 });
+	vaddr_t start = jvm->heap->space->bottom;
+	uint64_t size = mock_object(start, MOCK_BYTES, GIB), instances = 0, bytes = 0;
+	struct region region = { .start = start, .top = start + arrays * size };
+	struct repeated_head heap = { { read_repeated_head }, (const void *)start };
+	struct segment segment;
+	struct walker walker;
+	struct walk *walk = walker.walks;
+	struct jvm opened;
+	struct error err;
+	size_t ended;
+
+	assert_int_equal(mock_open(&opened, &err), 0);
+	walker_init(&walker, opened.gc, false);
+	walker.mem = &heap.mem;
+	walk_begin(walk, &region, (struct address_range){ start, region.top }, region.top, NULL);
+	assert_int_equal(walk_in_step(&walker, &walk, 1, &ended), 0);
+	segment = walk_end(&walker, walk);
+	class_counts_for_each(count, &segment.tallies) {
+		instances += count->instances;
+		bytes += count->bytes;
+	}
+	assert_int_equal(instances, arrays);
+	assert_int_equal(bytes, arrays * size);
+	segment_free(&segment);
+	walker_free(&walker);
+	jvm_close(&opened, false);
+}
+
+/* Laid end to end, they begin and end at all distances from the end of a page. */
+TEST(a_symbol_of_any_length_is_read_whole)
+{
+	struct name_layout at;
+	char text[600] = "";
+	struct jvm opened;
+	struct error err;
+
+	mock_jvm_new((struct mock_options){ .alignment = 8 });
+	assert_int_equal(mock_open(&opened, &err), 0);
+	assert_int_equal(name_layout_read(opened.vm, &at, &err), 0);
+	for (size_t length = 1; length < sizeof(text); length++) {
+		autofree char *found = NULL;
+
+		text[length - 1] = (char)('a' + length % 26);
+		found = symbol_read(opened.vm, &at, (vaddr_t)mock_symbol(text));
+		assert_non_null(found);
+		assert_string_equal(found, text);
+	}
+	jvm_close(&opened, false);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_kind_of_walk_finds_what_is_there),
 		cmocka_unit_test(a_census_with_threads_finds_what_is_there),
+		cmocka_unit_test(packed_counts_equal_plain_ones),
+		cmocka_unit_test(a_walk_counts_more_than_one_word_can_hold),
+		cmocka_unit_test(a_symbol_of_any_length_is_read_whole),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

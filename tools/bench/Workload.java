@@ -9,8 +9,11 @@ import java.lang.management.ManagementFactory;
 import java.net.URI;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.SplittableRandom;
+import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 import javax.management.MBeanServer;
@@ -115,6 +118,18 @@ public final class Workload {
             Order[] batch = new Order[BATCH];
             Arrays.setAll(batch, i -> orders[ranks[first + i]]);
             ORDERS.add(batch);
+        }
+    }
+
+    /** Every entry has several references to it, from other entries of its map. */
+    static void maps(long objects) {
+        SplittableRandom random = new SplittableRandom(1);
+        for (int i = 0; i < 100; i++) {
+            Map<Long, Line> map = i % 2 == 0 ? new LinkedHashMap<>() : new TreeMap<>();
+            while (map.size() < objects / 3 / 100) {
+                map.put(random.nextLong(), new Line());
+            }
+            KEPT.add(map);
         }
     }
 
@@ -229,11 +244,14 @@ public final class Workload {
         case "shuffled":
             shuffled(objects);
             break;
+        case "maps":
+            maps(objects);
+            break;
         case "arrays":
             arrays(objects);
             break;
         case "classes":
-            classes(50_000);
+            classes((int) (objects / 100));
             break;
         case "tomcat":
             tomcat(20_000);

@@ -1,62 +1,85 @@
-"""Measures what the probes of a scan add to a collection, by the JVM's own log."""
+"""Measures what the probes cost a collection, by the kernel's counters for BPF programs."""
 
 import contextlib
+import ctypes
+import os
 import re
-import statistics
 import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import IO
 
-from programs import LULL, JavaProgram, running
-from watch import SERVICE, print_row
+from programs import LULL, JavaProgram, running, watching
+from watch import SERVICE
 
-PAIRS = 12
-RUN_S = 1.5
+SETTLE_S = 1
+RUN_S = 3
+BPF_STATS_RUN_TIME = 0
 
 
 @contextlib.contextmanager
-def probed(jvm: JavaProgram) -> Iterator[None]:
-    """`lull events` sets every probe that a scan does, and leaves the cores to the collector."""
-    with tempfile.NamedTemporaryFile("r") as events, subprocess.Popen(
-            f"exec {LULL} events {jvm.pid} --clock uprobe --format json >{events.name}",
-            shell=True) as lull:
-        while not events.readline() and lull.poll() is None:
-            time.sleep(0.01)
+def counting() -> Iterator[None]:
+    """The kernel counts for as long as this descriptor is open."""
+    descriptor = ctypes.CDLL("libbpf.so.1").bpf_enable_stats(BPF_STATS_RUN_TIME)
+    if descriptor < 0:
+        sys.exit(f"the kernel does not count for BPF programs: {os.strerror(-descriptor)}")
+    with open(descriptor, "rb"):
         yield
+
+
+def counters(pids: Sequence[int]) -> dict[str, tuple[int, int]]:
+    """The hits and the nanoseconds of each program that these processes hold, by its id."""
+    found = {}
+    for pid in pids:
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            for path in Path(f"/proc/{pid}/fdinfo").iterdir():
+                facts = dict(re.findall(r"(\w+):\s*(\d+)", path.read_text()))
+                if "run_cnt" in facts:
+                    found[facts["prog_id"]] = int(facts["run_cnt"]), int(facts["run_time_ns"])
+    return found
+
+
+@contextlib.contextmanager
+def as_in_a_scan(jvm: JavaProgram) -> Iterator[list[int]]:
+    """`lull events` sets every probe that a scan does, for as long as it runs."""
+    with subprocess.Popen([LULL, "events", str(jvm.pid), "--clock", "uprobe"],
+                          stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as lull:
+        yield [lull.pid]
         lull.terminate()
-    if lull.returncode:
-        raise subprocess.CalledProcessError(lull.returncode, lull.args)
 
 
-def median_us(log: IO[str]) -> float:
-    """Of the young collections of one run, each from its first line to its last."""
-    time.sleep(0.1)
+@contextlib.contextmanager
+def as_between_captures(jvm: JavaProgram) -> Iterator[list[int]]:
+    with watching(str(jvm.pid)) as watch:
+        yield [watch.pid]
+
+
+def print_row(name: str, pids: Sequence[int], log: IO[str]) -> None:
+    time.sleep(SETTLE_S)
     log.read()
+    before = counters(pids)
     time.sleep(RUN_S)
-    times: dict[str, list[int]] = {}
-    for at, number in re.findall(r"\[(\d+)ns\] (GC\(\d+\)) (?:Pause Young|Minor Collection)",
-                                 log.read()):
-        times.setdefault(number, []).append(int(at))
-    return statistics.median(each[1] - each[0] for each in times.values() if len(each) == 2) / 1000
+    after = counters(pids)
+    collections = len(re.findall(r"(?:Pause Young|Minor Collection).*->", log.read()))
+    hits, ns = (sum(after[each][i] - before[each][i] for each in before.keys() & after.keys())
+                for i in (0, 1))
+    if not hits or not collections:
+        sys.exit(f"{name}: {hits} hits in {collections} collections")
+    print(f"| {name} | {collections} | {hits / collections:.1f} | {ns / collections / 1000:.1f} |",
+          flush=True)
 
 
 def main() -> None:
-    print(f"\nYoung collections with a scan's probes: means of {PAIRS} runs ± their standard "
-          "deviation, and the mean change ± its standard error.\n")
-    print("| | Without lull | With lull | Change |\n|---|---:|---:|---:|")
+    print("\nProbes, for each young collection\n\n| | Collections | Hits | In BPF programs, µs |\n"
+          "|---|---:|---:|---:|")
     for collector in "G1", "Parallel", "Z":
-        with tempfile.NamedTemporaryFile("r") as log, running(
-                SERVICE, [f"-XX:+Use{collector}GC", "-Xms1g", "-Xmx1g", "-XX:+AlwaysPreTouch",
+        with tempfile.NamedTemporaryFile("r") as log, counting(), running(
+                SERVICE, [f"-XX:+Use{collector}GC", "-Xms1g", "-Xmx1g",
                           "-XX:ZCollectionIntervalMinor=0.1" if collector == "Z" else "-Xmn64m",
-                          f"-Xlog:gc,gc+start:file={log.name}:uptimenanos:filecount=0"],
-                ["1", "300000", "0"]) as jvm:
-            results: tuple[list[float], list[float]] = [], []
-            median_us(log)
-            for run in range(2 * PAIRS):
-                with_lull = run % 4 in (1, 2)
-                with probed(jvm) if with_lull else contextlib.nullcontext():
-                    results[with_lull].append(median_us(log))
-            print_row(f"median {collector} {'cycle' if collector == 'Z' else 'pause'}, µs",
-                      *results, True)
+                          f"-Xlog:gc:file={log.name}::filecount=0"], ["1", "300000", "0"]) as jvm:
+            for name, probed in ("a scan", as_in_a_scan), ("lull watch", as_between_captures):
+                with probed(jvm) as pids:
+                    print_row(f"{collector}, {name}", pids, log)

@@ -16,7 +16,7 @@ DEBIAN_JDK = Path("/usr/lib/jvm/java-17-openjdk-amd64")  # whose jhsdb works
 TOMCAT = Path("/usr/share/tomcat10")
 TOMCAT_BASE = Path(__file__).parents[2] / "tests/jvm/fixtures/tomcat"
 HEAP_BYTES_PER_OBJECT = 80
-SHAPES = ["small", "shuffled", "arrays", "classes", "tomcat"]
+SHAPES = ["trino", "tomcat", "small", "shuffled", "maps", "arrays", "classes"]
 
 
 @contextlib.contextmanager

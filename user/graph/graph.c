@@ -39,43 +39,6 @@ void graph_free(struct graph *graph)
 	arena_close(&graph->arena);
 }
 
-struct worker {
-	int (*work)(void *context, unsigned thread);
-	void *context;
-	unsigned index;
-	int result;
-	pthread_t thread;
-};
-
-static void *run(void *state)
-{
-	struct worker *worker = state;
-
-	worker->result = worker->work(worker->context, worker->index);
-	return NULL;
-}
-
-int graph_run_threads(const struct graph *graph, int (*work)(void *context, unsigned thread),
-		      void *context)
-{
-	autofree struct worker *workers = xcalloc(graph->threads, sizeof(*workers));
-	unsigned started = 1;
-	int ret;
-
-	/* Under a limit on threads, fewer do the same work. */
-	for (; started < graph->threads; started++) {
-		workers[started] = (struct worker){ work, context, started };
-		if (pthread_create(&workers[started].thread, NULL, run, &workers[started]))
-			break;
-	}
-	ret = work(context, 0);
-	for (unsigned i = 1; i < started; i++) {
-		pthread_join(workers[i].thread, NULL);
-		ret = ret ?: workers[i].result;
-	}
-	return ret;
-}
-
 uint32_t graph_first_extra(const struct graph *graph, object_ref object)
 {
 	const struct block *block = graph_block(graph, object);

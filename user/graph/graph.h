@@ -164,10 +164,6 @@ static inline int graph_should_stop(const struct graph *graph)
 	return graph->should_stop ? graph->should_stop(graph->context) : 0;
 }
 
-/* Runs work() on each of the graph's threads, and returns the first failure. */
-int graph_run_threads(const struct graph *graph, int (*work)(void *context, unsigned thread),
-		      void *context) must_check;
-
 hot object_ref object_ref_of(size_t block, uint32_t index)
 {
 	return (uint64_t)block << 16 | index;

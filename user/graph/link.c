@@ -1,5 +1,6 @@
 #include "graph/link.h"
 
+#include "base/threads.h"
 #include "graph/block_index.h"
 #include "graph/classes.h"
 #include "graph/roots.h"
@@ -201,7 +202,7 @@ static int link_all(struct linker *linker, object_list *specials)
 	resolve_extras(graph, &linker->index);
 	vec_for_each(object, &graph->sought)
 		*object = *object ? block_index_find(&linker->index, *object) : NO_OBJECT;
-	TRY(graph_run_threads(graph, link_blocks, linker));
+	TRY(threads_run(graph->threads, link_blocks, linker));
 	for (unsigned i = 0; i < graph->threads; i++) {
 		vec_for_each(edge, &linker->threads[i].extras)
 			vec_push(&graph->extras, *edge);

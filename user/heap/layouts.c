@@ -1,5 +1,8 @@
 #include "heap/layouts.h"
 
+#include <stdatomic.h>
+
+#include "base/threads.h"
 #include "base/time.h"
 
 #define MAX_DEPTH 256
@@ -7,7 +10,10 @@
 /* A class file has at most so many. Some are left over for a dump, which adds its own statics. */
 #define MAX_OWN_FIELDS UINT16_MAX
 #define MAX_STATICS (UINT16_MAX - 256)
-#define MAX_SHARED_PAGES 2048
+#define MAX_SHARED_PAGES 1024
+#define BATCH 512
+/* Of the time for the loaded classes. The rest is for reading them. */
+#define LINKING_SHARE 4
 #define REFERENCE_CLASS "java.lang.ref.Reference"
 
 /* A subclass of one of these holds its referent as that one does. */
@@ -25,6 +31,7 @@ int layouts_open(struct class_layouts *layouts, const struct vm *vm, struct clas
 		 struct error *err)
 {
 	*layouts = (struct class_layouts){ vm, classes, .objects = vm->layout,
+					   .super_offset = vm_find(vm, "Klass::_super"),
 					   .lock = PTHREAD_MUTEX_INITIALIZER };
 	TRY(field_layout_read(vm, &layouts->fields, err));
 	TRY(root_layout_read(vm, &layouts->roots, err));
@@ -147,12 +154,42 @@ static uint32_t int_offset(const struct class_layout *class, const char *name)
 	return field && field->type == T_INT ? field->offset : 0;
 }
 
-static int read_fields(const struct class_layouts *layouts, const struct vm *vm,
-		       struct class_layout *class)
+static int read_own_part(const struct class_layouts *layouts, const struct vm *vm,
+			 struct class_layout *class)
 {
-	class->constants_slot = roots_constants_slot(vm, &layouts->roots, class->klass.address);
-	class->is_hidden = roots_class_is_hidden(vm, &layouts->roots, class->klass.address);
-	TRY(fields_each(vm, &layouts->fields, class->klass.address, add_field, class));
+	const struct klass *klass = &class->klass;
+
+	class->mirror_slot = roots_mirror_slot(vm, &layouts->roots, klass->address);
+	class->element = klass->shape == KLASS_PRIMITIVE_ARRAY && !klass->is_filler ?
+				 basic_type_of(klass->name[1]) :
+				 T_OBJECT;
+	if (klass_is_array(klass))
+		return klass->is_filler || 1U << klass->element_shift ==
+						   field_bytes(&layouts->objects, class->element) ?
+			       0 :
+			       -EBADMSG;
+	class->constants_slot = roots_constants_slot(vm, &layouts->roots, klass->address);
+	class->is_hidden = roots_class_is_hidden(vm, &layouts->roots, klass->address);
+	TRY(mem_u64(vm->mem, klass->address + layouts->super_offset, &class->super_address));
+	return fields_each(vm, &layouts->fields, klass->address, add_field, class);
+}
+
+/* A layout that lacks what it inherits, and is in no table yet. This needs no lock. */
+static struct class_layout *read_unlinked(const struct class_layouts *layouts, const struct vm *vm,
+					  const struct klass *klass)
+{
+	struct class_layout *class = xcalloc(1, sizeof(*class));
+
+	*class = (struct class_layout){ *klass, class_name_stored(layouts->vm, klass->name) };
+	class->klass.name = xstrdup(klass->name);
+	if (read_own_part(layouts, vm, class) == 0)
+		return class;
+	layout_free(class);
+	return NULL;
+}
+
+static int link_fields(const struct class_layouts *layouts, struct class_layout *class)
+{
 	layout_inherit(class);
 	vec_for_each(field, &class->fields)
 		if ((uint64_t)field->offset + field_bytes(&layouts->objects, field->type) >
@@ -167,55 +204,57 @@ static int read_fields(const struct class_layouts *layouts, const struct vm *vm,
 	return class->fields.len > MAX_FIELDS ? -E2BIG : 0;
 }
 
-static int read_layout(const struct class_layouts *layouts, const struct vm *vm,
-		       struct class_layout *class)
-{
-	const struct klass *klass = &class->klass;
+/* The loaded classes, whose layouts several threads read before one thread links them. */
+struct read_ahead {
+	struct class_layouts *layouts;
+	uint64_t deadline_ns;
+	address_list classes; /* sorted */
+	struct class_layout **unlinked; /* for each of those, or NULL */
+	atomic_size_t next;
+};
 
-	class->mirror_slot = roots_mirror_slot(vm, &layouts->roots, klass->address);
-	class->element = klass->shape == KLASS_PRIMITIVE_ARRAY && !klass->is_filler ?
-				 basic_type_of(klass->name[1]) :
-				 T_OBJECT;
-	if (!klass_is_array(klass))
-		TRY(read_fields(layouts, vm, class));
-	else if (!klass->is_filler &&
-		 1U << klass->element_shift != field_bytes(&layouts->objects, class->element))
-		return -EBADMSG;
-	class->has_few_references = !klass->is_filler && klass->shape <= KLASS_PRIMITIVE_ARRAY &&
-				    class->references.len <= FEW_REFERENCES;
-	return 0;
+static struct class_layout *take_unlinked(const struct read_ahead *ahead, vaddr_t address)
+{
+	const vaddr_t *found = ahead ? bsearch(&address, ahead->classes.items, ahead->classes.len,
+					       sizeof(address), compare_u64) :
+				       NULL;
+	struct class_layout *class = found ? ahead->unlinked[found - ahead->classes.items] : NULL;
+
+	if (class)
+		ahead->unlinked[found - ahead->classes.items] = NULL;
+	return class;
 }
 
 /*
- * `vm` reads through a cache, since a class's names lie on a few pages. That must be newer than the
- * class: the pages that it holds fill up with later classes.
+ * `vm` may read through a cache, since a class's names lie on a few pages. That must be newer than
+ * the class: the pages that it holds fill up with later classes. `ahead` may be NULL.
  */
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_DEPTH */
 static struct class_layout *find(struct class_layouts *layouts, const struct vm *vm,
-				 vaddr_t address, int depth)
+				 const struct read_ahead *ahead, vaddr_t address, int depth)
 {
 	const struct klass *klass =
 		depth < MAX_DEPTH ? classes_find_in(layouts->classes, vm, address) : NULL;
 	const uint64_t *known = klass ? map_find(&layouts->by_class, klass->id + 1) : NULL;
-	struct class_layout *class, *super = NULL;
-	vaddr_t super_address;
+	struct class_layout *class;
 
 	if (known || !klass)
 		return known ? layouts->all.items[*known - 1] : NULL;
-	if (klass_is_array(klass))
-		super = layouts->all.items[0];
-	else if (mem_u64(vm->mem, address + vm_find(layouts->vm, "Klass::_super"), &super_address) <
-			 0 ||
-		 (super_address && !(super = find(layouts, vm, super_address, depth + 1))))
+	class = take_unlinked(ahead, address) ?: read_unlinked(layouts, vm, klass);
+	if (!class)
 		return NULL;
-	class = xcalloc(1, sizeof(*class));
-	*class = (struct class_layout){ *klass, class_name_stored(layouts->vm, klass->name),
-					layouts->all.len, super };
-	class->klass.name = xstrdup(klass->name);
-	if (read_layout(layouts, vm, class) < 0) {
+	if (klass_is_array(klass))
+		class->super = layouts->all.items[0];
+	else if (class->super_address)
+		class->super = find(layouts, vm, ahead, class->super_address, depth + 1);
+	if ((class->super_address && !class->super) ||
+	    (!klass_is_array(klass) && link_fields(layouts, class) < 0)) {
 		layout_free(class);
 		return NULL;
 	}
+	class->has_few_references = !klass->is_filler && klass->shape <= KLASS_PRIMITIVE_ARRAY &&
+				    class->references.len <= FEW_REFERENCES;
+	class->index = layouts->all.len;
 	vec_push(&layouts->all, class);
 	*map_at(&layouts->by_class, klass->id + 1) = layouts->all.len;
 	*map_at(&layouts->by_address, address) = layouts->all.len;
@@ -228,7 +267,7 @@ static struct class_layout *read_alone(struct class_layouts *layouts, vaddr_t kl
 	struct vm vm = *layouts->vm;
 
 	vm.mem = cache;
-	return find(layouts, &vm, klass, 0);
+	return find(layouts, &vm, NULL, klass, 0);
 }
 
 const struct class_layout *layouts_read(struct class_layouts *layouts, vaddr_t klass)
@@ -249,25 +288,55 @@ const struct class_layout *layouts_read(struct class_layouts *layouts, vaddr_t k
 }
 
 /* Classes that were loaded together lie together, and so do their constants and their names. */
-int layouts_read_loaded(struct class_layouts *layouts, uint64_t deadline_ns)
+static int read_batches(void *context, unsigned thread)
+{
+	struct read_ahead *ahead = context;
+	struct vm vm = *ahead->layouts->vm;
+	autocache struct mem *cache = vm.mem = mem_cache_new(ahead->layouts->vm->mem);
+
+	(void)thread;
+	for (size_t first; (first = atomic_fetch_add(&ahead->next, BATCH)) < ahead->classes.len;) {
+		for (size_t i = first; i < MIN(first + BATCH, ahead->classes.len); i++) {
+			const struct klass *klass;
+
+			if (time_now_ns() >= ahead->deadline_ns)
+				return 0;
+			if (mem_cache_pages(cache) >= MAX_SHARED_PAGES) {
+				mem_cache_free(&cache);
+				cache = vm.mem = mem_cache_new(ahead->layouts->vm->mem);
+			}
+			klass = classes_find_in(ahead->layouts->classes, &vm,
+						ahead->classes.items[i]);
+			ahead->unlinked[i] =
+				klass ? read_unlinked(ahead->layouts, &vm, klass) : NULL;
+		}
+	}
+	return 0;
+}
+
+/* They are linked by address, so that their indexes do not depend on which thread was quicker. */
+int layouts_read_loaded(struct class_layouts *layouts, unsigned threads, uint64_t deadline_ns)
 {
 	autovec address_list classes = { 0 };
+	uint64_t now_ns = time_now_ns(), left_ns = deadline_ns - MIN(now_ns, deadline_ns);
+	struct read_ahead ahead = { layouts, deadline_ns - left_ns / LINKING_SHARE };
 
 	TRY(roots_classes(layouts->vm, &layouts->roots, &classes));
 	vec_sort(&classes, compare_u64);
-	for (size_t i = 0; i < classes.len;) {
-		autocache struct mem *cache = mem_cache_new(layouts->vm->mem);
-		struct vm vm = *layouts->vm;
-
-		vm.mem = cache;
-		pthread_mutex_lock(&layouts->lock);
-		while (i < classes.len && mem_cache_pages(cache) < MAX_SHARED_PAGES) {
-			find(layouts, &vm, classes.items[i], 0);
-			i = time_now_ns() < deadline_ns ? i + 1 : classes.len;
-		}
-		pthread_mutex_unlock(&layouts->lock);
+	ahead.classes = classes;
+	ahead.unlinked = xcalloc(classes.len, sizeof(void *));
+	(void)!threads_run(threads, read_batches, &ahead);
+	pthread_mutex_lock(&layouts->lock);
+	for (size_t i = 0; i < classes.len; i++) {
+		if (ahead.unlinked[i] && time_now_ns() < deadline_ns)
+			find(layouts, layouts->vm, &ahead, classes.items[i], 0);
+		if (ahead.unlinked[i])
+			layout_free(ahead.unlinked[i]);
+		ahead.unlinked[i] = NULL;
 	}
 	layouts->listed_count = layouts->all.len;
+	pthread_mutex_unlock(&layouts->lock);
+	free(ahead.unlinked);
 	return 0;
 }
 

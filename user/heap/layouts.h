@@ -82,6 +82,7 @@ struct class_layout {
 	 * Outside the heap. The first is 0 for a class of the CDS archive that is not loaded yet.
 	 */
 	vaddr_t mirror_slot, constants_slot;
+	vaddr_t super_address; /* of its Klass. 0 for Object and for an array */
 	bool is_hidden; /* it can be unloaded while its loader lives on */
 };
 
@@ -91,6 +92,7 @@ struct class_layouts {
 	struct field_layout fields;
 	struct root_layout roots;
 	struct object_layout objects;
+	uint64_t super_offset; /* in a Klass */
 	pthread_mutex_t lock;
 	VEC(struct class_layout *) all; /* Object first, and each class after its super */
 	size_t listed_count; /* the first so many were in the JVM's list of loaded classes */
@@ -110,7 +112,8 @@ const struct class_layout *layouts_read(struct class_layouts *layouts, vaddr_t k
  * Reads those of all loaded classes at once, which is several times as fast as one by one. At the
  * deadline it leaves the rest to layouts_read().
  */
-int layouts_read_loaded(struct class_layouts *layouts, uint64_t deadline_ns) must_check;
+int layouts_read_loaded(struct class_layouts *layouts, unsigned threads,
+			uint64_t deadline_ns) must_check;
 
 /* One that was read before, or NULL. Needs no JVM, but no thread may be in layouts_read(). */
 const struct class_layout *layouts_known(const struct class_layouts *layouts, vaddr_t klass);

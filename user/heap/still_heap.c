@@ -115,7 +115,7 @@ static int take(struct copying *c, struct gc *gc, struct error *err)
 				 areas.items->end - areas.items->start)) < 0)
 		return -EAGAIN;
 	TRY(heap_open(&c->heap, gc, err) ?: tlab_layout_read(gc->vm, &c->tlabs, err));
-	TRY(layouts_read_loaded(&c->heap.layouts, c->scan.began_ns + TRYING_NS));
+	TRY(layouts_read_loaded(&c->heap.layouts, 1, c->scan.began_ns + TRYING_NS));
 	while ((ret = attempt(c, err)) < 0) {
 		if (ret == -ENOSPC || scan_check(&c->scan))
 			return -EAGAIN;

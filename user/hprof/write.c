@@ -4,6 +4,7 @@
  */
 #include <fcntl.h>
 
+#include "base/threads.h"
 #include "hprof/encoder.h"
 
 /* Eclipse MAT seeks by gzip members. As with HotSpot, the first says how much any can hold. */
@@ -40,7 +41,6 @@ struct writing {
 
 struct writer {
 	struct writing *writing;
-	pthread_t thread;
 	byte_list packed;
 	struct encoder encoder;
 };
@@ -160,9 +160,9 @@ static int write_next(struct writing *writing)
 	return ret;
 }
 
-static void *work(void *state)
+static int work(void *writers, unsigned thread)
 {
-	struct writer *w = state;
+	struct writer *w = (struct writer *)writers + thread;
 	struct writing *writing = w->writing;
 
 	pthread_mutex_lock(&writing->lock);
@@ -180,7 +180,7 @@ static void *work(void *state)
 	}
 	pthread_cond_broadcast(&writing->turned);
 	pthread_mutex_unlock(&writing->lock);
-	return NULL;
+	return 0;
 }
 
 /* Some readers need a class before its objects. */
@@ -203,19 +203,10 @@ static int write_classes(struct writer *w)
 
 static int write_all(struct writing *writing, struct writer *writers, unsigned count)
 {
-	unsigned started = 1;
-
 	TRY(write_classes(writers));
 	hprof_moved(&writers->encoder);
 	TRY(hprof_roots(&writers->encoder, writing->options, flush));
-	/* Under a limit on threads, fewer do the same work. */
-	while (started < count &&
-	       !pthread_create(&writers[started].thread, NULL, work, &writers[started]))
-		started++;
-	work(writers);
-	for (unsigned i = 1; i < started; i++)
-		pthread_join(writers[i].thread, NULL);
-	TRY(writing->failure);
+	TRY(threads_run(count, work, writers) ?: writing->failure);
 	hprof_ending(&writers->encoder);
 	return flush(&writers->encoder);
 }

@@ -4,7 +4,7 @@
 
 void places_init(struct places *places, const struct nodes *nodes, struct steps *steps)
 {
-	*places = (struct places){ nodes, PTHREAD_MUTEX_INITIALIZER, steps };
+	*places = (struct places){ nodes, PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP, steps };
 	places->soft = steps_add(steps, STEP_SOFT, NO_INDEX, FRAME_SOFT);
 	places->final = steps_add(steps, STEP_ROOT, NO_INDEX, FRAME_FINAL);
 	places->locals = steps_add(steps, STEP_LOCALS, NO_INDEX, FRAME_LOCAL);

@@ -1,6 +1,7 @@
 #include "owners/prune.h"
 
 #include "base/text.h"
+#include "base/threads.h"
 #include "model/names.h"
 
 /* A branch with this share of the heap below it always stays, and takes in what is cut below it. */
@@ -207,5 +208,5 @@ void prune_trees(const struct sites *sites, const uint32_t *class_indexes, struc
 			       { { NULL, &places->paths, capture, &capture->paths },
 				 { sites, sites->tree, capture, &capture->retained } } };
 
-	(void)!graph_run_threads(places->nodes->graph, prune_each, &all);
+	(void)!threads_run(places->nodes->graph->threads, prune_each, &all);
 }

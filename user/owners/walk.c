@@ -4,6 +4,7 @@
  */
 #include "owners/walk.h"
 
+#include "base/threads.h"
 #include "graph/native.h"
 #include "owners/queue.h"
 
@@ -475,7 +476,7 @@ int walk_run(struct places *places, struct walk *walk)
 	mark_urgent(places->nodes, first.flags);
 	first.flags[ROOT_NODE] = NODE_IS_PLACED;
 	ret = node_queue_add(&queue, NULL, ROOT_NODE, true) ?:
-							      graph_run_threads(graph, work, &first);
+		      threads_run(graph->threads, work, &first);
 	arena_free(&graph->arena, first.flags);
 	arena_free(&graph->arena, queue.shared.items);
 	return ret;

@@ -349,7 +349,7 @@ int snapshot_take(struct gc *gc, const struct snapshot_options *options, struct 
 	snapshot->redacts = options->redacts;
 	TRY(heap_open(&snapshot->heap, gc, err));
 	TRY(scan_begin(&rounds.scan, gc, &options->limits, err));
-	ret = layouts_read_loaded(&snapshot->heap.layouts,
+	ret = layouts_read_loaded(&snapshot->heap.layouts, options->limits.threads,
 				  rounds.scan.began_ns +
 					  options->limits.timeout_ns / CLASSES_SHARE);
 	if (ret < 0)

@@ -1,5 +1,6 @@
 #include "hprof/read/blocks.h"
 
+#include "base/threads.h"
 #include "hprof/read/sizes.h"
 #include "live/classes.h"
 #include "live/kept_values.h"
@@ -338,7 +339,7 @@ int dump_blocks_add(const struct dump *dump, const struct digest_key *key,
 
 	for (size_t i = 0; i < classes; i++)
 		places[i] = value_place_of(dump->classes.all.items[i].layout, key);
-	TRY(graph_run_threads(graph, run_thread, &shared));
+	TRY(threads_run(graph->threads, run_thread, &shared));
 	TRY(with_packer(&shared, add_mirrors));
 	vec_sort(&graph->blocks, by_start);
 	*totals = shared.totals;

@@ -1,5 +1,6 @@
 #include "hprof/read/survey.h"
 
+#include "base/threads.h"
 #include "base/units.h"
 #include "hotspot/class_name.h"
 #include "model/names.h"
@@ -213,7 +214,7 @@ static int take(struct surveyor *s, const char *name, progress_handler *progress
 	if (!survey->numbers)
 		return refuse_empty(survey, name, err);
 	TRY(ids_finish(&survey->ids));
-	return survey->ids.has_unordered ? graph_run_threads(s->graph, place_objects, s) : 0;
+	return survey->ids.has_unordered ? threads_run(s->graph->threads, place_objects, s) : 0;
 }
 
 int survey_take(int fd, const char *name, struct graph *graph, progress_handler *progress,
