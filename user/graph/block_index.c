@@ -32,7 +32,8 @@ void block_index_free(struct block_index *index)
 	*index = (struct block_index){ 0 };
 }
 
-static object_ref find(const struct block_index *index, vaddr_t address)
+/* How many blocks start at or before the address. */
+static uint32_t count_up_to(const struct block_index *index, vaddr_t address)
 {
 	uint64_t bucket = MIN((address - index->start) >> index->shift, index->bucket_count - 1);
 	uint32_t low = index->first[bucket], high = index->first[bucket + 1];
@@ -45,6 +46,24 @@ static object_ref find(const struct block_index *index, vaddr_t address)
 		else
 			high = middle;
 	}
+	return low;
+}
+
+void block_index_prefetch(const struct block_index *index, vaddr_t address)
+{
+	uint32_t count = count_up_to(index, address);
+	const struct block *block = count ? &index->blocks[count - 1] : NULL;
+
+	if (!block || address >= block->end)
+		return;
+	__builtin_prefetch(&block->starts[address / 512 - block->start / 512]);
+	__builtin_prefetch(&block->objects_before[address / 512 - block->start / 512]);
+}
+
+static object_ref find(const struct block_index *index, vaddr_t address)
+{
+	uint32_t low = count_up_to(index, address);
+
 	while (low-- && address - index->blocks[low].start < index->longest_bytes) {
 		uint32_t found = block_find(&index->blocks[low], address);
 

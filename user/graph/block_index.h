@@ -21,3 +21,6 @@ void block_index_free(struct block_index *index);
 
 /* NO_OBJECT unless one starts there. */
 object_ref block_index_find(const struct block_index *index, vaddr_t address);
+
+/* Brings what that will read into the processor's cache. */
+void block_index_prefetch(const struct block_index *index, vaddr_t address);

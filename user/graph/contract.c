@@ -1,5 +1,7 @@
 #include "graph/contract.h"
 
+#include "graph/prefetch.h"
+
 #define STEPS_BETWEEN_CHECKS 1024
 #define SLOTS_BETWEEN_CHECKS 1024
 
@@ -245,6 +247,7 @@ static int follow_slots(struct search *s)
 			home = &graph->blocks.items[(--top)->block];
 			continue;
 		}
+		prefetch_if_due(graph, home, top->at, top->end);
 		object = home->slots[top->at++];
 		top->field += top->field_step;
 		if (object >= home->count) {

@@ -7,6 +7,9 @@
 
 /* An array with so many slots is a node, so that threads can share the work below it. */
 #define MANY_SLOTS 1024
+/* How many far targets ahead to prefetch, if that one is not near the one before it. */
+#define AHEAD 12
+#define NEAR_BYTES (4 * KIB)
 
 struct link_thread {
 	uint8_t seen[NULL_SLOT + 1]; /* by slot value: bit 0 if once, and bit 1 if twice */
@@ -37,8 +40,14 @@ static void count_edges(struct linker *linker, size_t block, size_t word, uint64
 
 static void resolve_far(const struct linker *linker, struct block *block)
 {
-	for (uint32_t i = 0; i < block->far_count; i++)
-		block->far[i] = block_index_find(&linker->index, block->far[i]);
+	uint64_t *far = block->far;
+
+	for (uint32_t i = 0; i < block->far_count; i++) {
+		if (i + AHEAD < block->far_count &&
+		    far[i + AHEAD] - far[i + AHEAD - 1] + NEAR_BYTES > 2 * NEAR_BYTES)
+			block_index_prefetch(&linker->index, far[i + AHEAD]);
+		far[i] = block_index_find(&linker->index, far[i]);
+	}
 }
 
 /* What is not strong leaves its slot. A weak edge is kept only as a thread-local's key. */
@@ -107,6 +116,12 @@ static uint64_t gather_bits(const uint8_t *bytes, unsigned bit)
 	return word;
 }
 
+static void prefetch_bits(const struct graph *graph, object_ref object)
+{
+	__builtin_prefetch(&graph_block(graph, object)->is_node[object_index(object) / 64]);
+	__builtin_prefetch(&graph_block(graph, object)->is_held[object_index(object) / 64], 1);
+}
+
 static void count_block(struct linker *linker, uint8_t *seen, size_t index)
 {
 	const struct block *block = &linker->graph->blocks.items[index];
@@ -131,6 +146,8 @@ static void count_block(struct linker *linker, uint8_t *seen, size_t index)
 		object_ref target = block->far[i];
 		uint64_t times = seen[count + i];
 
+		if (i + AHEAD < block->far_count && block->far[i + AHEAD] != NO_OBJECT)
+			prefetch_bits(linker->graph, block->far[i + AHEAD]);
 		if (target != NO_OBJECT)
 			count_edges(linker, target >> 16, object_index(target) / 64,
 				    (times & 1) << target % 64, (times >> 1 & 1) << target % 64);

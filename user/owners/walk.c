@@ -6,6 +6,7 @@
 
 #include "base/threads.h"
 #include "graph/native.h"
+#include "graph/prefetch.h"
 #include "owners/queue.h"
 
 #define SAMPLES 20000
@@ -365,6 +366,7 @@ static int walk_slots(struct walker *w)
 		}
 		top = vec_last(&w->stack);
 		if (top->at < top->end) {
+			prefetch_if_due(w->graph, top->block, top->at, top->end);
 			TRY(follow_slot(w, top));
 			continue;
 		}

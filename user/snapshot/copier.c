@@ -261,6 +261,16 @@ hot void set_start(struct copier *c, uint64_t offset_from_block)
 	c->starts[offset_from_block / 512] |= 1ULL << offset_from_block / 8 % 64;
 }
 
+/* Through a local, since the compiler uses vectors only where the two cannot overlap. */
+hot void list_few_slots(uint32_t *slots, uint32_t object, const uint32_t *offsets)
+{
+	uint32_t found[FEW_REFERENCES];
+
+	for (unsigned i = 0; i < FEW_REFERENCES; i++)
+		found[i] = object + offsets[i];
+	memcpy(slots, found, sizeof(found));
+}
+
 /*
  * The copy spends its time here. Takes objects that start before `stop` and end by `end`, up to the
  * first that is out of the ordinary, and returns where that is. Their slots are listed first and
@@ -290,8 +300,7 @@ hot vaddr_t take_plain_as(struct copier *c, vaddr_t from, vaddr_t stop, vaddr_t 
 		if (unlikely(!cached || bytes > room - at ||
 			     !(class = classes[cached->id])->has_few_references))
 			break;
-		for (unsigned i = 0; i < FEW_REFERENCES; i++)
-			slots[count + i] = (uint32_t)at + class->first_references[i];
+		list_few_slots(slots + count, at, class->first_references);
 		if (table)
 			table->objects[objects++] =
 				(struct table_object){ at, bytes / 8, class->index,
