@@ -1,5 +1,3 @@
-import java.io.BufferedReader;
-import java.io.InputStreamReader;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
@@ -9,8 +7,7 @@ import java.util.concurrent.locks.LockSupport;
 /**
  * Serves made-up requests, each of which makes garbage and replaces an entry of a large cache.
  *
- * <p>Usage: Service THREADS ENTRIES PAUSE_MICROSECONDS. Answers any line with the requests served
- * since the last, and the 99th percentile of their times in nanoseconds.
+ * <p>Usage: Service THREADS ENTRIES PAUSE_MICROSECONDS. It ends when its input does.
  */
 public final class Service {
     static final class Session {
@@ -22,13 +19,9 @@ public final class Service {
         }
     }
 
-    static final int BUCKET_NS = 250;
-    static final int BUCKETS = 400_000;
-
     static final class Worker extends Thread {
         final Session[] cache;
         final long pauseNs;
-        volatile long[] times = new long[BUCKETS];
 
         Worker(int entries, long pauseNs) {
             this.pauseNs = pauseNs;
@@ -49,26 +42,9 @@ public final class Service {
         @Override
         public void run() {
             for (SplittableRandom random = new SplittableRandom(1); ; LockSupport.parkNanos(pauseNs)) {
-                long began = System.nanoTime();
                 serve(random);
-                times[(int) Math.min((System.nanoTime() - began) / BUCKET_NS, BUCKETS - 1)]++;
             }
         }
-    }
-
-    static String report(Worker[] workers) {
-        long[] all = new long[BUCKETS];
-        for (Worker worker : workers) {
-            long[] times = worker.times;
-            worker.times = new long[BUCKETS];
-            Arrays.setAll(all, i -> all[i] + times[i]);
-        }
-        long requests = Arrays.stream(all).sum();
-        int bucket = 0;
-        for (long seen = all[0]; seen < requests * 0.99; seen += all[bucket]) {
-            bucket++;
-        }
-        return requests + " " + (bucket + 1L) * BUCKET_NS;
     }
 
     public static void main(String[] arguments) throws Exception {
@@ -77,9 +53,6 @@ public final class Service {
                                                1000 * Long.parseLong(arguments[2])));
         Arrays.stream(workers).forEach(Thread::start);
         System.out.println("ready");
-        BufferedReader in = new BufferedReader(new InputStreamReader(System.in, "UTF-8"));
-        while (in.readLine() != null) {
-            System.out.println(report(workers));
-        }
+        while (System.in.read() >= 0) {}
     }
 }

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
@@ -30,39 +30,40 @@ def counting() -> Iterator[None]:
         yield
 
 
-def counters(pids: Sequence[int]) -> dict[str, tuple[int, int]]:
-    """The hits and the nanoseconds of each program that these processes hold, by its id."""
+def counters(pid: int) -> dict[str, tuple[int, int]]:
+    """The hits and the nanoseconds of each program that the process holds, by its id."""
     found = {}
-    for pid in pids:
-        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-            for path in Path(f"/proc/{pid}/fdinfo").iterdir():
-                facts = dict(re.findall(r"(\w+):\s*(\d+)", path.read_text()))
-                if "run_cnt" in facts:
-                    found[facts["prog_id"]] = int(facts["run_cnt"]), int(facts["run_time_ns"])
+    for path in Path(f"/proc/{pid}/fdinfo").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            facts = dict(re.findall(r"(\w+):\s*(\d+)", path.read_text()))
+            if "run_cnt" in facts:
+                found[facts["prog_id"]] = int(facts["run_cnt"]), int(facts["run_time_ns"])
     return found
 
 
 @contextlib.contextmanager
-def as_in_a_scan(jvm: JavaProgram) -> Iterator[list[int]]:
+def as_in_a_scan(jvm: JavaProgram) -> Iterator[int]:
     """`lull events` sets every probe that a scan does, for as long as it runs."""
     with subprocess.Popen([LULL, "events", str(jvm.pid), "--clock", "uprobe"],
-                          stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as lull:
-        yield [lull.pid]
-        lull.terminate()
+                          stdout=subprocess.DEVNULL) as lull:
+        try:
+            yield lull.pid
+        finally:
+            lull.terminate()
 
 
 @contextlib.contextmanager
-def as_between_captures(jvm: JavaProgram) -> Iterator[list[int]]:
+def as_between_captures(jvm: JavaProgram) -> Iterator[int]:
     with watching(str(jvm.pid)) as watch:
-        yield [watch.pid]
+        yield watch.pid
 
 
-def print_row(name: str, pids: Sequence[int], log: IO[str]) -> None:
+def print_row(name: str, pid: int, log: IO[str]) -> None:
     time.sleep(SETTLE_S)
     log.read()
-    before = counters(pids)
+    before = counters(pid)
     time.sleep(RUN_S)
-    after = counters(pids)
+    after = counters(pid)
     collections = len(re.findall(r"(?:Pause Young|Minor Collection).*->", log.read()))
     hits, ns = (sum(after[each][i] - before[each][i] for each in before.keys() & after.keys())
                 for i in (0, 1))
@@ -81,5 +82,5 @@ def main() -> None:
                           "-XX:ZCollectionIntervalMinor=0.1" if collector == "Z" else "-Xmn64m",
                           f"-Xlog:gc:file={log.name}::filecount=0"], ["1", "300000", "0"]) as jvm:
             for name, probed in ("a scan", as_in_a_scan), ("lull watch", as_between_captures):
-                with probed(jvm) as pids:
-                    print_row(f"{collector}, {name}", pids, log)
+                with probed(jvm) as pid:
+                    print_row(f"{collector}, {name}", pid, log)

@@ -43,6 +43,7 @@ static inline bool class_counts_next(const struct class_counts *list, size_t *ne
 	return true;
 }
 
+/* A `break` does not leave it. */
 #define class_counts_for_each(count, list)                      \
 	for (struct {                                           \
 		     size_t next;                               \

@@ -6,7 +6,7 @@
 /* Copying this much of an array's body costs as much as one more system call. */
 #define LONG_BODY (4 * KIB)
 #define MAX_GUESSES 64
-/* So much of a region has at most half the instances that a count can hold. */
+/* A count overflows at 2^28 instances or 512 GiB. So many bytes have at most 2^27 objects. */
 #define MAX_COUNTED_BYTES (4ULL << INSTANCE_BITS)
 
 static void add_count_rows(struct walker *walker, uint32_t id)

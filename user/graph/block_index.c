@@ -32,7 +32,7 @@ void block_index_free(struct block_index *index)
 	*index = (struct block_index){ 0 };
 }
 
-/* How many blocks start at or before the address. */
+/* How many blocks start at or before the address. If none does, the result is arbitrary. */
 static uint32_t count_up_to(const struct block_index *index, vaddr_t address)
 {
 	uint64_t bucket = MIN((address - index->start) >> index->shift, index->bucket_count - 1);
@@ -54,7 +54,7 @@ void block_index_prefetch(const struct block_index *index, vaddr_t address)
 	uint32_t count = count_up_to(index, address);
 	const struct block *block = count ? &index->blocks[count - 1] : NULL;
 
-	if (!block || address >= block->end)
+	if (!block || address - block->start >= block->end - block->start)
 		return;
 	__builtin_prefetch(&block->starts[address / 512 - block->start / 512]);
 	__builtin_prefetch(&block->objects_before[address / 512 - block->start / 512]);

@@ -20,7 +20,7 @@ struct queue {
 	struct wanted items[MAX_OBJECTS];
 };
 
-/* `last` is an object that is in the cache, or on its way there. */
+/* Leaves out a target that is near the one before it, or for the first near `last`. */
 static void add_targets(struct queue *queue, const struct block *from, uint32_t at, uint32_t end,
 			object_ref last)
 {

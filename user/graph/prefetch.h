@@ -8,7 +8,7 @@
 
 #define PREFETCH_SLOTS 32
 
-/* Brings into the processor's cache what lies below PREFETCH_SLOTS slots, up to the nodes. */
+/* Asks for the scattered objects below PREFETCH_SLOTS slots. It does not go beyond a node. */
 void prefetch_below(const struct graph *graph, const struct block *block, uint32_t first_slot);
 
 /* For a walk to call before it follows the slot `at` of an object whose slots stop at `end`. */

@@ -12,7 +12,7 @@
 #define MAX_STATICS (UINT16_MAX - 256)
 #define MAX_SHARED_PAGES 1024
 #define BATCH 512
-/* Of the time for the loaded classes. The rest is for reading them. */
+/* Linking the loaded classes gets a quarter of the time, and reading them the rest. */
 #define LINKING_SHARE 4
 #define REFERENCE_CLASS "java.lang.ref.Reference"
 
@@ -154,6 +154,12 @@ static uint32_t int_offset(const struct class_layout *class, const char *name)
 	return field && field->type == T_INT ? field->offset : 0;
 }
 
+static int read_super(const struct class_layouts *layouts, const struct vm *vm,
+		      const struct klass *klass, vaddr_t *super)
+{
+	return mem_u64(vm->mem, klass->address + layouts->super_offset, super);
+}
+
 static int read_own_part(const struct class_layouts *layouts, const struct vm *vm,
 			 struct class_layout *class)
 {
@@ -170,7 +176,7 @@ static int read_own_part(const struct class_layouts *layouts, const struct vm *v
 			       -EBADMSG;
 	class->constants_slot = roots_constants_slot(vm, &layouts->roots, klass->address);
 	class->is_hidden = roots_class_is_hidden(vm, &layouts->roots, klass->address);
-	TRY(mem_u64(vm->mem, klass->address + layouts->super_offset, &class->super_address));
+	TRY(read_super(layouts, vm, klass, &class->super_address));
 	return fields_each(vm, &layouts->fields, klass->address, add_field, class);
 }
 
@@ -213,16 +219,15 @@ struct read_ahead {
 	atomic_size_t next;
 };
 
-static struct class_layout *take_unlinked(const struct read_ahead *ahead, vaddr_t address)
+/* The place of a class's unlinked layout, or NULL if there is none. */
+static struct class_layout **unlinked_at(const struct read_ahead *ahead, vaddr_t address)
 {
 	const vaddr_t *found = ahead ? bsearch(&address, ahead->classes.items, ahead->classes.len,
 					       sizeof(address), compare_u64) :
 				       NULL;
-	struct class_layout *class = found ? ahead->unlinked[found - ahead->classes.items] : NULL;
+	struct class_layout **place = found ? &ahead->unlinked[found - ahead->classes.items] : NULL;
 
-	if (class)
-		ahead->unlinked[found - ahead->classes.items] = NULL;
-	return class;
+	return place && *place ? place : NULL;
 }
 
 /*
@@ -236,19 +241,28 @@ static struct class_layout *find(struct class_layouts *layouts, const struct vm 
 	const struct klass *klass =
 		depth < MAX_DEPTH ? classes_find_in(layouts->classes, vm, address) : NULL;
 	const uint64_t *known = klass ? map_find(&layouts->by_class, klass->id + 1) : NULL;
-	struct class_layout *class;
+	struct class_layout *class, *super = NULL, **unlinked;
+	vaddr_t super_address = 0;
 
 	if (known || !klass)
 		return known ? layouts->all.items[*known - 1] : NULL;
-	class = take_unlinked(ahead, address) ?: read_unlinked(layouts, vm, klass);
-	if (!class)
+	/* The super comes first, so that a chain which leads in a circle costs no fields. */
+	unlinked = unlinked_at(ahead, address);
+	if (unlinked)
+		super_address = (*unlinked)->super_address;
+	else if (read_super(layouts, vm, klass, &super_address) < 0)
 		return NULL;
 	if (klass_is_array(klass))
-		class->super = layouts->all.items[0];
-	else if (class->super_address)
-		class->super = find(layouts, vm, ahead, class->super_address, depth + 1);
-	if ((class->super_address && !class->super) ||
-	    (!klass_is_array(klass) && link_fields(layouts, class) < 0)) {
+		super = layouts->all.items[0];
+	else if (super_address && !(super = find(layouts, vm, ahead, super_address, depth + 1)))
+		return NULL;
+	class = unlinked ? *unlinked : read_unlinked(layouts, vm, klass);
+	if (!class)
+		return NULL;
+	if (unlinked)
+		*unlinked = NULL;
+	class->super = super;
+	if (!klass_is_array(klass) && link_fields(layouts, class) < 0) {
 		layout_free(class);
 		return NULL;
 	}

@@ -71,7 +71,8 @@ int classes_open(const struct vm *vm, struct classes **out, struct error *err)
 		return vm_unknown_layout(vm, "Klass", err);
 	classes->head_bytes += 8;
 	if (!classes_find(classes, classes->object_klass) ||
-	    strcmp(classes_at(classes, 0)->name, "java.lang.Object") != 0)
+	    strcmp(classes_at(classes, 0)->name, "java.lang.Object") != 0 ||
+	    klass_is_array(classes_at(classes, 0)))
 		return vm_unknown_layout(vm, "java.lang.Object", err);
 	return 0;
 }

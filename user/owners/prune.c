@@ -208,5 +208,6 @@ void prune_trees(const struct sites *sites, const uint32_t *class_indexes, struc
 			       { { NULL, &places->paths, capture, &capture->paths },
 				 { sites, sites->tree, capture, &capture->retained } } };
 
-	(void)!threads_run(places->nodes->graph->threads, prune_each, &all);
+	(void)!threads_run(MIN(places->nodes->graph->threads, ARRAY_SIZE(all.pruners)), prune_each,
+			   &all);
 }
