@@ -15,7 +15,8 @@ static const struct argp_option table[] = {
 	OPTION_ENTRIES_FORMAT(
 		"text (default), html, json, collapsed (for a differential flame graph) or pprof"),
 	OPTION_ENTRY_BY(
-		"class, package, owner, holder, path, waste, direct, mapped, loader, generation, "
+		"class, package, owner, holder, path, thread, waste, direct, mapped, loader, "
+		"generation, "
 		"age, lock-state, site or stack (default: site for allocations, owner if both have "
 		"owners, else path if both have "
 		"paths, else class, or package in a flame graph)"),

@@ -208,7 +208,7 @@ uint64_t process_start_time_ns(const struct process *process)
 	uint64_t boot_ns = time_read_ns(CLOCK_REALTIME) - time_read_ns(CLOCK_BOOTTIME);
 	uint64_t since_ns = process_start_since_boot_ns(process);
 
-	return since_ns == UNKNOWN ? UNKNOWN : boot_ns + since_ns;
+	return since_ns == UNKNOWN ? UNKNOWN : (boot_ns + since_ns) / NS_PER_MS * NS_PER_MS;
 }
 
 static void parse_mapping(char *line, struct mapping *mapping)

@@ -32,7 +32,7 @@ void process_drop_still_image(struct process *process);
 /* Since the host booted, which no setting of the clock changes; or UNKNOWN. */
 uint64_t process_start_since_boot_ns(const struct process *process);
 
-/* Since 1970, or UNKNOWN. */
+/* Since 1970, or UNKNOWN. In whole milliseconds, so that a file gives the same uptime back. */
 uint64_t process_start_time_ns(const struct process *process);
 
 /* As source_open_path(), with any folder for the root. */
