@@ -226,15 +226,23 @@ static int move_window(const struct zgc *z, struct z_copies *copies, vaddr_t sta
 	return 0;
 }
 
+/*
+ * None once the relocation is over. Until then the pages that it has emptied count too, even if
+ * they are in use again: their copies lie among those of the others.
+ */
 static int list_on_11(const struct zgc *z, struct z_cycle cycle, z_forwardings *list)
 {
 	autovec z_pages pages = { 0 };
 	struct z_forwarding forwarding;
+	bool is_under_way = false;
 
-	TRY(z_pages_list(z, &pages));
+	TRY(z_pages_list_with_freed(z, &pages));
 	vec_for_each(page, &pages)
-		if (z_forwarding_of(z, page, cycle, &forwarding) > 0)
-			vec_push(list, forwarding);
+		is_under_way |=
+			page->refcount > 0 && z_forwarding_of(z, page, cycle, &forwarding) > 0;
+	vec_for_each(page, &pages)
+		if (is_under_way && page->entries)
+			vec_push(list, forwarding_in(page));
 	return 0;
 }
 

@@ -61,7 +61,7 @@ static bool is_in_use(const struct zgc *z, const struct z_page *page)
  * Empty pages are freed, and their objects deleted, outside pauses: read the entries on both sides.
  */
 static int list_granules(const struct zgc *z, size_t first, size_t count, vaddr_t *previous,
-			 z_pages *pages)
+			 bool with_freed, z_pages *pages)
 {
 	struct mem *mem = z->gc.vm->mem;
 	autofree uint64_t *entries = xrealloc(NULL, 2 * count, sizeof(*entries));
@@ -88,7 +88,7 @@ static int list_granules(const struct zgc *z, size_t first, size_t count, vaddr_
 
 		if (page_in(entries[count + granules.items[i]]) != page.object)
 			return -EBUSY;
-		if (!is_in_use(z, &page))
+		if (!is_in_use(z, &page) && !(with_freed && sane))
 			continue;
 		if (!sane)
 			return -EBADMSG;
@@ -106,7 +106,7 @@ static int list_granules(const struct zgc *z, size_t first, size_t count, vaddr_
 	return 0;
 }
 
-int z_pages_list(const struct zgc *z, z_pages *pages)
+static int list(const struct zgc *z, bool with_freed, z_pages *pages)
 {
 	int ret = -EBADMSG;
 
@@ -119,9 +119,19 @@ int z_pages_list(const struct zgc *z, z_pages *pages)
 		for (size_t first = 0; !ret && first < z->granule_count; first += GRANULES_AT_ONCE)
 			ret = list_granules(z, first,
 					    MIN(GRANULES_AT_ONCE, z->granule_count - first),
-					    &previous, pages);
+					    &previous, with_freed, pages);
 	}
 	return ret;
+}
+
+int z_pages_list(const struct zgc *z, z_pages *pages)
+{
+	return list(z, false, pages);
+}
+
+int z_pages_list_with_freed(const struct zgc *z, z_pages *pages)
+{
+	return list(z, true, pages);
 }
 
 /*

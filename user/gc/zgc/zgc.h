@@ -197,6 +197,9 @@ int z_capacity_read(const struct zgc *z, uint64_t *capacity, uint64_t *max_capac
 /* pages.c */
 typedef VEC(struct z_page) z_pages;
 int z_pages_list(const struct zgc *z, z_pages *pages) must_check;
+
+/* On 11 those that were freed keep their forwarding tables, and have a refcount of 0. */
+int z_pages_list_with_freed(const struct zgc *z, z_pages *pages) must_check;
 int z_page_read(const struct zgc *z, vaddr_t object, struct z_page *page) must_check;
 /* The region's page, if it is still in the table and still the same. */
 int z_page_reread(const struct zgc *z, const struct region *region, struct z_page *page) must_check;
