@@ -128,7 +128,12 @@ static unsigned put_statics(struct encoder *e, const struct chunk *chunk,
 			head++;
 		if (head < ARRAY_SIZE(in_head))
 			heads[MIN(head, 2)] = target;
-		else if (target && count < UINT16_MAX - 1 && ++count)
+		/*
+		 * Of the head's three, some readers follow only the loader. In an incomplete dump
+		 * the class may be all that holds the other two.
+		 */
+		if ((head == ARRAY_SIZE(in_head) || (head && !e->snapshot->is_whole)) && target &&
+		    count < UINT16_MAX - 1 && ++count)
 			put_static(e, name, T_OBJECT, target);
 	}
 	vec_for_each(fixup, &chunk->fixups) {
