@@ -1,6 +1,7 @@
 """`lull events` tells the same story as the JVM's own log."""
 
 import json
+import os
 import re
 
 import gclog
@@ -186,7 +187,14 @@ def test_allocated_bytes_are_unknown_if_a_thread_took_its_count_along():
                       heap="512m", flags=["-Xmn400m", "-Xms512m"]) as jvm:
         known, told = allocated_by_trace(jvm, "burst 100")
         assert told == pytest.approx(known, rel=0.01)
-        assert allocated_by_trace(jvm, "burst-in-thread 100")[1] is None
+        threads = set(os.listdir(f"/proc/{jvm.pid}/task"))
+        with Events(jvm) as trace:
+            jvm.ask("burst-in-thread 100")
+            # join() returns while the thread is still in the JVM's list, with its count.
+            wait_until(lambda: set(os.listdir(f"/proc/{jvm.pid}/task")) <= threads,
+                       "the thread to end")
+            jvm.ask("gc")
+            assert trace.wait_for("gc_end")["allocated_bytes"] is None
 
 
 def test_text_has_collections_and_pages_only_on_request():
