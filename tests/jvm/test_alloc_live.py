@@ -152,7 +152,8 @@ def test_what_is_newer_than_the_last_collection_is_told_apart(tmp_path):
 def test_the_kernel_takes_the_programs(pair):
     """Its verifier sees other code for each layout. `make old-kernel` runs this."""
     with Jvm(pair, "Sites") as jvm, Alloc(jvm, "--live", *GENEROUS) as alloc:
-        jvm.ask(f"leak 8 0 {1 << 20} 0")
+        # lull turns its probes on a moment after they are attached, so this must last a while.
+        jvm.ask(f"leak 48 0 {1 << 20} 6000000")
         jvm.ask("gc")
         assert by_site(alloc.finish(), live=True)["Sites.leaking"]
 
