@@ -17,7 +17,7 @@ struct lister {
 	const struct stack_colours *all_colours,
 		*colours; /* of each of those, and of the one in hand */
 	uint32_t unseen;
-	bool is_first_reading, lacks_sp;
+	bool lacks_sp;
 };
 
 /* A handle's block can be freed, and a thread can end. */
@@ -36,14 +36,23 @@ static int add_slot(struct lister *lister, struct mem *mem, vaddr_t slot, struct
 	return ret == -EFAULT ? 0 : ret;
 }
 
-/* A word that was written since the first reading is fresh, wherever it is. */
+/*
+ * A running thread's stack has all that its deepest calls left there. A word that was written
+ * since lull first read it so is fresh, unless it is a region's bound: the JVM's own code leaves
+ * those behind whenever it gives the thread a new TLAB.
+ */
 static bool may_be_stale(struct lister *lister, vaddr_t slot, vaddr_t target)
 {
+	const struct region_index *index = &lister->heap->regions;
+	struct root_list *list = lister->list;
 	uint64_t key = (hash_word(slot) ^ target) | 1;
 
-	if (lister->lacks_sp && lister->is_first_reading)
-		*map_at(&lister->list->first_words, key) = true;
-	return lister->lacks_sp && map_find(&lister->list->first_words, key);
+	if (!lister->lacks_sp)
+		return false;
+	if (list->threads.items[lister->thread - 1].unseen_in > list->readings)
+		*map_at(&list->first_words, key) = true;
+	return map_find(&list->first_words, key) ||
+	       index->regions.items[region_index_find(index, target)].start == target;
 }
 
 static void add_guess(const struct guess *guess, void *context)
@@ -178,6 +187,17 @@ static int add_walked(struct lister *lister, vaddr_t thread, const struct thread
 		       add_unwalked(lister, thread, stack->java.rest, &stack->copy->stack);
 }
 
+static void note_reading(struct lister *lister, bool is_seen)
+{
+	struct thread_root *root = &lister->list->threads.items[lister->thread - 1];
+	uint32_t reading = lister->list->readings + 1;
+
+	if (lister->lacks_sp && !root->unseen_in)
+		root->unseen_in = reading;
+	if (is_seen && root->unseen_in && !root->seen_again_in)
+		root->seen_again_in = reading;
+}
+
 static int add_thread(struct lister *lister, const struct thread_stack *stack)
 {
 	const struct vm *vm = lister->heap->gc->vm;
@@ -190,6 +210,7 @@ static int add_thread(struct lister *lister, const struct thread_stack *stack)
 	lister->colours = &lister->all_colours[stack->index];
 	lister->lacks_sp = !stack->copy && thread_is_in_java(vm, thread);
 	lister->unseen += lister->lacks_sp;
+	note_reading(lister, stack->copy);
 	TRY(stack->copy ? add_walked(lister, thread, stack) :
 			  add_unwalked(lister, thread, 0, NULL));
 	roots_jni_locals(vm, &lister->heap->layouts.roots, thread, &handles);
@@ -241,6 +262,7 @@ static int add_threads(struct lister *lister, bool with_registers)
 	lister->all_colours = lister->colours = NULL;
 	TRY(heap_confirm(lister->heap, 0));
 	list->unseen_threads = MIN(list->unseen_threads, lister->unseen);
+	list->readings++;
 	return 0;
 }
 
@@ -326,7 +348,7 @@ void roots_free(struct root_list *list)
 
 int roots_list(struct heap *heap, const struct heap_listing *listing, struct root_list *list)
 {
-	struct lister lister = { heap, list, decoder_of(heap->gc), .is_first_reading = true };
+	struct lister lister = { heap, list, decoder_of(heap->gc) };
 	int ret;
 
 	roots_clear(list);
@@ -348,15 +370,21 @@ static int by_thread(const void *left, const void *right)
 						     COMPARE(a->target, b->target);
 }
 
-/* The word never changed, and its thread was never seen to reach down to it. */
+/*
+ * If a frame still has such a word, a later reading that knew the frames has found it too. Without
+ * one, it counts if the thread was ever seen to reach down to it.
+ */
 static bool is_stale(const struct root_list *list, const struct root *root)
 {
-	const uint64_t *least_sp =
-		root->stale_slot ?
-			map_find(&list->least_sps, list->threads.items[root->thread - 1].address) :
-			NULL;
+	const struct thread_root *thread;
+	const uint64_t *least_sp;
 
-	return least_sp && root->stale_slot < *least_sp;
+	if (!root->stale_slot)
+		return false;
+	thread = &list->threads.items[root->thread - 1];
+	least_sp = map_find(&list->least_sps, thread->address);
+	return (thread->seen_again_in && thread->seen_again_in <= list->readings) ||
+	       (least_sp && root->stale_slot < *least_sp);
 }
 
 void roots_sort(struct root_list *list)

@@ -26,6 +26,11 @@ struct thread_root {
 	enum frames_end end;
 	bool is_sampled;
 	size_t virtual_frames;
+	/*
+	 * Numbers of readings, or 0: the first in which it ran unseen, and the first after that in
+	 * which its stack pointer was known.
+	 */
+	uint32_t unseen_in, seen_again_in;
 };
 
 /* How many of the outermost frames of a later stack of that thread are still the same calls. */
@@ -49,8 +54,8 @@ struct root_list {
 	/* Those that were running Java code, and whose registers are not known. */
 	uint32_t unseen_threads;
 	struct map least_sps; /* a thread -> the lowest stack pointer that it was ever seen with */
-	struct map
-		first_words; /* hashes of the stale_slot and target of the first reading's roots */
+	struct map first_words; /* hashes of the slots and targets in each thread's unseen_in */
+	uint32_t readings; /* of the stacks, that have succeeded */
 	struct stack_reader *stacks; /* NULL until it is needed */
 	bool lacks_frames; /* that could not be opened */
 };
