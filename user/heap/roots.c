@@ -135,18 +135,26 @@ static void add_slots(struct lister *lister, const struct stack_copy *copy,
 				 bytes, add_guess, lister);
 }
 
-/* Takes every word, from the copy as far as there is one. `from` is as for roots_stack_of_thread().
+/*
+ * Takes every word, from the copy as far as there is one. `from` is as for roots_stack_of_thread().
+ * The thread may have begun or ceased to run since it was copied, so only that call can tell
+ * whether its stack pointer is known.
  */
 static int add_unwalked(struct lister *lister, vaddr_t thread, vaddr_t from,
 			const struct stack_copy *copy)
 {
 	const struct vm *vm = lister->heap->gc->vm;
+	struct thread_root *root = &lister->list->threads.items[lister->thread - 1];
 	struct address_range stack;
 	uint8_t bytes[PIECE_BYTES];
+	int ret = roots_stack_of_thread(vm, &lister->heap->layouts.roots, thread, from, &stack);
 
+	TRY(ret);
+	lister->lacks_sp = ret;
+	if (lister->lacks_sp && !root->unseen_in)
+		root->unseen_in = lister->list->readings + 1;
 	lister->frame = 0;
 	decoder_enter_stack(&lister->decoder, lister->colours);
-	TRY(roots_stack_of_thread(vm, &lister->heap->layouts.roots, thread, from, &stack));
 	if (copy && range_holds(copy->range, stack.start) && stack.start < stack.end) {
 		add_slots(lister, copy,
 			  &(struct stack_slots){ stack.start,
@@ -169,6 +177,8 @@ static int add_walked(struct lister *lister, vaddr_t thread, const struct thread
 	uint64_t *least_sp = map_at(&lister->list->least_sps, thread);
 	size_t common = adopt_frames(root, stack);
 
+	if (root->unseen_in && !root->seen_again_in)
+		root->seen_again_in = lister->list->readings + 1;
 	if (copied.start < copied.end)
 		*least_sp = MIN(*least_sp ?: UINT64_MAX, copied.start);
 	vec_for_each(slots, &stack->java.slots) {
@@ -187,17 +197,6 @@ static int add_walked(struct lister *lister, vaddr_t thread, const struct thread
 		       add_unwalked(lister, thread, stack->java.rest, &stack->copy->stack);
 }
 
-static void note_reading(struct lister *lister, bool is_seen)
-{
-	struct thread_root *root = &lister->list->threads.items[lister->thread - 1];
-	uint32_t reading = lister->list->readings + 1;
-
-	if (lister->lacks_sp && !root->unseen_in)
-		root->unseen_in = reading;
-	if (is_seen && root->unseen_in && !root->seen_again_in)
-		root->seen_again_in = reading;
-}
-
 static int add_thread(struct lister *lister, const struct thread_stack *stack)
 {
 	const struct vm *vm = lister->heap->gc->vm;
@@ -208,11 +207,10 @@ static int add_thread(struct lister *lister, const struct thread_stack *stack)
 	if (!lister->thread)
 		return 0;
 	lister->colours = &lister->all_colours[stack->index];
-	lister->lacks_sp = !stack->copy && thread_is_in_java(vm, thread);
-	lister->unseen += lister->lacks_sp;
-	note_reading(lister, stack->copy);
+	lister->lacks_sp = false;
 	TRY(stack->copy ? add_walked(lister, thread, stack) :
 			  add_unwalked(lister, thread, 0, NULL));
+	lister->unseen += !stack->copy && lister->lacks_sp;
 	roots_jni_locals(vm, &lister->heap->layouts.roots, thread, &handles);
 	decoder_enter_frame(&lister->decoder, lister->colours, 0);
 	vec_for_each(slot, &handles)

@@ -181,6 +181,7 @@ int roots_stack_of_thread(const struct vm *vm, const struct root_layout *at, vad
 {
 	uint64_t size;
 	vaddr_t sp;
+	bool has_sp, lacks_sp;
 
 	TRY(mem_gather(vm->mem,
 		       (struct mem_span[]){ MEM_SPAN(thread + at->stack_base, stack->end),
@@ -189,12 +190,14 @@ int roots_stack_of_thread(const struct vm *vm, const struct root_layout *at, vad
 		       3));
 	stack->start = stack->end;
 	sp = from ?: sp;
-	if (sp && stack->end - sp <= MIN(size, MAX_STACK_BYTES))
+	has_sp = sp && stack->end - sp <= MIN(size, MAX_STACK_BYTES);
+	lacks_sp = !has_sp && thread_is_in_java(vm, thread);
+	if (has_sp)
 		stack->start = sp & ~7ULL;
-	else if (thread_is_in_java(vm, thread))
+	else if (lacks_sp)
 		stack->start = deepest_frame(vm, stack->end, MIN(size, MAX_STACK_BYTES));
 	stack->end = end_of_java_frames(vm, stack->start, stack->end);
-	return 0;
+	return lacks_sp;
 }
 
 /* In a chain of local handles, the blocks after one that is not full are spares. */

@@ -37,7 +37,7 @@ vaddr_t roots_thread_slot(const struct vm *vm, const struct root_layout *at, vad
 /*
  * The part of a stack that may have Java frames, up from `from`. If that is 0, it is from the
  * thread's anchor; and for a thread that has none since it is running, from as deep as it has ever
- * been.
+ * been. Returns 1 in that last case.
  */
 int roots_stack_of_thread(const struct vm *vm, const struct root_layout *at, vaddr_t thread,
 			  vaddr_t from, struct address_range *stack) must_check;
