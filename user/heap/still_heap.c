@@ -18,17 +18,27 @@ struct copying {
 	struct tlab_layout tlabs;
 	struct root_list roots;
 	struct heap_listing first, second;
+	address_ranges first_holes;
 	uint64_t move_seq;
 };
 
-static bool is_copied(const struct copying *c, const struct region *region)
+/* A humongous object may be half made. */
+static bool is_in_bulk(const struct region *region)
+{
+	return !region->humongous;
+}
+
+/* Up to where the bulk has a region of the second listing. */
+static vaddr_t end_of_bulk(const struct copying *c, const struct region *region)
 {
 	const struct region *earlier =
 		bsearch(&region->start, c->first.regions.items, c->first.regions.len,
 			sizeof(*region), address_against_range);
 
-	return earlier && !earlier->allocating && earlier->start == region->start &&
-	       earlier->top == region->top;
+	return earlier && is_in_bulk(earlier) && earlier->start == region->start &&
+			       (earlier->allocating || earlier->top == region->top) ?
+		       earlier->top :
+		       region->start;
 }
 
 /* Asks the JVM itself, and not the pages that were recorded. */
@@ -43,19 +53,34 @@ static int confirm(struct copying *c)
 	return ret;
 }
 
-/* It stops early once a collection has begun. */
-static int copy_regions(struct copying *c, const struct heap_listing *listing)
+/* It fails once a collection has begun. */
+static int copy_part(struct copying *c, vaddr_t start, vaddr_t end)
 {
-	vec_for_each(region, &listing->regions) {
-		bool is_first = listing == &c->first;
+	if (start >= end)
+		return 0;
+	return still_image_copy(c->image, (struct address_range){ start, end }) ?: confirm(c);
+}
 
-		if (region->top == region->start ||
-		    (is_first ? region->allocating : is_copied(c, region)))
-			continue;
-		TRY(still_image_copy(c->image,
-				     (struct address_range){ region->start, region->top }));
-		TRY(confirm(c));
-	}
+static int find_holes(struct copying *c, address_ranges *holes)
+{
+	holes->len = 0;
+	return tlab_holes_find(c->scan.gc, &c->tlabs, 0, &(uint64_t){ 0 }, holes);
+}
+
+static int copy_bulk(struct copying *c)
+{
+	TRY(find_holes(c, &c->first_holes));
+	vec_for_each(region, &c->first.regions)
+		TRY(is_in_bulk(region) ? copy_part(c, region->start, region->top) : 0);
+	return 0;
+}
+
+static int copy_new_objects(struct copying *c)
+{
+	vec_for_each(hole, &c->first_holes)
+		TRY(still_image_refresh(c->image, *hole));
+	vec_for_each(region, &c->second.regions)
+		TRY(copy_part(c, end_of_bulk(c, region), region->top));
 	return 0;
 }
 
@@ -78,14 +103,17 @@ static int record(struct copying *c, struct error *err)
 	struct gc *gc = c->scan.gc;
 
 	TRY(gc_confirm(gc, c->move_seq, gc_list_heap(gc, HURRIED, &c->second, err)));
-	TRY(tlab_holes_find(gc, &c->tlabs, 0, &(uint64_t){ 0 }, &holes));
-	TRY(copy_regions(c, &c->second));
+	TRY(find_holes(c, &holes));
+	TRY(copy_new_objects(c));
 	record_class_handles(c);
 	heap_set_listing(&c->heap, &c->second, c->move_seq);
 	return roots_list(&c->heap, &c->second, &c->roots);
 }
 
-/* The bulk comes before the listing that counts, so that nothing in it points beyond that. */
+/*
+ * The bulk comes before the listing that counts, so that nothing in it points beyond that. It
+ * includes eden, where the head of a growing list may have its holder.
+ */
 static int attempt(struct copying *c, struct error *err)
 {
 	struct gc *gc = c->scan.gc;
@@ -95,7 +123,7 @@ static int attempt(struct copying *c, struct error *err)
 	if (c->first.used > c->image->capacity)
 		return -ENOSPC;
 	still_image_start_over(c->image);
-	TRY(copy_regions(c, &c->first));
+	TRY(copy_bulk(c));
 	c->image->stage = STILL_RECORDING;
 	ret = record(c, err) ?: confirm(c);
 	c->image->stage = STILL_UNUSED;
@@ -136,6 +164,7 @@ int still_heap_take(struct jvm *jvm, const struct scan_limits *limits, struct er
 	roots_free(&c.roots);
 	vec_free(&c.first.regions);
 	vec_free(&c.second.regions);
+	vec_free(&c.first_holes);
 	if (c.heap.gc)
 		heap_close(&c.heap);
 	return ret;

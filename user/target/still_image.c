@@ -94,6 +94,24 @@ int still_image_copy(struct still_image *image, struct address_range part)
 	return 0;
 }
 
+int still_image_refresh(struct still_image *image, struct address_range range)
+{
+	for (size_t i = part_after(image, range.start);
+	     i < image->parts.len && image->parts.items[i].range.start < range.end; i++) {
+		const struct still_part *part = &image->parts.items[i];
+		vaddr_t from = MAX(range.start, part->range.start);
+		long filled = read_process(
+			image,
+			(struct mem_span){ from,
+					   image->bytes + part->offset + (from - part->range.start),
+					   MIN(range.end, part->range.end) - from });
+
+		if (filled <= 0)
+			return (int)filled ?: -EFAULT;
+	}
+	return 0;
+}
+
 static void read_in_range(const struct still_image *image, struct mem_span span)
 {
 	vaddr_t end = span.src + span.len;

@@ -48,5 +48,8 @@ bool still_image_prepare(struct still_image *image, size_t wanted);
 /* It replaces a part with the same start, and overlaps no other. -ENOSPC past the capacity. */
 int still_image_copy(struct still_image *image, struct address_range part) must_check;
 
+/* Copies again what the parts have of that range. */
+int still_image_refresh(struct still_image *image, struct address_range range) must_check;
+
 /* As mem.read(). */
 long still_image_read(struct still_image *image, const struct mem_span *spans, size_t count);
