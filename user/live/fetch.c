@@ -10,6 +10,7 @@
 #define MAX_OBJECTS (4 << 20)
 #define MAX_TARGETS (1 << 28)
 #define PIECE_BYTES (32 * KIB)
+#define MAX_WINDOW_BYTES (16 * KIB)
 /* A smaller array is filled too quickly to be met half done. */
 #define LEAST_REREAD_SLOTS 64
 /* More are quicker to copy, and would change too much while they are fetched. */
@@ -47,25 +48,55 @@ void fetcher_relist(struct fetcher *f, bool keeps)
 	map_free(&f->added_edges);
 }
 
+static struct cached_page *page_for(const struct fetcher *f, vaddr_t address)
+{
+	return &f->pages[address / FETCH_PAGE_BYTES % FETCH_PAGES];
+}
+
 /*
  * A copy is not of one instant, so it can have a reference and yet lack its new target. It is, if a
  * second copy is the same. Otherwise it counts as older than the references in it.
  */
-static int read_page(struct fetcher *f, struct cached_page *page, vaddr_t start)
+static int read_window(struct fetcher *f, vaddr_t address, uint32_t len)
 {
-	uint8_t first[FETCH_PAGE_BYTES];
+	uint8_t first[MAX_WINDOW_BYTES], second[MAX_WINDOW_BYTES];
+	vaddr_t start = address - address % len;
+	uint64_t read_at = ++f->reads;
 
-	page->start = 0;
-	page->read_at = ++f->reads;
-	f->bytes_read += 2ULL * FETCH_PAGE_BYTES;
+	f->bytes_read += 2ULL * len;
 	TRY(heap_confirm(f->heap, mem_gather(f->heap->gc->vm->mem,
-					     (struct mem_span[]){ MEM_SPAN(start, first),
-								  MEM_SPAN(start, page->bytes) },
+					     (struct mem_span[]){ { start, first, len },
+								  { start, second, len } },
 					     2)));
-	f->reads += memcmp(first, page->bytes, FETCH_PAGE_BYTES) != 0;
-	page->references_at = f->reads;
-	page->start = start;
+	for (size_t at = 0; at < len; at += FETCH_PAGE_BYTES) {
+		struct cached_page *page = page_for(f, start + at);
+
+		page->start = start + at;
+		page->window_bytes = len;
+		page->read_at = read_at;
+		page->references_at = read_at + !!memcmp(first + at, second + at, FETCH_PAGE_BYTES);
+		f->reads = MAX(f->reads, page->references_at);
+		memcpy(page->bytes, second + at, FETCH_PAGE_BYTES);
+	}
 	return 0;
+}
+
+/*
+ * The new nodes of a list or a queue lie one after another. lull must read them faster than the
+ * application makes them, so it reads ever more at once while each page borders on an earlier one.
+ */
+static int read_page(struct fetcher *f, vaddr_t start)
+{
+	const vaddr_t neighbours[] = { start - FETCH_PAGE_BYTES, start + FETCH_PAGE_BYTES };
+	uint32_t len = FETCH_PAGE_BYTES;
+	int ret;
+
+	for (size_t i = 0; page_for(f, start)->start != start && i < ARRAY_SIZE(neighbours); i++)
+		if (page_for(f, neighbours[i])->start == neighbours[i])
+			len = MAX(len, 2 * page_for(f, neighbours[i])->window_bytes);
+	ret = read_window(f, start, MIN(len, MAX_WINDOW_BYTES));
+	return ret == -EFAULT && len > FETCH_PAGE_BYTES ? read_window(f, start, FETCH_PAGE_BYTES) :
+							  ret;
 }
 
 /* A page that was read before the reference was may be older than the object. */
@@ -73,11 +104,11 @@ static int read_bytes(struct fetcher *f, vaddr_t from, uint8_t *to, size_t len, 
 {
 	f->pages = f->pages ?: xcalloc(FETCH_PAGES, sizeof(*f->pages));
 	while (len) {
-		struct cached_page *page = &f->pages[from / FETCH_PAGE_BYTES % FETCH_PAGES];
+		struct cached_page *page = page_for(f, from);
 		size_t offset = from % FETCH_PAGE_BYTES, part = MIN(len, FETCH_PAGE_BYTES - offset);
 
 		if (page->start != from - offset || page->read_at < found_at)
-			TRY(read_page(f, page, from - offset));
+			TRY(read_page(f, from - offset));
 		memcpy(to, page->bytes + offset, part);
 		f->newest_references_at = MAX(f->newest_references_at, page->references_at);
 		from += part;
@@ -147,6 +178,7 @@ int fetcher_want(struct fetcher *f, vaddr_t *address, enum fetch_mode mode)
 	return want(f, address, mode, f->reads + 1);
 }
 
+/* What it gives counts only once heap_confirm() has followed. */
 static int decode_slots(struct fetcher *f, const uint8_t *bytes, const uint32_t *offsets,
 			size_t count, vaddr_t *targets)
 {
@@ -161,7 +193,7 @@ static int decode_slots(struct fetcher *f, const uint8_t *bytes, const uint32_t 
 				bytes + (offsets ? offsets[i] : i * object_reference_bytes(layout)),
 				narrow),
 			narrow);
-	return heap_confirm(f->heap, decoder_finish(&decoder, 0));
+	return decoder_finish(&decoder, 0);
 }
 
 static int read_elements(struct fetcher *f, vaddr_t first, size_t count, uint64_t found_at,
@@ -366,7 +398,7 @@ int fetcher_run(struct fetcher *f)
 		f->reread_from = SIZE_MAX;
 		TRY(read_wanted(f));
 	} while (f->reread_from != SIZE_MAX);
-	return 0;
+	return heap_confirm(f->heap, 0);
 }
 
 static int read_array_again(struct fetcher *f, uint32_t index, const struct class_layout *class)
@@ -408,5 +440,5 @@ int fetcher_read_arrays_again(struct fetcher *f)
 		TRY(ret == -EFAULT ? 0 : ret);
 		changed |= ret > 0;
 	}
-	return changed;
+	return heap_confirm(f->heap, changed);
 }

@@ -33,6 +33,7 @@ struct fetched_edge {
 struct cached_page {
 	vaddr_t start;
 	uint64_t read_at, references_at; /* numbers of reads; the second counts for what is in it */
+	uint32_t window_bytes; /* that were read at once with it */
 	uint8_t bytes[FETCH_PAGE_BYTES];
 };
 
