@@ -50,6 +50,7 @@ static __always_inline void send(struct lull_record *record)
 	__u64 flags = must_wake(record) ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP;
 
 	record->time_ns = bpf_ktime_get_ns();
+	state.last_record_ns = record->time_ns;
 	if (bpf_ringbuf_output(&records, record, sizeof(*record), flags))
 		__sync_fetch_and_add(&state.events_lost, 1);
 }

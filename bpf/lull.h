@@ -11,6 +11,7 @@ enum lull_epoch { EPOCH_NONE, EPOCH_YOUNG, EPOCH_OLD, EPOCH_METADATA, NR_EPOCHS 
 struct lull_state {
 	__u64 epochs[NR_EPOCHS];
 	__u64 events_lost;
+	__u64 last_record_ns;
 	__u32 pause_open;
 	__u32 marking_seq; /* odd while a full collection marks */
 	/* How often each region was emptied, by index modulo the length: a clash costs a re-read.

@@ -2,7 +2,9 @@
 
 import gzip
 import json
+import signal
 import subprocess
+import time
 
 import pairs
 from harness import Events, Jvm, capture, counts, lull
@@ -48,6 +50,18 @@ def test_a_collection_ends_with_the_heaps_size(pair):
         heap = capture(jvm)["heap"]
     assert abs(end["heap_used"] - heap["used"]) <= 4 << 20
     assert 20 << 20 < end["heap_used"] <= end["heap_capacity"]
+
+
+def test_a_late_look_at_the_heap_leaves_out_what_was_allocated_since():
+    with Jvm(pairs.ANY, "Growing", heap="1g", flags=["-Xmn256m"]) as jvm, Events(jvm) as events:
+        events.process.send_signal(signal.SIGSTOP)
+        jvm.ask("gc")
+        jvm.ask("keep 32")
+        time.sleep(0.03)
+        events.process.send_signal(signal.SIGCONT)
+        end = events.wait_for("gc_end")
+        used = capture(jvm)["heap"]["used"]
+    assert abs(end["heap_used"] + (32 << 20) - used) <= 12 << 20
 
 
 @pairs.on([pairs.named("G1-8"), pairs.named("G1-25")])

@@ -109,3 +109,8 @@ uint64_t clock_events_lost(const struct clock *clock)
 {
 	return clock->probes ? probes_state(clock->probes)->events_lost : 0;
 }
+
+bool clock_has_record_after(const struct clock *clock, uint64_t time_ns)
+{
+	return probes_state(clock->probes)->last_record_ns > time_ns;
+}

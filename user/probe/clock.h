@@ -40,3 +40,6 @@ static inline bool clock_counts_frees(const struct clock *clock)
 uint32_t clock_frees(const struct clock *clock, size_t region_index);
 
 uint64_t clock_events_lost(const struct clock *clock);
+
+/* Whether the collector has reported anything after that time. Needs probes. */
+bool clock_has_record_after(const struct clock *clock, uint64_t time_ns);

@@ -3,12 +3,26 @@
 #include "base/time.h"
 #include "gc/managers.h"
 
-/* A look at the heap that ends later than this says little about the collection before it. */
+/* A look at the heap that ends later than this has too many new objects in it. */
 #define HEAP_FRESH_NS (20 * NS_PER_MS)
+/* Instead, where the new objects lie in an eden and can be left out. */
+#define EDEN_FRESH_NS NS_PER_S
 /* A collection's end is reported from inside its pause, which the look has to wait out. */
-#define HEAP_TRIES 5
+#define LEAST_HEAP_TRIES 5
 #define HEAP_RETRY_NS (200 * NS_PER_US)
 #define RATE_FRESH_NS (200 * NS_PER_MS)
+
+static bool is_fresh(const struct event *event)
+{
+	return time_now_ns() - event->time_ns < HEAP_FRESH_NS;
+}
+
+/* On a busy host lull, or the thread that ends the pause, may have to wait for a core. */
+static bool is_latest(const struct gc *gc, const struct event *event)
+{
+	return time_now_ns() - event->time_ns < EDEN_FRESH_NS &&
+	       !clock_has_record_after(&gc->clock, event->time_ns);
+}
 
 /* A backlog of events is too old to be looked after, so the looks cannot cause a longer one. */
 static void look_at_heap(struct gc *gc, struct event *event)
@@ -18,16 +32,20 @@ static void look_at_heap(struct gc *gc, struct event *event)
 	int ret = -EBUSY;
 
 	for (int i = 0;
-	     i < HEAP_TRIES && ret == -EBUSY && time_now_ns() - event->time_ns < HEAP_FRESH_NS;
+	     ret == -EBUSY && ((i < LEAST_HEAP_TRIES && is_fresh(event)) || is_latest(gc, event));
 	     i++) {
 		if (i)
 			time_sleep_ns(HEAP_RETRY_NS);
 		ret = gc_list_heap(gc, HURRIED, &listing, &ignored);
 	}
-	event->has_heap =
-		!ret && listing.used != UNKNOWN && time_now_ns() - event->time_ns < HEAP_FRESH_NS;
 	event->heap_used = listing.used;
 	event->heap_capacity = listing.capacity;
+	if (!ret && listing.used != UNKNOWN) {
+		bool is_late = !is_fresh(event);
+
+		event->has_heap = !is_late || (gc_has_eden(&listing) && is_latest(gc, event));
+		event->heap_used -= is_late ? gc_newly_allocated(&listing) : 0;
+	}
 	vec_free(&listing.regions);
 }
 
