@@ -205,6 +205,9 @@ static bool choose_mending(struct mender *mender)
 	if (mender->snapshot->is_swept_since_cut)
 		return false;
 	mender->mending->sweep = choose_sweep(mender);
+	/* Nothing will be compared since this cut, so the earlier attempts must tell. */
+	if (mender->snapshot->is_mending_given_up)
+		mender->snapshot->changed_references = mender->mending->most_changed_references;
 	return !mender->snapshot->is_mending_given_up;
 }
 
@@ -230,4 +233,13 @@ int mend(struct mending *mending, const struct copy_pass *model)
 		return ret == -EBUSY && mending->is_enough ? 0 : ret;
 	snapshot->is_swept_since_cut = mending->sweep == PASS_ALL;
 	return 0;
+}
+
+void mending_restart(struct mending *mending, struct snapshot *snapshot)
+{
+	uint64_t changed = atomic_exchange(&snapshot->changed_references, 0);
+
+	mending->most_changed_references = MAX(mending->most_changed_references, changed);
+	mending->sweeps = mending->listings = 0;
+	mending->saw_changes = mending->is_mostly_hot = mending->is_enough = false;
 }

@@ -17,6 +17,7 @@ struct mending {
 	size_t fewest_unswept; /* chunks, at any of those attempts */
 	uint64_t advanced_ns; /* when that last fell */
 	bool has_swept; /* every chunk was read a second time, if not since one cut */
+	uint64_t most_changed_references; /* in any attempt */
 	bool came_close; /* an attempt got through a sweep of every chunk */
 
 	/* Since the cut. */
@@ -34,8 +35,4 @@ struct mending {
 int mend(struct mending *mending, const struct copy_pass *model) must_check;
 
 /* For each new cut. */
-static inline void mending_restart(struct mending *mending)
-{
-	mending->sweeps = mending->listings = 0;
-	mending->saw_changes = mending->is_mostly_hot = mending->is_enough = false;
-}
+void mending_restart(struct mending *mending, struct snapshot *snapshot);

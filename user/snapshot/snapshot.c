@@ -186,9 +186,8 @@ static int copy_all(struct rounds *rounds, const struct heap_listing *listing, u
 
 	snapshot->segments->cuts++;
 	snapshot->segments->cut_ns = began_ns;
-	snapshot->changed_references = 0;
 	snapshot->has_later_objects = false;
-	mending_restart(&rounds->mending);
+	mending_restart(&rounds->mending, snapshot);
 	if (!snapshot->sink)
 		writes_cut(&snapshot->writes, listing, rounds->hooks.holes);
 	TRY(heap_confirm(&snapshot->heap, 0));
