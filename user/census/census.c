@@ -33,6 +33,8 @@ struct census {
 	struct job_queue queue;
 	struct heap_listing listing;
 	uint64_t move_seq; /* of the listing; only with hooks */
+	struct map
+		first_humongous; /* hashes of such regions in the first listing; only with hooks */
 	heap_counts counts;
 	double percent;
 	unsigned rounds, rounds_for_tlabs, rounds_counting_new;
@@ -233,6 +235,25 @@ static void plan_sample(struct census *census)
 		heap_counts_drop_new(&census->counts, &census->listing);
 }
 
+/*
+ * Large arrays that are made all the time, as by a copy-on-write list, are mostly garbage, and
+ * copying each would never end. As short-lived ones, they can be left to whoever refers to them.
+ */
+static void mark_new_humongous(struct census *census)
+{
+	bool is_first = !census->first_humongous.len;
+
+	map_at(&census->first_humongous, 1);
+	vec_for_each(region, &census->listing.regions) {
+		uint64_t key = hash_mix(hash_word(region->start), region->stamp) | 1;
+
+		if (region->humongous && is_first)
+			map_at(&census->first_humongous, key);
+		region->short_lived |=
+			region->humongous && !map_find(&census->first_humongous, key);
+	}
+}
+
 /* Another must follow after -E_NEXT_ROUND, -E_CHANGED or -ERESTART. */
 static int run_round(struct census *census, struct error *err)
 {
@@ -241,6 +262,8 @@ static int run_round(struct census *census, struct error *err)
 	TRY(census->queue.hooks ? scan_list_heap_with_seq(census->scan, &census->listing,
 							  &census->move_seq, err) :
 				  scan_list_heap(census->scan, &census->listing, err));
+	if (census->queue.hooks)
+		mark_new_humongous(census);
 	if (census->listing.is_in_marking)
 		read_less_if_need_be(census);
 	heap_counts_carry_over(&census->counts, &census->listing);
@@ -332,6 +355,7 @@ int census_take(struct scan_ctx *scan, const struct census_options *options,
 	vec_free(&census.queue.jobs);
 	vec_free(&census.queue.holes);
 	vec_free(&census.listing.regions);
+	map_free(&census.first_humongous);
 	heap_counts_free(&census.counts);
 	return ret;
 }
