@@ -19,9 +19,11 @@ TOLERANCE = 0.02
 Reading = collections.namedtuple("Reading", "share is_marked text")
 
 
-def changing(pair, way, flags=()):
-    return Jvm(pair, "Changing", way, ITEMS, GARBAGE_MB_PER_S, dice(way).getrandbits(31),
-               heap="1g", flags=["-Xms1g", *flags])
+def changing(pair, way, flags=(), items=ITEMS):
+    jvm = Jvm(pair, "Changing", way, items, GARBAGE_MB_PER_S, dice(way).getrandbits(31),
+              heap="1g", flags=["-Xms1g", *flags])
+    jvm.items = items
+    return jvm
 
 
 def read_live(jvm, wrapper=()):
@@ -29,7 +31,8 @@ def read_live(jvm, wrapper=()):
     assert result.returncode == 0, result.stderr
     document = json.loads(result.stdout)
     items = counts(document).get("Changing$Item", [0])[0]
-    return Reading(items / ITEMS, document["quality"]["approximate"], document["quality"]["notes"])
+    quality = document["quality"]
+    return Reading(items / jvm.items, quality["approximate"], quality["notes"])
 
 
 def read_dump(jvm, path, name="Changing$Item"):
@@ -37,7 +40,8 @@ def read_dump(jvm, path, name="Changing$Item"):
     assert result.returncode == 0, result.stderr
     reached = dumps.count_reached(path)
     path.unlink()
-    return Reading(reached.get(name, 0) / ITEMS, "lull/ApproximateDump" in reached, result.stderr)
+    return Reading(reached.get(name, 0) / jvm.items, "lull/ApproximateDump" in reached,
+                   result.stderr)
 
 
 def is_right(reading):

@@ -3,16 +3,19 @@
 #include "heap/references.h"
 #include "heap/stack_words.h"
 #include "live/classes.h"
-#include "live/kept_values.h"
 #include "model/library.h"
 
 /* In one listing. Each is a round trip, so more would not fit between two collections anyway. */
 #define MAX_OBJECTS (4 << 20)
 #define MAX_TARGETS (1 << 28)
 #define PIECE_BYTES (32 * KIB)
-#define MAX_WINDOW_BYTES (16 * KIB)
 /* A smaller array is filled too quickly to be met half done. */
 #define LEAST_REREAD_SLOTS 64
+/* By then every holder was read after what it held at the cut, so no more can be cut off. */
+#define EARLY_RUNS 2
+/* An object is in a list if so many lead up to it. Of the others, a run's last are read again. */
+#define LIST_DEPTH 32
+#define LAST_OBJECTS 4096
 /* More are quicker to copy, and would change too much while they are fetched. */
 #define MAX_STRICT_OBJECTS 100000
 /*
@@ -31,7 +34,7 @@ void fetcher_free(struct fetcher *f)
 	map_free(&f->by_address);
 	map_free(&f->added_edges);
 	vec_free(&f->listed);
-	free(f->pages);
+	fetch_pages_free(&f->pages);
 }
 
 void fetcher_relist(struct fetcher *f, bool keeps)
@@ -40,82 +43,13 @@ void fetcher_relist(struct fetcher *f, bool keeps)
 		f->objects.len = f->targets.len = f->edges.len = 0;
 		f->is_full = false;
 	}
-	f->next = f->first_of_listing = f->objects.len;
+	f->next = f->first_of_listing = f->read_once_from = f->objects.len;
+	f->rereadings = 0;
 	f->reread_from = SIZE_MAX;
 	f->countable = keeps ? SIZE_MAX : MAX_COUNTED_NEW;
-	f->listed_at = ++f->reads;
+	f->listed_at = ++f->pages.reads;
 	map_free(&f->by_address);
 	map_free(&f->added_edges);
-}
-
-static struct cached_page *page_for(const struct fetcher *f, vaddr_t address)
-{
-	return &f->pages[address / FETCH_PAGE_BYTES % FETCH_PAGES];
-}
-
-/*
- * A copy is not of one instant, so it can have a reference and yet lack its new target. It is, if a
- * second copy is the same. Otherwise it counts as older than the references in it.
- */
-static int read_window(struct fetcher *f, vaddr_t address, uint32_t len)
-{
-	uint8_t first[MAX_WINDOW_BYTES], second[MAX_WINDOW_BYTES];
-	vaddr_t start = address - address % len;
-	uint64_t read_at = ++f->reads;
-
-	f->bytes_read += 2ULL * len;
-	TRY(heap_confirm(f->heap, mem_gather(f->heap->gc->vm->mem,
-					     (struct mem_span[]){ { start, first, len },
-								  { start, second, len } },
-					     2)));
-	for (size_t at = 0; at < len; at += FETCH_PAGE_BYTES) {
-		struct cached_page *page = page_for(f, start + at);
-
-		page->start = start + at;
-		page->window_bytes = len;
-		page->read_at = read_at;
-		page->references_at = read_at + !!memcmp(first + at, second + at, FETCH_PAGE_BYTES);
-		f->reads = MAX(f->reads, page->references_at);
-		memcpy(page->bytes, second + at, FETCH_PAGE_BYTES);
-	}
-	return 0;
-}
-
-/*
- * The new nodes of a list or a queue lie one after another. lull must read them faster than the
- * application makes them, so it reads ever more at once while each page borders on an earlier one.
- */
-static int read_page(struct fetcher *f, vaddr_t start)
-{
-	const vaddr_t neighbours[] = { start - FETCH_PAGE_BYTES, start + FETCH_PAGE_BYTES };
-	uint32_t len = FETCH_PAGE_BYTES;
-	int ret;
-
-	for (size_t i = 0; page_for(f, start)->start != start && i < ARRAY_SIZE(neighbours); i++)
-		if (page_for(f, neighbours[i])->start == neighbours[i])
-			len = MAX(len, 2 * page_for(f, neighbours[i])->window_bytes);
-	ret = read_window(f, start, MIN(len, MAX_WINDOW_BYTES));
-	return ret == -EFAULT && len > FETCH_PAGE_BYTES ? read_window(f, start, FETCH_PAGE_BYTES) :
-							  ret;
-}
-
-/* A page that was read before the reference was may be older than the object. */
-static int read_bytes(struct fetcher *f, vaddr_t from, uint8_t *to, size_t len, uint64_t found_at)
-{
-	f->pages = f->pages ?: xcalloc(FETCH_PAGES, sizeof(*f->pages));
-	while (len) {
-		struct cached_page *page = page_for(f, from);
-		size_t offset = from % FETCH_PAGE_BYTES, part = MIN(len, FETCH_PAGE_BYTES - offset);
-
-		if (page->start != from - offset || page->read_at < found_at)
-			TRY(read_page(f, from - offset));
-		memcpy(to, page->bytes + offset, part);
-		f->newest_references_at = MAX(f->newest_references_at, page->references_at);
-		from += part;
-		to += part;
-		len -= part;
-	}
-	return 0;
 }
 
 static const struct address_range *listed_range(const struct fetcher *f, vaddr_t address)
@@ -158,16 +92,16 @@ static int want(struct fetcher *f, vaddr_t *address, enum fetch_mode mode, uint6
 	}
 	if (!known) {
 		arena_push(f->arena, &f->objects,
-			   (struct fetched_object){ *address,
-						    .found_at = is_listed ? f->listed_at : found_at,
-						    .is_counted = is_listed || is_counted,
-						    .is_guess = mode >= FETCH_HANDLE });
+			   (struct fetched_object){
+				   *address, .found_at = is_listed ? f->listed_at : found_at,
+				   .depth = f->depth, .is_counted = is_listed || is_counted,
+				   .is_guess = mode >= FETCH_HANDLE });
 		known = map_at(&f->by_address, *address);
 		*known = fetched_address(f->objects.len - 1);
 	}
 	/* A real reference needs no checking, even if a guess has failed at the same address. */
 	if (mode < FETCH_HANDLE)
-		trust(f, (*known - FIRST_FETCHED_ADDRESS) / 8);
+		trust(f, fetched_index(*known));
 	*address = *known;
 	return 0;
 }
@@ -175,7 +109,8 @@ static int want(struct fetcher *f, vaddr_t *address, enum fetch_mode mode, uint6
 /* The reference was read just now, after every page that is cached. */
 int fetcher_want(struct fetcher *f, vaddr_t *address, enum fetch_mode mode)
 {
-	return want(f, address, mode, f->reads + 1);
+	f->depth = 0;
+	return want(f, address, mode, f->pages.reads + 1);
 }
 
 /* What it gives counts only once heap_confirm() has followed. */
@@ -204,7 +139,8 @@ static int read_elements(struct fetcher *f, vaddr_t first, size_t count, uint64_
 
 	for (size_t done = 0, part; done < count; done += part) {
 		part = MIN(count - done, PIECE_BYTES / width);
-		TRY(read_bytes(f, first + done * width, piece, part * width, found_at));
+		TRY(fetch_pages_read(&f->pages, first + done * width, piece, part * width,
+				     found_at));
 		TRY(decode_slots(f, piece, NULL, part, targets + done));
 	}
 	return 0;
@@ -250,7 +186,7 @@ static int add_frames(struct fetcher *f, uint32_t index, struct address_range fr
 
 	frames.end = MIN(frames.end, frames.start + MAX_FRAME_BYTES);
 	copy = xcalloc(frames.end - frames.start + 1, 1);
-	TRY(read_bytes(f, frames.start, copy, frames.end - frames.start, found_at));
+	TRY(fetch_pages_read(&f->pages, frames.start, copy, frames.end - frames.start, found_at));
 	stack_words_each(f->heap, &decoder, frames, copy, add_guess, &targets);
 	TRY(decoder_finish(&decoder, 0));
 	vec_for_each(target, &targets) {
@@ -259,6 +195,15 @@ static int add_frames(struct fetcher *f, uint32_t index, struct address_range fr
 			   (struct fetched_edge){ index, VIRTUAL_STACK_FIELD, 0, *target });
 	}
 	return 0;
+}
+
+static struct value_place place_of(struct fetcher *f, const struct class_layout *class)
+{
+	struct known_place *known = &f->places[class->index % FETCH_CLASSES];
+
+	if (known->class != class)
+		*known = (struct known_place){ class, value_place_of(class, f->finds_waste) };
+	return known->place;
 }
 
 /* `head` has the fields of its class. */
@@ -274,7 +219,7 @@ static int read_fields(struct fetcher *f, uint32_t index, struct fetched_object 
 	size_t most = layout_most_slots(class, mirrored), len = class->klass.base_bytes;
 	autofree uint32_t *offsets = xcalloc(most + 1, sizeof(*offsets));
 	autofree uint8_t *bytes = NULL;
-	struct value_place place = value_place_of(class, f->finds_waste);
+	struct value_place place = place_of(f, class);
 
 	object->target_count = layout_slot_offsets(class, mirrored, offsets);
 	for (size_t i = 0; i < object->target_count; i++)
@@ -283,7 +228,7 @@ static int read_fields(struct fetcher *f, uint32_t index, struct fetched_object 
 		return -EBADMSG;
 	bytes = xcalloc(len, 1);
 	TRY(reserve_targets(f, most));
-	TRY(read_bytes(f, object->address, bytes, len, object->found_at));
+	TRY(fetch_pages_read(&f->pages, object->address, bytes, len, object->found_at));
 	TRY(decode_slots(f, bytes, offsets, object->target_count,
 			 f->targets.items + f->targets.len));
 	object->has_value = value_place_is_used(&place);
@@ -305,13 +250,13 @@ static int read_head(struct fetcher *f, vaddr_t address, uint64_t found_at,
 	const struct object_layout *layout = &f->heap->layouts.objects;
 	uint64_t key;
 
-	TRY(read_bytes(f, address, head, layout->length_offset, found_at));
+	TRY(fetch_pages_read(&f->pages, address, head, layout->length_offset, found_at));
 	key = object_key(layout, head);
 	*class = key ? layouts_read(&f->heap->layouts, object_key_klass(layout, key)) : NULL;
 	if (!*class)
 		return -EBADMSG;
-	TRY(read_bytes(f, address, head, MIN((*class)->klass.base_bytes, OBJECT_HEAD_BYTES),
-		       found_at));
+	TRY(fetch_pages_read(&f->pages, address, head,
+			     MIN((*class)->klass.base_bytes, OBJECT_HEAD_BYTES), found_at));
 	*bytes = classes_object_size(f->heap->gc->classes, &(*class)->klass, head);
 	return *bytes ? 0 : -EBADMSG;
 }
@@ -371,9 +316,9 @@ static int read_wanted(struct fetcher *f)
 		uint64_t found_at;
 		int ret;
 
-		f->newest_references_at = object.found_at;
+		f->pages.newest_references_at = object.found_at;
 		ret = object.is_read ? -EBADMSG : read_object(f, f->next, &object);
-		found_at = f->newest_references_at;
+		found_at = f->pages.newest_references_at;
 		if (ret == -EBADMSG || ret == -EFAULT)
 			continue;
 		TRY(ret);
@@ -384,6 +329,7 @@ static int read_wanted(struct fetcher *f)
 		object.shape.words *= object.is_counted;
 		object.is_read = true;
 		f->objects.items[f->next] = object;
+		f->depth = MIN(object.depth + 1, LIST_DEPTH);
 		for (size_t i = object.first_target; i < f->targets.len; i++)
 			TRY(want(f, &f->targets.items[i],
 				 object.is_counted ? FETCH_COUNTED : FETCH_LATER, found_at));
@@ -401,18 +347,21 @@ int fetcher_run(struct fetcher *f)
 	return heap_confirm(f->heap, 0);
 }
 
-static int read_array_again(struct fetcher *f, uint32_t index, const struct class_layout *class)
+/* Takes a later version of an object's references. Returns 1 if any is new. */
+static int add_later_targets(struct fetcher *f, uint32_t index, vaddr_t *targets, uint64_t found_at)
 {
-	const struct fetched_object array = f->objects.items[index];
-	autofree vaddr_t *targets = xcalloc(array.target_count, sizeof(*targets));
+	const struct fetched_object object = f->objects.items[index];
 	int changed = 0;
 
-	TRY(read_elements(f, array.address + class->klass.base_bytes, array.target_count,
-			  f->reads + 1, targets));
-	for (uint32_t i = 0; i < array.target_count; i++) {
-		TRY(fetcher_want(f, &targets[i], FETCH_LATER));
-		if (targets[i] <= NOWHERE ||
-		    targets[i] == f->targets.items[array.first_target + i] ||
+	f->depth = object.depth;
+	for (uint32_t i = 0; i < object.target_count; i++) {
+		vaddr_t first = f->targets.items[object.first_target + i];
+
+		if (first >= FIRST_FETCHED_ADDRESS &&
+		    targets[i] == f->objects.items[fetched_index(first)].address)
+			continue;
+		TRY(want(f, &targets[i], FETCH_LATER, found_at));
+		if (targets[i] <= NOWHERE || targets[i] == first ||
 		    (*map_at(&f->added_edges, hash_mix(hash_word(index), targets[i]) | 1))++)
 			continue;
 		arena_push(f->arena, &f->edges,
@@ -422,21 +371,68 @@ static int read_array_again(struct fetcher *f, uint32_t index, const struct clas
 	return changed;
 }
 
-int fetcher_read_arrays_again(struct fetcher *f)
+static int read_fields_again(struct fetcher *f, const struct fetched_object *object,
+			     const struct class_layout *class, uint64_t since, vaddr_t *targets)
 {
+	autofree uint32_t *offsets = xcalloc(layout_most_slots(class, NULL), sizeof(*offsets));
+	autofree uint8_t *bytes = xcalloc(class->klass.base_bytes, 1);
+
+	TRY(fetch_pages_read(&f->pages, object->address, bytes, class->klass.base_bytes, since));
+	return decode_slots(f, bytes, offsets, layout_slot_offsets(class, NULL, offsets), targets);
+}
+
+/* From pages that are no older than the read numbered `since`. */
+static int read_object_again(struct fetcher *f, uint32_t index, const struct class_layout *class,
+			     uint64_t since)
+{
+	const struct fetched_object *object = &f->objects.items[index];
+	autofree vaddr_t *targets = xcalloc(object->target_count, sizeof(*targets));
+
+	f->pages.newest_references_at = since;
+	TRY(klass_is_array(&class->klass) ?
+		    read_elements(f, object->address + class->klass.base_bytes,
+				  object->target_count, since, targets) :
+		    read_fields_again(f, object, class, since, targets));
+	return add_later_targets(f, index, targets, f->pages.newest_references_at);
+}
+
+/* Whether it is deep in a list, and leads to no further object like itself. */
+static bool ends_list(const struct fetcher *f, size_t index)
+{
+	const struct fetched_object *object = &f->objects.items[index];
+
+	for (size_t i = 0; object->depth == LIST_DEPTH && i < object->target_count; i++) {
+		vaddr_t next = f->targets.items[object->first_target + i];
+
+		if (next > fetched_address(index) &&
+		    f->objects.items[fetched_index(next)].shape.class == object->shape.class)
+			return false;
+	}
+	return object->depth == LIST_DEPTH;
+}
+
+int fetcher_read_again(struct fetcher *f)
+{
+	size_t read_once_from = f->rereadings++ <= EARLY_RUNS ? f->read_once_from : SIZE_MAX;
+	uint64_t since = f->pages.reads + 1;
 	int changed = 0;
 
+	f->read_once_from = f->next;
 	for (size_t i = f->first_of_listing, end = f->next; i < end; i++) {
 		const struct fetched_object *object = &f->objects.items[i];
 		const struct class_layout *class =
 			layout_of_class(&f->heap->layouts, object->shape.class);
+		bool is_long_array =
+			object->target_count >= LEAST_REREAD_SLOTS && klass_is_array(&class->klass);
+		bool may_have_grown = i >= read_once_from &&
+				      (end - i <= LAST_OBJECTS || ends_list(f, i)) &&
+				      !listed_range(f, object->address);
 		int ret;
 
-		if (object->target_count < LEAST_REREAD_SLOTS ||
-		    object->shape.class != instance_class_of(class) ||
-		    !klass_is_array(&class->klass))
+		if (!object->target_count || object->shape.class != instance_class_of(class) ||
+		    !(is_long_array || may_have_grown))
 			continue;
-		ret = read_array_again(f, i, class);
+		ret = read_object_again(f, i, class, since);
 		TRY(ret == -EFAULT ? 0 : ret);
 		changed |= ret > 0;
 	}

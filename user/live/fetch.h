@@ -5,12 +5,11 @@
 #pragma once
 
 #include "graph/graph.h"
-#include "heap/heap.h"
+#include "live/fetch_pages.h"
+#include "live/kept_values.h"
 
 #define FIRST_FETCHED_ADDRESS (1ULL << 60)
-/* Fetched objects mostly lie far apart, among garbage. */
-#define FETCH_PAGE_BYTES 512
-#define FETCH_PAGES 2048
+#define FETCH_CLASSES 256
 
 struct fetched_object {
 	vaddr_t address; /* in the JVM, when it was read */
@@ -18,6 +17,7 @@ struct fetched_object {
 	uint32_t first_target, target_count;
 	uint64_t value;
 	uint64_t found_at; /* the number of the read in which a reference to it was found */
+	uint8_t depth; /* how many fetched objects lead up to it, up to a limit */
 	bool is_read, has_value, is_counted;
 	bool is_guess; /* from a stack or a handle, so there may be no object at all */
 };
@@ -30,13 +30,6 @@ struct fetched_edge {
 	vaddr_t to;
 };
 
-struct cached_page {
-	vaddr_t start;
-	uint64_t read_at, references_at; /* numbers of reads; the second counts for what is in it */
-	uint32_t window_bytes; /* that were read at once with it */
-	uint8_t bytes[FETCH_PAGE_BYTES];
-};
-
 /* For one thread at a time. It begins as all zeroes, but for the first group. */
 struct fetcher {
 	struct heap *heap;
@@ -45,6 +38,7 @@ struct fetcher {
 	int (*is_missing)(void *context, vaddr_t address);
 	void *context;
 	bool finds_waste;
+	struct fetch_pages pages;
 	address_ranges listed; /* where the listing has objects that no chunk has, in order */
 
 	VEC(struct fetched_object) objects;
@@ -52,10 +46,16 @@ struct fetcher {
 	VEC(struct fetched_edge) edges;
 	struct map by_address; /* of the current listing -> the object's own address */
 	size_t next, first_of_listing, reread_from; /* objects; the last may be SIZE_MAX */
+	size_t read_once_from; /* the first object that the last fetcher_read_again() did not meet
+				*/
+	unsigned rereadings; /* in this listing */
 	struct map added_edges;
-	struct cached_page *pages;
-	uint64_t reads, listed_at, bytes_read; /* the second is the number of a read */
-	uint64_t newest_references_at; /* of the pages that the object in hand was read from */
+	struct known_place {
+		const struct class_layout *class;
+		struct value_place place;
+	} places[FETCH_CLASSES];
+	uint64_t listed_at; /* the number of a read */
+	uint8_t depth; /* of the objects that are being asked for */
 	size_t countable; /* so many more objects that are newer than the listing may be counted */
 	bool skips_later; /* what would not be counted is not read either */
 	/* If set, it gives -EBUSY rather than a result that copying the young regions would better.
@@ -82,10 +82,19 @@ int fetcher_want(struct fetcher *f, vaddr_t *address, enum fetch_mode mode) must
 /* Reads what was asked for, and all that is missing beyond it. */
 int fetcher_run(struct fetcher *f) must_check;
 
-/* Reads this listing's arrays again. Returns 1 if any has new references. */
-int fetcher_read_arrays_again(struct fetcher *f) must_check;
+/*
+ * For before each run. Reads this listing's long arrays again, and after its first few runs the
+ * ends of the lists that those found: a queue's last node has got successors by then, which hold
+ * what was dequeued and put back meanwhile. Returns 1 if any has new references.
+ */
+int fetcher_read_again(struct fetcher *f) must_check;
 
 static inline vaddr_t fetched_address(size_t index)
 {
 	return FIRST_FETCHED_ADDRESS + 8 * index;
+}
+
+static inline size_t fetched_index(vaddr_t address)
+{
+	return (address - FIRST_FETCHED_ADDRESS) / 8;
 }

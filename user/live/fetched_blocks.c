@@ -85,12 +85,12 @@ int fetched_blocks_add(struct fetcher *f, struct graph *graph)
 	vec_for_each(edge, &f->edges) {
 		const struct graph_class *class =
 			&graph->classes.items[f->objects.items[edge->from].shape.class];
+		bool is_of_slot = edge->field == NO_INDEX;
+		uint32_t field = is_of_slot ? class_field_at(class, edge->place) : edge->field;
 
-		vec_push(&graph->extras,
-			 (struct extra_edge){ fetched_address(edge->from), edge->to,
-					      edge->field != NO_INDEX ?
-						      edge->field :
-						      class_field_at(class, edge->place) });
+		if (!is_of_slot || graph->fields.items[field].tier < TIER_NEVER)
+			vec_push(&graph->extras, (struct extra_edge){ fetched_address(edge->from),
+								      edge->to, field });
 	}
 	drop_earlier_mirrors(f, graph);
 	TRY(cut_long_arrays(f, graph));

@@ -156,7 +156,7 @@ static int take(struct run *run, struct gc *gc, struct capture *capture, struct 
 	int ret = 0;
 
 	TRY(snapshot_take(gc, &options, &run->snapshot, capture, err));
-	capture->quality.bytes_read += run->stream.fetcher.bytes_read;
+	capture->quality.bytes_read += run->stream.fetcher.pages.bytes_read;
 	if (run->snapshot.is_whole && run->options->process)
 		thread_stacks_add(run->options->process, gc->vm, &run->snapshot.roots, capture);
 	if (run->snapshot.is_whole)

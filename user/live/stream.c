@@ -304,7 +304,7 @@ static int fetch(struct snapshot_sink *sink, const struct root_list *roots)
 	fetcher->skips_later = stream->snapshot->is_mending_given_up;
 	TRY(stream->settled_in == stream->listings ? 0 : list_chunks(stream));
 	stream->settled_in = stream->listings;
-	changed = fetcher_read_arrays_again(fetcher);
+	changed = fetcher_read_again(fetcher);
 	TRY(changed);
 	vec_for_each(chunk, &stream->snapshot->chunks)
 		TRY(want_first_targets(stream, *chunk));
@@ -348,8 +348,12 @@ void stream_init(struct stream *stream, struct snapshot *snapshot, struct graph 
 				   graph,
 				   xcalloc(graph->threads, sizeof(struct encoder)),
 				   .lock = PTHREAD_MUTEX_INITIALIZER,
-				   .fetcher = { &snapshot->heap, &graph->arena, is_missing, stream,
-						key } };
+				   .fetcher = { &snapshot->heap,
+						&graph->arena,
+						is_missing,
+						stream,
+						key,
+						{ &snapshot->heap } } };
 	for (unsigned i = 0; i < graph->threads; i++)
 		stream->encoders[i].key = key;
 }
