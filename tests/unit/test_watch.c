@@ -147,6 +147,20 @@ TEST(two_traces_name_what_the_censuses_have_seen_grow)
 	assert_string_equal(verdict.suspects.all[0].series->name, "first");
 }
 
+TEST(what_rises_and_falls_is_no_suspect_when_it_happens_to_keep_step_with_a_leak)
+{
+	static const uint64_t sizes[] = { 3, 1, 2, 1, 3, 1, 2, 1, 3, 2, 3, 5 };
+	struct verdict verdict;
+
+	start_over();
+	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
+		after(TRACK_PRESENT, minutes, BASE + minutes * MIB);
+		verdict = after_owners(minutes * MIB, sizes[i] * MIB);
+	}
+	assert_int_equal(verdict.suspects.count, 1);
+	assert_string_equal(verdict.suspects.all[0].series->name, "first");
+}
+
 TEST(four_traces_on_a_line_suffice_unless_the_memory_only_changes_hands)
 {
 	for (start_over(); minutes < 3;)
@@ -306,6 +320,8 @@ int main(void)
 		cmocka_unit_test(two_traces_name_what_the_censuses_have_seen_grow),
 		cmocka_unit_test(
 			four_traces_on_a_line_suffice_unless_the_memory_only_changes_hands),
+		cmocka_unit_test(
+			what_rises_and_falls_is_no_suspect_when_it_happens_to_keep_step_with_a_leak),
 		cmocka_unit_test(two_traces_that_differ_much_call_for_more),
 		cmocka_unit_test(two_leaks_are_two_suspects_but_a_side_effect_is_none),
 		cmocka_unit_test(a_leak_hides_no_other_that_merely_grows_as_fast),

@@ -9,6 +9,7 @@
 /* Of what a straight line would give from one window to the next. */
 #define LEAST_STEP 0.3
 #define READINGS_IN_STEP 3
+#define MOST_FALL 0.1
 #define STRAIGHT_READINGS 4
 #define STRAIGHT_NS (60 * NS_PER_S)
 #define MOST_BEND 0.3
@@ -147,6 +148,10 @@ struct growth trend_in_step(const struct readings *readings, struct growth whole
 			return (struct growth){ 0 };
 	for (const struct reading *earlier = readings->all; earlier < first; earlier++)
 		if (earlier->value >= end[-1].value)
+			return (struct growth){ 0 };
+	/* What fills and empties by turns will be in step now and then, by chance. */
+	for (const struct reading *at = first_since(readings, whole.since_ns); at < first; at++)
+		if (at->value - at[1].value > MOST_FALL * (end[-1].value - first->value))
 			return (struct growth){ 0 };
 	return (struct growth){ rate_between(first, end - 1), first->time_ns };
 }
