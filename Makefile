@@ -76,7 +76,7 @@ include tests/robust.mk
 
 # Debian's, since the python3 on PATH may not see the packages that apt installs.
 PYTHON ?= /usr/bin/python3
-AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI,HOME,LULL_JDKS,LULL_SHORT_TERM,LULL_TEST_SEED,XDG_CACHE_HOME)
+AS_ROOT = $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=CI,HOME,LULL_ALL_PAIRS,LULL_JDKS,LULL_SHORT_TERM,LULL_TEST_SEED,XDG_CACHE_HOME)
 RUN_PYTHON = $(AS_ROOT) env LULL=$(abspath $(BUILD)/lull) PYTHONPATH=tools $(PYTHON) -B
 C_FILES = $(shell find bpf tests tools user -name '*.[ch]')
 # One more than the cores: tests spend much of their time waiting for a JVM.
@@ -87,7 +87,7 @@ OR_NONE = $(if $(ARGS),|| test $$? = 5)
 TIDY_NODES ?= 40000
 TIDY = $(addprefix tidy/,$(filter %.c,$(C_FILES)))
 
-.PHONY: test test-verdicts test-short-term test-public-dumps screenshot demo bench soak lint lint-page format
+.PHONY: test test-all-pairs test-verdicts test-short-term test-public-dumps screenshot demo bench soak lint lint-page format
 
 test:
 	tools/setup.sh build java test readers package
@@ -96,6 +96,9 @@ test:
 	$(MAKE) all unit $(BUILD)/npm/package-lock.json
 	$(RUN_PYTHON) -m pytest -m 'not alone' --numprocesses $(TEST_JOBS) --dist loadfile $(ARGS) $(OR_NONE)
 	$(RUN_PYTHON) -m pytest -m alone $(ARGS) $(OR_NONE)
+
+test-all-pairs:
+	LULL_ALL_PAIRS=1 $(MAKE) test
 
 test-verdicts:
 	tools/setup.sh build java test readers

@@ -43,7 +43,7 @@ ASAN_SLICE = $(TSAN_SLICE) or test_hostile or test_load or test_diff or test_bad
 
 # A finding gets a status that lull never has, so that no test can take it for a refusal.
 sanitized-tests: all
-	$(AS_ROOT) env LULL=$(abspath $(BUILD)/lull) LULL_SANITIZED=1 ASAN_OPTIONS=exitcode=66 \
+	$(AS_ROOT) env LULL=$(abspath $(BUILD)/lull) LULL_SANITIZED=1 LULL_ALL_PAIRS=1 ASAN_OPTIONS=exitcode=66 \
 		UBSAN_OPTIONS=exitcode=66:print_stacktrace=1 $(PYTHON) -B -m pytest \
 		-k '$(SLICE)' $(ARGS)
 

@@ -1,5 +1,7 @@
 """The JDK and collector pairs that the tests run on: those of the table in docs/support.md."""
 
+import os
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,6 +9,7 @@ import jdks
 import pytest
 
 SUPPORT = Path(__file__).resolve().parents[2] / "docs" / "support.md"
+TAKES_ALL = any(map(os.environ.get, ("LULL_ALL_PAIRS", "LULL_SHORT_TERM", "LULL_STRESS")))
 
 
 @dataclass(frozen=True)
@@ -49,3 +52,12 @@ ANY = named("G1-17")
 def on(pairs):
     """Runs a test once for each of the pairs, as its argument `pair`."""
     return pytest.mark.parametrize("pair", pairs, ids=str)
+
+
+def half(cases, test):
+    """For a slow test: every other case, unless all are asked for. Its name picks the half."""
+    return cases if TAKES_ALL else cases[zlib.crc32(test.__name__.encode()) % 2::2]
+
+
+def on_half(pairs):
+    return lambda test: on(half(pairs, test))(test)

@@ -32,7 +32,7 @@ def kinds(jvm):
     return collections.Counter(collection.kind for collection in jvm.collections())
 
 
-@pairs.on(pairs.COLLECTING)
+@pairs.on_half(pairs.COLLECTING)
 def test_the_site_that_leaks_has_what_survives(pair):
     is_concurrent = pair.collector in ("ZGC", "Shenandoah")
     with warmed_up(pair, restless_flags(pair)) as jvm, Alloc(jvm, "--live", *GENEROUS) as alloc:

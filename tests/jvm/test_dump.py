@@ -65,7 +65,7 @@ def assert_values():
     assert read("show", "Dumped/answer") == "42"
 
 
-@pairs.on(pairs.PAIRS)
+@pairs.on_half(pairs.PAIRS)
 def test_reader_finds_the_fixture_and_agrees_with_jcmd(pair, tmp_path):
     leaks = {name: leak for name, leak in LEAKS.items() if name != "virtual" or pair.jdk >= 21}
     with still_jvm(pair, *map(FLAGS.get, LAYOUTS.get(str(pair), "").split())) as jvm:

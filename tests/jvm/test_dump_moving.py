@@ -33,7 +33,7 @@ def dump_across(jvm, path, disturb, link="link"):
 
 
 @pytest.mark.alone
-@pairs.on(list(map(pairs.named, PROMOTING.split())))
+@pairs.on_half(list(map(pairs.named, PROMOTING.split())))
 def test_list_that_is_being_promoted(pair, tmp_path):
     """The young nodes are copied three times while lull stands, and grow old as it goes on."""
     def churn():

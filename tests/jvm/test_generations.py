@@ -97,7 +97,7 @@ def assert_counts_equal(jvm, generations, stat):
         assert ours == [stat["YGC"], stat["FGC"]] and ours[0] > 2 and ours[1] >= 2
 
 
-@pairs.on(pairs.PAIRS)
+@pairs.on_half(pairs.PAIRS)
 def test_same_figures_as_the_jdk(pair):
     flags = ["-Xms192m", "-XX:-ZProactive" if pair.collector == "ZGC" else "-Xmn16m"]
     if pair.collector == "Shenandoah":

@@ -66,7 +66,7 @@ def in_its_layout(pair):
     return Jvm(pair, "Layouts", heap="2g", flags=flags)
 
 
-@pairs.on(pairs.PAIRS)
+@pairs.on_half(pairs.PAIRS)
 def test_every_class_equals_jcmd(pair):
     layout = LAYOUTS[str(pair)].split()
     with in_its_layout(pair) as jvm:

@@ -54,7 +54,7 @@ def assert_agrees_with_jcmd(pair, ours, theirs, earlier=None):
     assert {name: ours[name].bytes for name in large} == pytest.approx(nearest, rel=0.005)
 
 
-@pairs.on(pairs.PAIRS)
+@pairs.on_half(pairs.PAIRS)
 def test_holders_and_counts(pair):
     def assert_holders(document, soft=True):
         for name, root in [*leaks_on(pair).values(), ("Leaks$Shared", "static Leaks.shared"),

@@ -28,7 +28,7 @@ def on_each_collector(test):
     cases = [pytest.param(pair, [], id=str(pair)) for pair in pairs.COLLECTING]
     cases += [pytest.param(pair, ["-XX:+ZCollectionIntervalOnly"], id=f"{pair}-no-own-cycles")
               for pair in pairs.ZGC if pair.generational]
-    return pytest.mark.parametrize("pair, quiet_flags", cases)(test)
+    return pytest.mark.parametrize("pair, quiet_flags", pairs.half(cases, test))(test)
 
 
 def assert_known(document, known):

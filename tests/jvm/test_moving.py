@@ -96,7 +96,7 @@ def not_met(pair, rounds):
     return [name for name, is_met in trials.items() if not any(map(is_met, rounds))]
 
 
-@pairs.on(pairs.COLLECTING)
+@pairs.on_half(pairs.COLLECTING)
 def test_exact_while_moving(pair):
     with Jvm(pair, "Moving", flags=restless_flags(pair)) as jvm:
         jvm.ask(f"add {OLD_CHUNKS}")
@@ -113,7 +113,7 @@ def test_exact_while_moving(pair):
             assert not not_met(pair, rounds)
 
 
-@pairs.on(pairs.COLLECTING)
+@pairs.on_half(pairs.COLLECTING)
 def test_exact_when_old_objects_move_behind_the_reader(pair):
     with Jvm(pair, "Moving", flags=["-XX:MarkSweepAlwaysCompactCount=1"]) as jvm:
         known = int(jvm.ask(f"add {OLD_CHUNKS}"))

@@ -45,7 +45,7 @@ def test_ranges_add_up(pair):
     assert {region["kind"] for region in document["regions"]} >= expected.get(pair.collector, set())
 
 
-@pairs.on(pairs.COLLECTING)
+@pairs.on_half(pairs.COLLECTING)
 def test_ranges_add_up_under_allocation(pair):
     with Jvm(pair, "Moving", heap="128m") as jvm:
         for command in ("add 400", "gc", "thin 400", "churn", "gc-in 30"):

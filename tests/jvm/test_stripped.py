@@ -87,7 +87,7 @@ def assert_exact_while_moving(jvm, clock, *options):
         assert_known(jvm, capture(jvm, *options), known)
 
 
-@pairs.on(pairs.PAIRS)
+@pairs.on_half(pairs.PAIRS)
 def test_polling_without_symbols(pair):
     library = stripped(libjvm_of(pair.jdk))
     options = {"log": "class+unload"} if pair.stripped == "approximate" else {}

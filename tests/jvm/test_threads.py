@@ -28,7 +28,7 @@ def assert_equals_jcmd(jvm, pattern, count):
 
 
 @pytest.mark.parametrize("compiler", ["interpreted", "c2"])
-@on(JDKS)
+@pairs.on_half(JDKS)
 def test_blocked_threads_of_tomcat_equal_jcmds(pair, compiler):
     def connect():
         return http.client.HTTPConnection("127.0.0.1", port)
