@@ -6,7 +6,7 @@ import re
 import pairs
 import pytest
 from console import assert_refused, first_screen
-from harness import Jvm, capture, lull, wait_until
+from harness import HalfCapture, Jvm, capture, lull, wait_until
 from pairs import named
 
 ROWS = 20_000
@@ -144,3 +144,14 @@ def test_the_same_figures_while_collections_run(pair):
             return document["quality"]["collections_during"]
 
         wait_until(spans_a_collection, "a collection during a capture")
+
+
+@pairs.on([named("Serial-25"), named("G1-17")])
+def test_large_arrays_that_move_before_they_are_read_are_found_again(pair):
+    """Only those are read in pieces of that size."""
+    with wasteful(pair) as jvm:
+        with HalfCapture(jvm, "--by", "waste", stop_at_size=256 << 10) as half:
+            jvm.ask("gc")
+            moved = planted(half.document())
+        assert {"largeCopy", "largeTail", "largeZeroes"} < moved.keys()
+        assert moved == planted(capture(jvm, "--by", "waste"))

@@ -22,10 +22,10 @@ int additions_find_waste(struct additions *additions, const struct sites *sites,
 		capture_note(capture, NOTE_OUT_OF_MEMORY,
 			     "There was no room to find the waste; raise --max-memory.");
 	else if (unread > whole / NOTABLE_UNREAD_PARTS)
-		capture_note(
-			capture, NOTE_ARRAYS_UNREAD,
-			"Arrays of %s moved before they could be read. Their waste is not listed.",
-			show_size(unread).text);
+		capture_note(capture, NOTE_ARRAYS_UNREAD,
+			     "Arrays of %s could not be found again to be read. Their waste is not "
+			     "listed.",
+			     show_size(unread).text);
 	return ret == -EINTR ? ret : 0;
 }
 

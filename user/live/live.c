@@ -145,6 +145,13 @@ static void explain_census(struct run *run, int code, struct capture *capture)
 		     "So this is only a census: it counts garbage too, and has no owners.");
 }
 
+static int analyse(struct run *run)
+{
+	if (run->options->finds_waste)
+		large_arrays_prepare(&run->graph);
+	return analysis_run(&run->graph, &run->analysis);
+}
+
 static int take(struct run *run, struct gc *gc, struct capture *capture, struct error *err)
 {
 	const struct snapshot_options options = { run->options->limits,
@@ -162,7 +169,7 @@ static int take(struct run *run, struct gc *gc, struct capture *capture, struct 
 	if (run->snapshot.is_whole)
 		ret = (run->options->values ? read_frame_values(run, capture) : 0) ?:
 			      stream_to_graph(&run->stream, capture)		   ?:
-			      analysis_run(&run->graph, &run->analysis);
+										     analyse(run);
 	if (ret < 0 || !run->snapshot.is_whole) {
 		explain_census(run, ret, capture);
 	} else {
@@ -186,7 +193,7 @@ int live_take(struct gc *gc, const struct live_options *options, struct capture 
 	int ret;
 
 	graph_room_open(&run.room, &run.graph);
-	run.graph.keeps_addresses = options->values;
+	run.graph.keeps_addresses = options->values || options->finds_waste;
 	run.key = digest_key_new();
 	stream_init(&run.stream, &run.snapshot, &run.graph, options->finds_waste ? &run.key : NULL);
 	run.stream.sought = options->sought;
