@@ -206,6 +206,18 @@ static struct value_place place_of(struct fetcher *f, const struct class_layout 
 	return known->place;
 }
 
+/* How much of an object must be read to have those slots. */
+static size_t bytes_for_slots(const struct fetcher *f, const struct class_layout *class,
+			      const uint32_t *offsets, size_t count)
+{
+	size_t len = class->klass.base_bytes;
+
+	for (size_t i = 0; i < count; i++)
+		len = MAX(len,
+			  (size_t)offsets[i] + object_reference_bytes(&f->heap->layouts.objects));
+	return len;
+}
+
 /* `head` has the fields of its class. */
 static int read_fields(struct fetcher *f, uint32_t index, struct fetched_object *object,
 		       const struct class_layout *class, const uint8_t *head)
@@ -216,14 +228,13 @@ static int read_fields(struct fetcher *f, uint32_t index, struct fetched_object 
 				0;
 	const struct class_layout *named = klass ? layouts_read(layouts, klass) : NULL;
 	const struct class_layout *mirrored = named && named->mirror_slot ? named : NULL;
-	size_t most = layout_most_slots(class, mirrored), len = class->klass.base_bytes;
+	size_t most = layout_most_slots(class, mirrored), len;
 	autofree uint32_t *offsets = xcalloc(most + 1, sizeof(*offsets));
 	autofree uint8_t *bytes = NULL;
 	struct value_place place = place_of(f, class);
 
 	object->target_count = layout_slot_offsets(class, mirrored, offsets);
-	for (size_t i = 0; i < object->target_count; i++)
-		len = MAX(len, (size_t)offsets[i] + object_reference_bytes(&layouts->objects));
+	len = bytes_for_slots(f, class, offsets, object->target_count);
 	if (len > 8ULL * object->shape.words || object->target_count >= MAX_BLOCK_OBJECTS)
 		return -EBADMSG;
 	bytes = xcalloc(len, 1);
@@ -347,6 +358,12 @@ int fetcher_run(struct fetcher *f)
 	return heap_confirm(f->heap, 0);
 }
 
+/* A word of the JVM can have any value. */
+static bool is_fetched(const struct fetcher *f, vaddr_t target)
+{
+	return target >= FIRST_FETCHED_ADDRESS && fetched_index(target) < f->objects.len;
+}
+
 /* Takes a later version of an object's references. Returns 1 if any is new. */
 static int add_later_targets(struct fetcher *f, uint32_t index, vaddr_t *targets, uint64_t found_at)
 {
@@ -357,7 +374,7 @@ static int add_later_targets(struct fetcher *f, uint32_t index, vaddr_t *targets
 	for (uint32_t i = 0; i < object.target_count; i++) {
 		vaddr_t first = f->targets.items[object.first_target + i];
 
-		if (first >= FIRST_FETCHED_ADDRESS &&
+		if (is_fetched(f, first) &&
 		    targets[i] == f->objects.items[fetched_index(first)].address)
 			continue;
 		TRY(want(f, &targets[i], FETCH_LATER, found_at));
@@ -375,10 +392,12 @@ static int read_fields_again(struct fetcher *f, const struct fetched_object *obj
 			     const struct class_layout *class, uint64_t since, vaddr_t *targets)
 {
 	autofree uint32_t *offsets = xcalloc(layout_most_slots(class, NULL), sizeof(*offsets));
-	autofree uint8_t *bytes = xcalloc(class->klass.base_bytes, 1);
+	size_t count = layout_slot_offsets(class, NULL, offsets);
+	size_t len = bytes_for_slots(f, class, offsets, count);
+	autofree uint8_t *bytes = xcalloc(len, 1);
 
-	TRY(fetch_pages_read(&f->pages, object->address, bytes, class->klass.base_bytes, since));
-	return decode_slots(f, bytes, offsets, layout_slot_offsets(class, NULL, offsets), targets);
+	TRY(fetch_pages_read(&f->pages, object->address, bytes, len, since));
+	return decode_slots(f, bytes, offsets, count, targets);
 }
 
 /* From pages that are no older than the read numbered `since`. */
@@ -404,7 +423,7 @@ static bool ends_list(const struct fetcher *f, size_t index)
 	for (size_t i = 0; object->depth == LIST_DEPTH && i < object->target_count; i++) {
 		vaddr_t next = f->targets.items[object->first_target + i];
 
-		if (next > fetched_address(index) &&
+		if (is_fetched(f, next) && fetched_index(next) > index &&
 		    f->objects.items[fetched_index(next)].shape.class == object->shape.class)
 			return false;
 	}

@@ -46,8 +46,7 @@ struct fetcher {
 	VEC(struct fetched_edge) edges;
 	struct map by_address; /* of the current listing -> the object's own address */
 	size_t next, first_of_listing, reread_from; /* objects; the last may be SIZE_MAX */
-	size_t read_once_from; /* the first object that the last fetcher_read_again() did not meet
-				*/
+	size_t read_once_from; /* the first object of the last run */
 	unsigned rereadings; /* in this listing */
 	struct map added_edges;
 	struct known_place {
