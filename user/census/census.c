@@ -33,8 +33,7 @@ struct census {
 	struct job_queue queue;
 	struct heap_listing listing;
 	uint64_t move_seq; /* of the listing; only with hooks */
-	struct map
-		first_humongous; /* hashes of such regions in the first listing; only with hooks */
+	struct map first_humongous; /* hashes of those in the first listing; only with hooks */
 	heap_counts counts;
 	double percent;
 	unsigned rounds, rounds_for_tlabs, rounds_counting_new;

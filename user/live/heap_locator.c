@@ -12,7 +12,8 @@ static vaddr_t address_of(const struct graph *graph, object_ref object)
 	return block_address(graph_block(graph, object), object_index(object));
 }
 
-bool heap_locator_is_unmoved(const struct heap_locator *l, vaddr_t address)
+/* Whether the object that the graph has at this address is still there. */
+static bool is_unmoved(const struct heap_locator *l, vaddr_t address)
 {
 	size_t at = region_index_find(l->regions, address);
 	const struct indexed_region *region =
@@ -44,8 +45,7 @@ static vaddr_t handle_of(const struct heap_locator *l, object_ref object)
 static bool is_anchored(const struct heap_locator *l, object_ref object)
 {
 	return graph_shape(l->locator.nodes->graph, object)->words &&
-	       (heap_locator_is_unmoved(l, address_of(l->locator.nodes->graph, object)) ||
-		handle_of(l, object));
+	       (is_unmoved(l, address_of(l->locator.nodes->graph, object)) || handle_of(l, object));
 }
 
 static enum search_verdict is_wanted(object_ref object, bool is_node, void *wanted)
@@ -137,9 +137,8 @@ static int find(const struct locator *locator, uint32_t node, object_ref object,
 		return 0;
 	object = vec_last(&way)->object;
 	address = address_of(l->locator.nodes->graph, object);
-	ret = heap_locator_is_unmoved(l, address) ?
-		      heap_object_at(&l->heap->reader, address, found) ?: 1 :
-		      heap_follow_handle(l->heap, handle_of(l, object), found);
+	ret = is_unmoved(l, address) ? heap_object_at(&l->heap->reader, address, found) ?: 1 :
+				       heap_follow_handle(l->heap, handle_of(l, object), found);
 	for (size_t i = way.len - 1; ret > 0 && is_like(l, way.items[i].object, *found); i--) {
 		if (!i)
 			return 1;

@@ -16,6 +16,3 @@ struct heap_locator {
 struct heap_locator heap_locator_of(const struct nodes *nodes, struct heap *heap,
 				    struct scan_ctx *scan, const struct region_index *regions,
 				    const struct root_list *roots);
-
-/* Whether the object that the graph has at this address is still there. */
-bool heap_locator_is_unmoved(const struct heap_locator *locator, vaddr_t address);
