@@ -47,8 +47,10 @@ def test_what_keeps_changing_is_counted(pair, way, tmp_path):
 
 @pytest.mark.alone
 @pytest.mark.parametrize("name, way", [("Parallel-21", "blocking-queue"),
-                                       ("G1-17", "copy-on-write")])
+                                       ("G1-17", "copy-on-write"),
+                                       ("G1-17", "tree"),
+                                       ("ZGC-25", "persistent-tree")])
 def test_what_only_new_objects_hold_is_counted(name, way):
-    """So many items that the queue moves on during a fetch, and the list's array is humongous."""
+    """So many items that new nodes come too fast to fetch, and the list's array is humongous."""
     with changing(pairs.named(name), way, items=500_000) as jvm:
         assert_mostly_right([read_live(jvm) for _ in range(RUNS)])

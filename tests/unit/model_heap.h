@@ -38,6 +38,7 @@ struct model_heap {
 	VEC(uint32_t) slots; /* objects, or MODEL_NULL */
 	VEC(struct graph_root) roots; /* each target is an object's index, and no root repeats */
 	uint32_t block_objects; /* the most in one block */
+	uint32_t newer_objects; /* the last so many fill blocks that are newer than the cut */
 	bool has_later_edges; /* some references are found only when their slots are read again */
 };
 

@@ -311,6 +311,44 @@ TEST(what_a_queue_shares_with_a_map_belongs_to_both)
 	subject_free(&s);
 }
 
+TEST(newer_objects_are_followed_but_not_counted_and_tell_what_was_missed)
+{
+	enum {
+		HOLDER,
+		HELD,
+		HELD_BY_LOCAL,
+		DEAD,
+		MISSED,
+		BELOW_MISSED,
+		LINK,
+		LOCAL,
+		GARBAGE,
+		COUNT
+	};
+	static const char *const fields[] = { "next" };
+	struct model_heap heap = { .block_objects = 3, .newer_objects = COUNT - LINK };
+	struct run run = RUN_ON(1);
+
+	model_add_class(&heap, (struct model_class){ xstrdup("app.Node"), MODEL_PLAIN, fields, 1 });
+	/* Each set of them has another size. */
+	for (uint32_t i = 0; i < COUNT; i++)
+		model_add_object(&heap, 0, 2 << i, 1);
+	*model_slots(&heap, HOLDER) = LINK;
+	*model_slots(&heap, LINK) = HELD;
+	*model_slots(&heap, LOCAL) = HELD_BY_LOCAL;
+	*model_slots(&heap, DEAD) = *model_slots(&heap, GARBAGE) = MISSED;
+	*model_slots(&heap, MISSED) = BELOW_MISSED;
+	vec_push(&heap.roots, (struct graph_root){ HOLDER, .kind = GRAPH_JNI });
+	vec_push(&heap.roots, (struct graph_root){ LOCAL, .kind = GRAPH_LOCAL });
+	assert_int_equal(analyse(&heap, &run), 0);
+	assert_int_equal(capture_total(&run.capture).instances, 3);
+	assert_int_equal(capture_total(&run.capture).bytes,
+			 (16 << HOLDER) + (16 << HELD) + (16 << HELD_BY_LOCAL));
+	assert_int_equal(run.analysis.missed_bytes, (16 << MISSED) + (16 << BELOW_MISSED));
+	run_free(&run);
+	model_free(&heap);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -324,6 +362,8 @@ int main(void)
 		cmocka_unit_test(a_singly_linked_list_of_a_million_has_one_owner),
 		cmocka_unit_test(a_doubly_linked_list_of_a_million_has_one_owner),
 		cmocka_unit_test(what_a_queue_shares_with_a_map_belongs_to_both),
+		cmocka_unit_test(
+			newer_objects_are_followed_but_not_counted_and_tell_what_was_missed),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

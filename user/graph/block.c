@@ -102,6 +102,13 @@ void block_keep_larger_values(struct block *block, const struct block_builder *l
 	}
 }
 
+void block_set_newer(struct block *block)
+{
+	block->is_newer = true;
+	for (uint32_t i = 0; i < block->shape_count; i++)
+		block->shapes[i].words = 0;
+}
+
 void block_free(struct arena *arena, struct block *block)
 {
 	arena_free(arena, block->far);

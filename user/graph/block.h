@@ -34,6 +34,7 @@ struct block {
 	uint32_t count, slot_count, far_count, shape_count, value_count;
 	uint8_t has_wide_shapes; /* 0 or 1: `shape_of` has one byte for each object, or two */
 	uint8_t generation;
+	bool is_newer; /* see block_set_newer() */
 	const uint8_t *shape_of;
 	struct shape *shapes;
 	const uint16_t *pair_slots; /* the first slot of every other object */
@@ -109,6 +110,12 @@ bool block_has_objects_of(const struct block *block, const struct block_builder 
 
 /* Given a later reading of the same objects, keeps the larger of each one's two values. */
 void block_keep_larger_values(struct block *block, const struct block_builder *later);
+
+/*
+ * Its objects were made after the moment as of which the graph counts. They are followed but not
+ * counted, and all that they point to was alive at that moment.
+ */
+void block_set_newer(struct block *block);
 
 /* Takes a zeroed one too, and leaves it zeroed. */
 void block_free(struct arena *arena, struct block *block);

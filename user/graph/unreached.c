@@ -18,9 +18,11 @@ struct class_amount {
 struct finder {
 	struct graph *graph;
 	unreached_list *largest;
+	uint64_t bytes; /* of all structures so far */
 	object_list stack; /* its items are in the arena */
 	/* Of the structure in hand. */
 	struct class_amount *amounts;
+	uint64_t largest_bytes;
 	VEC(uint32_t) classes; /* those with an amount */
 };
 
@@ -44,6 +46,7 @@ static int follow(struct finder *f, object_ref object)
 	if (shape->words && !f->amounts[class].instances++)
 		vec_push(&f->classes, class);
 	f->amounts[class].bytes += 8ULL * shape->words;
+	f->largest_bytes = MAX(f->largest_bytes, 8ULL * shape->words);
 	for (uint32_t i = 0; i < shape->slots; i++)
 		TRY(meet(f, graph_slot_target(graph, block, slots[i])));
 	for (size_t i = block_has_node(block, object_index(object)) ?
@@ -94,7 +97,7 @@ static void list(struct finder *f, const struct graph_class *head, struct class_
 	vec_push(largest,
 		 (struct unreached){ class_display_name(head->name), all.instances, all.bytes,
 				     class_display_name(f->graph->classes.items[class].name),
-				     f->amounts[class].instances });
+				     f->amounts[class].instances, f->largest_bytes });
 	vec_sort(largest, by_bytes);
 	if (largest->len > MAX_LISTED)
 		unreached_free(&largest->items[--largest->len]);
@@ -111,23 +114,28 @@ static int take_structure(struct finder *f, object_ref head)
 		all.instances += f->amounts[*class].instances;
 		all.bytes += f->amounts[*class].bytes;
 	}
+	f->bytes += all.bytes;
 	list(f, graph_class_of(f->graph, head), all);
 	vec_for_each(class, &f->classes)
 		f->amounts[*class] = (struct class_amount){ 0 };
-	f->classes.len = 0;
+	f->classes.len = f->largest_bytes = 0;
 	return 0;
 }
 
-static int take_structures(struct finder *f, bool only_heads)
+enum beginnings { NEWER_OBJECTS, UNHELD_OBJECTS, ALL_OBJECTS };
+
+static int take_structures(struct finder *f, enum beginnings from)
 {
 	for (size_t index = 0; index < f->graph->blocks.len; index++) {
 		const struct block *block = &f->graph->blocks.items[index];
 
+		if (from == NEWER_OBJECTS && !block->is_newer)
+			continue;
 		TRY(graph_should_stop(f->graph));
 		for (uint32_t first = 0; first < block->count; first += 64) {
 			uint64_t left = UINT64_MAX >> (first + 64 - MIN(first + 64, block->count));
 
-			left &= only_heads ? ~block->is_held[first / 64] : UINT64_MAX;
+			left &= from == UNHELD_OBJECTS ? ~block->is_held[first / 64] : UINT64_MAX;
 			while ((left &= ~block->is_reached[first / 64]))
 				TRY(take_structure(
 					f, object_ref_of(index, first + __builtin_ctzll(left))));
@@ -136,12 +144,14 @@ static int take_structures(struct finder *f, bool only_heads)
 	return 0;
 }
 
-int unreached_find(struct graph *graph, unreached_list *largest)
+int unreached_find(struct graph *graph, unreached_list *largest, uint64_t *missed_bytes)
 {
 	struct finder f = { graph, largest,
 			    .amounts = xcalloc(graph->classes.len, sizeof(*f.amounts)) };
-	int ret = take_structures(&f, true) ?: take_structures(&f, false);
+	int ret = take_structures(&f, NEWER_OBJECTS);
 
+	*missed_bytes = f.bytes;
+	ret = ret ?: take_structures(&f, UNHELD_OBJECTS) ?: take_structures(&f, ALL_OBJECTS);
 	arena_free(&graph->arena, f.stack.items);
 	vec_free(&f.classes);
 	free(f.amounts);

@@ -3,5 +3,8 @@
 
 #include "graph/graph.h"
 
-/* Fills an empty list, after nodes_find(). Afterwards every object counts as reached. */
-int unreached_find(struct graph *graph, unreached_list *largest) must_check;
+/*
+ * Fills an empty list, after nodes_find(). Afterwards every object counts as reached.
+ * `missed_bytes` gets what is known not to be dead, since objects of newer blocks lead to it.
+ */
+int unreached_find(struct graph *graph, unreached_list *largest, uint64_t *missed_bytes) must_check;

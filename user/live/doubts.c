@@ -1,5 +1,6 @@
 #include "live/doubts.h"
 
+#include "base/units.h"
 #include "model/library.h"
 #include "snapshot/doubts.h"
 
@@ -56,21 +57,24 @@ static uint64_t last_sweep_bytes(const struct nodes *nodes)
 	return bytes;
 }
 
-/* Of the structures that are large enough to matter. One array alone is mostly a buffer. */
+/*
+ * Of the structures that are large enough to matter. One array with little beyond it is mostly a
+ * buffer, or a table that was replaced.
+ */
 static uint64_t notable_unreached_bytes(const struct capture *capture, uint64_t reached_bytes)
 {
 	uint64_t bytes = 0;
 
 	vec_for_each(structure, &capture->unreached)
-		if (structure->instances > 1 &&
-		    snapshot_is_notable(structure->bytes, reached_bytes))
+		if (snapshot_is_notable(structure->bytes - structure->largest_bytes, reached_bytes))
 			bytes += structure->bytes;
 	return bytes;
 }
 
-void doubts_note(const struct snapshot *snapshot, const struct nodes *nodes, bool lacks_new_objects,
-		 struct capture *capture)
+void doubts_note(const struct snapshot *snapshot, const struct analysis *analysis,
+		 const struct fetcher *fetcher, struct capture *capture)
 {
+	const struct nodes *nodes = &analysis->nodes;
 	uint64_t reached = nodes->all.items[ROOT_NODE].bytes;
 	uint64_t unreached = notable_unreached_bytes(capture, reached);
 
@@ -79,7 +83,7 @@ void doubts_note(const struct snapshot *snapshot, const struct nodes *nodes, boo
 			capture, NOTE_COUNTED_TWICE,
 			"Collections came too fast to finish between two, so some objects that "
 			"they moved may be counted twice.");
-	if (may_be_torn(snapshot, nodes))
+	if (fetcher->has_skipped || may_be_torn(snapshot, nodes))
 		capture_note(capture, NOTE_NOT_MENDED,
 			     "Collections left no time to read again what the application changed "
 			     "meanwhile, so a busy queue or map may be missing.");
@@ -88,9 +92,14 @@ void doubts_note(const struct snapshot *snapshot, const struct nodes *nodes, boo
 	else
 		snapshot_note_changes(snapshot, capture_total(capture).instances, capture);
 	snapshot_note_last_sweep(last_sweep_bytes(nodes), reached, capture);
+	if (snapshot_is_notable(analysis->missed_bytes, reached))
+		capture_note(capture, NOTE_NOT_MENDED,
+			     "At least %s of live objects are missing, since the application took "
+			     "them out of their holders before those were read.",
+			     show_size(analysis->missed_bytes).text);
 	if (unreached)
 		snapshot_note_unseen(snapshot, NOTE_NOT_MENDED, capture);
-	if (lacks_new_objects)
+	if (fetcher->is_full)
 		capture_note(
 			capture, NOTE_BROKEN_REFERENCES,
 			"Too many objects were made while the heap was read, so some of those and "

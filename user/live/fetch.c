@@ -41,7 +41,7 @@ void fetcher_relist(struct fetcher *f, bool keeps)
 {
 	if (!keeps) {
 		f->objects.len = f->targets.len = f->edges.len = 0;
-		f->is_full = false;
+		f->is_full = f->has_skipped = false;
 	}
 	f->next = f->first_of_listing = f->read_once_from = f->objects.len;
 	f->rereadings = 0;
@@ -79,11 +79,14 @@ static int want(struct fetcher *f, vaddr_t *address, enum fetch_mode mode, uint6
 	known = map_find(&f->by_address, *address);
 	is_listed = !known && listed_range(f, *address);
 	if (!known && !is_listed) {
-		bool is_skipped = mode == FETCH_GUESS || (!is_counted && f->skips_later);
-		int is_missing = is_skipped ? 0 : f->is_missing(f->context, *address);
+		bool is_skipped = !is_counted && f->skips_later;
+		int is_missing = mode == FETCH_GUESS || (is_skipped && f->has_skipped) ?
+					 0 :
+					 f->is_missing(f->context, *address);
 
-		if (is_missing <= 0)
-			return is_missing;
+		f->has_skipped |= is_skipped && is_missing > 0;
+		if (is_missing <= 0 || is_skipped)
+			return MIN(is_missing, 0);
 		f->countable -= is_counted;
 	}
 	if (!known && f->objects.len - f->first_of_listing == MAX_OBJECTS) {

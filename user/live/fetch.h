@@ -60,7 +60,8 @@ struct fetcher {
 	/* If set, it gives -EBUSY rather than a result that copying the young regions would better.
 	 */
 	bool is_strict;
-	bool is_full; /* some objects were left out */
+	bool is_full; /* some objects were left out for lack of room */
+	bool has_skipped; /* or because of skips_later */
 };
 
 void fetcher_free(struct fetcher *f);

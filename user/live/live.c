@@ -95,7 +95,7 @@ static void describe(struct run *run, struct gc *gc, struct capture *capture)
 	if (run->options->sought)
 		sought_settle(run->options->sought, &run->analysis,
 			      run->snapshot.young_mode == YOUNG_SEALED);
-	doubts_note(&run->snapshot, &run->analysis.nodes, run->stream.fetcher.is_full, capture);
+	doubts_note(&run->snapshot, &run->analysis, &run->stream.fetcher, capture);
 }
 
 /* Before the analysis, while the threads are still at the same work. */

@@ -4,6 +4,11 @@
 #include "live/classes.h"
 #include "live/fetched_blocks.h"
 
+/* Costs, as the bytes that could be copied instead: of fetching, and of beginning another round. */
+#define BYTES_PER_OBJECT 512
+#define BYTES_PER_READ (8 * KIB)
+#define BYTES_PER_ROUND (16 * MIB)
+
 struct kept_block {
 	struct kept_chunk kept;
 	struct arena *arena;
@@ -203,12 +208,25 @@ static bool is_unlisted(struct stream *stream, vaddr_t address)
 	return !is_in_chunk(stream, address);
 }
 
+static bool is_quicker_to_copy(const struct stream *stream)
+{
+	const struct fetcher *fetcher = &stream->fetcher;
+	uint64_t used = stream->allocated.listing.used;
+	uint64_t new_bytes = used - MIN(used, stream->listing->used);
+
+	return BYTES_PER_OBJECT * fetcher->objects.len +
+		       BYTES_PER_READ * (fetcher->pages.reads - fetcher->listed_at) >
+	       MAX(new_bytes, BYTES_PER_ROUND);
+}
+
 /* Chunks are sealed on several threads, beside which the heap cannot be listed. */
 static int is_missing(void *context, vaddr_t address)
 {
 	struct stream *stream = context;
 
-	if (!is_unlisted(stream, address))
+	if (stream->may_decline && is_quicker_to_copy(stream))
+		stream->snapshot->copies_later_objects = true;
+	if (stream->snapshot->copies_later_objects || !is_unlisted(stream, address))
 		return 0;
 	if (stream->snapshot->young_mode == YOUNG_SEALED)
 		return 1;
@@ -294,16 +312,13 @@ static int want_root(struct fetcher *fetcher, const struct root *root, vaddr_t *
 	return fetcher_want(fetcher, target, root->kind == ROOT_FRAME ? FETCH_GUESS : FETCH_HANDLE);
 }
 
-static int fetch(struct snapshot_sink *sink, const struct root_list *roots)
+static int fetch_missing(struct stream *stream, const struct root_list *roots)
 {
-	struct stream *stream = stream_of(sink);
 	struct fetcher *fetcher = &stream->fetcher;
 	int changed;
 
 	allocated_expire(&stream->allocated);
 	fetcher->skips_later = stream->snapshot->is_mending_given_up;
-	TRY(stream->settled_in == stream->listings ? 0 : list_chunks(stream));
-	stream->settled_in = stream->listings;
 	changed = fetcher_read_again(fetcher);
 	TRY(changed);
 	vec_for_each(chunk, &stream->snapshot->chunks)
@@ -314,7 +329,22 @@ static int fetch(struct snapshot_sink *sink, const struct root_list *roots)
 	vec_for_each(chunk, &stream->snapshot->chunks)
 		TRY(want_later_targets(fetcher, kept_of(*chunk)));
 	TRY(fetcher_run(fetcher));
-	return changed;
+	return changed || stream->snapshot->copies_later_objects;
+}
+
+static int fetch(struct snapshot_sink *sink, const struct root_list *roots, bool may_decline)
+{
+	struct stream *stream = stream_of(sink);
+	int ret;
+
+	if (stream->snapshot->copies_later_objects)
+		return 0;
+	TRY(stream->settled_in == stream->listings ? 0 : list_chunks(stream));
+	stream->settled_in = stream->listings;
+	stream->may_decline = may_decline;
+	ret = fetch_missing(stream, roots);
+	stream->may_decline = false;
+	return ret;
 }
 
 static int seal(struct snapshot_sink *sink, struct chunk *chunk)
@@ -382,6 +412,11 @@ static void move_block(struct stream *stream, const struct chunk *chunk, uint32_
 
 	if (kept->changed_in != stream->listings)
 		kept->block.later.len = 0;
+	/* Otherwise the last fetch has done this. */
+	if (stream->snapshot->copies_later_objects)
+		apply_fixups(chunk);
+	if (snapshot_is_newer_than_cut(stream->snapshot, chunk))
+		block_set_newer(&kept->block);
 	kept->block.generation = generation;
 	vec_push(&graph->blocks, kept->block);
 	kept->block = (struct block){ 0 };
@@ -390,6 +425,24 @@ static void move_block(struct stream *stream, const struct chunk *chunk, uint32_
 	if (chunk->array.class && chunk->array.address != chunk->from.at)
 		vec_push(&graph->extras, (struct extra_edge){ chunk->array.address, chunk->from.at,
 							      UNNAMED_FIELD });
+}
+
+/*
+ * A new object may have been fetched, and counted, before a chunk got it too. References lead to
+ * the chunk's copy, which is not counted.
+ */
+static void link_to_counted_copies(struct stream *stream)
+{
+	const struct fetcher *fetcher = &stream->fetcher;
+
+	for (size_t i = 0; i < fetcher->objects.len; i++) {
+		const struct fetched_object *object = &fetcher->objects.items[i];
+
+		if (object->shape.words && is_in_chunk(stream, object->address))
+			vec_push(&stream->graph->extras,
+				 (struct extra_edge){ object->address, fetched_address(i),
+						      UNNAMED_FIELD });
+	}
 }
 
 int stream_to_graph(struct stream *stream, const struct capture *capture)
@@ -402,6 +455,8 @@ int stream_to_graph(struct stream *stream, const struct capture *capture)
 	struct graph *graph = stream->graph;
 
 	classes_describe(&snapshot->heap.layouts, graph);
+	if (snapshot->has_later_objects)
+		link_to_counted_copies(stream);
 	vec_for_each(chunk, &snapshot->chunks)
 		move_block(stream, *chunk,
 			   capture_region_at(capture, (*chunk)->from.at)->generation);

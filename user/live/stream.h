@@ -18,6 +18,7 @@ struct stream {
 	pthread_mutex_t lock; /* of the fetcher */
 	struct fetcher fetcher;
 	struct allocated allocated;
+	bool may_decline; /* see snapshot_sink.fetch */
 	struct sought_objects *sought; /* may be NULL */
 };
 

@@ -32,7 +32,7 @@ int analysis_run(struct graph *graph, struct analysis *analysis)
 	TRY(graph_link(graph));
 	steps_init(&analysis->steps, graph);
 	TRY(nodes_find(graph, &analysis->nodes));
-	TRY(unreached_find(graph, &analysis->unreached));
+	TRY(unreached_find(graph, &analysis->unreached, &analysis->missed_bytes));
 	places_init(&analysis->places, &analysis->nodes, &analysis->steps);
 	TRY(walk_run(&analysis->places, &analysis->walk));
 	sum_classes(analysis);

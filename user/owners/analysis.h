@@ -12,6 +12,7 @@ struct analysis {
 	struct walk walk;
 	struct sites sites;
 	unreached_list unreached;
+	uint64_t missed_bytes; /* see unreached_find() */
 	/* What is reached, by generation and by the index of the class that it is counted as. */
 	struct amount *totals[GENERATIONS];
 };

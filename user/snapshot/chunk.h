@@ -50,6 +50,7 @@ struct chunk {
 	vaddr_t end;
 	struct large_array array; /* its class is NULL unless this is a slice */
 	uint32_t extent; /* of the spool */
+	uint32_t newer_than; /* 0, or the number of a cut after which its objects were made */
 	bool due; /* to be copied again */
 	bool has_stale_fixups;
 	/* Set where there were too many such references for a fixup each. */

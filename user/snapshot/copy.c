@@ -85,6 +85,8 @@ static int copy_next(struct copy_thread *thread, struct spooled_segment *spooled
 
 	if (spooled->cursor.at < spooled->array.end)
 		chunk.array = spooled->array;
+	if (snapshot->has_later_objects)
+		chunk.newer_than = snapshot->segments->cuts;
 	ret = pass->listing->is_in_marking ?
 		      unmoved_take_back(snapshot, &thread->copier, spooled, &chunk, &cursor) :
 		      0;

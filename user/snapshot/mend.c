@@ -28,9 +28,26 @@ struct mender {
 	struct snapshot *snapshot;
 };
 
-static int fetch(struct snapshot *snapshot)
+/* For when no round can follow. */
+static int fetch_all(struct snapshot *snapshot)
 {
-	return snapshot->sink ? snapshot->sink->fetch(snapshot->sink, &snapshot->roots) : 0;
+	return snapshot->sink ? snapshot->sink->fetch(snapshot->sink, &snapshot->roots, false) : 0;
+}
+
+/* Once a sink has enough, another round would only risk that. */
+static bool may_take_round(const struct mender *mender)
+{
+	return !mender->snapshot->sink ||
+	       (mender->snapshot->young_mode == YOUNG_COPIED && !mender->mending->is_enough);
+}
+
+static int fetch(struct mender *mender)
+{
+	struct snapshot *snapshot = mender->snapshot;
+
+	return snapshot->sink ? snapshot->sink->fetch(snapshot->sink, &snapshot->roots,
+						      may_take_round(mender)) :
+				0;
 }
 
 /* Returns whether any reference is new. */
@@ -56,7 +73,7 @@ static int read_again(struct mender *mender, enum pass_kind kind)
 	int changed = run_pass(mender, kind);
 
 	TRY(changed);
-	changed = fetch(mender->snapshot) ?: changed;
+	changed = fetch(mender) ?: changed;
 	mender->mending->saw_changes |= changed > 0;
 	return changed;
 }
@@ -117,10 +134,11 @@ static int improve(struct mender *mender)
 		TRY(sweep_and_burst(mender));
 		if (mending->sweeps == SWEEPS && mending->saw_changes)
 			TRY(read_stacks(mender, true));
-		if (!snapshot->sink && mending->saw_changes)
+		if (snapshot->copies_later_objects && mending->saw_changes &&
+		    may_take_round(mender))
 			return -E_NEXT_ROUND;
 	}
-	TRY(fetch(snapshot));
+	TRY(fetch_all(snapshot));
 	return 0;
 }
 
@@ -186,7 +204,7 @@ static int begin(struct mender *mender)
 	uint64_t began_ns = time_now_ns();
 
 	if (mender->snapshot->young_mode == YOUNG_FETCHED)
-		TRY(fetch(mender->snapshot));
+		TRY(fetch(mender));
 	if (mending->sweep == PASS_ALL)
 		TRY(run_pass(mender, PASS_ARRAYS));
 	TRY(sweep_and_burst(mender));
@@ -205,9 +223,6 @@ static bool choose_mending(struct mender *mender)
 	if (mender->snapshot->is_swept_since_cut)
 		return false;
 	mender->mending->sweep = choose_sweep(mender);
-	/* Nothing will be compared since this cut, so the earlier attempts must tell. */
-	if (mender->snapshot->is_mending_given_up)
-		mender->snapshot->changed_references = mender->mending->most_changed_references;
 	return !mender->snapshot->is_mending_given_up;
 }
 
@@ -219,11 +234,11 @@ int mend(struct mending *mending, const struct copy_pass *model)
 
 	if (!mending->listings++) {
 		if (!choose_mending(&mender)) {
-			TRY(fetch(snapshot));
+			TRY(fetch_all(snapshot));
 			return 0;
 		}
 		TRY(begin(&mender));
-		if (!snapshot->sink)
+		if (snapshot->copies_later_objects)
 			return -E_NEXT_ROUND;
 	}
 	mending->is_enough = mending->sweep != PASS_ALL;
@@ -235,11 +250,17 @@ int mend(struct mending *mending, const struct copy_pass *model)
 	return 0;
 }
 
+uint64_t mending_most_changes(const struct mending *mending, const struct snapshot *snapshot)
+{
+	uint64_t changed = snapshot->changed_references;
+
+	return MAX(mending->most_changed_references, changed);
+}
+
 void mending_restart(struct mending *mending, struct snapshot *snapshot)
 {
-	uint64_t changed = atomic_exchange(&snapshot->changed_references, 0);
-
-	mending->most_changed_references = MAX(mending->most_changed_references, changed);
+	mending->most_changed_references = mending_most_changes(mending, snapshot);
+	snapshot->changed_references = 0;
 	mending->sweeps = mending->listings = 0;
 	mending->saw_changes = mending->is_mostly_hot = mending->is_enough = false;
 }

@@ -29,10 +29,16 @@ struct mending {
 
 /*
  * For a snapshot that is whole. `model` is a pass that has not run. -EBUSY: objects moved too soon,
- * and another round is needed. -E_NEXT_ROUND: a spool must get the objects that were made
- * meanwhile, and then the mending goes on.
+ * and another round is needed. -E_NEXT_ROUND: the objects that were made meanwhile must be
+ * copied, and then the mending goes on.
  */
 int mend(struct mending *mending, const struct copy_pass *model) must_check;
+
+/*
+ * The most references that were seen to change after any one cut. The last attempt alone would not
+ * tell, since it may have read the busiest chunks only once.
+ */
+uint64_t mending_most_changes(const struct mending *mending, const struct snapshot *snapshot);
 
 /* For each new cut. */
 void mending_restart(struct mending *mending, struct snapshot *snapshot);

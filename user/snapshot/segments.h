@@ -51,5 +51,11 @@ static inline bool snapshot_skips(const struct snapshot *snapshot,
 	return spooled->short_lived && snapshot->young_mode != YOUNG_COPIED;
 }
 
+static inline bool snapshot_is_newer_than_cut(const struct snapshot *snapshot,
+					      const struct chunk *chunk)
+{
+	return chunk->newer_than == snapshot->segments->cuts;
+}
+
 /* Moves on to the next range if the cursor is at the end of one. False after the last. */
 bool spooled_segment_advance(const struct spooled_segment *spooled, struct cursor *cursor);

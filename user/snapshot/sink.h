@@ -11,7 +11,7 @@ struct root_list;
 struct snapshot_sink {
 	struct object_table *tables; /* one for each thread, which its copier fills */
 
-	/* A new listing begins. What was added to chunks or fetched in the last one is void. */
+	/* A new cut is taken. What was added to chunks or fetched since the last is void. */
 	void (*relist)(struct snapshot_sink *sink, const struct heap_listing *listing,
 		       const address_ranges *holes);
 
@@ -29,8 +29,10 @@ struct snapshot_sink {
 	/*
 	 * Reads the objects that are referred to but lie in no chunk, since they are young or newer
 	 * than the listing. Returns 1 if one that it had read before has new references.
+	 * If it `may_decline`, and copying all new objects would be quicker, it sets the snapshot's
+	 * copies_later_objects, and fetches nothing more until the next cut.
 	 */
-	int (*fetch)(struct snapshot_sink *sink, const struct root_list *roots);
+	int (*fetch)(struct snapshot_sink *sink, const struct root_list *roots, bool may_decline);
 
 	/*
 	 * For when collections come too fast. Each makes a copy of its own of the short-lived

@@ -56,7 +56,7 @@ struct rounds {
 	enum young_mode next_young_mode;
 	unsigned catch_ups;
 	uint64_t most_lasting_bytes;
-	bool keeps_cut; /* the next round is only for what was made while a spool was mended */
+	bool keeps_cut; /* the next round is only for what was made during the mending */
 	bool checked_room, refused, timed_out, sink_is_full;
 };
 
@@ -187,6 +187,7 @@ static int copy_all(struct rounds *rounds, const struct heap_listing *listing, u
 	snapshot->segments->cuts++;
 	snapshot->segments->cut_ns = began_ns;
 	snapshot->has_later_objects = false;
+	snapshot->copies_later_objects = !snapshot->sink;
 	mending_restart(&rounds->mending, snapshot);
 	if (!snapshot->sink)
 		writes_cut(&snapshot->writes, listing, rounds->hooks.holes);
@@ -230,7 +231,7 @@ static int on_round(struct census_hooks *hooks, const struct heap_listing *listi
 	TRY(rounds->scan.stop);
 	TRY(check_room(rounds, all));
 	snapshot->young_mode = rounds->next_young_mode;
-	if (snapshot->sink)
+	if (snapshot->sink && !keeps_cut)
 		snapshot->sink->relist(snapshot->sink, listing, hooks->holes);
 	if (keeps_cut)
 		ret = copy_later_objects(rounds, listing);
@@ -242,7 +243,7 @@ static int on_round(struct census_hooks *hooks, const struct heap_listing *listi
 	/* The census that then stands in for the graph needs its young objects. */
 	if (ret == -ENOSPC)
 		ret = hooks->skips_young ? -E_NEXT_ROUND : 0;
-	if (ret == -E_NEXT_ROUND && snapshot->sink) {
+	if (ret == -E_NEXT_ROUND && snapshot->sink && !rounds->keeps_cut) {
 		rounds->next_young_mode =
 			rounds->sink_is_full ? YOUNG_COPIED : next_young_mode(rounds, listing);
 		hooks->skips_young = rounds->next_young_mode != YOUNG_COPIED;
@@ -362,6 +363,7 @@ int snapshot_take(struct gc *gc, const struct snapshot_options *options, struct 
 	snapshot->time_ns = capture->time_ns == UNKNOWN ? 0 : capture->time_ns;
 	capture->quality.bytes_read += snapshot->segments->bytes_read;
 	snapshot->is_swept = rounds.mending.has_swept;
+	snapshot->changed_references = mending_most_changes(&rounds.mending, snapshot);
 	snapshot->is_whole = (capture->quality.complete || is_all_there_is(&rounds, capture)) &&
 			     !rounds.sink_is_full;
 	if (snapshot->sink && snapshot->is_whole)

@@ -63,13 +63,14 @@ struct snapshot {
 	bool is_mending_given_up;
 	bool is_swept; /* every chunk was read twice. It matters if the mending gave up. */
 	bool is_swept_since_cut, is_in_last_sweep;
-	_Atomic uint64_t changed_references; /* about so many, since the cut */
+	_Atomic uint64_t changed_references; /* about so many since the cut; at last, since any */
+	bool copies_later_objects; /* those made after the cut. Otherwise the sink fetches them. */
+	bool has_later_objects; /* in its chunks */
 	/* These only with a spool: see snapshot/moved.h. */
 	struct writes writes;
 	address_list moved;
 	uint64_t reached_objects, reached_bytes, last_sweep_bytes;
 	uint64_t unreached_bytes; /* see reach_structures(). Only if the mending gave up. */
-	bool has_later_objects; /* that were made after the cut */
 	enum young_mode young_mode;
 
 	struct segments *segments; /* which own the chunks */
