@@ -67,6 +67,19 @@ def test_what_is_unreached_is_in_doubt_if_there_was_no_time_to_mend(tmp_path):
     assert_whole_list(tmp_path / "heap.hprof")
 
 
+@pairs.on([pairs.named("G1-11"), pairs.named("G1-17")])
+def test_a_humongous_array_that_ends_within_its_region_is_spooled_once(pair, tmp_path):
+    """lull reads so slowly that it lists the heap again. The shell sums up what it has written."""
+    with Jvm(pair, "Dumped", heap="512m") as jvm:
+        jvm.ask(f"keep-array {(64 << 20) + 1000}")
+        result = lull("dump", jvm.pid, "-o", tmp_path / "heap.hprof",
+                      wrapper=["sh", "-c", '"$@" && cat /proc/$$/io', "sh",
+                               *hindered(ns_per_byte=2)])
+    assert result.returncode == 0, result.stderr
+    written = int(re.search(r"wchar: (\d+)", result.stdout)[1])
+    assert 64 << 20 < written - (tmp_path / "heap.hprof").stat().st_size < 128 << 20
+
+
 @pairs.on(list(map(pairs.named, COMPACTING.split())))
 def test_old_objects_move_behind_the_dump(pair, tmp_path):
     def compact():

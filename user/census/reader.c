@@ -6,6 +6,7 @@
 struct lane {
 	struct read_job *job;
 	uint64_t guard;
+	bool ends_in_filler; /* like the guard, from its object map */
 };
 
 static int verify(const struct region_reader *reader, const struct lane *lane, bool parsed)
@@ -46,8 +47,8 @@ static void finish(struct region_reader *reader, struct lane *lane, struct walk 
 	}
 	/* Aligned or not, a walk that has reached the last object's end is done with the region. */
 	if (job->segment.end >= walk->top) {
-		job->segment.this_round_only |=
-			job->segment.skipped_bytes || walk->top != region->top;
+		job->segment.this_round_only |= job->segment.skipped_bytes ||
+						(walk->top != region->top && !lane->ends_in_filler);
 		job->segment.end = region->top;
 	}
 	if (ret == 0 || ret == -EBADMSG)
@@ -93,6 +94,7 @@ static int begin(struct region_reader *reader, struct lane *lane, struct walk *w
 		ret = gc_objects(reader->scan->gc, region, reader->queue->urgency, map);
 	while (scan_retry(reader->scan, ret));
 	lane->guard = map->guard;
+	lane->ends_in_filler = map->ends_in_filler;
 	walk_begin(walk, region, job->stretch, ret ? region->top : map->top,
 		   region->allocating ? &reader->queue->holes : NULL);
 	TRY(ret);

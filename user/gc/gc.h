@@ -105,6 +105,7 @@ struct object_map {
 	bool has_stale_bits; /* some may be set within a marked object */
 	/* From marked_end to top they follow one another, but for TLAB holes. */
 	vaddr_t top;
+	bool ends_in_filler; /* beyond `top`, so no later look can find more objects there */
 	uint64_t guard; /* for verify() */
 	bool approximate; /* it was insisted on, and may take in dead objects or lost copies */
 };

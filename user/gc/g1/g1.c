@@ -223,7 +223,7 @@ static int bound_humongous(const struct gc *gc, const struct region *region, str
 	const struct object_layout *layout = &gc->vm->layout;
 	uint8_t head[OBJECT_HEAD_BYTES];
 	const struct klass *klass;
-	uint64_t key;
+	uint64_t key, bytes;
 
 	TRY(mem_read(gc->vm->mem, region->start, head, sizeof(head)));
 	key = object_key(layout, head);
@@ -232,10 +232,10 @@ static int bound_humongous(const struct gc *gc, const struct region *region, str
 	if (!key || classes_tell_fillers(gc->classes))
 		return 0;
 	klass = classes_find(gc->classes, object_key_klass(layout, key));
-	if (klass)
-		map->top = MIN(map->top,
-			       region->start + (classes_object_size(gc->classes, klass, head) ?:
-							map->top - region->start));
+	bytes = klass ? classes_object_size(gc->classes, klass, head) : 0;
+	map->ends_in_filler = bytes && region->start + bytes < map->top;
+	if (map->ends_in_filler)
+		map->top = region->start + bytes;
 	return 0;
 }
 
