@@ -330,9 +330,10 @@ TEST(newer_objects_are_followed_but_not_counted_and_tell_what_was_missed)
 	struct run run = RUN_ON(1);
 
 	model_add_class(&heap, (struct model_class){ xstrdup("app.Node"), MODEL_PLAIN, fields, 1 });
-	/* Each set of them has another size. */
+	model_add_class(&heap, (struct model_class){ xstrdup("[Lapp.Node;"), MODEL_ARRAY });
+	/* Each set of them has another size. The local variable holds an array. */
 	for (uint32_t i = 0; i < COUNT; i++)
-		model_add_object(&heap, 0, 2 << i, 1);
+		model_add_object(&heap, i == LOCAL, 2 << i, 1);
 	*model_slots(&heap, HOLDER) = LINK;
 	*model_slots(&heap, LINK) = HELD;
 	*model_slots(&heap, LOCAL) = HELD_BY_LOCAL;

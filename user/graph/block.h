@@ -35,6 +35,7 @@ struct block {
 	uint8_t has_wide_shapes; /* 0 or 1: `shape_of` has one byte for each object, or two */
 	uint8_t generation;
 	bool is_newer; /* see block_set_newer() */
+	bool is_slice; /* its one object is a later part of a large array, at that part's address */
 	const uint8_t *shape_of;
 	struct shape *shapes;
 	const uint16_t *pair_slots; /* the first slot of every other object */
@@ -113,7 +114,7 @@ void block_keep_larger_values(struct block *block, const struct block_builder *l
 
 /*
  * Its objects were made after the moment as of which the graph counts. They are followed but not
- * counted, and all that they point to was alive at that moment.
+ * counted, and the application has used all that they point to since that moment.
  */
 void block_set_newer(struct block *block);
 

@@ -189,13 +189,6 @@ static inline const struct graph_class *graph_class_of(const struct graph *graph
 	return &graph->classes.items[graph_shape(graph, object)->class];
 }
 
-/* Whether it is, or looks like, a later part of a large array. A guess may hit the start of one. */
-static inline bool graph_is_slice(const struct graph *graph, object_ref object)
-{
-	return !graph_shape(graph, object)->words &&
-	       graph_class_of(graph, object)->kind == CLASS_ARRAY;
-}
-
 /*
  * What was kept of its fields, as graph/native_classes.h and waste/ ask; or NULL. Of an object that
  * was read several times it is the largest.

@@ -176,8 +176,9 @@ static void resolve_extras(struct graph *graph, const struct block_index *index)
 	vec_for_each(edge, &graph->extras) {
 		edge->from = block_index_find(index, edge->from);
 		edge->to = block_index_find(index, edge->to);
+		/* A guess may hit the start of a slice. */
 		if (edge->from != NO_OBJECT && edge->to != NO_OBJECT &&
-		    (edge->field != VIRTUAL_STACK_FIELD || !graph_is_slice(graph, edge->to)))
+		    (edge->field != VIRTUAL_STACK_FIELD || !graph_block(graph, edge->to)->is_slice))
 			graph->extras.items[kept++] = *edge;
 	}
 	graph->extras.len = kept;

@@ -67,7 +67,8 @@ int graph_add_roots(struct graph *graph, const struct block_index *index)
 				root->kind == GRAPH_VIRTUAL ? last :
 							      FIRST_STACK_OBJECT + root->thread;
 
-		if (target == NO_OBJECT || graph_is_slice(graph, target))
+		/* A guess may hit the start of a slice. */
+		if (target == NO_OBJECT || graph_block(graph, target)->is_slice)
 			continue;
 		has_virtual |= root->kind == GRAPH_VIRTUAL;
 		if (root->kind == GRAPH_LOCAL && root->frame)

@@ -5,6 +5,6 @@
 
 /*
  * Fills an empty list, after nodes_find(). Afterwards every object counts as reached.
- * `missed_bytes` gets what is known not to be dead, since objects of newer blocks lead to it.
+ * `missed_bytes` gets what objects of newer blocks lead to, which was not dead yet.
  */
 int unreached_find(struct graph *graph, unreached_list *largest, uint64_t *missed_bytes) must_check;

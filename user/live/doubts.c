@@ -94,8 +94,8 @@ void doubts_note(const struct snapshot *snapshot, const struct analysis *analysi
 	snapshot_note_last_sweep(last_sweep_bytes(nodes), reached, capture);
 	if (snapshot_is_notable(analysis->missed_bytes, reached))
 		capture_note(capture, NOTE_NOT_MENDED,
-			     "At least %s of live objects are missing, since the application took "
-			     "them out of their holders before those were read.",
+			     "The application still used %s of objects that were not reached. It "
+			     "may have taken them out of their holders before those were read.",
 			     show_size(analysis->missed_bytes).text);
 	if (unreached)
 		snapshot_note_unseen(snapshot, NOTE_NOT_MENDED, capture);

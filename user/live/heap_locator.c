@@ -94,7 +94,7 @@ static uint64_t offset_of(const struct heap_locator *l, object_ref holder, uint3
 
 	/* A slice of an array begins with an element. */
 	if (klass_is_array(&class->klass))
-		return (shape->words ? class->klass.base_bytes : 0) +
+		return (graph_block(graph, holder)->is_slice ? 0 : class->klass.base_bytes) +
 		       (uint64_t)place * object_reference_bytes(&layouts->objects);
 	offsets = xcalloc(layout_most_slots(class, mirrored) + 1, sizeof(*offsets));
 	return place < layout_slot_offsets(class, mirrored, offsets) ? offsets[place] : UNKNOWN;

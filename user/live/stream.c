@@ -409,6 +409,7 @@ static void move_block(struct stream *stream, const struct chunk *chunk, uint32_
 {
 	struct kept_block *kept = kept_of(chunk);
 	struct graph *graph = stream->graph;
+	bool is_slice = chunk->array.class && chunk->array.address != chunk->from.at;
 
 	if (kept->changed_in != stream->listings)
 		kept->block.later.len = 0;
@@ -418,11 +419,12 @@ static void move_block(struct stream *stream, const struct chunk *chunk, uint32_
 	if (snapshot_is_newer_than_cut(stream->snapshot, chunk))
 		block_set_newer(&kept->block);
 	kept->block.generation = generation;
+	kept->block.is_slice = is_slice;
 	vec_push(&graph->blocks, kept->block);
 	kept->block = (struct block){ 0 };
 	vec_for_each(edge, &kept->extras)
 		vec_push(&graph->extras, *edge);
-	if (chunk->array.class && chunk->array.address != chunk->from.at)
+	if (is_slice)
 		vec_push(&graph->extras, (struct extra_edge){ chunk->array.address, chunk->from.at,
 							      UNNAMED_FIELD });
 }
