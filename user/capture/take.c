@@ -52,7 +52,8 @@ static int take_in_haste(struct jvm *jvm, const struct live_options *live, struc
 int capture_take(struct jvm *jvm, const struct capture_options *options, struct capture *capture,
 		 struct error *err)
 {
-	struct census_options census = { options->ranges, options->marks, options->sample_percent };
+	struct census_options census = { options->ranges, options->marks, options->sample_percent,
+					 options->insisting_ns };
 	struct live_options live = capture_live_options(options, jvm->process);
 	autotextmap struct text_map loader_bytes = { 0 };
 	struct scan_ctx scan;

@@ -12,6 +12,7 @@ struct capture_options {
 	bool live;
 	double sample_percent;
 	bool ranges, marks; /* of a census: see census_options */
+	uint64_t insisting_ns; /* likewise */
 	bool loaders;
 	bool values, waste; /* with `live` */
 	struct sought_objects *sought; /* likewise; may be NULL */

@@ -38,6 +38,7 @@ struct census {
 	double percent;
 	unsigned rounds, rounds_for_tlabs, rounds_counting_new;
 	unsigned markings; /* of full collections, that were read in at this percentage */
+	uint64_t insists_until_ns;
 	uint64_t grace_ns; /* see tlabs_settle() */
 	bool may_sample, spans_markings, misses_holes;
 };
@@ -210,7 +211,8 @@ static int call_hook(struct census *census)
  */
 static void read_less_if_need_be(struct census *census)
 {
-	if (!census->may_sample || ++census->markings <= MARKINGS_FOR_EACH_SHARE)
+	if (!census->may_sample || ++census->markings <= MARKINGS_FOR_EACH_SHARE ||
+	    time_now_ns() < census->insists_until_ns)
 		return;
 	census->markings = 1;
 	census->percent =
@@ -336,6 +338,7 @@ int census_take(struct scan_ctx *scan, const struct census_options *options,
 
 	scan->needs_marks = options->marks;
 	census.may_sample = !options->hooks && !options->ranges && !options->marks;
+	census.insists_until_ns = scan->began_ns + options->insisting_ns;
 	TRY(tlab_layout_read(scan->gc->vm, &census.tlabs, err));
 	if (options->marks)
 		TRY(mark_layout_read(scan->gc->vm, &census.marks, err));

@@ -10,6 +10,8 @@ struct census_options {
 	bool ranges; /* keep each region's live ranges */
 	bool marks; /* decode mark words: ages, lock states, hashes */
 	double percent; /* of the used heap to sample, with neither of the two above; else 0 */
+	/* For so long it reads all that was asked, although no marking has been long enough yet. */
+	uint64_t insisting_ns;
 	struct census_hooks *hooks; /* or NULL */
 };
 

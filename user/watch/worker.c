@@ -109,6 +109,9 @@ static int take_capture(const struct watch *watch, struct jvm *jvm, const struct
 		options.sample_percent =
 			100.0 * (double)wanted / (double)MAX(job->heap_bytes, 4 * wanted);
 	}
+	/* Another estimate would add little to the sample that was just stored. */
+	if (kind == SCAN_CENSUS && job->scans[SCAN_SAMPLE])
+		options.insisting_ns = job->timeouts_ns[kind] / 4;
 	/* On a host with no idle core, a scan that always gives way might never end. */
 	if (jvm->process)
 		jvm->process->yield_until_ns =
