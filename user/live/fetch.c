@@ -68,6 +68,20 @@ static void trust(struct fetcher *f, size_t index)
 	object->is_guess = false;
 }
 
+/* As is_missing(), but 0 for what is skipped. It is enough to know that one such object was. */
+static int needs_fetching(struct fetcher *f, vaddr_t address, bool is_counted)
+{
+	int is_missing;
+
+	if (is_counted || !f->skips_later)
+		return f->is_missing(f->context, address);
+	if (f->has_skipped)
+		return 0;
+	is_missing = f->is_missing(f->context, address);
+	f->has_skipped = is_missing > 0;
+	return MIN(is_missing, 0);
+}
+
 /* Any page of this listing is new enough for a listed object. */
 static int want(struct fetcher *f, vaddr_t *address, enum fetch_mode mode, uint64_t found_at)
 {
@@ -79,14 +93,10 @@ static int want(struct fetcher *f, vaddr_t *address, enum fetch_mode mode, uint6
 	known = map_find(&f->by_address, *address);
 	is_listed = !known && listed_range(f, *address);
 	if (!known && !is_listed) {
-		bool is_skipped = !is_counted && f->skips_later;
-		int is_missing = mode == FETCH_GUESS || (is_skipped && f->has_skipped) ?
-					 0 :
-					 f->is_missing(f->context, *address);
+		int is_needed = mode == FETCH_GUESS ? 0 : needs_fetching(f, *address, is_counted);
 
-		f->has_skipped |= is_skipped && is_missing > 0;
-		if (is_missing <= 0 || is_skipped)
-			return MIN(is_missing, 0);
+		if (is_needed <= 0)
+			return is_needed;
 		f->countable -= is_counted;
 	}
 	if (!known && f->objects.len - f->first_of_listing == MAX_OBJECTS) {
