@@ -22,7 +22,6 @@ struct finder {
 	object_list stack; /* its items are in the arena */
 	/* Of the structure in hand. */
 	struct class_amount *amounts;
-	uint64_t largest_bytes;
 	VEC(uint32_t) classes; /* those with an amount */
 };
 
@@ -46,7 +45,6 @@ static int follow(struct finder *f, object_ref object)
 	if (shape->words && !f->amounts[class].instances++)
 		vec_push(&f->classes, class);
 	f->amounts[class].bytes += 8ULL * shape->words;
-	f->largest_bytes = MAX(f->largest_bytes, 8ULL * shape->words);
 	for (uint32_t i = 0; i < shape->slots; i++)
 		TRY(meet(f, graph_slot_target(graph, block, slots[i])));
 	for (size_t i = block_has_node(block, object_index(object)) ?
@@ -97,7 +95,7 @@ static void list(struct finder *f, const struct graph_class *head, struct class_
 	vec_push(largest,
 		 (struct unreached){ class_display_name(head->name), all.instances, all.bytes,
 				     class_display_name(f->graph->classes.items[class].name),
-				     f->amounts[class].instances, f->largest_bytes });
+				     f->amounts[class].instances });
 	vec_sort(largest, by_bytes);
 	if (largest->len > MAX_LISTED)
 		unreached_free(&largest->items[--largest->len]);
@@ -118,7 +116,7 @@ static int take_structure(struct finder *f, object_ref head)
 	list(f, graph_class_of(f->graph, head), all);
 	vec_for_each(class, &f->classes)
 		f->amounts[*class] = (struct class_amount){ 0 };
-	f->classes.len = f->largest_bytes = 0;
+	f->classes.len = 0;
 	return 0;
 }
 

@@ -57,16 +57,14 @@ static uint64_t last_sweep_bytes(const struct nodes *nodes)
 	return bytes;
 }
 
-/*
- * Of the structures that are large enough to matter. One array with little beyond it is mostly a
- * buffer, or a table that was replaced.
- */
+/* Of the structures that are large enough to matter. One array alone is mostly a buffer. */
 static uint64_t notable_unreached_bytes(const struct capture *capture, uint64_t reached_bytes)
 {
 	uint64_t bytes = 0;
 
 	vec_for_each(structure, &capture->unreached)
-		if (snapshot_is_notable(structure->bytes - structure->largest_bytes, reached_bytes))
+		if (structure->instances > 1 &&
+		    snapshot_is_notable(structure->bytes, reached_bytes))
 			bytes += structure->bytes;
 	return bytes;
 }

@@ -152,7 +152,6 @@ struct unreached {
 	uint64_t instances, bytes;
 	char *main_class; /* the one that says most about them, likewise */
 	uint64_t main_instances;
-	uint64_t largest_bytes; /* of one object. Files do not have it. */
 };
 
 /* Largest first. */
