@@ -295,9 +295,30 @@ int on_allocation(struct pt_regs *regs)
 	return 0;
 }
 
-SEC("uprobe")
-int on_purge(void)
+/* The JVM counts a class as unloaded before it frees it. */
+static __always_inline int has_unloaded_more(void)
 {
-	__sync_fetch_and_add(&sampling.purges, 1);
+	__u64 before = sampling.unloaded_classes;
+
+	return !read_user(sampling.unloaded_classes, at.unloaded_classes) ||
+	       sampling.unloaded_classes != before;
+}
+
+static __always_inline int may_have_redefined(void)
+{
+	__u8 has_redefined;
+
+	return !read_user(has_redefined, at.has_redefined) || has_redefined;
+}
+
+/* Every cycle of a concurrent collector purges, mostly with nothing to free. */
+SEC("uprobe")
+int on_purge(struct pt_regs *regs)
+{
+	__u64 frees = bpf_get_attach_cookie(regs);
+
+	if (((frees & FREES_UNLOADED) && has_unloaded_more()) ||
+	    ((frees & FREES_REDEFINED) && may_have_redefined()))
+		__sync_fetch_and_add(&sampling.purges, 1);
 	return 0;
 }

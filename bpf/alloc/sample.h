@@ -13,11 +13,15 @@
 /* The cookies of the two probes. */
 enum lull_allocation { ALLOCATED_IN_NEW_TLAB, ALLOCATED_OUTSIDE_TLAB };
 
+/* The bits in the cookie of a probe on a function that frees classes or methods. */
+enum { FREES_UNLOADED = 1, FREES_REDEFINED = 2 };
+
 /* Offsets in a JavaThread, unless a comment says otherwise. */
 struct lull_sample_layout {
 	__u64 allocated_bytes, tlab_start, tlab_top, tlab_end;
 	__u64 last_sp, last_pc, last_fp, stack_base;
-	__u64 compilations; /* an address, or 0 */
+	__u64 compilations, unloaded_classes; /* addresses of the JVM's counts, or 0 */
+	__u64 has_redefined; /* the address of a bool, or 0 */
 
 	/* Handles. `mounted` is 0 if the chunks of virtual threads cannot be found. */
 	__u64 own_object, mounted;
@@ -42,7 +46,7 @@ struct lull_thread {
 	__u8 awaits_hit, awaits_miss; /* it has had none since user space set this */
 };
 
-/* Mapped into user space, which writes the first two. */
+/* Mapped into user space, which writes the first two, and at first the last. */
 struct lull_sampling {
 	__u64 is_on;
 	__u64 interval; /* a hit that weighs less is kept with the probability weight / interval */
@@ -50,6 +54,7 @@ struct lull_sampling {
 	__u64 unseen_bytes; /* that threads allocated beyond their TLABs, with no hit */
 	__u64 samples, samples_lost, sample_ns;
 	__u64 purges; /* goes up before the JVM frees any class or method */
+	__u64 unloaded_classes; /* the JVM's count when it last freed those */
 };
 
 enum lull_sample_kind { SAMPLE_OF_OBJECT, SAMPLE_OF_CHUNK };

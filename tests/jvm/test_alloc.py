@@ -229,6 +229,38 @@ def test_a_full_ring_is_counted():
     assert list(by_site(document).most_common(1)[0])[0] == "Fixture.allocate"
 
 
+def read_after_a_collection(pair, unloads):
+    """The result if lull gets to its samples only after a whole cycle, as on a busy host."""
+    with Jvm(pair, "Unloading") as jvm:
+        jvm.ask("load 10")
+        jvm.ask("allocate 1")
+        jvm.ask("gc")
+        with Alloc(jvm, *GENEROUS) as alloc:
+            alloc.stop()
+            before = jvm.ask("unloaded")
+            jvm.ask("allocate 200")
+            if unloads:
+                jvm.ask("drop")
+            jvm.ask("gc")
+            assert (jvm.ask("unloaded") != before) == unloads
+            alloc.resume()
+            return alloc.finish()
+
+
+@named("ZGC-17 ZGC-25 Shenandoah-17 CMS-11 G1-8")
+def test_a_cycle_that_unloads_no_class_costs_no_sample_its_class(pair):
+    """A stack can still be lost, with compiled code that the cycle has freed."""
+    stacks = read_after_a_collection(pair, unloads=False)["allocations"]["stacks"]
+    arrays = sum(stack["bytes"] for stack in stacks if stack["class"] == "[B")
+    assert arrays > 0.95 * sum(stack["bytes"] for stack in stacks), stacks
+
+
+@named("ZGC-17 G1-11")
+def test_stacks_that_were_lost_to_the_unloading_of_classes_are_told_of(pair):
+    quality = read_after_a_collection(pair, unloads=True)["quality"]
+    assert quality["approximate"] and "have no stack" in " ".join(quality["notes"])
+
+
 def test_a_second_signal_of_a_pair_does_not_cost_the_result():
     with Jvm(pairs.ANY, "Sites") as jvm, Alloc(jvm) as alloc:
         jvm.ask("allocate 100")

@@ -84,6 +84,15 @@ static void note_sampling(const struct sampler *sampler, struct capture *capture
 			     "%s of %s samples were lost, because lull could not keep up. The "
 			     "others stand for them.",
 			     show_count(result->samples_lost).text, show_count(taken).text);
+	if (sampler->profile.unread_bytes > MANY_LOST_SHARE * sampler->profile.bytes)
+		capture_note(
+			capture, NOTE_SAMPLES_LOST,
+			"%s of the bytes have no stack, and are missing from their sites. That "
+			"happens "
+			"if the JVM frees classes or compiled code before lull has read a sample.",
+			show_share((uint64_t)sampler->profile.unread_bytes,
+				   (uint64_t)sampler->profile.bytes)
+				.text);
 	if (shown && shown < FEW_SAMPLES)
 		capture_note(capture, NOTE_WIDE_INTERVALS,
 			     "The figures rest on %s sample%s, and are rough; sample for longer "

@@ -2,6 +2,7 @@
 
 #include "gc/references.h"
 #include "hotspot/continuations.h"
+#include "hotspot/perf_data.h"
 #include "hotspot/roots.h"
 #include "hotspot/thread_copy.h"
 #include "hotspot/tlabs.h"
@@ -9,12 +10,10 @@
 #define IN_NEW_TLAB "AllocTracer::send_allocation_in_new_tlab"
 #define OUTSIDE_TLAB "AllocTracer::send_allocation_outside_tlab"
 
-/* The first frees unloaded classes. The others free what an agent has replaced. */
-static const char *const purges[] = { "ClassLoaderDataGraph::purge",
-				      "ClassLoaderDataGraph::free_deallocate_lists",
-				      "ClassLoaderDataGraph::clean_deallocate_lists",
-				      "ClassLoaderDataGraph::walk_metadata_and_clean_metaspaces",
-				      NULL };
+static const char *const cleanups[] = { "ClassLoaderDataGraph::free_deallocate_lists",
+					"ClassLoaderDataGraph::clean_deallocate_lists",
+					"ClassLoaderDataGraph::walk_metadata_and_clean_metaspaces",
+					NULL };
 
 static int find_functions(const struct vm *vm, struct sampling_plan *plan, struct error *err)
 {
@@ -29,7 +28,8 @@ static int find_functions(const struct vm *vm, struct sampling_plan *plan, struc
 	functions[ALLOCATED_IN_NEW_TLAB] = vm_first_present(vm, IN_NEW_TLAB "_event", IN_NEW_TLAB);
 	functions[ALLOCATED_OUTSIDE_TLAB] =
 		vm_first_present(vm, OUTSIDE_TLAB "_event", OUTSIDE_TLAB);
-	plan->purges = purges;
+	plan->purge = "ClassLoaderDataGraph::purge";
+	plan->cleanups = cleanups;
 	if (image_symbols(vm->libjvm, functions[ALLOCATED_IN_NEW_TLAB], &symbol, 1) &&
 	    !strstr(symbol.mangled, "HeapWord"))
 		return fail(err, ENOTSUP,
@@ -61,6 +61,7 @@ static int place_virtual_threads(const struct vm *vm, const struct thread_layout
 int sampling_plan_read(struct gc *gc, struct sampling_plan *plan, struct error *err)
 {
 	const struct vm *vm = gc->vm;
+	vaddr_t has_redefined = vm_find(vm, "JvmtiExport::_has_redefined_a_class");
 	struct thread_layout thread;
 	struct tlab_layout tlab;
 	struct code_cache code;
@@ -85,6 +86,8 @@ int sampling_plan_read(struct gc *gc, struct sampling_plan *plan, struct error *
 		.last_fp = thread.anchor + thread.fp,
 		.stack_base = thread.stack_base,
 		.compilations = code.at.compilations == UNKNOWN ? 0 : code.at.compilations,
+		.unloaded_classes = perf_data_find(vm, "java.cls.unloadedClasses"),
+		.has_redefined = has_redefined == UNKNOWN ? 0 : has_redefined,
 	};
 	return place_virtual_threads(vm, &thread, &plan->layout, err);
 }

@@ -80,6 +80,8 @@ uint32_t profile_add(struct profile *profile, const struct sample_reader *reader
 
 	estimate_add(&profile->entries.items[number].all, weight, object_bytes);
 	profile->bytes += weight;
+	if (reader->end == FRAMES_UNREADABLE && !reader->stack.frames.len)
+		profile->unread_bytes += weight;
 	return number;
 }
 

@@ -32,6 +32,7 @@ struct profile {
 	struct map frames, stacks; /* -> an index + 1 */
 	size_t frames_in_stacks;
 	double bytes;
+	double unread_bytes; /* of the samples that have not one readable frame */
 };
 
 /* Adds the sample that the reader has just read, and returns the index of its stack. */

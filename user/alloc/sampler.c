@@ -76,6 +76,8 @@ int sampler_open(struct sampler *s, struct gc *gc, const struct sampling_options
 	TRY(alloc_probes_open(gc->vm->libjvm, gc->vm->source->pid, &s->plan,
 			      options->follows ? &follow : NULL, &s->probes, err));
 	s->reader.sampling = s->shared = alloc_probes_sampling(s->probes);
+	/* The classes that it has unloaded so far can be in no sample. */
+	s->shared->unloaded_classes = vm_follow(gc->vm, s->plan.layout.unloaded_classes, 0);
 	if (options->follows)
 		s->followed = followed_start(gc, s->probes, &follow);
 	s->pacer = pacer_new(options->budget_percent / 100, activity_so_far(s, began_ns, cpu_ns));

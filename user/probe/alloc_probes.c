@@ -41,9 +41,12 @@ static int place(struct alloc_probes *probes, const struct sampling_plan *sample
 
 	for (size_t i = 0; i < ARRAY_SIZE(sample->functions); i++)
 		TRY(place_one(image, &probes->allocations, sample->functions[i], i, err));
-	for (const char *const *function = sample->purges; *function; function++)
-		if (function == sample->purges || image_address(image, *function) != UNKNOWN)
-			TRY(place_one(image, &probes->purges, *function, 0, err));
+	for (const char *const *function = sample->cleanups; *function; function++)
+		if (image_address(image, *function) != UNKNOWN)
+			TRY(place_one(image, &probes->purges, *function, FREES_REDEFINED, err));
+	/* Where there is no function for it, as on JDK 11, it is done just before the purge. */
+	TRY(place_one(image, &probes->purges, sample->purge,
+		      FREES_UNLOADED | (probes->purges.count ? 0 : FREES_REDEFINED), err));
 	for (size_t i = 0; follow && i < follow->count; i++)
 		TRY(place_one(image, &probes->passes, follow->functions[i], i, err));
 	return 0;

@@ -12,7 +12,9 @@
 /* Functions go by their names in image.h. */
 struct sampling_plan {
 	const char *functions[2]; /* by enum lull_allocation */
-	const char *const *purges; /* up to a NULL. A build may lack some. */
+	const char *purge; /* frees unloaded classes */
+	/* These free what an agent has replaced. A NULL ends them, and a build may lack any. */
+	const char *const *cleanups;
 	struct lull_sample_layout layout;
 	struct lull_reference_layout references;
 	uint32_t ring_bytes; /* a power of two */
