@@ -272,6 +272,9 @@ static int run_round(struct census *census, struct error *err)
 		plan_sample(census);
 	census->queue.urgency = urgency_of(census);
 	TRY(find_holes(census));
+	if (census->queue.hooks)
+		census->queue.hooks->on_listing(census->queue.hooks, &census->listing,
+						census->move_seq);
 	census->rounds_counting_new += census->queue.sample.counts_new;
 	TRY(read_listing(census));
 	/* A later marking leaves out objects whose replacements are too new for the listing. */

@@ -15,6 +15,11 @@ struct census_hooks {
 	int (*on_round)(struct census_hooks *hooks, const struct heap_listing *listing,
 			uint64_t move_seq, heap_counts *all);
 
+	/* Called in each round once it is settled which objects the listing has, before any is
+	 * read. */
+	void (*on_listing)(struct census_hooks *hooks, const struct heap_listing *listing,
+			   uint64_t move_seq);
+
 	/* While a hook has this set, short-lived regions are neither read nor missed. */
 	bool skips_young;
 	const address_ranges *holes; /* of the round's listing, in order; set by the census */

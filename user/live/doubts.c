@@ -85,7 +85,7 @@ void doubts_note(const struct snapshot *snapshot, const struct analysis *analysi
 		capture_note(capture, NOTE_NOT_MENDED,
 			     "Collections left no time to read again what the application changed "
 			     "meanwhile, so a busy queue or map may be missing.");
-	else if (unreached && !snapshot->is_swept_since_cut)
+	else if (unreached && snapshot->whole_sweeps < SWEEPS)
 		snapshot_note_unreached(unreached, reached, capture);
 	else
 		snapshot_note_changes(snapshot, capture_total(capture).instances, capture);

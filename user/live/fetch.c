@@ -45,6 +45,7 @@ void fetcher_relist(struct fetcher *f, bool keeps)
 	}
 	f->next = f->first_of_listing = f->read_once_from = f->objects.len;
 	f->rereadings = 0;
+	f->reads_only_counted = false;
 	f->reread_from = SIZE_MAX;
 	f->countable = keeps ? SIZE_MAX : MAX_COUNTED_NEW;
 	f->listed_at = ++f->pages.reads;
@@ -341,7 +342,9 @@ static int read_wanted(struct fetcher *f)
 		int ret;
 
 		f->pages.newest_references_at = object.found_at;
-		ret = object.is_read ? -EBADMSG : read_object(f, f->next, &object);
+		if (object.is_read || (f->reads_only_counted && !object.is_counted))
+			continue;
+		ret = read_object(f, f->next, &object);
 		found_at = f->pages.newest_references_at;
 		if (ret == -EBADMSG || ret == -EFAULT)
 			continue;

@@ -57,6 +57,7 @@ struct fetcher {
 	uint8_t depth; /* of the objects that are being asked for */
 	size_t countable; /* so many more objects that are newer than the listing may be counted */
 	bool skips_later; /* what would not be counted is not read either */
+	bool reads_only_counted; /* not even what was asked for, since chunks will have it */
 	/* If set, it gives -EBUSY rather than a result that copying the young regions would better.
 	 */
 	bool is_strict;

@@ -225,7 +225,7 @@ static int is_missing(void *context, vaddr_t address)
 	struct stream *stream = context;
 
 	if (stream->may_decline && is_quicker_to_copy(stream))
-		stream->snapshot->copies_later_objects = true;
+		stream->snapshot->copies_later_objects = stream->fetcher.reads_only_counted = true;
 	if (stream->snapshot->copies_later_objects || !is_unlisted(stream, address))
 		return 0;
 	if (stream->snapshot->young_mode == YOUNG_SEALED)
@@ -254,7 +254,7 @@ static int want_first_targets(struct stream *stream, const struct chunk *chunk)
 {
 	struct kept_block *kept = kept_in_listing(stream, chunk);
 
-	if (kept->is_searched)
+	if (kept->is_searched || stream->snapshot->copies_later_objects)
 		return 0;
 	kept->is_searched = true;
 	apply_fixups(chunk);
@@ -327,7 +327,7 @@ static int fetch_missing(struct stream *stream, const struct root_list *roots)
 		TRY(want_root(fetcher, root, &(vaddr_t){ 0 }));
 	TRY(fetcher_run(fetcher));
 	vec_for_each(chunk, &stream->snapshot->chunks)
-		TRY(want_later_targets(fetcher, kept_of(*chunk)));
+		TRY(fetcher->reads_only_counted ? 0 : want_later_targets(fetcher, kept_of(*chunk)));
 	TRY(fetcher_run(fetcher));
 	return changed || stream->snapshot->copies_later_objects;
 }

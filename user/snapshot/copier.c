@@ -12,6 +12,7 @@ void copier_init(struct copier *c, struct snapshot *snapshot, unsigned thread)
 {
 	c->heap = &snapshot->heap;
 	c->segments = snapshot->segments;
+	c->raw = &snapshot->raw;
 	c->table = snapshot->sink ? &snapshot->sink->tables[thread] : NULL;
 	c->handles = mem_cache_new(snapshot->heap.gc->vm->mem);
 	c->layout = c->heap->layouts.objects;
@@ -469,6 +470,8 @@ int copier_read(struct copier *c, vaddr_t start, vaddr_t end)
 	c->start = start;
 	c->end = end;
 	c->earlier = NULL;
+	if (raw_copy_get(c->raw, (struct address_range){ start, end }, c->bytes))
+		return heap_confirm(c->heap, 0);
 	c->bytes_read += end - start;
 	return heap_read(c->heap, start, c->bytes, end - start);
 }

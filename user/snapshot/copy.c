@@ -160,10 +160,18 @@ static int check_memory(struct copy_pass *pass)
 
 static int copy_segment(struct copy_thread *thread, struct spooled_segment *spooled)
 {
+	uint32_t cut = thread->pass->snapshot->segments->cuts;
+
 	vec_for_each(chunk, &spooled->chunks) {
 		TRY(why_stop(thread->pass));
 		if (needs_seal(thread->pass, chunk))
 			chunk_clear(chunk);
+		/* Its first sweep would only find that it has changed, and then take it anew. */
+		if (chunk->heat && thread->pass->snapshot->raw.is_current &&
+		    chunk->read_in != cut) {
+			chunk_clear(chunk);
+			chunk->is_swept = true;
+		}
 		if (chunk->due)
 			TRY(copy_again(thread, spooled, chunk));
 		else if (chunk->has_stale_fixups)
@@ -225,6 +233,8 @@ static bool is_in_pass(const struct copy_pass *pass, const struct spooled_segmen
 
 	if (pass->kind == PASS_ARRAYS)
 		return chunk->hashed_bytes && chunk->array.class && !is_read;
+	if (pass->kind == PASS_UNREAD)
+		return chunk->hashed_bytes && !is_read;
 	if (!chunk->hashed_bytes || chunk->heat || pass->kind == PASS_ALL)
 		return chunk->hashed_bytes;
 	if (pass->kind == PASS_UNSETTLED)

@@ -4,13 +4,11 @@
 #include "heap/scan.h"
 #include "snapshot/segments.h"
 
-/* After the cut: see snapshot/mend.h. */
-#define SWEEPS 3
-
 enum pass_kind {
 	PASS_COPY, /* copies what is new or due, and reads stale fixups again */
 	PASS_SEAL, /* the same, and seals each chunk. It needs a sink. */
 	PASS_ARRAYS, /* reads the large arrays again */
+	PASS_UNREAD, /* reads the chunks again that were not read since the cut */
 	PASS_ALL, /* reads every chunk again: see snapshot/mend.h */
 	PASS_UNSETTLED, /* only those that are hot or young, or were read just once */
 	PASS_HOT, /* the same, but of those read in this listing only the hot ones */

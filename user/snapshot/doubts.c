@@ -24,7 +24,7 @@ void snapshot_note_unreached(uint64_t unreached_bytes, uint64_t reached_bytes,
 void snapshot_note_changes(const struct snapshot *snapshot, uint64_t reached_objects,
 			   struct capture *capture)
 {
-	if (!snapshot->is_swept_since_cut &&
+	if (!snapshot->whole_sweeps &&
 	    snapshot->changed_references > reached_objects / NOTABLE_SHARE)
 		capture_note(capture, NOTE_NOT_MENDED,
 			     "The application changed %s references meanwhile, and collections "

@@ -12,6 +12,7 @@
 
 /* All zeroes at first. It lasts from round to round. */
 struct mending {
+	uint64_t objects; /* in the first census, garbage included */
 	uint64_t began_ns;
 	unsigned hot_attempts;
 	size_t fewest_unswept; /* chunks, at any of those attempts */
@@ -19,10 +20,11 @@ struct mending {
 	bool has_swept; /* every chunk was read a second time, if not since one cut */
 	uint64_t most_changed_references; /* in any attempt */
 	bool came_close; /* an attempt got through a sweep of every chunk */
+	bool is_busy; /* so much changes that each cut is followed by a raw copy */
 
 	/* Since the cut. */
 	enum pass_kind sweep;
-	unsigned sweeps, listings;
+	unsigned sweeps, planned_sweeps, listings;
 	bool saw_changes, is_mostly_hot;
 	bool is_enough; /* the snapshot will do, should a collection come now */
 };
@@ -39,6 +41,12 @@ int mend(struct mending *mending, const struct copy_pass *model) must_check;
  * tell, since it may have read the busiest chunks only once.
  */
 uint64_t mending_most_changes(const struct mending *mending, const struct snapshot *snapshot);
+
+/* Whether the next cut gets one. The young regions must then be copied. */
+bool mending_takes_raw_copies(const struct mending *mending, const struct scan_ctx *scan);
+
+/* For a listing that is to be the next cut, as soon as it is taken. */
+void mending_before_cut(struct mending *mending, const struct copy_pass *model);
 
 /* For each new cut. */
 void mending_restart(struct mending *mending, struct snapshot *snapshot);

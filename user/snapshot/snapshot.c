@@ -65,7 +65,7 @@ static int check_room(struct rounds *rounds, const heap_counts *all)
 	const struct snapshot_options *options = rounds->options;
 	uint64_t bytes = 0, objects = 0;
 
-	if (rounds->checked_room || !options->check_room)
+	if (rounds->checked_room)
 		return 0;
 	vec_for_each(counts, all)
 		vec_for_each(segment, &counts->segments)
@@ -74,8 +74,9 @@ static int check_room(struct rounds *rounds, const heap_counts *all)
 				objects += tally->instances;
 			}
 	rounds->checked_room = true;
-	rounds->refused =
-		options->check_room(options->context, objects, bytes, &rounds->refusal) < 0;
+	rounds->mending.objects = objects;
+	rounds->refused = options->check_room && options->check_room(options->context, objects,
+								     bytes, &rounds->refusal) < 0;
 	return rounds->refused ? -ENOSPC : 0;
 }
 
@@ -132,6 +133,8 @@ static enum young_mode next_young_mode(struct rounds *rounds, const struct heap_
 
 	if (rounds->snapshot->young_mode == YOUNG_SEALED)
 		return YOUNG_SEALED;
+	if (mending_takes_raw_copies(&rounds->mending, &rounds->scan))
+		return YOUNG_COPIED;
 	/* After a full collection the young regions are as full of live objects as the others. */
 	vec_for_each(region, &listing->regions)
 		has_short_lived |= region->short_lived && !listing->is_in_marking;
@@ -158,7 +161,8 @@ static enum young_mode next_young_mode(struct rounds *rounds, const struct heap_
 static int catch_up(struct rounds *rounds, const struct heap_listing *listing, uint64_t began_ns)
 {
 	if (time_now_ns() - began_ns < SHORT_ROUND_NS || rounds->catch_ups == MAX_CATCH_UPS ||
-	    scan_urgency(&rounds->scan) != PATIENT || listing->is_in_marking)
+	    scan_urgency(&rounds->scan) != PATIENT || listing->is_in_marking ||
+	    rounds->snapshot->raw.is_current)
 		return 0;
 	rounds->catch_ups++;
 	return -E_NEXT_ROUND;
@@ -169,6 +173,18 @@ static void on_segment(struct census_hooks *hooks, const struct region *region,
 {
 	segments_add(container_of(hooks, struct rounds, hooks)->snapshot->segments, region,
 		     segment);
+}
+
+static void on_listing(struct census_hooks *hooks, const struct heap_listing *listing,
+		       uint64_t move_seq)
+{
+	struct rounds *rounds = container_of(hooks, struct rounds, hooks);
+	struct copy_pass model = pass_of(rounds, listing);
+
+	raw_copy_drop(&rounds->snapshot->raw);
+	if (!rounds->keeps_cut ||
+	    (move_seq != rounds->snapshot->heap.move_seq && !rounds->mending.is_enough))
+		mending_before_cut(&rounds->mending, &model);
 }
 
 static int go_on_mending(struct rounds *rounds, const struct heap_listing *listing)
@@ -327,7 +343,7 @@ static int finish_spool(struct rounds *rounds, struct capture *capture, struct e
 		snapshot_note_changes(snapshot, snapshot->reached_objects, capture);
 	snapshot_note_last_sweep(snapshot->last_sweep_bytes, snapshot->reached_bytes, capture);
 	/* A thread that happened to be running as a collection cut the mending short is no news. */
-	if (snapshot->is_swept_since_cut)
+	if (snapshot->whole_sweeps)
 		snapshot_note_unseen(snapshot, NOTE_THREADS_UNSEEN, capture);
 	return 0;
 }
@@ -335,7 +351,7 @@ static int finish_spool(struct rounds *rounds, struct capture *capture, struct e
 int snapshot_take(struct gc *gc, const struct snapshot_options *options, struct snapshot *snapshot,
 		  struct capture *capture, struct error *err)
 {
-	struct rounds rounds = { { on_segment, on_round },
+	struct rounds rounds = { { on_segment, on_round, on_listing },
 				 snapshot,
 				 options,
 				 .meter = { options->progress, "copying" } };
@@ -356,6 +372,7 @@ int snapshot_take(struct gc *gc, const struct snapshot_options *options, struct 
 		return scan_failed(&rounds.scan, ret, err);
 	ret = census_take(&rounds.scan, &(struct census_options){ .hooks = &rounds.hooks }, capture,
 			  err);
+	raw_copy_free(&snapshot->raw);
 	if (rounds.refused)
 		*err = rounds.refusal;
 	TRY(ret);

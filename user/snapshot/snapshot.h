@@ -10,9 +10,13 @@
 #include "heap/roots.h"
 #include "model/capture.h"
 #include "snapshot/object_set.h"
+#include "snapshot/raw_copy.h"
 #include "snapshot/sink.h"
 #include "snapshot/spool.h"
 #include "snapshot/writes.h"
+
+/* After the cut: see snapshot/mend.h. */
+#define SWEEPS 3
 
 struct snapshot_options {
 	struct scan_limits limits;
@@ -62,7 +66,9 @@ struct snapshot {
 	/* See snapshot/mend.h. */
 	bool is_mending_given_up;
 	bool is_swept; /* every chunk was read twice. It matters if the mending gave up. */
-	bool is_swept_since_cut, is_in_last_sweep;
+	unsigned whole_sweeps; /* of every chunk since the cut. SWEEPS where none was needed. */
+	bool is_in_last_sweep;
+	struct raw_copy raw;
 	_Atomic uint64_t changed_references; /* about so many since the cut; at last, since any */
 	bool copies_later_objects; /* those made after the cut. Otherwise the sink fetches them. */
 	bool has_later_objects; /* in its chunks */
