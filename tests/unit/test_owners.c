@@ -345,7 +345,7 @@ TEST(newer_objects_are_followed_but_not_counted_and_tell_what_was_missed)
 	assert_int_equal(capture_total(&run.capture).instances, 3);
 	assert_int_equal(capture_total(&run.capture).bytes,
 			 (16 << HOLDER) + (16 << HELD) + (16 << HELD_BY_LOCAL));
-	assert_int_equal(run.analysis.missed_bytes, (16 << MISSED) + (16 << BELOW_MISSED));
+	assert_int_equal(run.analysis.doubts.missed_bytes, (16 << MISSED) + (16 << BELOW_MISSED));
 	run_free(&run);
 	model_free(&heap);
 }

@@ -18,6 +18,7 @@ struct class_amount {
 struct finder {
 	struct graph *graph;
 	unreached_list *largest;
+	struct unreached_doubts *doubts;
 	uint64_t bytes; /* of all structures so far */
 	object_list stack; /* its items are in the arena */
 	/* Of the structure in hand. */
@@ -101,7 +102,26 @@ static void list(struct finder *f, const struct graph_class *head, struct class_
 		unreached_free(&largest->items[--largest->len]);
 }
 
-static int take_structure(struct finder *f, object_ref head)
+enum beginnings { NEWER_OBJECTS, UNHELD_OBJECTS, ALL_OBJECTS };
+
+/* In a cycle, the head is just any of its objects. */
+static void add_doubt(struct finder *f, object_ref head, enum beginnings from, uint64_t bytes)
+{
+	const struct graph_class *class = graph_class_of(f->graph, head);
+	autofree char *name = NULL;
+
+	if (class->kind == CLASS_ARRAY)
+		bytes -= 8ULL * graph_shape(f->graph, head)->words;
+	f->doubts->largest_bytes = MAX(f->doubts->largest_bytes, bytes);
+	if (bytes < LEAST_BYTES)
+		return;
+	name = class_display_name(class->name);
+	if (from == ALL_OBJECTS || class->kind == CLASS_ARRAY ||
+	    library_class_role(name) != ROLE_PART)
+		f->doubts->largest_movable_bytes = MAX(f->doubts->largest_movable_bytes, bytes);
+}
+
+static int take_structure(struct finder *f, object_ref head, enum beginnings from)
 {
 	struct class_amount all = { 0 };
 
@@ -113,14 +133,13 @@ static int take_structure(struct finder *f, object_ref head)
 		all.bytes += f->amounts[*class].bytes;
 	}
 	f->bytes += all.bytes;
+	add_doubt(f, head, from, all.bytes);
 	list(f, graph_class_of(f->graph, head), all);
 	vec_for_each(class, &f->classes)
 		f->amounts[*class] = (struct class_amount){ 0 };
 	f->classes.len = 0;
 	return 0;
 }
-
-enum beginnings { NEWER_OBJECTS, UNHELD_OBJECTS, ALL_OBJECTS };
 
 static int take_structures(struct finder *f, enum beginnings from)
 {
@@ -136,19 +155,20 @@ static int take_structures(struct finder *f, enum beginnings from)
 			left &= from == UNHELD_OBJECTS ? ~block->is_held[first / 64] : UINT64_MAX;
 			while ((left &= ~block->is_reached[first / 64]))
 				TRY(take_structure(
-					f, object_ref_of(index, first + __builtin_ctzll(left))));
+					f, object_ref_of(index, first + __builtin_ctzll(left)),
+					from));
 		}
 	}
 	return 0;
 }
 
-int unreached_find(struct graph *graph, unreached_list *largest, uint64_t *missed_bytes)
+int unreached_find(struct graph *graph, unreached_list *largest, struct unreached_doubts *doubts)
 {
-	struct finder f = { graph, largest,
+	struct finder f = { graph, largest, doubts,
 			    .amounts = xcalloc(graph->classes.len, sizeof(*f.amounts)) };
 	int ret = take_structures(&f, NEWER_OBJECTS);
 
-	*missed_bytes = f.bytes;
+	doubts->missed_bytes = f.bytes;
 	ret = ret ?: take_structures(&f, UNHELD_OBJECTS) ?: take_structures(&f, ALL_OBJECTS);
 	arena_free(&graph->arena, f.stack.items);
 	vec_free(&f.classes);

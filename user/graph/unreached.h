@@ -3,8 +3,16 @@
 
 #include "graph/graph.h"
 
-/*
- * Fills an empty list, after nodes_find(). Afterwards every object counts as reached.
- * `missed_bytes` gets what objects of newer blocks lead to, which was not dead yet.
- */
-int unreached_find(struct graph *graph, unreached_list *largest, uint64_t *missed_bytes) must_check;
+/* How much of what is not reached may be alive. */
+struct unreached_doubts {
+	uint64_t missed_bytes; /* what objects of newer blocks lead to, which was not dead yet */
+	/* Leaves out an array that begins a structure, which is mostly a buffer or an old version.
+	 */
+	uint64_t largest_bytes;
+	/* Also leaves out what begins at a collection's node, which no application hands around. */
+	uint64_t largest_movable_bytes;
+};
+
+/* Fills an empty list, after nodes_find(). Afterwards every object counts as reached. */
+int unreached_find(struct graph *graph, unreached_list *largest,
+		   struct unreached_doubts *doubts) must_check;

@@ -57,16 +57,13 @@ static uint64_t last_sweep_bytes(const struct nodes *nodes)
 	return bytes;
 }
 
-/* Of the structures that are large enough to matter. One array alone is mostly a buffer. */
-static uint64_t notable_unreached_bytes(const struct capture *capture, uint64_t reached_bytes)
+/* Two sweeps mend a collection's own links, but what changes hands can escape both. */
+static uint64_t doubtful_bytes(const struct snapshot *snapshot,
+			       const struct unreached_doubts *doubts)
 {
-	uint64_t bytes = 0;
-
-	vec_for_each(structure, &capture->unreached)
-		if (structure->instances > 1 &&
-		    snapshot_is_notable(structure->bytes, reached_bytes))
-			bytes += structure->bytes;
-	return bytes;
+	if (snapshot->whole_sweeps == SWEEPS)
+		return 0;
+	return snapshot->whole_sweeps ? doubts->largest_movable_bytes : doubts->largest_bytes;
 }
 
 void doubts_note(const struct snapshot *snapshot, const struct analysis *analysis,
@@ -74,7 +71,7 @@ void doubts_note(const struct snapshot *snapshot, const struct analysis *analysi
 {
 	const struct nodes *nodes = &analysis->nodes;
 	uint64_t reached = nodes->all.items[ROOT_NODE].bytes;
-	uint64_t unreached = notable_unreached_bytes(capture, reached);
+	uint64_t doubtful = doubtful_bytes(snapshot, &analysis->doubts);
 
 	if (snapshot->young_mode == YOUNG_SEALED)
 		capture_note(
@@ -85,17 +82,17 @@ void doubts_note(const struct snapshot *snapshot, const struct analysis *analysi
 		capture_note(capture, NOTE_NOT_MENDED,
 			     "Collections left no time to read again what the application changed "
 			     "meanwhile, so a busy queue or map may be missing.");
-	else if (unreached && snapshot->whole_sweeps < SWEEPS)
-		snapshot_note_unreached(unreached, reached, capture);
+	else if (snapshot_is_notable(doubtful, reached))
+		snapshot_note_unreached(doubtful, reached, capture);
 	else
 		snapshot_note_changes(snapshot, capture_total(capture).instances, capture);
 	snapshot_note_last_sweep(last_sweep_bytes(nodes), reached, capture);
-	if (snapshot_is_notable(analysis->missed_bytes, reached))
+	if (snapshot_is_notable(analysis->doubts.missed_bytes, reached))
 		capture_note(capture, NOTE_NOT_MENDED,
 			     "The application still used %s of objects that were not reached. It "
 			     "may have taken them out of their holders before those were read.",
-			     show_size(analysis->missed_bytes).text);
-	if (unreached)
+			     show_size(analysis->doubts.missed_bytes).text);
+	if (snapshot_is_notable(analysis->doubts.largest_bytes, reached))
 		snapshot_note_unseen(snapshot, NOTE_NOT_MENDED, capture);
 	if (fetcher->is_full)
 		capture_note(

@@ -1,7 +1,6 @@
 #include "owners/analysis.h"
 
 #include "graph/link.h"
-#include "graph/unreached.h"
 #include "owners/findings.h"
 #include "owners/holders.h"
 #include "owners/levels.h"
@@ -32,7 +31,7 @@ int analysis_run(struct graph *graph, struct analysis *analysis)
 	TRY(graph_link(graph));
 	steps_init(&analysis->steps, graph);
 	TRY(nodes_find(graph, &analysis->nodes));
-	TRY(unreached_find(graph, &analysis->unreached, &analysis->missed_bytes));
+	TRY(unreached_find(graph, &analysis->unreached, &analysis->doubts));
 	places_init(&analysis->places, &analysis->nodes, &analysis->steps);
 	TRY(walk_run(&analysis->places, &analysis->walk));
 	sum_classes(analysis);

@@ -1,6 +1,7 @@
 /* From a graph to what a capture says of it: what is reached, by which paths, and who owns it. */
 #pragma once
 
+#include "graph/unreached.h"
 #include "model/capture.h"
 #include "owners/sites.h"
 
@@ -12,7 +13,7 @@ struct analysis {
 	struct walk walk;
 	struct sites sites;
 	unreached_list unreached;
-	uint64_t missed_bytes; /* see unreached_find() */
+	struct unreached_doubts doubts;
 	/* What is reached, by generation and by the index of the class that it is counted as. */
 	struct amount *totals[GENERATIONS];
 };
