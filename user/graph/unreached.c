@@ -1,6 +1,6 @@
 /*
  * A structure begins at an object that nothing points to, and has what is first met from there.
- * What is left then hangs on cycles, and begins at any of its objects.
+ * What is left then hangs on cycles, and begins at a collection, or else at any of its objects.
  */
 #include "graph/unreached.h"
 
@@ -20,6 +20,7 @@ struct finder {
 	unreached_list *largest;
 	struct unreached_doubts *doubts;
 	uint64_t bytes; /* of all structures so far */
+	uint8_t *roles; /* by class: its enum class_role + 1, once that is known */
 	object_list stack; /* its items are in the arena */
 	/* Of the structure in hand. */
 	struct class_amount *amounts;
@@ -56,6 +57,16 @@ static int follow(struct finder *f, object_ref object)
 	return 0;
 }
 
+static enum class_role role_of(const struct finder *f, uint32_t class)
+{
+	if (!f->roles[class]) {
+		autofree char *name = class_display_name(f->graph->classes.items[class].name);
+
+		f->roles[class] = library_class_role(name) + 1;
+	}
+	return f->roles[class] - 1;
+}
+
 /* The application's own class says more than a larger one of the JDK. */
 static uint32_t telling_class(const struct finder *f, uint64_t bytes)
 {
@@ -63,10 +74,9 @@ static uint32_t telling_class(const struct finder *f, uint64_t bytes)
 	uint64_t best_weight = 0;
 
 	vec_for_each(class, &f->classes) {
-		autofree char *name = class_display_name(f->graph->classes.items[*class].name);
 		uint64_t weight = f->amounts[*class].bytes;
 
-		if (library_class_role(name) == ROLE_APPLICATION && weight > bytes / 20)
+		if (role_of(f, *class) == ROLE_APPLICATION && weight > bytes / 20)
 			weight += bytes;
 		if (weight > best_weight) {
 			best = *class;
@@ -102,26 +112,18 @@ static void list(struct finder *f, const struct graph_class *head, struct class_
 		unreached_free(&largest->items[--largest->len]);
 }
 
-enum beginnings { NEWER_OBJECTS, UNHELD_OBJECTS, ALL_OBJECTS };
-
-/* In a cycle, the head is just any of its objects. */
-static void add_doubt(struct finder *f, object_ref head, enum beginnings from, uint64_t bytes)
+static void add_doubt(struct finder *f, object_ref head, uint64_t bytes)
 {
-	const struct graph_class *class = graph_class_of(f->graph, head);
-	autofree char *name = NULL;
+	const struct shape *shape = graph_shape(f->graph, head);
+	bool is_array = graph_class_of(f->graph, head)->kind == CLASS_ARRAY;
 
-	if (class->kind == CLASS_ARRAY)
-		bytes -= 8ULL * graph_shape(f->graph, head)->words;
+	bytes -= is_array ? 8ULL * shape->words : 0;
 	f->doubts->largest_bytes = MAX(f->doubts->largest_bytes, bytes);
-	if (bytes < LEAST_BYTES)
-		return;
-	name = class_display_name(class->name);
-	if (from == ALL_OBJECTS || class->kind == CLASS_ARRAY ||
-	    library_class_role(name) != ROLE_PART)
+	if (is_array || role_of(f, shape->class) != ROLE_PART)
 		f->doubts->largest_movable_bytes = MAX(f->doubts->largest_movable_bytes, bytes);
 }
 
-static int take_structure(struct finder *f, object_ref head, enum beginnings from)
+static int take_structure(struct finder *f, object_ref head)
 {
 	struct class_amount all = { 0 };
 
@@ -133,13 +135,15 @@ static int take_structure(struct finder *f, object_ref head, enum beginnings fro
 		all.bytes += f->amounts[*class].bytes;
 	}
 	f->bytes += all.bytes;
-	add_doubt(f, head, from, all.bytes);
+	add_doubt(f, head, all.bytes);
 	list(f, graph_class_of(f->graph, head), all);
 	vec_for_each(class, &f->classes)
 		f->amounts[*class] = (struct class_amount){ 0 };
 	f->classes.len = 0;
 	return 0;
 }
+
+enum beginnings { NEWER_OBJECTS, UNHELD_OBJECTS, COLLECTIONS, ALL_OBJECTS };
 
 static int take_structures(struct finder *f, enum beginnings from)
 {
@@ -153,10 +157,14 @@ static int take_structures(struct finder *f, enum beginnings from)
 			uint64_t left = UINT64_MAX >> (first + 64 - MIN(first + 64, block->count));
 
 			left &= from == UNHELD_OBJECTS ? ~block->is_held[first / 64] : UINT64_MAX;
-			while ((left &= ~block->is_reached[first / 64]))
-				TRY(take_structure(
-					f, object_ref_of(index, first + __builtin_ctzll(left)),
-					from));
+			for (; (left &= ~block->is_reached[first / 64]); left &= left - 1) {
+				uint32_t object = first + __builtin_ctzll(left);
+
+				if (from != COLLECTIONS ||
+				    role_of(f, block_shape(block, object)->class) ==
+					    ROLE_COLLECTION)
+					TRY(take_structure(f, object_ref_of(index, object)));
+			}
 		}
 	}
 	return 0;
@@ -165,13 +173,16 @@ static int take_structures(struct finder *f, enum beginnings from)
 int unreached_find(struct graph *graph, unreached_list *largest, struct unreached_doubts *doubts)
 {
 	struct finder f = { graph, largest, doubts,
+			    .roles = xcalloc(graph->classes.len, sizeof(*f.roles)),
 			    .amounts = xcalloc(graph->classes.len, sizeof(*f.amounts)) };
 	int ret = take_structures(&f, NEWER_OBJECTS);
 
 	doubts->missed_bytes = f.bytes;
-	ret = ret ?: take_structures(&f, UNHELD_OBJECTS) ?: take_structures(&f, ALL_OBJECTS);
+	for (enum beginnings from = UNHELD_OBJECTS; !ret && from <= ALL_OBJECTS; from++)
+		ret = take_structures(&f, from);
 	arena_free(&graph->arena, f.stack.items);
 	vec_free(&f.classes);
 	free(f.amounts);
+	free(f.roles);
 	return ret;
 }

@@ -9,10 +9,12 @@
 #define NEAR_MISS_RETRYING_NS (3 * NS_PER_S)
 /* A heap is busy if a sweep finds so many changed references, and one for so many objects. */
 #define BUSY_CHANGES 5000
-#define OBJECTS_PER_BUSY_CHANGE 200
+#define OBJECTS_PER_BUSY_CHANGE 500
 /* Fewer sweeps could not vouch for a busy heap. After the first time, it is tried with two. */
 #define BUSY_ALL_SWEEPS_NS (2 * NS_PER_S)
-#define BUSY_RETRYING_SHARE 4
+/* The shares of the time for which it is tried. It counts as busy only if that shows by then. */
+#define BUSY_SHARE 8
+#define BUSY_NEAR_MISS_SHARE 4
 #define MAX_RAW_BYTES (192 * MIB)
 /* Sweeps get as long as the copy took, and at least this. Then only the hot chunks are read. */
 #define LEAST_SWEEPING_NS (300 * NS_PER_MS)
@@ -179,9 +181,9 @@ static uint64_t shared_ns_of(const struct scan_ctx *scan)
 
 static uint64_t retrying_ns_of(const struct mending *mending, const struct scan_ctx *scan)
 {
-	if (mending->is_busy && mending->came_close)
-		return MAX(NEAR_MISS_RETRYING_NS, shared_ns_of(scan) / BUSY_RETRYING_SHARE);
-	return mending->is_busy || mending->came_close ? NEAR_MISS_RETRYING_NS : RETRYING_NS;
+	if (!mending->is_busy)
+		return mending->came_close ? NEAR_MISS_RETRYING_NS : RETRYING_NS;
+	return shared_ns_of(scan) / (mending->came_close ? BUSY_NEAR_MISS_SHARE : BUSY_SHARE);
 }
 
 /* The first sweep may take many attempts, and goes on for as long as they get it further. */
@@ -233,7 +235,8 @@ static bool turns_busy(struct mending *mending, const struct copy_pass *model)
 	uint64_t cap = model->scan->limits->max_memory;
 	uint64_t left = cap - MIN(cap, resident_own_bytes() + model->reserved_bytes);
 
-	if (mending->is_busy || time_now_ns() - mending->began_ns > NEAR_MISS_RETRYING_NS ||
+	if (mending->is_busy ||
+	    time_now_ns() - mending->began_ns > shared_ns_of(model->scan) / BUSY_SHARE ||
 	    mending_most_changes(mending, model->snapshot) <
 		    MAX(BUSY_CHANGES, mending->objects / OBJECTS_PER_BUSY_CHANGE))
 		return false;
