@@ -26,11 +26,11 @@ def changing(pair, way, flags=(), items=ITEMS):
     return jvm
 
 
-def read_live(jvm, wrapper=()):
+def read_live(jvm, name="Changing$Item", wrapper=()):
     result = lull("capture", jvm.pid, "--live", "--format", "json", wrapper=wrapper)
     assert result.returncode == 0, result.stderr
     document = json.loads(result.stdout)
-    items = counts(document).get("Changing$Item", [0])[0]
+    items = counts(document).get(name, [0])[0]
     quality = document["quality"]
     return Reading(items / jvm.items, quality["approximate"], quality["notes"])
 

@@ -54,3 +54,14 @@ def test_what_only_new_objects_hold_is_counted(name, way):
     """So many items that new nodes come too fast to fetch, and the list's array is humongous."""
     with changing(pairs.named(name), way, items=500_000) as jvm:
         assert_mostly_right([read_live(jvm) for _ in range(RUNS)])
+
+
+@pytest.mark.alone
+@pytest.mark.parametrize("name, way, counted", [
+    ("Parallel-21", "evicting-cache", "Changing$Item"),
+    ("ZGC-25", "tree", "java.util.TreeMap$Entry"),
+    ("G1-17", "blocking-queue", "java.util.concurrent.LinkedBlockingQueue$Node")])
+def test_what_is_replaced_all_the_time_is_counted(name, way, counted):
+    """In the time that a sweep takes, more than 2% of these are replaced."""
+    with changing(pairs.named(name), way, items=500_000) as jvm:
+        assert_mostly_right([read_live(jvm, counted) for _ in range(RUNS)])

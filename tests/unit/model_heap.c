@@ -154,9 +154,8 @@ static int pack_block(struct packer *p)
 	ret = block_build(&p->graph->arena, b, block);
 	block->later = late.later;
 	block->generation = p->graph->blocks.len % 2;
-	if (!ret && p->first + p->heap->newer_objects >= p->heap->objects.len)
-		block_set_newer(block);
-	return ret;
+	block->is_newer = p->first + p->heap->newer_objects >= p->heap->objects.len;
+	return ret ?: block->is_newer ? block_uncount(&p->graph->arena, block) : 0;
 }
 
 int model_fill_graph(const struct model_heap *heap, struct graph *graph)

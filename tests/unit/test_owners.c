@@ -342,12 +342,90 @@ TEST(newer_objects_are_followed_but_not_counted_and_tell_what_was_missed)
 	vec_push(&heap.roots, (struct graph_root){ HOLDER, .kind = GRAPH_JNI });
 	vec_push(&heap.roots, (struct graph_root){ LOCAL, .kind = GRAPH_LOCAL });
 	assert_int_equal(analyse(&heap, &run), 0);
-	assert_int_equal(capture_total(&run.capture).instances, 3);
+	/* The link stands in for what held HELD at the cut. An array never does. */
+	assert_int_equal(capture_total(&run.capture).instances, 4);
 	assert_int_equal(capture_total(&run.capture).bytes,
-			 (16 << HOLDER) + (16 << HELD) + (16 << HELD_BY_LOCAL));
+			 (16 << HOLDER) + (16 << LINK) + (16 << HELD) + (16 << HELD_BY_LOCAL));
 	assert_int_equal(run.analysis.doubts.missed_bytes, (16 << MISSED) + (16 << BELOW_MISSED));
 	run_free(&run);
 	model_free(&heap);
+}
+
+TEST(one_newer_holder_stands_in_for_each_that_was_lost)
+{
+	enum { OLD_NODE, KEPT, MOVED, BESIDE_OLD, STAND_IN, KEY, SECOND_HOLDER, EMPTY, COUNT };
+	static const char *const fields[] = { "next", "value", "key" };
+	static const uint32_t slots[COUNT][3] = {
+		[OLD_NODE] = { BESIDE_OLD, KEPT, MODEL_NULL },
+		[BESIDE_OLD] = { STAND_IN, KEPT, MODEL_NULL },
+		[STAND_IN] = { SECOND_HOLDER, MOVED, KEY },
+		[SECOND_HOLDER] = { EMPTY, MOVED, MODEL_NULL },
+		[EMPTY] = { MODEL_NULL, MODEL_NULL, MODEL_NULL },
+	};
+	struct model_heap heap = { .block_objects = 3, .newer_objects = COUNT - BESIDE_OLD };
+	struct run run = RUN_ON(1);
+
+	model_add_class(&heap, (struct model_class){ xstrdup("app.Node"), MODEL_PLAIN, fields, 3 });
+	model_add_class(&heap, (struct model_class){ xstrdup("app.Leaf"), MODEL_PLAIN });
+	for (uint32_t i = 0; i < COUNT; i++) {
+		bool is_leaf = i == KEPT || i == MOVED || i == KEY;
+
+		model_add_object(&heap, is_leaf, 2 << i, is_leaf ? 0 : 3);
+		if (!is_leaf)
+			memcpy(model_slots(&heap, i), slots[i], sizeof(slots[i]));
+	}
+	vec_push(&heap.roots, (struct graph_root){ OLD_NODE, .kind = GRAPH_JNI });
+	assert_int_equal(analyse(&heap, &run), 0);
+	assert_int_equal(capture_total(&run.capture).bytes, (16 << OLD_NODE) + (16 << KEPT) +
+								    (16 << MOVED) +
+								    (16 << STAND_IN) + (16 << KEY));
+	run_free(&run);
+	model_free(&heap);
+}
+
+/* Nothing reaches three objects of 1, 2 and 4 MiB. Each points to the next, or in a cycle. */
+static struct unreached_doubts doubts_of(const char *const names[3], bool is_cycle)
+{
+	static const char *const fields[] = { "next" };
+	struct model_heap heap = { .block_objects = 2 };
+	struct run run = RUN_ON(1);
+	struct unreached_doubts doubts;
+
+	for (uint32_t i = 0; i < 3; i++) {
+		model_add_class(
+			&heap,
+			names[i][0] == '[' ?
+				(struct model_class){ xstrdup(names[i]), MODEL_ARRAY } :
+				(struct model_class){ xstrdup(names[i]), MODEL_PLAIN, fields, 1 });
+		model_add_object(&heap, i, MIB / 8 << i, 1);
+		*model_slots(&heap, i) = i < 2 || is_cycle ? (i + 1) % 3 : MODEL_NULL;
+	}
+	assert_int_equal(analyse(&heap, &run), 0);
+	doubts = run.analysis.doubts;
+	run_free(&run);
+	model_free(&heap);
+	return doubts;
+}
+
+TEST(what_begins_an_unreached_structure_tells_whether_it_can_have_changed_hands)
+{
+	static const struct {
+		const char *names[3];
+		bool is_cycle;
+		uint64_t largest_mib, movable_mib;
+	} cases[] = {
+		{ { "app.Holder", "[Lapp.Item;", "app.Item" }, false, 7, 7 },
+		{ { "[Lapp.Item;", "app.Item", "app.Detail" }, false, 6, 6 },
+		{ { "java.util.TreeMap$Entry", "app.Item", "app.Detail" }, false, 7, 0 },
+		{ { "java.util.TreeMap$Entry", "app.Item", "java.util.TreeMap" }, true, 7, 7 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct unreached_doubts doubts = doubts_of(cases[i].names, cases[i].is_cycle);
+
+		assert_int_equal(doubts.largest_bytes, cases[i].largest_mib * MIB);
+		assert_int_equal(doubts.largest_movable_bytes, cases[i].movable_mib * MIB);
+	}
 }
 
 int main(void)
@@ -365,6 +443,9 @@ int main(void)
 		cmocka_unit_test(what_a_queue_shares_with_a_map_belongs_to_both),
 		cmocka_unit_test(
 			newer_objects_are_followed_but_not_counted_and_tell_what_was_missed),
+		cmocka_unit_test(one_newer_holder_stands_in_for_each_that_was_lost),
+		cmocka_unit_test(
+			what_begins_an_unreached_structure_tells_whether_it_can_have_changed_hands),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -102,15 +102,38 @@ void block_keep_larger_values(struct block *block, const struct block_builder *l
 	}
 }
 
-void block_set_newer(struct block *block)
+/* Its shapes move to an allocation that has each twice: without a size, and then with it. */
+int block_uncount(struct arena *arena, struct block *block)
 {
-	block->is_newer = true;
+	size_t shapes_bytes = sizeof(struct shape) * block->shape_count;
+	uint8_t *next = arena_alloc(arena, 2, shapes_bytes + block->count + 1);
+	struct shape *shapes;
+
+	if (!next)
+		return -ENOSPC;
+	shapes = take(&next, block->shapes, shapes_bytes);
+	take(&next, block->shapes, shapes_bytes);
 	for (uint32_t i = 0; i < block->shape_count; i++)
-		block->shapes[i].words = 0;
+		shapes[i].words = 0;
+	for (uint32_t i = 0; i < block->count; i++)
+		memcpy(next + 2ULL * i, &(uint16_t){ block_shape(block, i) - block->shapes }, 2);
+	block->shapes = shapes;
+	block->shape_of = next;
+	block->has_wide_shapes = block->has_uncounted = true;
+	return 0;
+}
+
+void block_count(struct block *block, uint32_t object)
+{
+	uint16_t index = (block_shape(block, object) - block->shapes) % block->shape_count +
+			 block->shape_count;
+
+	memcpy(block->shape_of + 2ULL * object, &index, sizeof(index));
 }
 
 void block_free(struct arena *arena, struct block *block)
 {
+	arena_free(arena, block->has_uncounted ? block->shapes : NULL);
 	arena_free(arena, block->far);
 	arena_free(arena, block->starts);
 	vec_free(&block->later);

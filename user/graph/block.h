@@ -34,9 +34,11 @@ struct block {
 	uint32_t count, slot_count, far_count, shape_count, value_count;
 	uint8_t has_wide_shapes; /* 0 or 1: `shape_of` has one byte for each object, or two */
 	uint8_t generation;
-	bool is_newer; /* see block_set_newer() */
+	bool has_uncounted; /* see block_uncount() */
+	/* Its objects were made after the cut, so all that they point to was in use since then. */
+	bool is_newer;
 	bool is_slice; /* its one object is a later part of a large array, at that part's address */
-	const uint8_t *shape_of;
+	uint8_t *shape_of;
 	struct shape *shapes;
 	const uint16_t *pair_slots; /* the first slot of every other object */
 	uint16_t *slots;
@@ -112,11 +114,11 @@ bool block_has_objects_of(const struct block *block, const struct block_builder 
 /* Given a later reading of the same objects, keeps the larger of each one's two values. */
 void block_keep_larger_values(struct block *block, const struct block_builder *later);
 
-/*
- * Its objects were made after the moment as of which the graph counts. They are followed but not
- * counted, and the application has used all that they point to since that moment.
- */
-void block_set_newer(struct block *block);
+/* Its objects lose their sizes, and so are followed but not counted. */
+int block_uncount(struct arena *arena, struct block *block) must_check;
+
+/* Gives one object of such a block its size back. */
+void block_count(struct block *block, uint32_t object);
 
 /* Takes a zeroed one too, and leaves it zeroed. */
 void block_free(struct arena *arena, struct block *block);

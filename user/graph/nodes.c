@@ -3,6 +3,7 @@
 #include "graph/contract.h"
 #include "graph/link.h"
 #include "graph/native.h"
+#include "graph/stand_ins.h"
 
 static uint32_t *rank_entry(const struct nodes *nodes, object_ref object)
 {
@@ -71,12 +72,31 @@ static void sum_retained(struct nodes *nodes)
 	}
 }
 
+/* For when objects have got other sizes. */
+static int contract_again(struct nodes *nodes)
+{
+	struct graph *graph = nodes->graph;
+
+	arena_free(&graph->arena, nodes->all.items);
+	arena_free(&graph->arena, nodes->edges.items);
+	*nodes =
+		(struct nodes){ graph, .by_rank = nodes->by_rank, .redirected = nodes->redirected };
+	memset(nodes->redirected, 0, graph->redirects.len * sizeof(*nodes->redirected));
+	vec_for_each(block, &graph->blocks)
+		block->reached_bytes = 0;
+	return nodes_index(nodes) ?: contract(nodes);
+}
+
 int nodes_find(struct graph *graph, struct nodes *nodes)
 {
+	int has_stand_ins;
+
 	nodes->graph = graph;
 	nodes->redirected = xcalloc(graph->redirects.len + 1, sizeof(*nodes->redirected));
 	TRY(nodes_index(nodes));
 	TRY(contract(nodes));
+	has_stand_ins = stand_ins_count(graph);
+	TRY(has_stand_ins > 0 ? contract_again(nodes) : has_stand_ins);
 	TRY(nodes_index(nodes));
 	TRY(graph_should_stop(graph));
 	TRY(dominators_find(&graph->arena, nodes->all.len, &nodes->edges, &nodes->dominators));

@@ -353,7 +353,6 @@ static int read_wanted(struct fetcher *f)
 		    (f->objects.len > MAX_STRICT_OBJECTS || is_dequeued(f, &object)))
 			return -EBUSY;
 		f->targets.len += object.target_count;
-		object.shape.words *= object.is_counted;
 		object.is_read = true;
 		f->objects.items[f->next] = object;
 		f->depth = MIN(object.depth + 1, LIST_DEPTH);

@@ -8,7 +8,19 @@ struct packer {
 	struct graph *graph;
 	struct block_builder builder;
 	uint64_t starts[MAX_OBJECTS / 64 + 1];
+	bool is_uncounted[MAX_OBJECTS];
 };
+
+static int uncount(struct packer *p, struct block *block)
+{
+	if (!memchr(p->is_uncounted, true, block->count))
+		return 0;
+	TRY(block_uncount(&p->graph->arena, block));
+	for (uint32_t i = 0; i < block->count; i++)
+		if (!p->is_uncounted[i])
+			block_count(block, i);
+	return 0;
+}
 
 static int flush(struct packer *p)
 {
@@ -19,6 +31,7 @@ static int flush(struct packer *p)
 	b->end = b->start + 8ULL * b->count;
 	vec_push(&p->graph->blocks, (struct block){ 0 });
 	TRY(block_build(&p->graph->arena, b, vec_last(&p->graph->blocks)));
+	TRY(uncount(p, vec_last(&p->graph->blocks)));
 	b->start = b->end;
 	b->count = b->far_count = b->shape_count = b->value_count = 0;
 	memset(p->starts, 0, sizeof(p->starts));
@@ -36,6 +49,7 @@ static int pack(struct packer *p, const struct fetched_object *object, const vad
 	p->starts[bit / 64] |= 1ULL << bit % 64;
 	if (object->has_value)
 		b->values[b->value_count++] = (struct object_value){ b->count, object->value };
+	p->is_uncounted[b->count] = object->is_read && !object->is_counted;
 	b->shapes[b->shape_count] = object->shape;
 	b->shapes[b->shape_count].slots = object->target_count;
 	b->shape_of[b->count] = b->shape_count++;

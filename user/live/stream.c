@@ -405,7 +405,7 @@ struct capture_region *capture_region_at(const struct capture *capture, vaddr_t 
 		       sizeof(*capture->regions.items), address_against_range);
 }
 
-static void move_block(struct stream *stream, const struct chunk *chunk, uint32_t generation)
+static int move_block(struct stream *stream, const struct chunk *chunk, uint32_t generation)
 {
 	struct kept_block *kept = kept_of(chunk);
 	struct graph *graph = stream->graph;
@@ -416,8 +416,8 @@ static void move_block(struct stream *stream, const struct chunk *chunk, uint32_
 	/* Otherwise the last fetch has done this. */
 	if (stream->snapshot->copies_later_objects)
 		apply_fixups(chunk);
-	if (snapshot_is_newer_than_cut(stream->snapshot, chunk))
-		block_set_newer(&kept->block);
+	kept->block.is_newer = snapshot_is_newer_than_cut(stream->snapshot, chunk);
+	TRY(kept->block.is_newer ? block_uncount(kept->arena, &kept->block) : 0);
 	kept->block.generation = generation;
 	kept->block.is_slice = is_slice;
 	vec_push(&graph->blocks, kept->block);
@@ -427,6 +427,7 @@ static void move_block(struct stream *stream, const struct chunk *chunk, uint32_
 	if (is_slice)
 		vec_push(&graph->extras, (struct extra_edge){ chunk->array.address, chunk->from.at,
 							      UNNAMED_FIELD });
+	return 0;
 }
 
 /*
@@ -440,7 +441,7 @@ static void link_to_counted_copies(struct stream *stream)
 	for (size_t i = 0; i < fetcher->objects.len; i++) {
 		const struct fetched_object *object = &fetcher->objects.items[i];
 
-		if (object->shape.words && is_in_chunk(stream, object->address))
+		if (object->is_read && object->is_counted && is_in_chunk(stream, object->address))
 			vec_push(&stream->graph->extras,
 				 (struct extra_edge){ object->address, fetched_address(i),
 						      UNNAMED_FIELD });
@@ -460,8 +461,8 @@ int stream_to_graph(struct stream *stream, const struct capture *capture)
 	if (snapshot->has_later_objects)
 		link_to_counted_copies(stream);
 	vec_for_each(chunk, &snapshot->chunks)
-		move_block(stream, *chunk,
-			   capture_region_at(capture, (*chunk)->from.at)->generation);
+		TRY(move_block(stream, *chunk,
+			       capture_region_at(capture, (*chunk)->from.at)->generation));
 	vec_for_each(root, &snapshot->roots.roots)
 		vec_push(&graph->roots, (struct graph_root){ root->target, root->thread - 1,
 							     kinds[root->kind], root->frame });

@@ -170,6 +170,7 @@ static int copy_segment(struct copy_thread *thread, struct spooled_segment *spoo
 		if (chunk->heat && thread->pass->snapshot->raw.is_current &&
 		    chunk->read_in != cut) {
 			chunk_clear(chunk);
+			chunk->heat = HOT_FOR_CUTS;
 			chunk->is_swept = true;
 		}
 		if (chunk->due)
