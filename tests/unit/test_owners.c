@@ -353,24 +353,35 @@ TEST(newer_objects_are_followed_but_not_counted_and_tell_what_was_missed)
 
 TEST(one_newer_holder_stands_in_for_each_that_was_lost)
 {
-	enum { OLD_NODE, KEPT, MOVED, BESIDE_OLD, STAND_IN, KEY, SECOND_HOLDER, EMPTY, COUNT };
-	static const char *const fields[] = { "next", "value", "key" };
-	static const uint32_t slots[COUNT][3] = {
-		[OLD_NODE] = { BESIDE_OLD, KEPT, MODEL_NULL },
-		[BESIDE_OLD] = { STAND_IN, KEPT, MODEL_NULL },
-		[STAND_IN] = { SECOND_HOLDER, MOVED, KEY },
-		[SECOND_HOLDER] = { EMPTY, MOVED, MODEL_NULL },
-		[EMPTY] = { MODEL_NULL, MODEL_NULL, MODEL_NULL },
+	enum {
+		OLD_NODE,
+		KEPT,
+		MOVED,
+		KEY,
+		BUFFER,
+		BESIDE_OLD,
+		STAND_IN,
+		SECOND_HOLDER,
+		EMPTY,
+		COUNT
 	};
-	struct model_heap heap = { .block_objects = 3, .newer_objects = COUNT - BESIDE_OLD };
+	static const char *const fields[] = { "next", "value", "key", "buffer" };
+	static const uint32_t slots[COUNT][4] = {
+		[OLD_NODE] = { BESIDE_OLD, KEPT, MODEL_NULL, MODEL_NULL },
+		[BESIDE_OLD] = { STAND_IN, KEPT, MODEL_NULL, MODEL_NULL },
+		[STAND_IN] = { SECOND_HOLDER, MOVED, KEY, BUFFER },
+		[SECOND_HOLDER] = { EMPTY, MOVED, MODEL_NULL, MODEL_NULL },
+		[EMPTY] = { MODEL_NULL, MODEL_NULL, MODEL_NULL, MODEL_NULL },
+	};
+	struct model_heap heap = { .block_objects = 3, .newer_objects = COUNT - KEY };
 	struct run run = RUN_ON(1);
 
-	model_add_class(&heap, (struct model_class){ xstrdup("app.Node"), MODEL_PLAIN, fields, 3 });
+	model_add_class(&heap, (struct model_class){ xstrdup("app.Node"), MODEL_PLAIN, fields, 4 });
 	model_add_class(&heap, (struct model_class){ xstrdup("app.Leaf"), MODEL_PLAIN });
 	for (uint32_t i = 0; i < COUNT; i++) {
-		bool is_leaf = i == KEPT || i == MOVED || i == KEY;
+		bool is_leaf = i >= KEPT && i <= BUFFER;
 
-		model_add_object(&heap, is_leaf, 2 << i, is_leaf ? 0 : 3);
+		model_add_object(&heap, is_leaf, 2 << i, is_leaf ? 0 : 4);
 		if (!is_leaf)
 			memcpy(model_slots(&heap, i), slots[i], sizeof(slots[i]));
 	}
@@ -407,17 +418,24 @@ static struct unreached_doubts doubts_of(const char *const names[3], bool is_cyc
 	return doubts;
 }
 
-TEST(what_begins_an_unreached_structure_tells_whether_it_can_have_changed_hands)
+TEST(a_chain_of_unreached_nodes_cannot_have_changed_hands_but_its_values_can)
 {
 	static const struct {
 		const char *names[3];
 		bool is_cycle;
 		uint64_t largest_mib, movable_mib;
 	} cases[] = {
-		{ { "app.Holder", "[Lapp.Item;", "app.Item" }, false, 7, 7 },
+		{ { "app.Holder", "[Lapp.Item;", "app.Item" }, false, 7, 6 },
 		{ { "[Lapp.Item;", "app.Item", "app.Detail" }, false, 6, 6 },
-		{ { "java.util.TreeMap$Entry", "app.Item", "app.Detail" }, false, 7, 0 },
-		{ { "java.util.TreeMap$Entry", "app.Item", "java.util.TreeMap" }, true, 7, 7 },
+		{ { "java.util.TreeMap$Entry", "java.util.HashMap$Node", "app.Item" },
+		  false,
+		  7,
+		  0 },
+		{ { "java.util.HashMap$Node", "app.Item", "app.Detail" }, false, 7, 4 },
+		{ { "java.util.TreeMap$Entry", "java.util.HashMap$Node", "java.util.TreeMap" },
+		  true,
+		  7,
+		  3 },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -445,7 +463,7 @@ int main(void)
 			newer_objects_are_followed_but_not_counted_and_tell_what_was_missed),
 		cmocka_unit_test(one_newer_holder_stands_in_for_each_that_was_lost),
 		cmocka_unit_test(
-			what_begins_an_unreached_structure_tells_whether_it_can_have_changed_hands),
+			a_chain_of_unreached_nodes_cannot_have_changed_hands_but_its_values_can),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

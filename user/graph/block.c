@@ -123,12 +123,20 @@ int block_uncount(struct arena *arena, struct block *block)
 	return 0;
 }
 
+static uint16_t true_shape_index(const struct block *block, uint32_t object)
+{
+	return (block_shape(block, object) - block->shapes) % block->shape_count +
+	       block->shape_count;
+}
+
+uint64_t block_true_bytes(const struct block *block, uint32_t object)
+{
+	return 8ULL * block->shapes[true_shape_index(block, object)].words;
+}
+
 void block_count(struct block *block, uint32_t object)
 {
-	uint16_t index = (block_shape(block, object) - block->shapes) % block->shape_count +
-			 block->shape_count;
-
-	memcpy(block->shape_of + 2ULL * object, &index, sizeof(index));
+	memcpy(block->shape_of + 2ULL * object, &(uint16_t){ true_shape_index(block, object) }, 2);
 }
 
 void block_free(struct arena *arena, struct block *block)

@@ -117,7 +117,10 @@ void block_keep_larger_values(struct block *block, const struct block_builder *l
 /* Its objects lose their sizes, and so are followed but not counted. */
 int block_uncount(struct arena *arena, struct block *block) must_check;
 
-/* Gives one object of such a block its size back. */
+/* Of an object of such a block. */
+uint64_t block_true_bytes(const struct block *block, uint32_t object);
+
+/* Gives it that size back. */
 void block_count(struct block *block, uint32_t object);
 
 /* Takes a zeroed one too, and leaves it zeroed. */

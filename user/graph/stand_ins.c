@@ -6,6 +6,8 @@
 #define OBJECTS_PER_STAND_IN 2000
 /* Enough for a key that is a String. */
 #define OWN_DEPTH 3
+/* Nothing tells that the lost holder had a larger object too. */
+#define MAX_OWN_BYTES 128
 
 struct finder {
 	struct graph *graph;
@@ -80,6 +82,7 @@ static int clear_orphan(struct finder *f, object_ref from, object_ref to)
 static int add_if_own(struct finder *f, object_ref from, object_ref to)
 {
 	if (is_uncounted(f->graph, to) &&
+	    block_true_bytes(graph_block(f->graph, to), object_index(to)) <= MAX_OWN_BYTES &&
 	    !block_has_node(graph_block(f->graph, to), object_index(to)) &&
 	    graph_shape(f->graph, to)->class != graph_shape(f->graph, from)->class)
 		arena_push(&f->graph->arena, &f->stand_ins, to);

@@ -10,6 +10,8 @@
 
 #define MAX_LISTED 5
 #define LEAST_BYTES (256 * KIB)
+/* On the stack: it hangs on an object that is no node of a collection. */
+#define MOVABLE (1ULL << 63)
 
 struct class_amount {
 	uint64_t instances, bytes;
@@ -23,20 +25,31 @@ struct finder {
 	uint8_t *roles; /* by class: its enum class_role + 1, once that is known */
 	object_list stack; /* its items are in the arena */
 	/* Of the structure in hand. */
+	uint64_t movable_bytes;
 	struct class_amount *amounts;
 	VEC(uint32_t) classes; /* those with an amount */
 };
 
-static int meet(struct finder *f, object_ref object)
+static enum class_role role_of(const struct finder *f, uint32_t class)
+{
+	if (!f->roles[class]) {
+		autofree char *name = class_display_name(f->graph->classes.items[class].name);
+
+		f->roles[class] = library_class_role(name) + 1;
+	}
+	return f->roles[class] - 1;
+}
+
+static int meet(struct finder *f, object_ref object, uint64_t movable)
 {
 	if (object == NO_OBJECT ||
 	    !block_reach(graph_block(f->graph, object), object_index(object)))
 		return 0;
-	arena_push(&f->graph->arena, &f->stack, object);
+	arena_push(&f->graph->arena, &f->stack, object | movable);
 	return 0;
 }
 
-static int follow(struct finder *f, object_ref object)
+static int follow(struct finder *f, object_ref object, uint64_t movable)
 {
 	const struct graph *graph = f->graph;
 	const struct block *block = graph_block(graph, object);
@@ -47,24 +60,17 @@ static int follow(struct finder *f, object_ref object)
 	if (shape->words && !f->amounts[class].instances++)
 		vec_push(&f->classes, class);
 	f->amounts[class].bytes += 8ULL * shape->words;
+	f->movable_bytes += movable ? 8ULL * shape->words : 0;
+	if (graph->classes.items[class].kind == CLASS_ARRAY || role_of(f, class) != ROLE_PART)
+		movable = MOVABLE;
 	for (uint32_t i = 0; i < shape->slots; i++)
-		TRY(meet(f, graph_slot_target(graph, block, slots[i])));
+		TRY(meet(f, graph_slot_target(graph, block, slots[i]), movable));
 	for (size_t i = block_has_node(block, object_index(object)) ?
 				graph_first_extra(graph, object) :
 				NO_INDEX;
 	     i < graph->extras.len && graph->extras.items[i].from == object; i++)
-		TRY(meet(f, graph->extras.items[i].to));
+		TRY(meet(f, graph->extras.items[i].to, movable));
 	return 0;
-}
-
-static enum class_role role_of(const struct finder *f, uint32_t class)
-{
-	if (!f->roles[class]) {
-		autofree char *name = class_display_name(f->graph->classes.items[class].name);
-
-		f->roles[class] = library_class_role(name) + 1;
-	}
-	return f->roles[class] - 1;
 }
 
 /* The application's own class says more than a larger one of the JDK. */
@@ -114,22 +120,25 @@ static void list(struct finder *f, const struct graph_class *head, struct class_
 
 static void add_doubt(struct finder *f, object_ref head, uint64_t bytes)
 {
-	const struct shape *shape = graph_shape(f->graph, head);
-	bool is_array = graph_class_of(f->graph, head)->kind == CLASS_ARRAY;
+	struct unreached_doubts *doubts = f->doubts;
 
-	bytes -= is_array ? 8ULL * shape->words : 0;
-	f->doubts->largest_bytes = MAX(f->doubts->largest_bytes, bytes);
-	if (is_array || role_of(f, shape->class) != ROLE_PART)
-		f->doubts->largest_movable_bytes = MAX(f->doubts->largest_movable_bytes, bytes);
+	if (graph_class_of(f->graph, head)->kind == CLASS_ARRAY)
+		bytes -= 8ULL * graph_shape(f->graph, head)->words;
+	doubts->largest_bytes = MAX(doubts->largest_bytes, bytes);
+	doubts->largest_movable_bytes = MAX(doubts->largest_movable_bytes, f->movable_bytes);
 }
 
 static int take_structure(struct finder *f, object_ref head)
 {
 	struct class_amount all = { 0 };
 
-	TRY(meet(f, head));
-	while (f->stack.len)
-		TRY(follow(f, f->stack.items[--f->stack.len]));
+	f->movable_bytes = 0;
+	TRY(meet(f, head, 0));
+	while (f->stack.len) {
+		uint64_t top = f->stack.items[--f->stack.len];
+
+		TRY(follow(f, top & ~MOVABLE, top & MOVABLE));
+	}
 	vec_for_each(class, &f->classes) {
 		all.instances += f->amounts[*class].instances;
 		all.bytes += f->amounts[*class].bytes;

@@ -9,7 +9,8 @@ struct unreached_doubts {
 	/* Leaves out an array that begins a structure, which is mostly a buffer or an old version.
 	 */
 	uint64_t largest_bytes;
-	/* Also leaves out what begins at a collection's node, which no application hands around. */
+	/* Only what hangs on other objects than the nodes of collections, which no one hands
+	 * around. */
 	uint64_t largest_movable_bytes;
 };
 

@@ -86,6 +86,7 @@ void doubts_note(const struct snapshot *snapshot, const struct analysis *analysi
 		snapshot_note_unreached(doubtful, reached, capture);
 	else
 		snapshot_note_changes(snapshot, capture_total(capture).instances, capture);
+	snapshot_note_late_reading(snapshot, capture_total(capture).instances, capture);
 	snapshot_note_last_sweep(last_sweep_bytes(nodes), reached, capture);
 	if (snapshot_is_notable(analysis->doubts.missed_bytes, reached))
 		capture_note(capture, NOTE_NOT_MENDED,

@@ -158,6 +158,14 @@ static int check_memory(struct copy_pass *pass)
 	return -ENOMEM;
 }
 
+static bool is_in_raw_copy(const struct snapshot *snapshot, const struct chunk *chunk)
+{
+	return raw_copy_get(&snapshot->raw,
+			    (struct address_range){ chunk->from.at,
+						    chunk->from.at + chunk_spooled_bytes(chunk) },
+			    NULL);
+}
+
 static int copy_segment(struct copy_thread *thread, struct spooled_segment *spooled)
 {
 	uint32_t cut = thread->pass->snapshot->segments->cuts;
@@ -167,8 +175,8 @@ static int copy_segment(struct copy_thread *thread, struct spooled_segment *spoo
 		if (needs_seal(thread->pass, chunk))
 			chunk_clear(chunk);
 		/* Its first sweep would only find that it has changed, and then take it anew. */
-		if (chunk->heat && thread->pass->snapshot->raw.is_current &&
-		    chunk->read_in != cut) {
+		if (chunk->heat && chunk->read_in != cut &&
+		    is_in_raw_copy(thread->pass->snapshot, chunk)) {
 			chunk_clear(chunk);
 			chunk->heat = HOT_FOR_CUTS;
 			chunk->is_swept = true;
@@ -190,8 +198,10 @@ static void count_changes(struct snapshot *snapshot, const struct chunk *chunk, 
 {
 	uint64_t now_ns = time_now_ns(), from_ns = MAX(chunk->read_ns, snapshot->segments->cut_ns);
 
-	snapshot->changed_references +=
-		count * (now_ns - from_ns) / MAX(now_ns - chunk->read_ns, 1);
+	count = count * (now_ns - from_ns) / MAX(now_ns - chunk->read_ns, 1);
+	snapshot->changed_references += count;
+	if (chunk->read_in != snapshot->segments->cuts && !is_in_raw_copy(snapshot, chunk))
+		snapshot->changed_before_reading += count;
 }
 
 /*

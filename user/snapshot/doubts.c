@@ -21,6 +21,24 @@ void snapshot_note_unreached(uint64_t unreached_bytes, uint64_t reached_bytes,
 			show_size(unreached_bytes).text);
 }
 
+bool snapshot_lacks_last_sweep(const struct snapshot *snapshot, uint64_t reached_objects)
+{
+	return snapshot->whole_sweeps && snapshot->whole_sweeps < SWEEPS &&
+	       snapshot->changed_references > reached_objects / NOTABLE_SHARE;
+}
+
+void snapshot_note_late_reading(const struct snapshot *snapshot, uint64_t reached_objects,
+				struct capture *capture)
+{
+	if (snapshot->whole_sweeps &&
+	    snapshot->changed_before_reading > reached_objects / NOTABLE_SHARE)
+		capture_note(
+			capture, NOTE_NOT_MENDED,
+			"The application changed about %s references before lull had read them, "
+			"so a cache that evicts its entries this fast comes out too small.",
+			show_count(snapshot->changed_before_reading).text);
+}
+
 void snapshot_note_changes(const struct snapshot *snapshot, uint64_t reached_objects,
 			   struct capture *capture)
 {

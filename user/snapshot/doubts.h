@@ -13,6 +13,13 @@ bool snapshot_is_notable(uint64_t unreached_bytes, uint64_t reached_bytes);
 void snapshot_note_unreached(uint64_t unreached_bytes, uint64_t reached_bytes,
 			     struct capture *capture);
 
+/* Whether fewer whole sweeps had to do, although the application changed much. */
+bool snapshot_lacks_last_sweep(const struct snapshot *snapshot, uint64_t reached_objects);
+
+/* If no raw copy had the chunks that the application changed before their first reading. */
+void snapshot_note_late_reading(const struct snapshot *snapshot, uint64_t reached_objects,
+				struct capture *capture);
+
 /* If the mending was cut short, and the application changed much. */
 void snapshot_note_changes(const struct snapshot *snapshot, uint64_t reached_objects,
 			   struct capture *capture);

@@ -156,7 +156,7 @@ void mending_before_cut(struct mending *mending, const struct copy_pass *model)
 void mending_restart(struct mending *mending, struct snapshot *snapshot)
 {
 	mending->most_changed_references = mending_most_changes(mending, snapshot);
-	snapshot->changed_references = 0;
+	snapshot->changed_references = snapshot->changed_before_reading = 0;
 	mending->sweeps = mending->listings = 0;
 	mending->saw_changes = mending->is_mostly_hot = mending->is_enough = false;
 }

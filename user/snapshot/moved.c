@@ -1,6 +1,7 @@
 #include "snapshot/moved.h"
 
 #include "heap/references.h"
+#include "snapshot/doubts.h"
 #include "snapshot/reach.h"
 
 /* A holder may be reached only once another has got its object back. */
@@ -161,6 +162,8 @@ int moved_find(struct snapshot *snapshot, const volatile sig_atomic_t *interrupt
 	snapshot->reached_objects = reach_objects(reach);
 	snapshot->reached_bytes = reach_bytes(reach);
 	snapshot->last_sweep_bytes = snapshot->reached_bytes - before;
-	return snapshot->is_mending_given_up ? reach_structures(reach, &snapshot->unreached_bytes) :
-					       0;
+	if (!snapshot->is_mending_given_up &&
+	    !snapshot_lacks_last_sweep(snapshot, snapshot->reached_objects))
+		return 0;
+	return reach_structures(reach, !snapshot->is_mending_given_up, &snapshot->unreached_bytes);
 }

@@ -105,8 +105,9 @@ bool raw_copy_get(const struct raw_copy *raw, struct address_range range, uint8_
 		if (!piece || !piece->bytes)
 			return false;
 		end = MIN(piece->range.end, range.end);
-		memcpy(bytes + (at - range.start), piece->bytes + (at - piece->range.start),
-		       end - at);
+		if (bytes)
+			memcpy(bytes + (at - range.start), piece->bytes + (at - piece->range.start),
+			       end - at);
 	}
 	return true;
 }

@@ -39,7 +39,7 @@ void raw_copy_rank(struct raw_copy *raw, struct address_range range, enum raw_ra
 uint64_t raw_copy_take(struct raw_copy *raw, struct scan_ctx *scan,
 		       const struct heap_listing *listing);
 
-/* False unless it has all of that range. Any thread may call it. */
+/* False unless it has all of that range. `bytes` may be NULL. Any thread may call it. */
 bool raw_copy_get(const struct raw_copy *raw, struct address_range range, uint8_t *bytes);
 
 /* Keeps only the room. */

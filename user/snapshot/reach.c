@@ -1,6 +1,8 @@
 #include "snapshot/reach.h"
 
 #include "heap/references.h"
+#include "model/library.h"
+#include "model/names.h"
 #include "snapshot/finish.h"
 
 /* A list that hops from chunk to chunk needs only this much of each. */
@@ -14,6 +16,7 @@ struct reach {
 	enum strength weakest;
 	uint64_t reached_objects, reached_bytes;
 	address_list *found; /* NULL unless it is going through new objects */
+	bool *is_silent; /* NULL; or by class, whether its objects' references are ignored */
 	struct object_set pending; /* reached, and yet to be followed */
 	size_t *queue, head, queued; /* a ring of the chunks that have such objects */
 	bool *is_queued;
@@ -163,7 +166,8 @@ hot int follow_object(struct reach *r, vaddr_t address)
 
 	TRY(need(r, at, at + OBJECT_HEAD_BYTES));
 	class = class_of(r, r->bytes + at);
-	if (!class || class->klass.base_bytes > room)
+	if (!class || class->klass.base_bytes > room ||
+	    unlikely(r->is_silent && r->is_silent[class->index]))
 		return 0;
 	iter = references_of(&r->snapshot->heap.layouts, class, r->bytes + at, room);
 	TRY(need(r, at, at + iter.end));
@@ -301,11 +305,28 @@ static int note_referred(struct reach *r)
 	return 0;
 }
 
-int reach_structures(struct reach *r, uint64_t *bytes)
+static bool is_node_of_collection(const struct class_layout *class)
 {
-	uint64_t before;
+	autofree char *name = class_display_name(class->klass.name);
 
-	TRY(note_referred(r));
+	return !klass_is_array(&class->klass) && library_class_role(name) == ROLE_PART;
+}
+
+int reach_structures(struct reach *r, bool only_movable, uint64_t *bytes)
+{
+	const struct class_layouts *layouts = &r->snapshot->heap.layouts;
+	autofree bool *is_silent = xcalloc(layouts->all.len, sizeof(*is_silent));
+	uint64_t before;
+	int ret;
+
+	/* What is pending must be followed while no class is silent. */
+	TRY(reach_follow(r));
+	for (size_t i = 0; only_movable && i < layouts->all.len; i++)
+		is_silent[i] = is_node_of_collection(layouts->all.items[i]);
+	r->is_silent = is_silent;
+	ret = note_referred(r);
+	r->is_silent = NULL;
+	TRY(ret);
 	before = r->reached_bytes;
 	for (size_t i = 0; i < r->snapshot->chunks.len; i++) {
 		autovec address_list objects = list_unreached(r, i);

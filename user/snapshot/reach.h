@@ -36,9 +36,10 @@ uint64_t reach_bytes(const struct reach *reach);
 
 /*
  * Measures what is not reached yet, but for the objects to which nothing refers: one array alone is
- * mostly a buffer. After it, only reach_end() may be called.
+ * mostly a buffer. With `only_movable` it also leaves out what hangs only on nodes of collections,
+ * which no one hands around. After it, only reach_end() may be called.
  */
-int reach_structures(struct reach *reach, uint64_t *bytes) must_check;
+int reach_structures(struct reach *reach, bool only_movable, uint64_t *bytes) must_check;
 
 typedef int root_visitor(vaddr_t object, void *context);
 

@@ -336,10 +336,8 @@ static int finish_spool(struct rounds *rounds, struct capture *capture, struct e
 
 	if (ret < 0)
 		return fail(err, -ret, "%s", ret == -ENOMEM ? "out of memory" : "interrupted");
-	if (snapshot->is_mending_given_up)
-		snapshot_note_unreached(snapshot->unreached_bytes, snapshot->reached_bytes,
-					capture);
-	else
+	snapshot_note_unreached(snapshot->unreached_bytes, snapshot->reached_bytes, capture);
+	if (!snapshot->is_mending_given_up)
 		snapshot_note_changes(snapshot, snapshot->reached_objects, capture);
 	snapshot_note_last_sweep(snapshot->last_sweep_bytes, snapshot->reached_bytes, capture);
 	/* A thread that happened to be running as a collection cut the mending short is no news. */

@@ -70,13 +70,14 @@ struct snapshot {
 	bool is_in_last_sweep;
 	struct raw_copy raw;
 	_Atomic uint64_t changed_references; /* about so many since the cut; at last, since any */
+	_Atomic uint64_t changed_before_reading; /* of those since the cut, outside a raw copy */
 	bool copies_later_objects; /* those made after the cut. Otherwise the sink fetches them. */
 	bool has_later_objects; /* in its chunks */
 	/* These only with a spool: see snapshot/moved.h. */
 	struct writes writes;
 	address_list moved;
 	uint64_t reached_objects, reached_bytes, last_sweep_bytes;
-	uint64_t unreached_bytes; /* see reach_structures(). Only if the mending gave up. */
+	uint64_t unreached_bytes; /* see reach_structures(). Only if the mending fell short. */
 	enum young_mode young_mode;
 
 	struct segments *segments; /* which own the chunks */
