@@ -154,6 +154,7 @@ static int pack_block(struct packer *p)
 	ret = block_build(&p->graph->arena, b, block);
 	block->later = late.later;
 	block->generation = p->graph->blocks.len % 2;
+	block->is_read_at_cut = p->first < p->heap->objects_at_cut;
 	block->is_newer = p->first + p->heap->newer_objects >= p->heap->objects.len;
 	return ret ?: block->is_newer ? block_uncount(&p->graph->arena, block) : 0;
 }

@@ -39,6 +39,7 @@ struct model_heap {
 	VEC(struct graph_root) roots; /* each target is an object's index, and no root repeats */
 	uint32_t block_objects; /* the most in one block */
 	uint32_t newer_objects; /* the last so many fill blocks that are newer than the cut */
+	uint32_t objects_at_cut; /* the first so many fill blocks that were read at the cut */
 	bool has_later_edges; /* some references are found only when their slots are read again */
 };
 

@@ -394,6 +394,41 @@ TEST(one_newer_holder_stands_in_for_each_that_was_lost)
 	model_free(&heap);
 }
 
+/* Two entries are new. The table's second reading finds one, and a node's first reading both. */
+static uint64_t dropped_bytes_if(bool table_was_read_at_cut)
+{
+	enum { TABLE, OLD_ENTRY, IN_TABLE, IN_CHAIN, VALUE, COUNT };
+	static const char *const fields[] = { "a", "b", "c", "d", "read_later" };
+	struct model_heap heap = { .block_objects = 1,
+				   .newer_objects = COUNT - IN_TABLE,
+				   .objects_at_cut = table_was_read_at_cut,
+				   .has_later_edges = true };
+	struct run run = RUN_ON(1);
+	uint64_t bytes;
+
+	model_add_class(&heap, (struct model_class){ xstrdup("app.Node"), MODEL_PLAIN, fields, 5 });
+	model_add_class(&heap, (struct model_class){ xstrdup("app.Leaf"), MODEL_PLAIN });
+	for (uint32_t i = 0; i < COUNT; i++)
+		model_add_object(&heap, i == VALUE, 8 << i, i == VALUE ? 0 : 5);
+	model_slots(&heap, TABLE)[0] = OLD_ENTRY;
+	model_slots(&heap, TABLE)[4] = IN_TABLE;
+	model_slots(&heap, OLD_ENTRY)[0] = IN_TABLE;
+	model_slots(&heap, OLD_ENTRY)[1] = IN_CHAIN;
+	model_slots(&heap, IN_CHAIN)[0] = VALUE;
+	vec_push(&heap.roots, (struct graph_root){ TABLE, .kind = GRAPH_JNI });
+	assert_int_equal(analyse(&heap, &run), 0);
+	bytes = run.analysis.dropped_bytes;
+	run_free(&run);
+	model_free(&heap);
+	return bytes;
+}
+
+TEST(what_was_dropped_unseen_is_measured_by_what_has_replaced_it)
+{
+	assert_int_equal(dropped_bytes_if(true), 512 + 1024);
+	assert_int_equal(dropped_bytes_if(false), 256 + 512 + 1024);
+}
+
 /* Nothing reaches three objects of 1, 2 and 4 MiB. Each points to the next, or in a cycle. */
 static struct unreached_doubts doubts_of(const char *const names[3], bool is_cycle)
 {
@@ -462,6 +497,7 @@ int main(void)
 		cmocka_unit_test(
 			newer_objects_are_followed_but_not_counted_and_tell_what_was_missed),
 		cmocka_unit_test(one_newer_holder_stands_in_for_each_that_was_lost),
+		cmocka_unit_test(what_was_dropped_unseen_is_measured_by_what_has_replaced_it),
 		cmocka_unit_test(
 			a_chain_of_unreached_nodes_cannot_have_changed_hands_but_its_values_can),
 	};

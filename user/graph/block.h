@@ -37,6 +37,7 @@ struct block {
 	bool has_uncounted; /* see block_uncount() */
 	/* Its objects were made after the cut, so all that they point to was in use since then. */
 	bool is_newer;
+	bool is_read_at_cut; /* or so soon after it that next to nothing had changed */
 	bool is_slice; /* its one object is a later part of a large array, at that part's address */
 	uint8_t *shape_of;
 	struct shape *shapes;

@@ -11,9 +11,12 @@
 
 struct finder {
 	struct graph *graph;
+	uint64_t max_own_bytes;
 	size_t *first_word; /* by block */
+	size_t words;
+	uint64_t bytes; /* that measure() has found */
 	/* These two are in the arena. */
-	uint64_t *is_orphan; /* a bit for each older object that may lack a counted holder */
+	uint64_t *is_orphan; /* a bit for each object that may lack a holder of the kind sought */
 	object_list stand_ins;
 };
 
@@ -82,7 +85,7 @@ static int clear_orphan(struct finder *f, object_ref from, object_ref to)
 static int add_if_own(struct finder *f, object_ref from, object_ref to)
 {
 	if (is_uncounted(f->graph, to) &&
-	    block_true_bytes(graph_block(f->graph, to), object_index(to)) <= MAX_OWN_BYTES &&
+	    block_true_bytes(graph_block(f->graph, to), object_index(to)) <= f->max_own_bytes &&
 	    !block_has_node(graph_block(f->graph, to), object_index(to)) &&
 	    graph_shape(f->graph, to)->class != graph_shape(f->graph, from)->class)
 		arena_push(&f->graph->arena, &f->stand_ins, to);
@@ -108,21 +111,24 @@ static uint64_t count_all_bits(const uint64_t *words, size_t count)
 	return bits;
 }
 
-static int find(struct finder *f)
+static int add_own_objects(struct finder *f)
+{
+	for (size_t depth = 0, at = 0; depth < OWN_DEPTH; depth++)
+		for (size_t end = f->stand_ins.len; at < end; at++)
+			TRY(visit_slots(f, f->stand_ins.items[at], add_if_own));
+	return 0;
+}
+
+static int count_stand_ins(struct finder *f)
 {
 	struct graph *graph = f->graph;
 	uint64_t least = 0;
-	size_t words = 0;
 
-	vec_for_each(block, &graph->blocks) {
-		f->first_word[block - graph->blocks.items] = words;
-		words += howmany(block->count, 64);
+	vec_for_each(block, &graph->blocks)
 		least += count_all_bits(block->is_reached, howmany(block->count, 64));
-	}
 	least /= OBJECTS_PER_STAND_IN;
-	arena_new(&graph->arena, f->is_orphan, words);
 	TRY(visit_objects(f, true, set_orphan));
-	if (count_all_bits(f->is_orphan, words) <= least)
+	if (count_all_bits(f->is_orphan, f->words) <= least)
 		return 0;
 	TRY(visit_objects(f, false, clear_orphan));
 	vec_for_each(edge, &graph->extras)
@@ -131,25 +137,89 @@ static int find(struct finder *f)
 	TRY(visit_objects(f, true, add_if_orphan));
 	if (f->stand_ins.len <= least)
 		return 0;
-	for (size_t depth = 0, at = 0; depth < OWN_DEPTH; depth++)
-		for (size_t end = f->stand_ins.len; at < end; at++)
-			TRY(visit_slots(f, f->stand_ins.items[at], add_if_own));
+	TRY(add_own_objects(f));
 	vec_for_each(object, &f->stand_ins)
 		block_count(graph_block(graph, *object), object_index(*object));
 	return 1;
 }
 
-int stand_ins_count(struct graph *graph)
+/* A newer object lies in another block than an older one. */
+static int visit_late_targets(struct finder *f, edge_visitor *visit)
 {
-	struct finder f = { graph, xcalloc(graph->blocks.len, sizeof(size_t)) };
+	vec_for_each(block, &f->graph->blocks) {
+		if (block->is_read_at_cut || block->has_uncounted)
+			continue;
+		TRY(graph_should_stop(f->graph));
+		for (uint32_t i = 0; i < block->far_count; i++)
+			if (block->far[i] != NO_OBJECT && is_uncounted(f->graph, block->far[i]) &&
+			    is_reached(f->graph, block->far[i]))
+				TRY(visit(f, NO_OBJECT, block->far[i]));
+	}
+	return 0;
+}
+
+static int set_late(struct finder *f, object_ref from, object_ref to)
+{
+	(void)from;
+	*orphan_word(f, to) |= 1ULL << to % 64;
+	return 0;
+}
+
+static int add_if_late(struct finder *f, object_ref from, object_ref to)
+{
+	if (*orphan_word(f, to) >> to % 64 & 1)
+		arena_push(&f->graph->arena, &f->stand_ins, to);
+	return clear_orphan(f, from, to);
+}
+
+static int measure(struct finder *f)
+{
+	TRY(visit_late_targets(f, set_late));
+	vec_for_each(edge, &f->graph->extras)
+		if (graph_block(f->graph, edge->from)->is_read_at_cut)
+			clear_orphan(f, edge->from, edge->to);
+	TRY(visit_late_targets(f, add_if_late));
+	TRY(add_own_objects(f));
+	vec_for_each(object, &f->stand_ins)
+		f->bytes += block_true_bytes(graph_block(f->graph, *object), object_index(*object));
+	return 0;
+}
+
+static int set_up_and_run(struct finder *f, int (*job)(struct finder *f))
+{
+	arena_new(&f->graph->arena, f->is_orphan, f->words);
+	return job(f);
+}
+
+static int run(struct finder *f, int (*job)(struct finder *f))
+{
+	struct graph *graph = f->graph;
+	autofree size_t *first_word = xcalloc(graph->blocks.len, sizeof(*first_word));
 	bool has_uncounted = false;
 	int ret;
 
-	vec_for_each(block, &graph->blocks)
+	vec_for_each(block, &graph->blocks) {
+		first_word[block - graph->blocks.items] = f->words;
+		f->words += howmany(block->count, 64);
 		has_uncounted |= block->has_uncounted;
-	ret = has_uncounted ? find(&f) : 0;
-	arena_free(&graph->arena, f.is_orphan);
-	arena_free(&graph->arena, f.stand_ins.items);
-	free(f.first_word);
+	}
+	f->first_word = first_word;
+	ret = has_uncounted ? set_up_and_run(f, job) : 0;
+	arena_free(&graph->arena, f->is_orphan);
+	arena_free(&graph->arena, f->stand_ins.items);
 	return ret;
+}
+
+int stand_ins_count(struct graph *graph)
+{
+	return run(&(struct finder){ graph, MAX_OWN_BYTES }, count_stand_ins);
+}
+
+int stand_ins_measure_lacking(struct graph *graph, uint64_t *bytes)
+{
+	struct finder f = { graph, UINT64_MAX };
+
+	TRY(run(&f, measure));
+	*bytes = f.bytes;
+	return 0;
 }

@@ -12,3 +12,11 @@
  * which it does only if there are enough to matter.
  */
 int stand_ins_count(struct graph *graph) must_check;
+
+/*
+ * Afterwards, about how much was dropped before its holder was read, and has no stand-in. That is
+ * as much as has replaced it: the newer objects which the first reading of an older one has found.
+ * One that has also entered a block which was read at the cut is left out, as that block kept the
+ * old one.
+ */
+int stand_ins_measure_lacking(struct graph *graph, uint64_t *bytes) must_check;

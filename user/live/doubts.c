@@ -86,7 +86,12 @@ void doubts_note(const struct snapshot *snapshot, const struct analysis *analysi
 		snapshot_note_unreached(doubtful, reached, capture);
 	else
 		snapshot_note_changes(snapshot, capture_total(capture).instances, capture);
-	snapshot_note_late_reading(snapshot, capture_total(capture).instances, capture);
+	if (snapshot_was_read_late(snapshot, capture_total(capture).instances) &&
+	    snapshot_is_notable(analysis->dropped_bytes, reached))
+		capture_note(capture, NOTE_NOT_MENDED,
+			     "The application replaced about %s of objects before lull had read "
+			     "their holders, so a cache that evicts this fast comes out too small.",
+			     show_size(analysis->dropped_bytes).text);
 	snapshot_note_last_sweep(last_sweep_bytes(nodes), reached, capture);
 	if (snapshot_is_notable(analysis->doubts.missed_bytes, reached))
 		capture_note(capture, NOTE_NOT_MENDED,

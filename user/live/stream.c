@@ -418,6 +418,7 @@ static int move_block(struct stream *stream, const struct chunk *chunk, uint32_t
 		apply_fixups(chunk);
 	kept->block.is_newer = snapshot_is_newer_than_cut(stream->snapshot, chunk);
 	TRY(kept->block.is_newer ? block_uncount(kept->arena, &kept->block) : 0);
+	kept->block.is_read_at_cut = chunk->is_from_raw_copy;
 	kept->block.generation = generation;
 	kept->block.is_slice = is_slice;
 	vec_push(&graph->blocks, kept->block);

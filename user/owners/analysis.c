@@ -1,6 +1,7 @@
 #include "owners/analysis.h"
 
 #include "graph/link.h"
+#include "graph/stand_ins.h"
 #include "owners/findings.h"
 #include "owners/holders.h"
 #include "owners/levels.h"
@@ -31,6 +32,7 @@ int analysis_run(struct graph *graph, struct analysis *analysis)
 	TRY(graph_link(graph));
 	steps_init(&analysis->steps, graph);
 	TRY(nodes_find(graph, &analysis->nodes));
+	TRY(stand_ins_measure_lacking(graph, &analysis->dropped_bytes));
 	TRY(unreached_find(graph, &analysis->unreached, &analysis->doubts));
 	places_init(&analysis->places, &analysis->nodes, &analysis->steps);
 	TRY(walk_run(&analysis->places, &analysis->walk));

@@ -14,6 +14,7 @@ struct analysis {
 	struct sites sites;
 	unreached_list unreached;
 	struct unreached_doubts doubts;
+	uint64_t dropped_bytes; /* see stand_ins_measure_lacking() */
 	/* What is reached, by generation and by the index of the class that it is counted as. */
 	struct amount *totals[GENERATIONS];
 };

@@ -68,6 +68,7 @@ struct chunk {
 	uint32_t hashed_bytes; /* 0 if it can hold no reference */
 	uint32_t read_in; /* the number of the cut after which it was last read */
 	uint64_t read_ns;
+	bool is_from_raw_copy; /* its first reading after that cut */
 	bool is_swept; /* it was read a second time */
 	uint8_t heat; /* for how many more cuts it counts as hot, since it had changed */
 	uint64_t unmarked_hash; /* see snapshot/unmoved.h */

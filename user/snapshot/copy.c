@@ -43,6 +43,22 @@ static int keep(struct copy_thread *thread, struct chunk *chunk)
 	return spool_write(&snapshot->spool, chunk, thread->copier.bytes);
 }
 
+static bool is_in_raw_copy(const struct snapshot *snapshot, const struct chunk *chunk)
+{
+	return raw_copy_get(&snapshot->raw,
+			    (struct address_range){ chunk->from.at,
+						    chunk->from.at + chunk_spooled_bytes(chunk) },
+			    NULL);
+}
+
+static void set_read(const struct snapshot *snapshot, struct chunk *chunk, bool is_first)
+{
+	if (is_first)
+		chunk->is_from_raw_copy = is_in_raw_copy(snapshot, chunk);
+	chunk->read_in = snapshot->segments->cuts;
+	chunk->read_ns = time_now_ns();
+}
+
 static int fill(struct copy_thread *thread, const struct spooled_segment *spooled,
 		struct chunk *chunk, vaddr_t limit, struct cursor *cursor)
 {
@@ -54,8 +70,7 @@ static int fill(struct copy_thread *thread, const struct spooled_segment *spoole
 		unmoved_prepare(&thread->copier, chunk);
 	TRY(keep(thread, chunk));
 	TRY(sink && needs_seal(thread->pass, chunk) ? seal(sink, chunk) : 0);
-	chunk->read_in = snapshot->segments->cuts;
-	chunk->read_ns = time_now_ns();
+	set_read(snapshot, chunk, true);
 	chunk->due = false;
 	return 0;
 }
@@ -156,14 +171,6 @@ static int check_memory(struct copy_pass *pass)
 		return 0;
 	pass->scan->stop = -ENOMEM;
 	return -ENOMEM;
-}
-
-static bool is_in_raw_copy(const struct snapshot *snapshot, const struct chunk *chunk)
-{
-	return raw_copy_get(&snapshot->raw,
-			    (struct address_range){ chunk->from.at,
-						    chunk->from.at + chunk_spooled_bytes(chunk) },
-			    NULL);
 }
 
 static int copy_segment(struct copy_thread *thread, struct spooled_segment *spooled)
@@ -271,8 +278,7 @@ static int read_segment_again(struct copy_thread *thread, struct spooled_segment
 		chunk->heat = changed ? HOT_FOR_CUTS :
 					chunk->heat - (chunk->heat && chunk->read_in != cut);
 		chunk->latest_hash = hash;
-		chunk->read_in = cut;
-		chunk->read_ns = time_now_ns();
+		set_read(pass->snapshot, chunk, chunk->read_in != cut);
 		chunk->is_swept = true;
 		pass->changed_bytes += changed ? chunk->hashed_bytes : 0;
 		pass->read_bytes += chunk->hashed_bytes;

@@ -27,16 +27,10 @@ bool snapshot_lacks_last_sweep(const struct snapshot *snapshot, uint64_t reached
 	       snapshot->changed_references > reached_objects / NOTABLE_SHARE;
 }
 
-void snapshot_note_late_reading(const struct snapshot *snapshot, uint64_t reached_objects,
-				struct capture *capture)
+bool snapshot_was_read_late(const struct snapshot *snapshot, uint64_t reached_objects)
 {
-	if (snapshot->whole_sweeps &&
-	    snapshot->changed_before_reading > reached_objects / NOTABLE_SHARE)
-		capture_note(
-			capture, NOTE_NOT_MENDED,
-			"The application changed about %s references before lull had read them, "
-			"so a cache that evicts its entries this fast comes out too small.",
-			show_count(snapshot->changed_before_reading).text);
+	return snapshot->whole_sweeps &&
+	       snapshot->changed_before_reading > reached_objects / NOTABLE_SHARE;
 }
 
 void snapshot_note_changes(const struct snapshot *snapshot, uint64_t reached_objects,

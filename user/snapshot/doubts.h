@@ -16,9 +16,8 @@ void snapshot_note_unreached(uint64_t unreached_bytes, uint64_t reached_bytes,
 /* Whether fewer whole sweeps had to do, although the application changed much. */
 bool snapshot_lacks_last_sweep(const struct snapshot *snapshot, uint64_t reached_objects);
 
-/* If no raw copy had the chunks that the application changed before their first reading. */
-void snapshot_note_late_reading(const struct snapshot *snapshot, uint64_t reached_objects,
-				struct capture *capture);
+/* Whether the application changed much between the cut and the first reading of its chunks. */
+bool snapshot_was_read_late(const struct snapshot *snapshot, uint64_t reached_objects);
 
 /* If the mending was cut short, and the application changed much. */
 void snapshot_note_changes(const struct snapshot *snapshot, uint64_t reached_objects,
