@@ -65,3 +65,10 @@ def test_what_is_replaced_all_the_time_is_counted(name, way, counted):
     """In the time that a sweep takes, more than 2% of these are replaced."""
     with changing(pairs.named(name), way, items=500_000) as jvm:
         assert_mostly_right([read_live(jvm, counted) for _ in range(RUNS)])
+
+
+@pytest.mark.alone
+def test_a_dump_keeps_a_list_whose_old_versions_fill_the_heap(tmp_path):
+    """G1 keeps this heap small, and so collects over ten times a second."""
+    with changing(pairs.named("G1-17"), "copy-on-write", ["-Xms8m"], items=500_000) as jvm:
+        assert_mostly_right([read_dump(jvm, tmp_path / "heap.hprof") for _ in range(RUNS)])

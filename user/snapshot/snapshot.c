@@ -14,6 +14,7 @@
 #include "snapshot/finish.h"
 #include "snapshot/mend.h"
 #include "snapshot/moved.h"
+#include "snapshot/new_arrays.h"
 #include "snapshot/unmoved.h"
 
 /*
@@ -106,10 +107,15 @@ static int copy(struct rounds *rounds, const struct heap_listing *listing, bool 
 	int ret;
 
 	vec_for_each(spooled, &rounds->snapshot->segments->all)
-		if (!only_lasting || (!(*spooled)->short_lived &&
-				      (pass.kind == PASS_SEAL || has_copying_left(*spooled))))
+		if (only_lasting ? !(*spooled)->short_lived &&
+					   (pass.kind == PASS_SEAL || has_copying_left(*spooled)) :
+				   !new_array_waits(&pass, *spooled))
 			vec_push(&pass.work, *spooled);
-	ret = copy_pass_run(&pass);
+	do {
+		pass.next = 0;
+		ret = copy_pass_run(&pass);
+		new_arrays_list_wanted(&pass);
+	} while (!ret && !only_lasting && pass.work.len);
 	vec_free(&pass.work);
 	return ret;
 }
@@ -338,7 +344,9 @@ static int finish_spool(struct rounds *rounds, struct capture *capture, struct e
 		return fail(err, -ret, "%s", ret == -ENOMEM ? "out of memory" : "interrupted");
 	snapshot_note_unreached(snapshot->unreached_bytes, snapshot->reached_bytes, capture);
 	if (!snapshot->is_mending_given_up)
-		snapshot_note_changes(snapshot, snapshot->reached_objects, capture);
+		snapshot_note_changes(snapshot,
+				      snapshot->reached_objects ?: capture_total(capture).instances,
+				      capture);
 	snapshot_note_last_sweep(snapshot->last_sweep_bytes, snapshot->reached_bytes, capture);
 	/* A thread that happened to be running as a collection cut the mending short is no news. */
 	if (snapshot->whole_sweeps)

@@ -76,7 +76,7 @@ struct snapshot {
 	/* These only with a spool: see snapshot/moved.h. */
 	struct writes writes;
 	address_list moved;
-	uint64_t reached_objects, reached_bytes, last_sweep_bytes;
+	uint64_t reached_objects, reached_bytes, last_sweep_bytes; /* 0 if nothing was written */
 	uint64_t unreached_bytes; /* see reach_structures(). Only if the mending fell short. */
 	enum young_mode young_mode;
 
