@@ -1,5 +1,6 @@
 #include "snapshot/mend.h"
 
+#include "base/random.h"
 #include "heap/scan_wait.h"
 
 /* One sweep will do if it finds no change and takes longer than this. */
@@ -32,13 +33,33 @@ static int fetch(struct snapshot *snapshot, bool may_decline)
 		       0;
 }
 
+/*
+ * In a fixed order, the time between the reads of two holders is always about the same. What moves
+ * between them in step with that would escape every other sweep. The caller frees the list.
+ */
+static spooled_list in_random_order(const spooled_list *all, uint64_t *random)
+{
+	spooled_list list = { 0 };
+
+	vec_for_each(spooled, all) {
+		size_t at = (size_t)(random_share(random) * (double)(list.len + 1));
+
+		vec_push(&list, *spooled);
+		*vec_last(&list) = list.items[at];
+		list.items[at] = *spooled;
+	}
+	return list;
+}
+
 /* Returns whether any reference is new. */
 static int run_pass(struct mender *mender, enum pass_kind kind)
 {
 	struct copy_pass pass = *mender->model;
+	autovec spooled_list work =
+		in_random_order(&mender->snapshot->segments->all, &mender->mending->random);
 
 	pass.kind = kind;
-	pass.work = mender->snapshot->segments->all;
+	pass.work = work;
 	TRY(copy_pass_run(&pass));
 	if (kind == mender->mending->sweep) {
 		mender->mending->has_swept = true;

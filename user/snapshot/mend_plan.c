@@ -1,5 +1,6 @@
 #include "snapshot/mend_plan.h"
 
+#include "base/random.h"
 #include "target/resident.h"
 
 /* For so long, an attempt counts only if all its sweeps fit between two collections. */
@@ -80,6 +81,7 @@ enum pass_kind mending_choose_sweep(struct mending *mending, const struct copy_p
 		SWEEPS - (model->snapshot->raw.is_current && spent_ns > ALL_SWEEPS_NS);
 	if (!mending->began_ns) {
 		mending->began_ns = now_ns;
+		mending->random = random_seed();
 		return PASS_ALL;
 	}
 	*gives_up = scan_urgency(scan) == HURRIED;

@@ -9,7 +9,7 @@
 /* All zeroes at first. It lasts from round to round. */
 struct mending {
 	uint64_t objects; /* in the first census, garbage included */
-	uint64_t began_ns;
+	uint64_t began_ns, random;
 	unsigned hot_attempts;
 	size_t fewest_unswept; /* chunks, at any of those attempts */
 	uint64_t advanced_ns; /* when that last fell */
