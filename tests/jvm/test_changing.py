@@ -6,6 +6,7 @@ import zipfile
 import dumps
 import gclog
 import pairs
+import pytest
 from changing import ITEMS, changing, read_dump, read_live
 from harness import Jvm, capture, counts, library, lull, wait_until
 from pairs import on
@@ -68,6 +69,15 @@ def test_what_only_the_far_end_of_a_deep_virtual_stack_holds(tmp_path):
     assert found["jdk.internal.vm.StackChunk"].bytes > 300_000
     assert found["Changing$Dead"].instances == 1000
     assert dumps.count_reached(tmp_path / "heap.hprof")["Changing$Dead"] == 1000
+
+
+@pytest.mark.alone
+def test_a_collection_that_waits_for_its_safepoint_casts_no_doubt():
+    with Jvm(pairs.named("Parallel-21"), "SlowSafepoint", heap="64m") as jvm:
+        jvm.ask("stall")
+        before = len(jvm.collections())
+        wait_until(lambda: capture(jvm, "--timeout", 4) and len(jvm.collections()) > before,
+                   "a collection")
 
 
 def test_threads_whose_registers_cannot_be_seen_are_counted():

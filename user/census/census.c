@@ -40,6 +40,7 @@ struct census {
 	unsigned markings; /* of full collections, that were read in at this percentage */
 	uint64_t insists_until_ns;
 	uint64_t grace_ns; /* see tlabs_settle() */
+	uint64_t stalled_at; /* the used bytes, while a collection waits for its safepoint */
 	bool may_sample, spans_markings, misses_holes;
 };
 
@@ -115,6 +116,23 @@ static int read_regions(struct census *census, bool urgent, struct pass *pass)
 	return ret ?: census->scan->stop;
 }
 
+/* Threads can also allocate in a survivor space, which is smaller. */
+static bool is_eden_full(const struct heap_listing *listing)
+{
+	uint64_t largest = 0, used = 0, capacity = 0;
+
+	vec_for_each(region, &listing->regions)
+		if (region_is_new(region) && !region->humongous)
+			largest = MAX(largest, region->end - region->start);
+	vec_for_each(region, &listing->regions)
+		if (region_is_new(region) && !region->humongous &&
+		    region->end - region->start == largest) {
+			used += region->top - region->start;
+			capacity += largest;
+		}
+	return used > capacity - capacity / 10;
+}
+
 /* Waiting for the threads uses up the quiet window, so each round that fails waits less. */
 static int find_holes(struct census *census)
 {
@@ -123,7 +141,9 @@ static int find_holes(struct census *census)
 		MAX(FIRST_PATIENCE_NS >> MIN(census->rounds / 2, 32), LEAST_PATIENCE_NS);
 	address_ranges *holes = &census->queue.holes;
 	bool frozen = census->queue.urgency == FROZEN;
-	uint64_t grace_ns = frozen ? 0 : MIN(census->grace_ns, MAX_GRACE_NS / 10);
+	bool was_stalled = census->stalled_at == census->listing.used;
+	uint64_t grace_ns = frozen || was_stalled ? 0 : MIN(census->grace_ns, MAX_GRACE_NS / 10);
+	bool has_waited = grace_ns || was_stalled;
 	int unsure;
 
 	holes->len = 0;
@@ -133,6 +153,16 @@ static int find_holes(struct census *census)
 	unsure = tlab_holes_find(gc, &census->tlabs, frozen ? 0 : patience_ns, &grace_ns, holes);
 	census->grace_ns += grace_ns;
 	TRY(unsure);
+	/*
+	 * The owner has had time to run, and a collection would have emptied eden. So that has not
+	 * begun, since some thread is slow to reach the safepoint.
+	 */
+	census->stalled_at =
+		unsure == UNSURE_OF_LOCK_OWNER && has_waited && is_eden_full(&census->listing) ?
+			census->listing.used :
+			UNKNOWN;
+	if (census->stalled_at != UNKNOWN)
+		return 0;
 	/* Between rounds lull notices a signal, or that the JVM was stopped. */
 	if (unsure && !frozen && census->grace_ns)
 		return -E_NEXT_ROUND;
@@ -336,7 +366,8 @@ int census_take(struct scan_ctx *scan, const struct census_options *options,
 		struct capture *capture, struct error *err)
 {
 	struct census census = { scan, .queue.hooks = options->hooks, .percent = options->percent,
-				 .grace_ns = MIN(scan->limits->timeout_ns / 2, MAX_GRACE_NS) };
+				 .grace_ns = MIN(scan->limits->timeout_ns / 2, MAX_GRACE_NS),
+				 .stalled_at = UNKNOWN };
 	int ret;
 
 	scan->needs_marks = options->marks;

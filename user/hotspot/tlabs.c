@@ -66,6 +66,7 @@ struct tlab_sample {
 	uint32_t state_before, state_after;
 	uint8_t tlab[TLAB_READ_BYTES];
 	uint64_t allocated_bytes;
+	bool only_holds_lock; /* for that alone it is taken to be in the VM */
 };
 
 struct sampled_thread {
@@ -86,6 +87,11 @@ static int list_threads(const struct vm *vm, sampled_threads *list)
 	vec_for_each(thread, &threads)
 		vec_push(list, (struct sampled_thread){ *thread, .changes_left = -1 });
 	return 0;
+}
+
+static bool is_in(const struct tlab_sample *sample, uint64_t state)
+{
+	return sample->state_before == state || sample->state_after == state;
 }
 
 /* A thread that cannot be read has ended, and retired its TLAB before that. */
@@ -118,9 +124,13 @@ static int sample_all(const struct vm *vm, const struct tlab_layout *at, sampled
 	 * A collection ends by allocating for the thread that asked for it. That thread shows as
 	 * blocked until it gets a core, but it has held the lock all along.
 	 */
-	vec_for_each(each, list)
-		if (each->thread == owners[0] || each->thread == owners[1])
+	vec_for_each(each, list) {
+		bool holds_lock = each->thread == owners[0] || each->thread == owners[1];
+
+		each->now.only_holds_lock = holds_lock && !is_in(&each->now, at->in_vm);
+		if (holds_lock)
 			each->now.state_before = at->in_vm;
+	}
 	return 0;
 }
 
@@ -174,11 +184,6 @@ int tlabs_new_bytes(const struct vm *vm, const struct tlab_layout *at, uint64_t 
 	return 0;
 }
 
-static bool is_in(const struct tlab_sample *sample, uint64_t state)
-{
-	return sample->state_before == state || sample->state_after == state;
-}
-
 /*
  * Takes in a new sample, and tells whether the thread's hole is now known and all before it is
  * whole. Compiled code moves the TLAB's top and then writes the header, so the next allocation
@@ -213,7 +218,7 @@ int tlabs_settle(const struct vm *vm, const struct tlab_layout *at, uint64_t pat
 		 uint64_t *grace_ns, address_ranges *holes)
 {
 	uint64_t deadline = time_now_ns() + patience_ns, overdue_ns = 0;
-	bool unsure = false;
+	int unsure = 0;
 	autovec sampled_threads list = { 0 };
 
 	TRY(list_threads(vm, &list));
@@ -235,7 +240,9 @@ int tlabs_settle(const struct vm *vm, const struct tlab_layout *at, uint64_t pat
 				continue;
 			}
 			/* The thread that found the heap full has no object in hand. */
-			unsure |= !known && in_vm && each->thread != out_of_memory_thread(vm);
+			if (!known && in_vm && each->thread != out_of_memory_thread(vm))
+				unsure |= each->now.only_holds_lock ? UNSURE_OF_LOCK_OWNER :
+								      UNSURE_OF_THREAD;
 			if (each->hole.start)
 				vec_push(holes, each->hole);
 		}

@@ -23,6 +23,11 @@ int tlabs_allocated_bytes(const struct vm *vm, const struct tlab_layout *at,
 /* What the threads that there are have filled or claimed since the last collection. */
 int tlabs_new_bytes(const struct vm *vm, const struct tlab_layout *at, uint64_t *bytes) must_check;
 
+enum {
+	UNSURE_OF_THREAD = 1,
+	UNSURE_OF_LOCK_OWNER = 2, /* it waits for a collection, or has got its memory from one */
+};
+
 /*
  * Call it after reading the tops of the regions. It waits, up to patience_ns, until each thread has
  * finished the allocation that it may have been in; all below those tops is then an object or one
@@ -30,7 +35,7 @@ int tlabs_new_bytes(const struct vm *vm, const struct tlab_layout *at, uint64_t 
  *
  * A thread in the VM can be without a core for long between getting memory and noting it, above
  * all just after a collection. For such a thread it waits longer, and takes that time from
- * *grace_ns. Returns 1 if even that was too short.
+ * *grace_ns. If even that was too short, it returns bits of the enum above.
  */
 int tlabs_settle(const struct vm *vm, const struct tlab_layout *at, uint64_t patience_ns,
 		 uint64_t *grace_ns, address_ranges *holes) must_check;
