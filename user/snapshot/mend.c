@@ -11,6 +11,9 @@
 #define WAIT_NS (4 * NS_PER_MS)
 #define QUIET_WAITS 4
 #define MAX_SETTLING_NS (64 * NS_PER_MS)
+/* Each sweep misses what moves between two holders one time in four, so quick ones are repeated. */
+#define SPARE_SWEEPS 3
+#define MAX_SPARE_SWEEPING_NS (120 * NS_PER_MS)
 
 struct mender {
 	struct mending *mending;
@@ -55,6 +58,7 @@ static spooled_list in_random_order(const spooled_list *all, uint64_t *random)
 static int run_pass(struct mender *mender, enum pass_kind kind)
 {
 	struct copy_pass pass = *mender->model;
+	uint64_t began_ns = time_now_ns();
 	autovec spooled_list work =
 		in_random_order(&mender->snapshot->segments->all, &mender->mending->random);
 
@@ -63,6 +67,7 @@ static int run_pass(struct mender *mender, enum pass_kind kind)
 	TRY(copy_pass_run(&pass));
 	if (kind == mender->mending->sweep) {
 		mender->mending->has_swept = true;
+		mender->mending->sweep_ns = time_now_ns() - began_ns;
 		mender->mending->is_mostly_hot =
 			pass.changed_bytes > MAX(MAX_BURST_BYTES, pass.read_bytes / 3);
 	}
@@ -145,6 +150,21 @@ static int improve(struct mender *mender)
 	return 0;
 }
 
+/* They only add references to objects that are there already, so a collection may cut them short.
+ */
+static int sweep_while_quick(struct mender *mender)
+{
+	struct snapshot *snapshot = mender->snapshot;
+	uint64_t count = MIN(SPARE_SWEEPS, MAX_SPARE_SWEEPING_NS / (mender->mending->sweep_ns + 1));
+	int ret = 0;
+
+	snapshot->is_in_last_sweep = snapshot->is_in_spare_sweep = true;
+	while (count-- && ret >= 0)
+		ret = run_pass(mender, PASS_ALL);
+	snapshot->is_in_last_sweep = snapshot->is_in_spare_sweep = false;
+	return ret == -EBUSY ? 0 : MIN(ret, 0);
+}
+
 static uint64_t count_hot_bytes(const struct snapshot *snapshot)
 {
 	uint64_t bytes = 0;
@@ -221,5 +241,7 @@ int mend(struct mending *mending, const struct copy_pass *model)
 	if (ret < 0)
 		return ret == -EBUSY && mending->is_enough ? 0 : ret;
 	snapshot->whole_sweeps = mending->sweep == PASS_ALL ? mending->sweeps : 0;
-	return 0;
+	return snapshot->whole_sweeps && mending->saw_changes && !mending->is_busy ?
+		       sweep_while_quick(&mender) :
+		       0;
 }

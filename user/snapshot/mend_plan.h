@@ -21,6 +21,7 @@ struct mending {
 
 	/* Since the cut. */
 	enum pass_kind sweep;
+	uint64_t sweep_ns; /* of the last one */
 	unsigned sweeps, planned_sweeps, listings;
 	bool saw_changes, is_mostly_hot;
 	bool is_enough; /* the snapshot will do, should a collection come now */

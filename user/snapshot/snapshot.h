@@ -68,6 +68,7 @@ struct snapshot {
 	bool is_swept; /* every chunk was read twice. It matters if the mending gave up. */
 	unsigned whole_sweeps; /* of every chunk since the cut. SWEEPS where none was needed. */
 	bool is_in_last_sweep;
+	bool is_in_spare_sweep; /* no copy of newer objects follows it */
 	struct raw_copy raw;
 	_Atomic uint64_t changed_references; /* about so many since the cut; at last, since any */
 	_Atomic uint64_t changed_before_reading; /* of those since the cut, outside a raw copy */

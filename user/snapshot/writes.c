@@ -16,7 +16,7 @@ struct comparison {
 	struct writes *writes;
 	const struct copier *copier;
 	const uint8_t *spooled;
-	bool adds, is_last_sweep;
+	bool adds, is_last_sweep, is_spare_sweep;
 	VEC(struct change) changes;
 };
 
@@ -102,7 +102,8 @@ static int finish_comparison(struct comparison *x)
 
 		news += (int)add_alive(x, change->write.holder) |
 			(int)add_alive(x, change->write.target);
-		if (change->may_be_restored)
+		if (change->may_be_restored &&
+		    (!x->is_spare_sweep || writes_existed_at_cut(x->writes, change->write.target)))
 			add_latest(x->writes, change->write);
 	}
 	pthread_mutex_unlock(&x->writes->lock);
@@ -114,7 +115,10 @@ int writes_compare(struct snapshot *snapshot, struct copier *c, const struct chu
 		   bool adds)
 {
 	autofree uint8_t *spooled = xrealloc(NULL, sizeof(c->bytes), 1);
-	struct comparison x = { &snapshot->writes, c, spooled, adds, snapshot->is_in_last_sweep };
+	struct comparison x = {
+		&snapshot->writes,	    c, spooled, adds, snapshot->is_in_last_sweep,
+		snapshot->is_in_spare_sweep
+	};
 
 	TRY(snapshot_read(snapshot, chunk, spooled));
 	if (chunk->array.class) {
