@@ -153,6 +153,7 @@ struct graph {
 	VEC(struct buffer) buffers; /* of the reached objects, in order */
 	uint64_t unreached_buffers[NR_BUFFER_KINDS]; /* of the JDK, and not yet freed; or UNKNOWN */
 	unowned_list unowned;
+	uint64_t stand_in_bytes; /* see graph/stand_ins.h */
 };
 
 /* Takes a zeroed one. */

@@ -89,14 +89,12 @@ static int contract_again(struct nodes *nodes)
 
 int nodes_find(struct graph *graph, struct nodes *nodes)
 {
-	int has_stand_ins;
-
 	nodes->graph = graph;
 	nodes->redirected = xcalloc(graph->redirects.len + 1, sizeof(*nodes->redirected));
 	TRY(nodes_index(nodes));
 	TRY(contract(nodes));
-	has_stand_ins = stand_ins_count(graph);
-	TRY(has_stand_ins > 0 ? contract_again(nodes) : has_stand_ins);
+	TRY(stand_ins_count(graph, &graph->stand_in_bytes));
+	TRY(graph->stand_in_bytes ? contract_again(nodes) : 0);
 	TRY(nodes_index(nodes));
 	TRY(graph_should_stop(graph));
 	TRY(dominators_find(&graph->arena, nodes->all.len, &nodes->edges, &nodes->dominators));

@@ -14,7 +14,7 @@ struct finder {
 	uint64_t max_own_bytes;
 	size_t *first_word; /* by block */
 	size_t words;
-	uint64_t bytes; /* that measure() has found */
+	uint64_t bytes; /* of the stand-ins, once their own objects are added */
 	/* These two are in the arena. */
 	uint64_t *is_orphan; /* a bit for each object that may lack a holder of the kind sought */
 	object_list stand_ins;
@@ -116,6 +116,8 @@ static int add_own_objects(struct finder *f)
 	for (size_t depth = 0, at = 0; depth < OWN_DEPTH; depth++)
 		for (size_t end = f->stand_ins.len; at < end; at++)
 			TRY(visit_slots(f, f->stand_ins.items[at], add_if_own));
+	vec_for_each(object, &f->stand_ins)
+		f->bytes += block_true_bytes(graph_block(f->graph, *object), object_index(*object));
 	return 0;
 }
 
@@ -140,7 +142,7 @@ static int count_stand_ins(struct finder *f)
 	TRY(add_own_objects(f));
 	vec_for_each(object, &f->stand_ins)
 		block_count(graph_block(graph, *object), object_index(*object));
-	return 1;
+	return 0;
 }
 
 /* A newer object lies in another block than an older one. */
@@ -179,10 +181,7 @@ static int measure(struct finder *f)
 		if (graph_block(f->graph, edge->from)->is_read_at_cut)
 			clear_orphan(f, edge->from, edge->to);
 	TRY(visit_late_targets(f, add_if_late));
-	TRY(add_own_objects(f));
-	vec_for_each(object, &f->stand_ins)
-		f->bytes += block_true_bytes(graph_block(f->graph, *object), object_index(*object));
-	return 0;
+	return add_own_objects(f);
 }
 
 static int set_up_and_run(struct finder *f, int (*job)(struct finder *f))
@@ -191,35 +190,31 @@ static int set_up_and_run(struct finder *f, int (*job)(struct finder *f))
 	return job(f);
 }
 
-static int run(struct finder *f, int (*job)(struct finder *f))
+static int run(struct finder f, int (*job)(struct finder *f), uint64_t *bytes)
 {
-	struct graph *graph = f->graph;
-	autofree size_t *first_word = xcalloc(graph->blocks.len, sizeof(*first_word));
+	autofree size_t *first_word = xcalloc(f.graph->blocks.len, sizeof(*first_word));
 	bool has_uncounted = false;
 	int ret;
 
-	vec_for_each(block, &graph->blocks) {
-		first_word[block - graph->blocks.items] = f->words;
-		f->words += howmany(block->count, 64);
+	vec_for_each(block, &f.graph->blocks) {
+		first_word[block - f.graph->blocks.items] = f.words;
+		f.words += howmany(block->count, 64);
 		has_uncounted |= block->has_uncounted;
 	}
-	f->first_word = first_word;
-	ret = has_uncounted ? set_up_and_run(f, job) : 0;
-	arena_free(&graph->arena, f->is_orphan);
-	arena_free(&graph->arena, f->stand_ins.items);
+	f.first_word = first_word;
+	ret = has_uncounted ? set_up_and_run(&f, job) : 0;
+	arena_free(&f.graph->arena, f.is_orphan);
+	arena_free(&f.graph->arena, f.stand_ins.items);
+	*bytes = f.bytes;
 	return ret;
 }
 
-int stand_ins_count(struct graph *graph)
+int stand_ins_count(struct graph *graph, uint64_t *bytes)
 {
-	return run(&(struct finder){ graph, MAX_OWN_BYTES }, count_stand_ins);
+	return run((struct finder){ graph, MAX_OWN_BYTES }, count_stand_ins, bytes);
 }
 
 int stand_ins_measure_lacking(struct graph *graph, uint64_t *bytes)
 {
-	struct finder f = { graph, UINT64_MAX };
-
-	TRY(run(&f, measure));
-	*bytes = f.bytes;
-	return 0;
+	return run((struct finder){ graph, UINT64_MAX }, measure, bytes);
 }

@@ -8,10 +8,10 @@
 #include "graph/graph.h"
 
 /*
- * For a graph whose objects are marked as reached. Returns 1 if it has given stand-ins their sizes,
- * which it does only if there are enough to matter.
+ * For a graph whose objects are marked as reached. Gives stand-ins their sizes, but only if there
+ * are enough to matter, and sets `bytes` to their sum.
  */
-int stand_ins_count(struct graph *graph) must_check;
+int stand_ins_count(struct graph *graph, uint64_t *bytes) must_check;
 
 /*
  * Afterwards, about how much was dropped before its holder was read, and has no stand-in. That is

@@ -186,7 +186,7 @@ int unreached_find(struct graph *graph, unreached_list *largest, struct unreache
 			    .amounts = xcalloc(graph->classes.len, sizeof(*f.amounts)) };
 	int ret = take_structures(&f, NEWER_OBJECTS);
 
-	doubts->missed_bytes = f.bytes;
+	doubts->missed_bytes = f.bytes - MIN(f.bytes, graph->stand_in_bytes);
 	for (enum beginnings from = UNHELD_OBJECTS; !ret && from <= ALL_OBJECTS; from++)
 		ret = take_structures(&f, from);
 	arena_free(&graph->arena, f.stack.items);

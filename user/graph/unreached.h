@@ -5,7 +5,9 @@
 
 /* How much of what is not reached may be alive. */
 struct unreached_doubts {
-	uint64_t missed_bytes; /* what objects of newer blocks lead to, which was not dead yet */
+	/* What objects of newer blocks lead to, which was not dead yet; less the stand-ins for it.
+	 */
+	uint64_t missed_bytes;
 	/* Leaves out an array that begins a structure, which is mostly a buffer or an old version.
 	 */
 	uint64_t largest_bytes;

@@ -44,14 +44,20 @@ void snapshot_note_changes(const struct snapshot *snapshot, uint64_t reached_obj
 			     show_count(snapshot->changed_references).text);
 }
 
+/*
+ * A sweep sees an object once on average, however it moves. So it misses one that moves at random
+ * at most one time in e, and 1 / (e - 1) as much is left as the last sweep has found.
+ */
 void snapshot_note_last_sweep(uint64_t found_bytes, uint64_t reached_bytes, struct capture *capture)
 {
-	if (found_bytes > reached_bytes / NOTABLE_SHARE)
+	uint64_t left_bytes = found_bytes * 3 / 5;
+
+	if (left_bytes > reached_bytes / NOTABLE_SHARE)
 		capture_note(
 			capture, NOTE_NOT_MENDED,
 			"The application kept moving objects from one holder to another. lull's "
-			"last reading still found %s of them, so about as much may be missing.",
-			show_size(found_bytes).text);
+			"last reading still found %s of them, so about %s more may be missing.",
+			show_size(found_bytes).text, show_size(left_bytes).text);
 }
 
 void snapshot_note_unseen(const struct snapshot *snapshot, enum note_code code,

@@ -5,7 +5,13 @@
 
 /* For so long, an attempt counts only if all its sweeps fit between two collections. */
 #define RETRYING_NS (700 * NS_PER_MS)
-/* Instead, if an attempt got through its first sweep. */
+/*
+ * A concurrent collection can take all that time, and the attempt straight after it has the best
+ * chance. So the first few are whole in any case, for up to a share of the time.
+ */
+#define WHOLE_ATTEMPTS 3
+#define WHOLE_ATTEMPTS_SHARE 10
+/* Instead of the first limit, if an attempt got through its first sweep. */
 #define NEAR_MISS_RETRYING_NS (3 * NS_PER_S)
 /* A heap is busy if a sweep finds so many changed references, and one for so many objects. */
 #define BUSY_CHANGES 5000
@@ -79,13 +85,14 @@ enum pass_kind mending_choose_sweep(struct mending *mending, const struct copy_p
 
 	mending->planned_sweeps =
 		SWEEPS - (model->snapshot->raw.is_current && spent_ns > ALL_SWEEPS_NS);
-	if (!mending->began_ns) {
+	if (!mending->attempts++) {
 		mending->began_ns = now_ns;
 		mending->random = random_seed();
 		return PASS_ALL;
 	}
 	*gives_up = scan_urgency(scan) == HURRIED;
-	if (spent_ns < retrying_ns)
+	if (spent_ns < retrying_ns || (mending->attempts <= WHOLE_ATTEMPTS &&
+				       spent_ns < shared_ns_of(scan) / WHOLE_ATTEMPTS_SHARE))
 		return PASS_ALL;
 	if (model->snapshot->raw.is_current ||
 	    spent_ns < MAX(mending->began_ns - scan->began_ns, retrying_ns + LEAST_SWEEPING_NS))

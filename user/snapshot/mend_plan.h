@@ -10,7 +10,7 @@
 struct mending {
 	uint64_t objects; /* in the first census, garbage included */
 	uint64_t began_ns, random;
-	unsigned hot_attempts;
+	unsigned attempts, hot_attempts;
 	size_t fewest_unswept; /* chunks, at any of those attempts */
 	uint64_t advanced_ns; /* when that last fell */
 	bool has_swept; /* every chunk was read a second time, if not since one cut */
