@@ -311,7 +311,7 @@ TEST(what_a_queue_shares_with_a_map_belongs_to_both)
 	subject_free(&s);
 }
 
-TEST(newer_objects_are_followed_but_not_counted_and_tell_what_was_missed)
+static void assert_newer_objects_are_followed(bool link_is_like_the_missed)
 {
 	enum {
 		HOLDER,
@@ -331,9 +331,11 @@ TEST(newer_objects_are_followed_but_not_counted_and_tell_what_was_missed)
 
 	model_add_class(&heap, (struct model_class){ xstrdup("app.Node"), MODEL_PLAIN, fields, 1 });
 	model_add_class(&heap, (struct model_class){ xstrdup("[Lapp.Node;"), MODEL_ARRAY });
+	model_add_class(&heap, (struct model_class){ xstrdup("app.Link"), MODEL_PLAIN, fields, 1 });
 	/* Each set of them has another size. The local variable holds an array. */
 	for (uint32_t i = 0; i < COUNT; i++)
-		model_add_object(&heap, i == LOCAL, 2 << i, 1);
+		model_add_object(&heap, i == LINK && !link_is_like_the_missed ? 2 : i == LOCAL,
+				 2 << i, 1);
 	*model_slots(&heap, HOLDER) = LINK;
 	*model_slots(&heap, LINK) = HELD;
 	*model_slots(&heap, LOCAL) = HELD_BY_LOCAL;
@@ -346,9 +348,20 @@ TEST(newer_objects_are_followed_but_not_counted_and_tell_what_was_missed)
 	assert_int_equal(capture_total(&run.capture).instances, 4);
 	assert_int_equal(capture_total(&run.capture).bytes,
 			 (16 << HOLDER) + (16 << LINK) + (16 << HELD) + (16 << HELD_BY_LOCAL));
-	assert_int_equal(run.analysis.doubts.missed_bytes, (16 << MISSED) + (16 << BELOW_MISSED));
+	assert_int_equal(run.analysis.doubts.missed_bytes,
+			 link_is_like_the_missed ? 0 : (16 << MISSED) + (16 << BELOW_MISSED));
 	run_free(&run);
 	model_free(&heap);
+}
+
+TEST(newer_objects_are_followed_but_not_counted_and_tell_what_was_missed)
+{
+	assert_newer_objects_are_followed(false);
+}
+
+TEST(a_stand_in_makes_up_for_what_was_missed_of_its_class)
+{
+	assert_newer_objects_are_followed(true);
 }
 
 TEST(one_newer_holder_stands_in_for_each_that_was_lost)
@@ -496,6 +509,7 @@ int main(void)
 		cmocka_unit_test(what_a_queue_shares_with_a_map_belongs_to_both),
 		cmocka_unit_test(
 			newer_objects_are_followed_but_not_counted_and_tell_what_was_missed),
+		cmocka_unit_test(a_stand_in_makes_up_for_what_was_missed_of_its_class),
 		cmocka_unit_test(one_newer_holder_stands_in_for_each_that_was_lost),
 		cmocka_unit_test(what_was_dropped_unseen_is_measured_by_what_has_replaced_it),
 		cmocka_unit_test(

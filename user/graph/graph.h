@@ -81,6 +81,8 @@ struct graph_class {
 	object_ref mirror, loader; /* the second is NO_OBJECT for the bootstrap loader */
 	bool is_loader, is_special;
 	uint8_t native_role; /* enum native_role */
+
+	uint64_t stand_in_bytes; /* set by stand_ins_count() */
 };
 
 enum graph_root_kind { GRAPH_THREAD, GRAPH_LOCAL, GRAPH_JNI, GRAPH_VM, GRAPH_VIRTUAL };
@@ -153,7 +155,6 @@ struct graph {
 	VEC(struct buffer) buffers; /* of the reached objects, in order */
 	uint64_t unreached_buffers[NR_BUFFER_KINDS]; /* of the JDK, and not yet freed; or UNKNOWN */
 	unowned_list unowned;
-	uint64_t stand_in_bytes; /* see graph/stand_ins.h */
 };
 
 /* Takes a zeroed one. */

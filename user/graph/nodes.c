@@ -89,12 +89,14 @@ static int contract_again(struct nodes *nodes)
 
 int nodes_find(struct graph *graph, struct nodes *nodes)
 {
+	uint64_t stand_in_bytes;
+
 	nodes->graph = graph;
 	nodes->redirected = xcalloc(graph->redirects.len + 1, sizeof(*nodes->redirected));
 	TRY(nodes_index(nodes));
 	TRY(contract(nodes));
-	TRY(stand_ins_count(graph, &graph->stand_in_bytes));
-	TRY(graph->stand_in_bytes ? contract_again(nodes) : 0);
+	TRY(stand_ins_count(graph, &stand_in_bytes));
+	TRY(stand_in_bytes ? contract_again(nodes) : 0);
 	TRY(nodes_index(nodes));
 	TRY(graph_should_stop(graph));
 	TRY(dominators_find(&graph->arena, nodes->all.len, &nodes->edges, &nodes->dominators));

@@ -140,8 +140,13 @@ static int count_stand_ins(struct finder *f)
 	if (f->stand_ins.len <= least)
 		return 0;
 	TRY(add_own_objects(f));
-	vec_for_each(object, &f->stand_ins)
+	vec_for_each(object, &f->stand_ins) {
+		const struct shape *shape;
+
 		block_count(graph_block(graph, *object), object_index(*object));
+		shape = graph_shape(graph, *object);
+		graph->classes.items[shape->class].stand_in_bytes += 8ULL * shape->words;
+	}
 	return 0;
 }
 

@@ -21,7 +21,7 @@ struct finder {
 	struct graph *graph;
 	unreached_list *largest;
 	struct unreached_doubts *doubts;
-	uint64_t bytes; /* of all structures so far */
+	uint64_t *found_bytes; /* by class */
 	uint8_t *roles; /* by class: its enum class_role + 1, once that is known */
 	object_list stack; /* its items are in the arena */
 	/* Of the structure in hand. */
@@ -142,8 +142,8 @@ static int take_structure(struct finder *f, object_ref head)
 	vec_for_each(class, &f->classes) {
 		all.instances += f->amounts[*class].instances;
 		all.bytes += f->amounts[*class].bytes;
+		f->found_bytes[*class] += f->amounts[*class].bytes;
 	}
-	f->bytes += all.bytes;
 	add_doubt(f, head, all.bytes);
 	list(f, graph_class_of(f->graph, head), all);
 	vec_for_each(class, &f->classes)
@@ -181,17 +181,25 @@ static int take_structures(struct finder *f, enum beginnings from)
 
 int unreached_find(struct graph *graph, unreached_list *largest, struct unreached_doubts *doubts)
 {
-	struct finder f = { graph, largest, doubts,
+	struct finder f = { graph,
+			    largest,
+			    doubts,
+			    .found_bytes = xcalloc(graph->classes.len, sizeof(*f.found_bytes)),
 			    .roles = xcalloc(graph->classes.len, sizeof(*f.roles)),
 			    .amounts = xcalloc(graph->classes.len, sizeof(*f.amounts)) };
 	int ret = take_structures(&f, NEWER_OBJECTS);
 
-	doubts->missed_bytes = f.bytes - MIN(f.bytes, graph->stand_in_bytes);
+	doubts->missed_bytes = 0;
+	for (size_t i = 0; i < graph->classes.len; i++)
+		doubts->missed_bytes +=
+			f.found_bytes[i] -
+			MIN(f.found_bytes[i], graph->classes.items[i].stand_in_bytes);
 	for (enum beginnings from = UNHELD_OBJECTS; !ret && from <= ALL_OBJECTS; from++)
 		ret = take_structures(&f, from);
 	arena_free(&graph->arena, f.stack.items);
 	vec_free(&f.classes);
 	free(f.amounts);
+	free(f.found_bytes);
 	free(f.roles);
 	return ret;
 }

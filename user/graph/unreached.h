@@ -5,7 +5,8 @@
 
 /* How much of what is not reached may be alive. */
 struct unreached_doubts {
-	/* What objects of newer blocks lead to, which was not dead yet; less the stand-ins for it.
+	/* What objects of newer blocks lead to, which was not dead yet; less the stand-ins of each
+	 * class.
 	 */
 	uint64_t missed_bytes;
 	/* Leaves out an array that begins a structure, which is mostly a buffer or an old version.
