@@ -131,3 +131,10 @@ def test_groups_collapsed_stacks_deep_stacks_and_odd_names():
     assert re.search(r"^idle-\*;java.lang.Thread.run;.*;Stacks.stay;.*park 50$", collapsed, re.M)
     assert len(parse(text)["diver"]) > 16000 and "(the stack is too deep" in text
     assert r'"a\u0022b;c\u000a\u001b[2J" #' in text and "\x1b" not in groups + collapsed
+
+
+@on([named("ZGC-25")])
+def test_a_new_object_is_not_taken_for_the_one_that_zgc_moved_from_its_address(pair):
+    with Jvm(pair, "Recycled", 200) as jvm:
+        assert_equals_jcmd(jvm, "holder-.*", 200)
+        assert '"earlier"' not in lull(jvm.pid, "--values", "--json").stdout

@@ -54,14 +54,13 @@ static int start_at_slots(const struct frame_reader *r, const struct thread_stac
 
 	for (vaddr_t at = slots->at; at + width <= slots->at + slots->bytes; at += width) {
 		const uint8_t *slot = copy->bytes + (at - copy->range.start);
-		vaddr_t found[2];
-		int count =
-			gc_decode(r->heap->gc, width == 4 ? load_u32(slot, 0) : load_u64(slot, 0),
-				  width == 4, found);
+		vaddr_t target;
 
-		TRY(count);
-		if (count && found[count - 1] % 8 == 0 && heap_holds(r->heap, found[count - 1]))
-			frame_values_start_at(search, r->thread, frame, found[count - 1]);
+		TRY(stack_decode(r->heap, stack, slots->sp,
+				 width == 4 ? load_u32(slot, 0) : load_u64(slot, 0), width == 4,
+				 &target));
+		if (target % 8 == 0 && heap_holds(r->heap, target))
+			frame_values_start_at(search, r->thread, frame, target);
 	}
 	return 0;
 }

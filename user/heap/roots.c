@@ -14,8 +14,7 @@ struct lister {
 	struct map numbers; /* the slot of a thread's object -> its number */
 	uint32_t thread, frame; /* in hand, as a root has them */
 	const address_list *threads;
-	const struct stack_colours *all_colours,
-		*colours; /* of each of those, and of the one in hand */
+	const struct stack_colours *colours; /* of the thread in hand */
 	uint32_t unseen;
 	bool lacks_sp;
 };
@@ -206,7 +205,7 @@ static int add_thread(struct lister *lister, const struct thread_stack *stack)
 	TRY(number_thread(lister, thread));
 	if (!lister->thread)
 		return 0;
-	lister->colours = &lister->all_colours[stack->index];
+	lister->colours = stack->colours;
 	lister->lacks_sp = false;
 	TRY(stack->copy ? add_walked(lister, thread, stack) :
 			  add_unwalked(lister, thread, 0, NULL));
@@ -240,24 +239,30 @@ static void open_stacks(struct heap *heap, struct root_list *list)
 	list->lacks_frames = stack_reader_open(list->stacks, heap, &unused) < 0;
 }
 
+static int add_stacks_unwalked(struct lister *lister)
+{
+	autofree struct stack_colours *colours =
+		gc_stack_colours(lister->heap->gc, lister->threads);
+
+	for (size_t i = 0; i < lister->threads->len; i++)
+		TRY(on_stack(&(struct thread_stack){ i, &colours[i] }, lister));
+	return 0;
+}
+
 static int add_threads(struct lister *lister, bool with_registers)
 {
 	struct root_list *list = lister->list;
 	autovec address_list threads = { 0 };
-	autofree struct stack_colours *colours = NULL;
 
 	open_stacks(lister->heap, list);
 	TRY(threads_list_patiently(lister->heap->gc->vm, &threads));
 	lister->threads = &threads;
-	colours = gc_stack_colours(lister->heap->gc, &threads);
-	lister->all_colours = colours;
-	if (!list->lacks_frames)
-		TRY(stacks_read(list->stacks, &threads, with_registers ? SAMPLE_PATIENCE_NS : 0,
+	TRY(list->lacks_frames ?
+		    add_stacks_unwalked(lister) :
+		    stacks_read(list->stacks, &threads, with_registers ? SAMPLE_PATIENCE_NS : 0,
 				on_stack, lister));
-	for (size_t i = 0; list->lacks_frames && i < threads.len; i++)
-		TRY(on_stack(&(struct thread_stack){ i }, lister));
 	lister->threads = NULL;
-	lister->all_colours = lister->colours = NULL;
+	lister->colours = NULL;
 	TRY(heap_confirm(lister->heap, 0));
 	list->unseen_threads = MIN(list->unseen_threads, lister->unseen);
 	list->readings++;

@@ -105,6 +105,7 @@ struct pass {
 	const address_list *threads;
 	stack_visitor *visit;
 	void *context;
+	struct stack_colours *colours; /* of each thread */
 	struct thread_copy copy;
 	struct thread_stack stack;
 	bool is_last;
@@ -112,6 +113,7 @@ struct pass {
 
 static void pass_free(struct pass *pass)
 {
+	free(pass->colours);
 	vec_free(&pass->copy.buffer);
 	java_stack_free(&pass->stack.java);
 }
@@ -129,7 +131,8 @@ static int try_thread(struct pass *pass, size_t index, const struct thread_sampl
 
 	if (ret < 0)
 		return ret == -EFAULT ? !sample : ret;
-	*stack = (struct thread_stack){ index, ret ? &pass->copy : NULL, sample, stack->java };
+	*stack = (struct thread_stack){ index, &pass->colours[index], ret ? &pass->copy : NULL,
+					sample, stack->java };
 	java_stack_clear(&stack->java);
 	TRY(ret ? walk(reader, thread, stack) : 0);
 	if (!settles && (!ret || stack->java.end == STACK_UNREADABLE))
@@ -207,6 +210,7 @@ int stacks_read(struct stack_reader *reader, const address_list *threads, uint64
 	uint64_t end_ns;
 
 	unwinder_expire(&reader->unwinder);
+	pass.colours = gc_stack_colours(reader->heap->gc, threads);
 	for (size_t i = 0; i < threads->len; i++) {
 		int done = try_thread(&pass, i, NULL, false);
 
@@ -224,6 +228,17 @@ int stacks_read(struct stack_reader *reader, const address_list *threads, uint64
 				!--rounds || (patience_ns && time_now_ns() >= end_ns)));
 	}
 	return 0;
+}
+
+int stack_decode(const struct heap *heap, const struct thread_stack *stack, vaddr_t sp,
+		 uint64_t word, bool is_narrow, vaddr_t *target)
+{
+	struct decoder decoder = decoder_of(heap->gc);
+
+	decoder_enter_frame(&decoder, stack->colours, sp);
+	*target = is_narrow ? decode_field(&decoder, word, true) :
+			      decode_word_to_latest(&decoder, word);
+	return decoder_finish(&decoder, 0);
 }
 
 enum frames_end stack_ending(const struct thread_stack *stack)

@@ -22,6 +22,7 @@ static inline void stack_reader_close(struct stack_reader *reader)
 
 struct thread_stack {
 	size_t index; /* in the list of threads */
+	const struct stack_colours *colours;
 	const struct thread_copy *copy; /* NULL if the thread was running, and was not sampled */
 	const struct thread_sample *sample; /* NULL unless the copy is of one */
 	struct java_stack java;
@@ -36,6 +37,11 @@ typedef int stack_visitor(const struct thread_stack *stack, void *context);
  */
 int stacks_read(struct stack_reader *reader, const address_list *threads, uint64_t patience_ns,
 		stack_visitor *visit, void *context) must_check;
+
+/* For a reference in the frame that begins at `sp`. *target is as decode_word_to_latest() gives it.
+ */
+int stack_decode(const struct heap *heap, const struct thread_stack *stack, vaddr_t sp,
+		 uint64_t word, bool is_narrow, vaddr_t *target) must_check;
 
 enum frames_end stack_ending(const struct thread_stack *stack);
 

@@ -194,7 +194,7 @@ static int add_interpreted_locks(const struct stack_walk *w, vaddr_t end)
 	if (at > end || at + 16 < w->lowest)
 		return -EBADMSG;
 	for (; at + 16 <= end; at += 16) {
-		struct stack_lock lock = { .frame = w->stack->frames.len };
+		struct stack_lock lock = { .frame = w->stack->frames.len, w->lowest };
 
 		TRY(read_word(w, at + 8, &lock.word));
 		if (lock.word)
@@ -277,7 +277,7 @@ static int add_object(const struct stack_walk *w, const struct frame_object *obj
 	vaddr_t at = object->place == IN_FRAME ? w->sp + object->at :
 		     object->place == IN_CODE  ? object->at :
 						 w->saved_fp;
-	struct stack_lock lock = { 0, object->is_narrow, first_frame + object->scope };
+	struct stack_lock lock = { 0, object->is_narrow, first_frame + object->scope, w->lowest };
 
 	if (!object->is_locked) {
 		if (is_exact && range_holds(w->copy->range, at))

@@ -79,6 +79,7 @@ struct stack_lock {
 	uint64_t word;
 	bool is_narrow;
 	uint32_t frame;
+	vaddr_t sp; /* as in stack_slots */
 };
 
 /* All zeroes is an empty one. */

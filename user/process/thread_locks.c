@@ -48,16 +48,16 @@ static int add_blocker(struct heap *heap, struct heap_object object, struct java
 		       heap_read_field(&heap->reader, owner, "tid", T_LONG, &wanted->owner_id);
 }
 
-static int add_held(struct heap *heap, const struct stack_lock *lock, vaddr_t pending,
-		    struct java_thread *thread)
+static int add_held(struct heap *heap, const struct thread_stack *stack,
+		    const struct stack_lock *lock, vaddr_t pending, struct java_thread *thread)
 {
 	struct heap_object object;
-	vaddr_t found[2];
-	int count = gc_decode(heap->gc, lock->word, lock->is_narrow, found);
+	vaddr_t address;
 
-	if (count <= 0)
-		return count;
-	TRY(heap_object_at(&heap->reader, found[count - 1], &object));
+	TRY(stack_decode(heap, stack, lock->sp, lock->word, lock->is_narrow, &address));
+	if (address <= NOWHERE)
+		return 0;
+	TRY(heap_object_at(&heap->reader, address, &object));
 	/* The frame has made room for the lock that it is waiting for. */
 	return object.address == pending && !lock->frame ?
 		       0 :
@@ -85,7 +85,7 @@ int thread_locks_read(struct stack_reader *reader, const struct thread_stack *st
 	if (top->method->is_native && !strcmp(top->method->name, "park"))
 		TRY(unless_missing(add_blocker(reader->heap, object, thread, wanted)));
 	vec_for_each(lock, &stack->java.locks)
-		TRY(unless_missing(add_held(reader->heap, lock, pending.address, thread)));
+		TRY(unless_missing(add_held(reader->heap, stack, lock, pending.address, thread)));
 	return 0;
 }
 
