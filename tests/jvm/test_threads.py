@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pairs
 import pytest
-from harness import Jvm, lull, wait_until
+from harness import Jvm, capture, lull, wait_until
 from pairs import named, on
 from stacks import COMPILERS, methods, parse, printed, threads_of
 
@@ -136,5 +136,8 @@ def test_groups_collapsed_stacks_deep_stacks_and_odd_names():
 @on([named("ZGC-25")])
 def test_a_new_object_is_not_taken_for_the_one_that_zgc_moved_from_its_address(pair):
     with Jvm(pair, "Recycled", 200) as jvm:
-        assert_equals_jcmd(jvm, "holder-.*", 200)
-        assert '"earlier"' not in lull(jvm.pid, "--values", "--json").stdout
+        assert_equals_jcmd(jvm, "holder .*", 200)
+        threads = capture(jvm, "--values")["threads"]
+    for thread in [each for each in threads if "holder" in each["name"]][:5]:
+        assert {value["value"] for frame in thread["frames"]
+                for value in frame.get("values", [])} == {thread["name"]}

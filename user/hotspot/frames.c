@@ -186,14 +186,11 @@ static int return_to_caller(struct stack_walk *w, vaddr_t callee_end, vaddr_t sp
 }
 
 /* Each is a displaced header and an object, or null where it is free. */
-static int add_interpreted_locks(const struct stack_walk *w, vaddr_t end)
+static int add_interpreted_locks(const struct stack_walk *w, vaddr_t start, vaddr_t end)
 {
-	vaddr_t at;
-
-	TRY(read_address_slot(w, LOCKS_SLOT, &at));
-	if (at > end || at + 16 < w->lowest)
+	if (start > end || start + 16 < w->lowest)
 		return -EBADMSG;
-	for (; at + 16 <= end; at += 16) {
+	for (vaddr_t at = start; at + 16 <= end; at += 16) {
 		struct stack_lock lock = { .frame = w->stack->frames.len, w->lowest };
 
 		TRY(read_word(w, at + 8, &lock.word));
@@ -211,6 +208,17 @@ static vaddr_t lowest_own_word(const struct stack_walk *w, vaddr_t fixed)
 	if (w->is_sampled || read_address_slot(w, OWN_SP_SLOT, &at_call) < 0 || at_call > fixed)
 		return lowest;
 	return MAX(lowest, at_call);
+}
+
+/*
+ * The operands, and above them the locks. Lightweight locking does not write the displaced header,
+ * which so keeps an earlier operand: mostly the address that the object had when it was locked.
+ */
+static void add_operands(const struct stack_walk *w, vaddr_t locks, vaddr_t fixed, uint32_t frame)
+{
+	add_words(w, lowest_own_word(w, fixed), w->is_sampled ? fixed : locks, frame);
+	for (vaddr_t at = locks; !w->is_sampled && at + 16 <= fixed; at += 16)
+		add_words(w, at + 8, at + 16, frame);
 }
 
 /* The first local is the highest. A sample may fall in the middle of a store, so there all count.
@@ -235,7 +243,7 @@ static void add_locals(const struct stack_walk *w, vaddr_t first, uint32_t frame
 static int step_interpreted(struct stack_walk *w)
 {
 	bool is_jdk8 = w->unwinder->code.vm->jdk == 8;
-	vaddr_t address = 0, bytecode = 0, locals = 0, caller_sp = 0,
+	vaddr_t address = 0, bytecode = 0, locals = 0, caller_sp = 0, locks = 0,
 		fixed = w->fp + 8ULL * (uint64_t)(LOCKS_SLOT + is_jdk8);
 	uint32_t frame = w->stack->frames.len;
 	const struct java_method *method;
@@ -254,12 +262,12 @@ static int step_interpreted(struct stack_walk *w)
 	    (method->is_native ? w->is_sampled : bytecode - method->code >= method->code_bytes) ||
 	    locals < w->fp || locals - w->fp > 8ULL * method->locals + 64)
 		return -EBADMSG;
-	TRY(add_interpreted_locks(w, fixed));
+	TRY(read_address_slot(w, LOCKS_SLOT, &locks) ?: add_interpreted_locks(w, locks, fixed));
 	vec_push(&w->stack->frames,
 		 (struct scope){ method, method->is_native ? NO_BCI : bytecode - method->code });
 	/* As in the JVM's own dumps, a native method's arguments count for its caller. */
 	frame = method->is_native ? NO_FRAME : frame;
-	add_words(w, lowest_own_word(w, fixed), fixed, frame);
+	add_operands(w, locks, fixed, frame);
 	if (!is_jdk8)
 		add_words(w, w->fp + 8ULL * (uint64_t)MIRROR_SLOT,
 			  w->fp + 8ULL * (uint64_t)METHOD_SLOT, NO_FRAME);
