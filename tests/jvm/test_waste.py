@@ -136,7 +136,7 @@ def test_the_same_figures_while_collections_run(pair):
     with wasteful(pair) as jvm:
         jvm.ask("gc")
         idle = planted(capture(jvm, "--by", "waste"))
-        jvm.ask("churn")
+        jvm.ask("churn 1000000")
 
         def spans_a_collection():
             document = capture(jvm, "--by", "waste")
@@ -144,6 +144,23 @@ def test_the_same_figures_while_collections_run(pair):
             return document["quality"]["collections_during"]
 
         wait_until(spans_a_collection, "a collection during a capture")
+
+
+@pytest.mark.alone
+def test_young_arrays_are_read_where_collections_come_too_fast_to_copy_them():
+    with wasteful(named("Parallel-17"), "-XX:+NeverTenure", "-Xmn96m") as jvm:
+        jvm.ask("gc")
+        jvm.ask("renew")
+        idle = planted(capture(jvm, "--by", "waste"))
+        assert {"largeCopy", "largeZeroes", "youngZeroes"} < idle.keys()
+        jvm.ask("churn 0")
+
+        def follows_references():
+            document = capture(jvm, "--by", "waste")
+            assert planted(document) == idle
+            return document["regions"][0]["live_bytes"] is None
+
+        wait_until(follows_references, "a capture that did not copy the young regions")
 
 
 @pairs.on([named("Serial-25"), named("G1-17")])

@@ -4,6 +4,7 @@
 #include "heap/stack_words.h"
 #include "live/classes.h"
 #include "model/library.h"
+#include "snapshot/chunk.h"
 
 /* In one listing. Each is a round trip, so more would not fit between two collections anyway. */
 #define MAX_OBJECTS (4 << 20)
@@ -216,7 +217,7 @@ static struct value_place place_of(struct fetcher *f, const struct class_layout 
 	struct known_place *known = &f->places[class->index % FETCH_CLASSES];
 
 	if (known->class != class)
-		*known = (struct known_place){ class, value_place_of(class, f->finds_waste) };
+		*known = (struct known_place){ class, value_place_of(class, f->key) };
 	return known->place;
 }
 
@@ -265,6 +266,29 @@ static int read_fields(struct fetcher *f, uint32_t index, struct fetched_object 
 		return 0;
 	object->shape.class = mirror_class_of(mirrored);
 	return add_constants(f, index, mirrored);
+}
+
+static int read_digest(struct fetcher *f, struct fetched_object *object, const struct klass *klass,
+		       uint32_t length)
+{
+	uint64_t body = (uint64_t)length << klass->element_shift;
+	struct digester digester = { 0 };
+	uint8_t piece[PIECE_BYTES];
+
+	object->has_value = true;
+	object->lacks_digest = body > CHUNK_BYTES;
+	if (object->lacks_digest)
+		return 0;
+	while (digester.bytes < body) {
+		size_t len = MIN(body - digester.bytes, PIECE_BYTES);
+
+		TRY(fetch_pages_read(&f->pages,
+				     object->address + klass->base_bytes + digester.bytes, piece,
+				     len, object->found_at));
+		digest_add(&digester, f->key, piece, len);
+	}
+	object->value = digest_finish(&digester, klass->base_bytes, 8ULL * object->shape.words);
+	return 0;
 }
 
 /* -EBADMSG or -EFAULT if there is no object. */
@@ -316,8 +340,11 @@ static int read_object(struct fetcher *f, uint32_t index, struct fetched_object 
 	object->first_target = f->targets.len;
 	if (!klass_is_array(&class->klass))
 		return read_fields(f, index, object, class, head);
-	object->target_count =
-		class->element == T_OBJECT ? load_u32(head, layout->length_offset) : 0;
+	if (class->element != T_OBJECT)
+		return f->key ? read_digest(f, object, &class->klass,
+					    load_u32(head, layout->length_offset)) :
+				0;
+	object->target_count = load_u32(head, layout->length_offset);
 	TRY(reserve_targets(f, object->target_count));
 	return read_elements(f, object->address + class->klass.base_bytes, object->target_count,
 			     object->found_at, f->targets.items + f->targets.len);

@@ -7,6 +7,7 @@
 #include "graph/graph.h"
 #include "live/fetch_pages.h"
 #include "live/kept_values.h"
+#include "waste/digest.h"
 
 #define FIRST_FETCHED_ADDRESS (1ULL << 60)
 #define FETCH_CLASSES 256
@@ -19,6 +20,7 @@ struct fetched_object {
 	uint64_t found_at; /* the number of the read in which a reference to it was found */
 	uint8_t depth; /* how many fetched objects lead up to it, up to a limit */
 	bool is_read, has_value, is_counted;
+	bool lacks_digest; /* an array that is left to live/large_arrays.h */
 	bool is_guess; /* from a stack or a handle, so there may be no object at all */
 };
 
@@ -37,7 +39,7 @@ struct fetcher {
 	/* 1 if there is an object that no chunk has; else 0, or a negative errno. */
 	int (*is_missing)(void *context, vaddr_t address);
 	void *context;
-	bool finds_waste;
+	const struct digest_key *key; /* NULL unless waste is sought */
 	struct fetch_pages pages;
 	address_ranges listed; /* where the listing has objects that no chunk has, in order */
 

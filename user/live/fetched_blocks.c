@@ -38,12 +38,14 @@ static int flush(struct packer *p)
 	return 0;
 }
 
+/* An array that is to be digested later gets a block to itself. */
 static int pack(struct packer *p, const struct fetched_object *object, const vaddr_t *targets)
 {
 	struct block_builder *b = &p->builder;
 	uint64_t bit;
 
-	if (b->count == MAX_OBJECTS || b->far_count + object->target_count > MAX_SLOTS)
+	if (b->count == MAX_OBJECTS || b->far_count + object->target_count > MAX_SLOTS ||
+	    (b->count && object->lacks_digest))
 		TRY(flush(p));
 	bit = b->start % 512 / 8 + b->count;
 	p->starts[bit / 64] |= 1ULL << bit % 64;
@@ -56,7 +58,7 @@ static int pack(struct packer *p, const struct fetched_object *object, const vad
 	for (uint32_t i = 0; i < object->target_count; i++)
 		b->far[b->far_count++] = targets[object->first_target + i];
 	b->first_slot[++b->count] = b->far_count;
-	return 0;
+	return object->lacks_digest ? flush(p) : 0;
 }
 
 static int cut_long_arrays(struct fetcher *f, struct graph *graph)
