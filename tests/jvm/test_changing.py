@@ -37,8 +37,9 @@ def test_what_is_dead_stays_unreached_and_is_named(pair, tmp_path):
 @on(THREE)
 def test_a_call_that_has_returned_keeps_nothing_in_a_thread_that_runs_now_and_then(pair, tmp_path):
     with changing(pair, "statics") as jvm:
-        for command in ("doom 1000", "leave-on-stack", "drop"):
-            jvm.ask(command)
+        jvm.ask("doom 1000")
+        jvm.ask(f"leave-on-stack {library('jni_global', 'libjni_global.so')}")
+        jvm.ask("drop")
         for _ in range(4):
             assert "Changing$Dead" not in counts(capture(jvm, "--live"))
             assert read_dump(jvm, tmp_path / "heap.hprof", "Changing$Dead").share == 0

@@ -36,15 +36,16 @@ static int add_slot(struct lister *lister, struct mem *mem, vaddr_t slot, struct
 }
 
 /*
- * A running thread's stack has all that its deepest calls left there. A word that was written
- * since lull first read it so is fresh, unless it is a region's bound: the JVM's own code leaves
- * those behind whenever it gives the thread a new TLAB.
+ * A running thread's stack has all that its deepest calls left there. An address that was nowhere
+ * on it when lull first read it so is fresh, unless it is a region's bound: the JVM's own code
+ * leaves those behind whenever it gives the thread a new TLAB. A new place on the stack proves
+ * nothing, since that code also copies structures of which it has filled only a part.
  */
-static bool may_be_stale(struct lister *lister, vaddr_t slot, vaddr_t target)
+static bool may_be_stale(struct lister *lister, vaddr_t target)
 {
 	const struct region_index *index = &lister->heap->regions;
 	struct root_list *list = lister->list;
-	uint64_t key = (hash_word(slot) ^ target) | 1;
+	uint64_t key = (hash_word(lister->thread) ^ target) | 1;
 
 	if (!lister->lacks_sp)
 		return false;
@@ -59,7 +60,7 @@ static void add_guess(const struct guess *guess, void *context)
 	struct lister *lister = context;
 
 	for (int i = 0; i < guess->count; i++) {
-		bool is_suspect = may_be_stale(lister, guess->slot, guess->targets[i]);
+		bool is_suspect = may_be_stale(lister, guess->targets[i]);
 
 		vec_push(&lister->list->roots,
 			 (struct root){ guess->targets[i], lister->thread, ROOT_FRAME,

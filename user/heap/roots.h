@@ -54,7 +54,7 @@ struct root_list {
 	/* Those that were running Java code, and whose registers are not known. */
 	uint32_t unseen_threads;
 	struct map least_sps; /* a thread -> the lowest stack pointer that it was ever seen with */
-	struct map first_words; /* hashes of the slots and targets in each thread's unseen_in */
+	struct map first_words; /* hashes of each thread and the targets in its unseen_in */
 	uint32_t readings; /* of the stacks, that have succeeded */
 	struct stack_reader *stacks; /* NULL until it is needed */
 	bool lacks_frames; /* that could not be opened */
