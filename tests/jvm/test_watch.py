@@ -282,6 +282,18 @@ def test_pauses_of_a_cycle_are_pauses(tmp_path, name, manager, pauses, concurren
         assert watch.metric("gc_cycle_seconds_count") == concurrent
 
 
+def test_a_cms_sweep_is_no_pause_on_a_clock_that_cannot_tell_the_two_apart(tmp_path):
+    flags = ["-Xms256m", "-Xmn16m", "-XX:+ExplicitGCInvokesConcurrent"]
+    with Jvm(named("CMS-8"), "Moving", flags=flags) as jvm, \
+            Watch(tmp_path, jvm.pid, "--clock", "usdt", *ONLY_TRIGGERS) as watch:
+        before = len(jvm.collections())
+        jvm.ask("gc")
+        jvm.ask("allocate 40")
+        young = [each.kind for each in jvm.collections()[before:]].count("young")
+        wait_until(lambda: watch.metric("gc_pause_seconds_count", gc="ParNew") == young, "pauses")
+        assert watch.metric("gc_pause_seconds_count") == young > 0
+
+
 def test_how_each_jvm_ended_is_recorded(tmp_path):
     with growing(pairs.ANY) as exits, growing(pairs.ANY) as killed, \
             Watch(tmp_path, exits.pid, killed.pid, *ONLY_TRIGGERS) as watch:

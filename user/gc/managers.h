@@ -14,6 +14,12 @@ static inline bool gc_manager_is_cycle(const char *name)
 	return strstr(name, " Cycles") || strstr(name, " Concurrent Sweep");
 }
 
+/* Whether this clock gives that one name to both pauses and concurrent work. */
+static inline bool gc_manager_is_mixed(enum clock_source clock, const char *name)
+{
+	return clock == CLOCK_SOURCE_USDT && !strcmp(name, "ConcurrentMarkSweep");
+}
+
 /* A concurrent collector's pauses free nothing. */
 static inline bool gc_manager_frees(const char *name)
 {

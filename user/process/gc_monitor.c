@@ -26,7 +26,8 @@ static struct manager_tally *tally_of(struct gc_monitor *monitor, const char *na
 static void on_collection(struct gc_monitor *monitor, const struct lull_record *record)
 {
 	const char *name = gc_manager_name(monitor->gc, record) ?: "unknown";
-	struct manager_tally *tally = tally_of(monitor, name);
+	struct manager_tally *tally =
+		gc_manager_is_mixed(monitor->clock.source, name) ? NULL : tally_of(monitor, name);
 	size_t bucket = 0;
 
 	monitor->collected |= record->kind == RECORD_GC_END && gc_manager_frees(name);
