@@ -85,7 +85,7 @@ stress:
 	$(PYTHON) tools/jdks.py
 	$(MAKE) all
 	$(AS_ROOT) env LULL=$(abspath $(BUILD)/lull) LULL_STRESS=1 \
-		$(PYTHON) -B -m pytest --quiet --capture=no tests/jvm/test_stress*.py \
+		$(PYTHON) -B -m pytest --quiet --capture=no tests/jvm/test_stress*.py tests/jvm/test_distress.py \
 		tests/jvm/test_moving.py tests/jvm/test_live_moving.py tests/jvm/test_watch_ending.py $(ARGS)
 
 old-kernel:
