@@ -35,8 +35,8 @@ def read_live(jvm, name="Changing$Item", wrapper=()):
     return Reading(items / jvm.items, quality["approximate"], quality["notes"])
 
 
-def read_dump(jvm, path, name="Changing$Item"):
-    result = lull("dump", jvm.pid, "-o", path)
+def read_dump(jvm, path, name="Changing$Item", wrapper=()):
+    result = lull("dump", jvm.pid, "-o", path, wrapper=wrapper)
     assert result.returncode == 0, result.stderr
     reached = dumps.count_reached(path)
     path.unlink()

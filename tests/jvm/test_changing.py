@@ -8,7 +8,7 @@ import gclog
 import pairs
 import pytest
 from changing import ITEMS, changing, read_dump, read_live
-from harness import Jvm, capture, counts, library, lull, wait_until
+from harness import Jvm, capture, counts, hindered, library, lull, wait_until
 from pairs import on
 from paths import instances_by_root
 
@@ -81,11 +81,20 @@ def test_a_collection_that_waits_for_its_safepoint_casts_no_doubt():
                    "a collection")
 
 
-def test_threads_whose_registers_cannot_be_seen_are_counted():
-    without_perf = ["setpriv", "--bounding-set", "-perfmon,-sys_admin"]
+def test_threads_whose_registers_cannot_be_seen_are_counted(tmp_path):
+    """The thread is seen all the same if lull reads it as it waits for a collection."""
+    def is_marked(reading):
+        assert reading.is_marked or reading.share >= 1, reading
+        return reading.is_marked and "1 running thread" in str(reading.text)
+
+    without_perf = hindered(refuse_perf=1)
     with changing(pairs.ANY, "register") as jvm:
-        reading = read_live(jvm, wrapper=without_perf)
-    assert reading.share >= 1 or (reading.is_marked and "running thread" in " ".join(reading.text))
+        # From outside, a dead list looks the same as one that only a register holds.
+        jvm.ask(f"doom {2 * ITEMS}")
+        jvm.ask("drop")
+        wait_until(lambda: is_marked(read_live(jvm, wrapper=without_perf)), "a marked capture")
+        wait_until(lambda: is_marked(read_dump(jvm, tmp_path / "heap.hprof", wrapper=without_perf)),
+                   "a marked dump")
 
 
 @on([pairs.named(name) for name in ("G1-11", "Serial-21")])

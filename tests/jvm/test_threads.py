@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pairs
 import pytest
-from harness import Jvm, capture, lull, wait_until
+from harness import Jvm, capture, hindered, lull, wait_until
 from pairs import named, on
 from stacks import COMPILERS, methods, parse, printed, threads_of
 
@@ -87,11 +87,8 @@ def test_a_running_thread_that_cannot_be_sampled_says_so():
     with Jvm(pairs.ANY, "Stacks") as jvm:
         jvm.ask("spin")
         wait_until(lambda: "Stacks.spin" in lull("threads", jvm.pid).stdout, "the loop to begin")
-        result = lull("threads", jvm.pid,
-                      wrapper=["setpriv", "--bounding-set", "-perfmon,-sys_admin"])
-    # Some hosts let everybody sample.
-    assert "Stacks.spin" in result.stdout or (
-        "\t(running: " in result.stdout and "CAP_PERFMON" in result.stderr)
+        result = lull("threads", jvm.pid, wrapper=hindered(refuse_perf=1))
+    assert "\t(running: " in result.stdout and "CAP_PERFMON" in result.stderr
 
 
 @on([named(name) for name in ("G1-21", "G1-25", "ZGC-25", "Serial-21")])

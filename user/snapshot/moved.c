@@ -138,6 +138,13 @@ static int reach_from_roots(struct mover *m)
 	return reach_follow(m->reach);
 }
 
+/* Whether a structure that no root leads to may be alive all the same. */
+static bool may_have_missed(const struct snapshot *snapshot)
+{
+	return snapshot->is_mending_given_up || !snapshot->whole_sweeps ||
+	       snapshot->roots.unseen_threads;
+}
+
 int moved_find(struct snapshot *snapshot, const volatile sig_atomic_t *interrupted)
 {
 	const struct writes *writes = &snapshot->writes;
@@ -145,7 +152,7 @@ int moved_find(struct snapshot *snapshot, const volatile sig_atomic_t *interrupt
 	autofree struct mover *m = NULL;
 	uint64_t before;
 
-	if (!writes->alive[0].len && !writes->alive[1].len && !snapshot->is_mending_given_up)
+	if (!writes->alive[0].len && !writes->alive[1].len && !may_have_missed(snapshot))
 		return 0;
 	reach = reach_begin(snapshot, STRENGTH_PHANTOM, interrupted);
 	if (!reach)
@@ -162,7 +169,7 @@ int moved_find(struct snapshot *snapshot, const volatile sig_atomic_t *interrupt
 	snapshot->reached_objects = reach_objects(reach);
 	snapshot->reached_bytes = reach_bytes(reach);
 	snapshot->last_sweep_bytes = snapshot->reached_bytes - before;
-	if (!snapshot->is_mending_given_up &&
+	if (!may_have_missed(snapshot) &&
 	    !snapshot_lacks_last_sweep(snapshot, snapshot->reached_objects))
 		return 0;
 	return reach_structures(reach, !snapshot->is_mending_given_up, &snapshot->unreached_bytes);

@@ -339,10 +339,13 @@ static int finish_spool(struct rounds *rounds, struct capture *capture, struct e
 {
 	struct snapshot *snapshot = rounds->snapshot;
 	int ret = moved_find(snapshot, rounds->scan.limits->interrupted);
+	bool is_notable = snapshot_is_notable(snapshot->unreached_bytes, snapshot->reached_bytes);
 
 	if (ret < 0)
 		return fail(err, -ret, "%s", ret == -ENOMEM ? "out of memory" : "interrupted");
-	snapshot_note_unreached(snapshot->unreached_bytes, snapshot->reached_bytes, capture);
+	if (snapshot->whole_sweeps < SWEEPS)
+		snapshot_note_unreached(snapshot->unreached_bytes, snapshot->reached_bytes,
+					capture);
 	if (!snapshot->is_mending_given_up)
 		snapshot_note_changes(snapshot,
 				      snapshot->reached_objects ?: capture_total(capture).instances,
@@ -350,7 +353,8 @@ static int finish_spool(struct rounds *rounds, struct capture *capture, struct e
 	snapshot_note_last_sweep(snapshot->last_sweep_bytes, snapshot->reached_bytes, capture);
 	/* A thread that happened to be running as a collection cut the mending short is no news. */
 	if (snapshot->whole_sweeps)
-		snapshot_note_unseen(snapshot, NOTE_THREADS_UNSEEN, capture);
+		snapshot_note_unseen(snapshot, is_notable ? NOTE_NOT_MENDED : NOTE_THREADS_UNSEEN,
+				     capture);
 	return 0;
 }
 

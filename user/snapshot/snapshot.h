@@ -78,7 +78,7 @@ struct snapshot {
 	struct writes writes;
 	address_list moved;
 	uint64_t reached_objects, reached_bytes, last_sweep_bytes; /* 0 if nothing was written */
-	uint64_t unreached_bytes; /* see reach_structures(). Only if the mending fell short. */
+	uint64_t unreached_bytes; /* see reach_structures(). 0 unless they are in doubt. */
 	enum young_mode young_mode;
 
 	struct segments *segments; /* which own the chunks */
