@@ -106,3 +106,15 @@ def test_a_class_that_an_agent_has_retransformed_is_dumped_once(pair, tmp_path):
         dumps.dump(jvm, tmp_path / "heap.hprof")
     assert dumps.read("open", tmp_path / "heap.hprof")["Retransformed$Subject"] == 3
     assert dumps.read("namesakes", "Retransformed$Subject") == 1
+
+
+@pytest.mark.alone
+@on(THREE)
+def test_a_list_that_grows_fast_has_one_holder(pair):
+    """lull reads its newest links twice: one by one, and then with all that is new."""
+    with Jvm(pair, "Growing", heap="2g", flags=["-Xms2g"]) as jvm:
+        jvm.ask("keep 160")
+        jvm.ask("leak 64000")
+        for _ in range(2):
+            owner = capture(jvm, "--live")["owners"][0]
+            assert (owner["name"], owner["kind"]) == ("static Growing.leaked", "field")

@@ -400,12 +400,6 @@ int fetcher_run(struct fetcher *f)
 	return heap_confirm(f->heap, 0);
 }
 
-/* A word of the JVM can have any value. */
-static bool is_fetched(const struct fetcher *f, vaddr_t target)
-{
-	return target >= FIRST_FETCHED_ADDRESS && fetched_index(target) < f->objects.len;
-}
-
 /* Takes a later version of an object's references. Returns 1 if any is new. */
 static int add_later_targets(struct fetcher *f, uint32_t index, vaddr_t *targets, uint64_t found_at)
 {
@@ -416,7 +410,7 @@ static int add_later_targets(struct fetcher *f, uint32_t index, vaddr_t *targets
 	for (uint32_t i = 0; i < object.target_count; i++) {
 		vaddr_t first = f->targets.items[object.first_target + i];
 
-		if (is_fetched(f, first) &&
+		if (fetcher_has(f, first) &&
 		    targets[i] == f->objects.items[fetched_index(first)].address)
 			continue;
 		TRY(want(f, &targets[i], FETCH_LATER, found_at));
@@ -465,7 +459,7 @@ static bool ends_list(const struct fetcher *f, size_t index)
 	for (size_t i = 0; object->depth == LIST_DEPTH && i < object->target_count; i++) {
 		vaddr_t next = f->targets.items[object->first_target + i];
 
-		if (is_fetched(f, next) && fetched_index(next) > index &&
+		if (fetcher_has(f, next) && fetched_index(next) > index &&
 		    f->objects.items[fetched_index(next)].shape.class == object->shape.class)
 			return false;
 	}

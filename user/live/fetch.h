@@ -101,3 +101,9 @@ static inline size_t fetched_index(vaddr_t address)
 {
 	return (address - FIRST_FETCHED_ADDRESS) / 8;
 }
+
+/* Whether that is the address of a fetched object. A word of the JVM can have any value. */
+static inline bool fetcher_has(const struct fetcher *f, vaddr_t target)
+{
+	return target >= FIRST_FETCHED_ADDRESS && fetched_index(target) < f->objects.len;
+}

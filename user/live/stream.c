@@ -2,6 +2,7 @@
 
 #include "heap/tlab_holes.h"
 #include "live/classes.h"
+#include "live/double_copies.h"
 #include "live/fetched_blocks.h"
 
 /* Costs, as the bytes that could be copied instead: of fetching, and of beginning another round. */
@@ -431,24 +432,6 @@ static int move_block(struct stream *stream, const struct chunk *chunk, uint32_t
 	return 0;
 }
 
-/*
- * A new object may have been fetched, and counted, before a chunk got it too. References lead to
- * the chunk's copy, which is not counted.
- */
-static void link_to_counted_copies(struct stream *stream)
-{
-	const struct fetcher *fetcher = &stream->fetcher;
-
-	for (size_t i = 0; i < fetcher->objects.len; i++) {
-		const struct fetched_object *object = &fetcher->objects.items[i];
-
-		if (object->is_read && object->is_counted && is_in_chunk(stream, object->address))
-			vec_push(&stream->graph->extras,
-				 (struct extra_edge){ object->address, fetched_address(i),
-						      UNNAMED_FIELD });
-	}
-}
-
 int stream_to_graph(struct stream *stream, const struct capture *capture)
 {
 	static const uint8_t kinds[] = { [ROOT_THREAD] = GRAPH_THREAD,
@@ -459,11 +442,11 @@ int stream_to_graph(struct stream *stream, const struct capture *capture)
 	struct graph *graph = stream->graph;
 
 	classes_describe(&snapshot->heap.layouts, graph);
-	if (snapshot->has_later_objects)
-		link_to_counted_copies(stream);
 	vec_for_each(chunk, &snapshot->chunks)
 		TRY(move_block(stream, *chunk,
 			       capture_region_at(capture, (*chunk)->from.at)->generation));
+	if (snapshot->has_later_objects)
+		double_copies_merge(&stream->fetcher, graph);
 	vec_for_each(root, &snapshot->roots.roots)
 		vec_push(&graph->roots, (struct graph_root){ root->target, root->thread - 1,
 							     kinds[root->kind], root->frame });
