@@ -249,8 +249,10 @@ int on_collector(struct pt_regs *regs)
 	began_ns = bpf_ktime_get_ns();
 	run.bits = bitmap_in_use();
 	bpf_loop(LULL_MAX_FOLLOWED, visit, &run, 0);
-	if (!is_move(run.kind) && run.kind != PASS_PAUSE_ENDS)
+	if (!is_move(run.kind) && run.kind != PASS_PAUSE_ENDS) {
 		__sync_fetch_and_add(&following.collections, 1);
+		following.collected_ns = began_ns;
+	}
 	following.was_young = run.kind == PASS_EVACUATED;
 	count_time(&run, bpf_ktime_get_ns() - began_ns);
 	return 0;

@@ -28,6 +28,7 @@ struct lull_followed {
 struct lull_following {
 	__u64 is_on; /* set by user space */
 	__u64 markings, collections;
+	__u64 collected_ns; /* when the last of those looked at the objects */
 	__u64 pass_ns; /* of all passes */
 	__u64 long_pass_ns, long_pass_looks; /* of those that looked at many objects */
 	__u64 pause_ns, longest_pause_ns; /* what the passes have added to the last, and to any */

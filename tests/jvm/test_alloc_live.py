@@ -148,6 +148,19 @@ def test_what_is_newer_than_the_last_collection_is_told_apart(tmp_path):
     assert "Collections have looked at only" in " ".join(lull("report", saved).stdout.split())
 
 
+def test_what_is_new_and_could_not_be_followed_was_not_looked_at_either():
+    """While lull stands still, the table of followed objects runs full."""
+    with Jvm(pairs.ANY, "Sites", flags=["-Xmn200m"] + SMALL_TLABS) as jvm, \
+            Alloc(jvm, "--live", *GENEROUS) as alloc:
+        jvm.ask("gc")
+        alloc.stop()
+        leak(jvm, 16)
+        alloc.resume()
+        allocations = alloc.finish()["allocations"]
+    assert allocations["live"]["lost_bytes"] > allocations["bytes"] / 10
+    assert allocations["live"]["untried_bytes"] == pytest.approx(allocations["bytes"], rel=0.03)
+
+
 @named("G1-21 Parallel-17 ZGC-25")
 def test_the_kernel_takes_the_programs(pair):
     """Its verifier sees other code for each layout. `make old-kernel` runs this."""

@@ -28,12 +28,25 @@ struct followed *followed_start(struct gc *gc, struct alloc_probes *probes,
 
 void followed_add(struct followed *followed, uint32_t slot, struct followed_object object)
 {
+	uint64_t collected_ns = followed->table->collected_ns;
+
 	if (slot < LULL_MAX_FOLLOWED) {
 		followed->objects[slot] = object;
 		return;
 	}
 	followed->lost_samples++;
 	followed->lost_bytes += object.weight;
+	if (object.born_ns < collected_ns)
+		return;
+	followed->lost_new_bytes = followed_lost_new_bytes(followed) + object.weight;
+	followed->lost_new_since_ns = collected_ns;
+}
+
+double followed_lost_new_bytes(const struct followed *followed)
+{
+	return followed->lost_new_since_ns == followed->table->collected_ns ?
+		       followed->lost_new_bytes :
+		       0;
 }
 
 static void release(struct followed *followed, uint32_t slot)

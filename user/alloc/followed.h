@@ -20,6 +20,9 @@ struct followed {
 	uint64_t random;
 	uint64_t lost_samples;
 	double lost_bytes;
+	/* The part of those that was made after the collection at that time. */
+	double lost_new_bytes;
+	uint64_t lost_new_since_ns;
 };
 
 /* From then on, each sample is followed. The caller frees the result. */
@@ -28,6 +31,9 @@ struct followed *followed_start(struct gc *gc, struct alloc_probes *probes,
 
 /* Takes a sample with no slot too, as lost. */
 void followed_add(struct followed *followed, uint32_t slot, struct followed_object object);
+
+/* The part of lost_bytes that is newer than the last collection. */
+double followed_lost_new_bytes(const struct followed *followed);
 
 /* Frees the slots of the dead, and keeps the rest few enough. Call it often. */
 void followed_tend(struct followed *followed);

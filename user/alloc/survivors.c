@@ -154,6 +154,7 @@ static void describe(const struct followed *followed, double live_bytes, double 
 
 	result->is_live = true;
 	result->collections = followed->table->collections;
+	result->untried_bytes += (uint64_t)(followed_lost_new_bytes(followed) * scale);
 	result->longest_pause_ns = followed->table->longest_pause_ns;
 	result->lost = (struct sampled_amount){ followed->lost_samples,
 						.bytes = (uint64_t)(followed->lost_bytes * scale) };
