@@ -84,8 +84,9 @@ def test_a_collection_that_waits_for_its_safepoint_casts_no_doubt():
 def test_threads_whose_registers_cannot_be_seen_are_counted(tmp_path):
     """The thread is seen all the same if lull reads it as it waits for a collection."""
     def is_marked(reading):
-        assert reading.is_marked or reading.share >= 1, reading
-        return reading.is_marked and "1 running thread" in str(reading.text)
+        names_it = reading.is_marked and "1 running thread" in str(reading.text)
+        assert names_it or reading.share >= 1, reading
+        return names_it
 
     without_perf = hindered(refuse_perf=1)
     with changing(pairs.ANY, "register") as jvm:
