@@ -297,7 +297,11 @@ static int run_round(struct census *census, struct error *err)
 		mark_new_humongous(census);
 	if (census->listing.is_in_marking)
 		read_less_if_need_be(census);
-	heap_counts_carry_over(&census->counts, &census->listing);
+	if (census->queue.hooks)
+		census->queue.hooks->carry_over(census->queue.hooks, &census->listing,
+						census->move_seq, &census->counts);
+	else
+		heap_counts_carry_over(&census->counts, &census->listing);
 	if (census->percent > 0)
 		plan_sample(census);
 	census->queue.urgency = urgency_of(census);

@@ -20,6 +20,10 @@ struct census_hooks {
 	void (*on_listing)(struct census_hooks *hooks, const struct heap_listing *listing,
 			   uint64_t move_seq);
 
+	/* Is called with each new listing, in place of heap_counts_carry_over(). */
+	void (*carry_over)(struct census_hooks *hooks, const struct heap_listing *listing,
+			   uint64_t move_seq, heap_counts *all);
+
 	/* While a hook has this set, short-lived regions are neither read nor missed. */
 	bool skips_young;
 	const address_ranges *holes; /* of the round's listing, in order; set by the census */

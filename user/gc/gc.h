@@ -247,6 +247,7 @@ void gc_allow_markings(struct gc *gc);
  */
 bool gc_allow_stopped_marking(struct gc *gc, uint64_t cpu_ns, bool needs_marks, const char **phase);
 
+/* In a marking, and in a young collection the regions that it does not collect. */
 static inline bool gc_is_readable_in_collections(const struct gc *gc)
 {
 	return gc->pauses;

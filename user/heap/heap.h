@@ -14,6 +14,7 @@ struct heap {
 	struct class_layouts layouts;
 	struct region_index regions;
 	uint64_t move_seq;
+	bool is_unchecked; /* whoever sets this verifies afterwards the regions that it relies on */
 	pthread_mutex_t lock; /* of native_pages */
 	struct map native_pages; /* a page that a stack points to -> 1, or 2 if it is resident */
 };
@@ -30,7 +31,7 @@ void heap_set_listing(struct heap *heap, const struct heap_listing *listing, uin
 /* Ends some reads: `result` if they can be believed, else -EBUSY. */
 must_check static inline int heap_confirm(const struct heap *heap, int result)
 {
-	return gc_confirm(heap->gc, heap->move_seq, result);
+	return heap->is_unchecked ? result : gc_confirm(heap->gc, heap->move_seq, result);
 }
 
 must_check static inline int heap_read(const struct heap *heap, vaddr_t src, void *dst, size_t len)

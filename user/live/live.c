@@ -94,7 +94,7 @@ static void describe(struct run *run, struct gc *gc, struct capture *capture)
 	analysis_write(&run->analysis, indexes, capture);
 	if (run->options->sought)
 		sought_settle(run->options->sought, &run->analysis,
-			      run->snapshot.young_mode == YOUNG_SEALED);
+			      run->snapshot.young_mode >= YOUNG_SEALED);
 	doubts_note(&run->snapshot, &run->analysis, &run->stream.fetcher, capture);
 }
 

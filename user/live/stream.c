@@ -41,6 +41,14 @@ static void kept_free(struct kept_chunk *head)
 	free(kept);
 }
 
+/* In a marking no thread runs, so the chunks have every object. */
+static bool fetches_nothing(const struct stream *stream)
+{
+	enum young_mode mode = stream->snapshot->young_mode;
+
+	return mode == YOUNG_LEFT_OUT || (mode == YOUNG_COPIED && stream->listing->is_in_marking);
+}
+
 static void relist(struct snapshot_sink *sink, const struct heap_listing *listing,
 		   const address_ranges *holes)
 {
@@ -58,7 +66,8 @@ static void relist(struct snapshot_sink *sink, const struct heap_listing *listin
 	stream->fetcher.is_strict = stream->snapshot->young_mode == YOUNG_FETCHED;
 	stream->fetcher.listed.len = 0;
 	vec_for_each(region, &listing->regions)
-		if (region->short_lived && stream->snapshot->young_mode != YOUNG_COPIED)
+		if (region->short_lived && stream->snapshot->young_mode != YOUNG_COPIED &&
+		    !fetches_nothing(stream))
 			tlab_holes_add_used_part(region, holes, &next_hole,
 						 &stream->fetcher.listed);
 }
@@ -225,6 +234,8 @@ static int is_missing(void *context, vaddr_t address)
 {
 	struct stream *stream = context;
 
+	if (fetches_nothing(stream))
+		return 0;
 	if (stream->may_decline && is_quicker_to_copy(stream))
 		stream->snapshot->copies_later_objects = stream->fetcher.reads_only_counted = true;
 	if (stream->snapshot->copies_later_objects || !is_unlisted(stream, address))
@@ -259,7 +270,7 @@ static int want_first_targets(struct stream *stream, const struct chunk *chunk)
 		return 0;
 	kept->is_searched = true;
 	apply_fixups(chunk);
-	return want_targets(&stream->fetcher, kept, false);
+	return fetches_nothing(stream) ? 0 : want_targets(&stream->fetcher, kept, false);
 }
 
 /*

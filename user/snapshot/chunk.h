@@ -71,8 +71,12 @@ struct chunk {
 	bool is_from_raw_copy; /* its first reading after that cut */
 	bool is_swept; /* it was read a second time */
 	uint8_t heat; /* for how many more cuts it counts as hot, since it had changed */
-	uint64_t unmarked_hash; /* see snapshot/unmoved.h */
+
+	/* See snapshot/unmoved.h. */
+	uint64_t marking; /* the last in which it is known to hold */
+	uint64_t unmarked_hash;
 	uint32_t unmarked_bytes; /* 0 if it has no such hash */
+	VEC(uint32_t) collector_links; /* offsets, which that hash leaves out */
 
 	/* The rest is only for a sink, and then `extent` is unused, and mostly `starts`. */
 	struct kept_chunk *kept;
@@ -82,6 +86,12 @@ struct chunk {
 static inline size_t chunk_spooled_bytes(const struct chunk *chunk)
 {
 	return MIN(chunk->end - chunk->from.at, CHUNK_BYTES);
+}
+
+static inline bool chunk_lacks_seal(const struct chunk *chunk)
+{
+	return !chunk->is_sealed &&
+	       (chunk->fixups.len || chunk->points_to_movable || chunk->points_beyond_listing);
 }
 
 static inline size_t chunk_start_words(const struct chunk *chunk)

@@ -18,8 +18,7 @@ struct copy_thread {
 
 static bool needs_seal(const struct copy_pass *pass, const struct chunk *chunk)
 {
-	return pass->kind == PASS_SEAL && !chunk->is_sealed &&
-	       (chunk->fixups.len || chunk->points_to_movable || chunk->points_beyond_listing);
+	return pass->kind == PASS_SEAL && chunk_lacks_seal(chunk);
 }
 
 static int seal(struct snapshot_sink *sink, struct chunk *chunk)
@@ -66,8 +65,7 @@ static int fill(struct copy_thread *thread, const struct spooled_segment *spoole
 	struct snapshot_sink *sink = snapshot->sink;
 
 	TRY(copier_fill(&thread->copier, spooled, chunk, limit, cursor));
-	if (thread->pass->listing->is_in_marking)
-		unmoved_prepare(&thread->copier, chunk);
+	unmoved_prepare(&thread->copier, chunk);
 	TRY(keep(thread, chunk));
 	TRY(sink && needs_seal(thread->pass, chunk) ? seal(sink, chunk) : 0);
 	set_read(snapshot, chunk, true);
@@ -102,10 +100,7 @@ static int copy_next(struct copy_thread *thread, struct spooled_segment *spooled
 		chunk.array = spooled->array;
 	if (snapshot->has_later_objects)
 		chunk.newer_than = snapshot->segments->cuts;
-	ret = pass->listing->is_in_marking ?
-		      unmoved_take_back(snapshot, &thread->copier, spooled, &chunk, &cursor) :
-		      0;
-	ret = ret ?: fill(thread, spooled, &chunk, spooled->end, &cursor);
+	ret = fill(thread, spooled, &chunk, spooled->end, &cursor);
 	if (ret < 0) {
 		chunk_clear(&chunk);
 		spool_unclaim(&snapshot->spool, chunk.extent);
@@ -286,6 +281,14 @@ static int read_segment_again(struct copy_thread *thread, struct spooled_segment
 	return 0;
 }
 
+static int take_segment(struct copy_thread *thread, struct spooled_segment *spooled)
+{
+	if (thread->pass->kind == PASS_COMPARE)
+		return unmoved_compare(&thread->copier, spooled);
+	return thread->pass->kind <= PASS_SEAL ? copy_segment(thread, spooled) :
+						 read_segment_again(thread, spooled);
+}
+
 static void *work(void *state)
 {
 	struct copy_thread *thread = state;
@@ -297,8 +300,7 @@ static void *work(void *state)
 
 		if (snapshot_skips(pass->snapshot, spooled))
 			continue;
-		ret = pass->kind <= PASS_SEAL ? copy_segment(thread, spooled) :
-						read_segment_again(thread, spooled);
+		ret = take_segment(thread, spooled);
 		if (ret == -EBADMSG || ret == -EFAULT)
 			spooled->broken = true;
 		else if (ret < 0)

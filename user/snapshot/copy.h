@@ -7,6 +7,7 @@
 enum pass_kind {
 	PASS_COPY, /* copies what is new or due, and reads stale fixups again */
 	PASS_SEAL, /* the same, and seals each chunk. It needs a sink. */
+	PASS_COMPARE, /* see unmoved_compare() */
 	PASS_ARRAYS, /* reads the large arrays again */
 	PASS_UNREAD, /* reads the chunks again that were not read since the cut */
 	PASS_ALL, /* reads every chunk again: see snapshot/mend.h */

@@ -1,7 +1,6 @@
 #include "snapshot/segments.h"
 
 #include "base/varint.h"
-#include "snapshot/unmoved.h"
 
 bool spooled_segment_advance(const struct spooled_segment *spooled, struct cursor *cursor)
 {
@@ -12,6 +11,16 @@ bool spooled_segment_advance(const struct spooled_segment *spooled, struct curso
 	cursor->at = cursor->end + 8 * varint_next(&spooled->ranges, &cursor->next);
 	cursor->end = cursor->at + 8 * varint_next(&spooled->ranges, &cursor->next);
 	return true;
+}
+
+bool spooled_segment_has_copying_left(const struct spooled_segment *spooled)
+{
+	struct cursor cursor = spooled->cursor;
+
+	vec_for_each(chunk, &spooled->chunks)
+		if (chunk->due)
+			return true;
+	return spooled_segment_advance(spooled, &cursor);
 }
 
 /* As address_ranges, those of a fragmented heap would take a third of its size. */
@@ -46,12 +55,11 @@ void segments_add(struct segments *segments, const struct region *region, struct
 	pthread_mutex_unlock(&segments->lock);
 }
 
-static void spooled_segment_free(struct snapshot *snapshot, struct spooled_segment *spooled)
+void spooled_segment_free(struct snapshot *snapshot, struct spooled_segment *spooled)
 {
 	vec_for_each(chunk, &spooled->chunks) {
 		snapshot->segments->spooled_bytes -= chunk->end - chunk->from.at;
-		if (!unmoved_put_aside(snapshot, chunk))
-			spool_unclaim(&snapshot->spool, chunk->extent);
+		spool_unclaim(&snapshot->spool, chunk->extent);
 		chunk_clear(chunk);
 	}
 	vec_free(&spooled->chunks);
@@ -67,7 +75,6 @@ void segments_free(struct snapshot *snapshot)
 		return;
 	vec_for_each(spooled, &segments->all)
 		spooled_segment_free(snapshot, *spooled);
-	unmoved_free(snapshot);
 	vec_free(&segments->all);
 	free(segments->may_move);
 	map_free(&segments->classes_with_objects);
@@ -118,7 +125,24 @@ static int against_range(const void *key, const void *element)
 	return a->end <= b->start ? -1 : a->start >= b->end;
 }
 
-static void outdate(struct classes *classes, struct chunk *chunk, const struct changes *changes)
+static bool has_unloaded_mirror(struct classes *classes, const struct chunk *chunk)
+{
+	vec_for_each(mirror, &chunk->mirrors)
+		if (classes_at(classes, mirror->class->klass.id)->unloaded)
+			return true;
+	return false;
+}
+
+/* Its bytes will be compared, which leaves only the references from outside the heap. */
+static void outdate_constants(struct chunk *chunk, const struct changes *changes)
+{
+	vec_for_each(fixup, &chunk->fixups) {
+		fixup->stale |= changes->any_moved && fixup->role == FIXUP_CONSTANTS;
+		chunk->has_stale_fixups |= fixup->stale;
+	}
+}
+
+static void outdate(struct chunk *chunk, const struct changes *changes)
 {
 	const address_ranges *moved =
 		chunk->points_to_movable ? &changes->moved : &changes->moved_unexpectedly;
@@ -127,8 +151,6 @@ static void outdate(struct classes *classes, struct chunk *chunk, const struct c
 	for (size_t i = 0; moved->len && !due && i < chunk->targets.len; i++)
 		due = bsearch(&chunk->targets.items[i], moved->items, moved->len,
 			      sizeof(*moved->items), against_range);
-	vec_for_each(mirror, &chunk->mirrors)
-		due |= classes_at(classes, mirror->class->klass.id)->unloaded;
 	if (due) {
 		chunk_clear(chunk);
 		return;
@@ -223,8 +245,14 @@ bool segments_sync(struct snapshot *snapshot, const struct heap_listing *listing
 		/* A region can grow old where it lies. A segment that was clipped may be empty. */
 		if (region != NO_REGION)
 			(*spooled)->short_lived = listing->regions.items[region].short_lived;
-		vec_for_each(chunk, &(*spooled)->chunks)
-			outdate(heap->gc->classes, chunk, &changes);
+		vec_for_each(chunk, &(*spooled)->chunks) {
+			if (has_unloaded_mirror(heap->gc->classes, chunk))
+				chunk_clear(chunk);
+			else if (segments->unmoved.marking)
+				outdate_constants(chunk, &changes);
+			else
+				outdate(chunk, &changes);
+		}
 	}
 	segments->lasting_moved = changes.moved_unexpectedly.len;
 	if (changes.any_moved)

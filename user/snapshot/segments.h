@@ -3,6 +3,7 @@
 
 #include "census/counts.h"
 #include "snapshot/snapshot.h"
+#include "snapshot/unmoved.h"
 
 /* The objects of one segment of the census. */
 struct spooled_segment {
@@ -13,6 +14,7 @@ struct spooled_segment {
 	VEC(struct chunk) chunks;
 	struct segment *segment; /* during a round; NULL once the census has dropped it */
 	bool short_lived, broken;
+	bool is_aside; /* see snapshot/unmoved.h */
 };
 
 typedef VEC(struct spooled_segment *) spooled_list;
@@ -27,8 +29,7 @@ struct segments {
 	_Atomic uint64_t spooled_bytes, bytes_read;
 	uint32_t cuts; /* so far: see snapshot/mend.h */
 	uint64_t cut_ns;
-	VEC(struct chunk) aside; /* see snapshot/unmoved.h; one that is due is gone */
-	struct map aside_at; /* an address -> an index of that + 1 */
+	struct unmoved unmoved;
 	bool lasting_moved; /* between the last two, a region did that was not expected to */
 };
 
@@ -59,3 +60,8 @@ static inline bool snapshot_is_newer_than_cut(const struct snapshot *snapshot,
 
 /* Moves on to the next range if the cursor is at the end of one. False after the last. */
 bool spooled_segment_advance(const struct spooled_segment *spooled, struct cursor *cursor);
+
+bool spooled_segment_has_copying_left(const struct spooled_segment *spooled);
+
+/* For one that is not in `all`, or is about to leave it. */
+void spooled_segment_free(struct snapshot *snapshot, struct spooled_segment *spooled);

@@ -16,6 +16,7 @@
 #include "snapshot/moved.h"
 #include "snapshot/new_arrays.h"
 #include "snapshot/unmoved.h"
+#include "snapshot/young_plan.h"
 
 /*
  * What a copy points to may be newer than the listing. A round that took longer than this is
@@ -25,25 +26,7 @@
 #define MAX_CATCH_UPS 3
 /* Of the time, for reading the classes beforehand. */
 #define CLASSES_SHARE 4
-/*
- * A round is futile if it copies next to nothing that lasts. After a few, half of the rounds follow
- * references to the young objects, which is quicker where most are garbage.
- */
-#define ROUNDS_BEFORE_FETCHING 4
-/*
- * The chunks are sealed if for so many rounds, and a share of the time, there was no getting
- * through those that point to young objects; or after a larger share without a whole snapshot.
- */
-#define ROUNDS_BEFORE_SEALING 20
-#define STUCK_SHARE 10
-#define FUTILE_SHARE 3
 #define MOST_UNPARSED_PARTS 10
-
-/* Rounds in a row that went the same way. */
-struct streak {
-	unsigned rounds;
-	uint64_t since_ns;
-};
 
 struct rounds {
 	struct census_hooks hooks;
@@ -53,10 +36,8 @@ struct rounds {
 	struct meter meter;
 	struct error refusal; /* from check_room() */
 	struct mending mending;
-	struct streak futile, stuck;
-	enum young_mode next_young_mode;
+	struct young_plan young;
 	unsigned catch_ups;
-	uint64_t most_lasting_bytes;
 	bool keeps_cut; /* the next round is only for what was made during the mending */
 	bool checked_room, refused, timed_out, sink_is_full;
 };
@@ -81,14 +62,6 @@ static int check_room(struct rounds *rounds, const heap_counts *all)
 	return rounds->refused ? -ENOSPC : 0;
 }
 
-static bool has_copying_left(struct spooled_segment *spooled)
-{
-	vec_for_each(chunk, &spooled->chunks)
-		if (chunk->due)
-			return true;
-	return spooled_segment_advance(spooled, &spooled->cursor);
-}
-
 static struct copy_pass pass_of(struct rounds *rounds, const struct heap_listing *listing)
 {
 	return (struct copy_pass){ rounds->snapshot,
@@ -108,7 +81,7 @@ static int copy(struct rounds *rounds, const struct heap_listing *listing, bool 
 
 	vec_for_each(spooled, &rounds->snapshot->segments->all)
 		if (only_lasting ? !(*spooled)->short_lived &&
-					   (pass.kind == PASS_SEAL || has_copying_left(*spooled)) :
+					   (pass.kind == PASS_SEAL || spooled_segment_has_copying_left(*spooled)) :
 				   !new_array_waits(&pass, *spooled))
 			vec_push(&pass.work, *spooled);
 	do {
@@ -118,50 +91,6 @@ static int copy(struct rounds *rounds, const struct heap_listing *listing, bool 
 	} while (!ret && !only_lasting && pass.work.len);
 	vec_free(&pass.work);
 	return ret;
-}
-
-/* Adds a round, and tells whether the streak has gone on for too long. */
-static bool goes_on(const struct rounds *rounds, struct streak *streak, unsigned share)
-{
-	uint64_t now_ns = time_now_ns();
-
-	if (!streak->rounds++)
-		streak->since_ns = now_ns;
-	return streak->rounds >= ROUNDS_BEFORE_SEALING &&
-	       now_ns - streak->since_ns > rounds->scan.limits->timeout_ns / share;
-}
-
-static enum young_mode next_young_mode(struct rounds *rounds, const struct heap_listing *listing)
-{
-	const struct segments *segments = rounds->snapshot->segments;
-	bool has_short_lived = false, is_too_long;
-	uint64_t lasting_bytes = 0;
-
-	if (rounds->snapshot->young_mode == YOUNG_SEALED)
-		return YOUNG_SEALED;
-	if (mending_takes_raw_copies(&rounds->mending, &rounds->scan))
-		return YOUNG_COPIED;
-	/* After a full collection the young regions are as full of live objects as the others. */
-	vec_for_each(region, &listing->regions)
-		has_short_lived |= region->short_lived && !listing->is_in_marking;
-	vec_for_each(spooled, &segments->all) {
-		for (size_t i = 0; !(*spooled)->short_lived && i < (*spooled)->chunks.len; i++)
-			lasting_bytes += chunk_spooled_bytes(&(*spooled)->chunks.items[i]);
-	}
-	if (lasting_bytes > rounds->most_lasting_bytes + rounds->most_lasting_bytes / 64) {
-		rounds->most_lasting_bytes = lasting_bytes;
-		rounds->futile.rounds = rounds->stuck.rounds = 0;
-	}
-	if (segments->lasting_moved)
-		rounds->stuck.rounds = 0;
-	is_too_long = goes_on(rounds, &rounds->futile, FUTILE_SHARE);
-	is_too_long |= goes_on(rounds, &rounds->stuck, STUCK_SHARE);
-	if (!has_short_lived || rounds->futile.rounds <= ROUNDS_BEFORE_FETCHING)
-		return YOUNG_COPIED;
-	if (is_too_long)
-		return YOUNG_SEALED;
-	/* Not in turn: a cycle may have two quiet stretches, of which only one is long enough. */
-	return hash_word(rounds->futile.rounds) >> 63 ? YOUNG_FETCHED : YOUNG_COPIED;
 }
 
 static int catch_up(struct rounds *rounds, const struct heap_listing *listing, uint64_t began_ns)
@@ -179,6 +108,19 @@ static void on_segment(struct census_hooks *hooks, const struct region *region,
 {
 	segments_add(container_of(hooks, struct rounds, hooks)->snapshot->segments, region,
 		     segment);
+}
+
+static void carry_over(struct census_hooks *hooks, const struct heap_listing *listing,
+		       uint64_t move_seq, heap_counts *all)
+{
+	struct rounds *rounds = container_of(hooks, struct rounds, hooks);
+	bool takes_over =
+		listing->is_in_marking && rounds->young.mode < YOUNG_SEALED && !rounds->keeps_cut;
+
+	unmoved_carry_over(rounds->snapshot, listing, takes_over ? move_seq : 0, all);
+	if (rounds->snapshot->sink && !rounds->sink_is_full && !rounds->keeps_cut)
+		young_plan_before_round(&rounds->young, rounds->snapshot, listing, all);
+	hooks->skips_young = rounds->young.mode != YOUNG_COPIED;
 }
 
 static void on_listing(struct census_hooks *hooks, const struct heap_listing *listing,
@@ -202,6 +144,22 @@ static int go_on_mending(struct rounds *rounds, const struct heap_listing *listi
 	return ret;
 }
 
+/* Another round follows unless every chunk of an earlier marking holds in this one. */
+static int compare_unmoved(struct rounds *rounds, const struct heap_listing *listing)
+{
+	struct segments *segments = rounds->snapshot->segments;
+	struct copy_pass pass = pass_of(rounds, listing);
+
+	pass.kind = PASS_COMPARE;
+	pass.work = segments->all;
+	unmoved_begin_comparison(&segments->unmoved);
+	TRY(copy_pass_run(&pass));
+	vec_for_each(spooled, &segments->all)
+		if (spooled_segment_has_copying_left(*spooled))
+			return -E_NEXT_ROUND;
+	return 0;
+}
+
 static int copy_all(struct rounds *rounds, const struct heap_listing *listing, uint64_t began_ns)
 {
 	struct snapshot *snapshot = rounds->snapshot;
@@ -215,20 +173,33 @@ static int copy_all(struct rounds *rounds, const struct heap_listing *listing, u
 		writes_cut(&snapshot->writes, listing, rounds->hooks.holes);
 	TRY(heap_confirm(&snapshot->heap, 0));
 	TRY(copy(rounds, listing, true));
-	rounds->stuck.rounds = 0;
+	rounds->young.stuck.rounds = 0;
 	TRY(catch_up(rounds, listing, began_ns));
 	TRY(roots_list(&snapshot->heap, listing, &snapshot->roots));
 	if (snapshot->young_mode == YOUNG_SEALED)
 		return snapshot->sink->seal_roots(snapshot->sink, &snapshot->roots);
 	TRY(copy(rounds, listing, false));
 	TRY(catch_up(rounds, listing, began_ns));
-	return go_on_mending(rounds, listing);
+	TRY(go_on_mending(rounds, listing));
+	if (snapshot->young_mode == YOUNG_LEFT_OUT)
+		return young_plan_verify_lasting(&rounds->scan, listing);
+	return snapshot->segments->unmoved.marking ? compare_unmoved(rounds, listing) : 0;
 }
 
 static int copy_later_objects(struct rounds *rounds, const struct heap_listing *listing)
 {
 	rounds->snapshot->has_later_objects = true;
 	return copy(rounds, listing, false) ?: go_on_mending(rounds, listing);
+}
+
+static void plan_next_round(struct rounds *rounds, const struct heap_listing *listing)
+{
+	if (rounds->sink_is_full || (rounds->young.mode < YOUNG_SEALED &&
+				     mending_takes_raw_copies(&rounds->mending, &rounds->scan)))
+		rounds->young.mode = YOUNG_COPIED;
+	else
+		young_plan_after_round(&rounds->young, rounds->snapshot, listing,
+				       rounds->scan.limits->timeout_ns);
 }
 
 static int on_round(struct census_hooks *hooks, const struct heap_listing *listing,
@@ -250,26 +221,27 @@ static int on_round(struct census_hooks *hooks, const struct heap_listing *listi
 		if (rounds->mending.sweep == PASS_ALL)
 			rounds->catch_ups = MIN(rounds->catch_ups, MAX_CATCH_UPS - 1);
 	}
+	if (rounds->scan.stop)
+		unmoved_drop_uncompared(snapshot);
 	TRY(rounds->scan.stop);
 	TRY(check_room(rounds, all));
-	snapshot->young_mode = rounds->next_young_mode;
+	snapshot->young_mode = rounds->young.mode;
+	snapshot->heap.is_unchecked = snapshot->young_mode == YOUNG_LEFT_OUT;
 	if (snapshot->sink && !keeps_cut)
 		snapshot->sink->relist(snapshot->sink, listing, hooks->holes);
 	if (keeps_cut)
 		ret = copy_later_objects(rounds, listing);
 	else
 		ret = rounds->sink_is_full ? 0 : copy_all(rounds, listing, began_ns);
+	snapshot->heap.is_unchecked = false;
 	rounds->sink_is_full |= ret == -ENOSPC;
 	if (ret == -EBUSY || ret == -EBADMSG)
 		ret = scan_check(&rounds->scan) ?: -E_NEXT_ROUND;
 	/* The census that then stands in for the graph needs its young objects. */
 	if (ret == -ENOSPC)
 		ret = hooks->skips_young ? -E_NEXT_ROUND : 0;
-	if (ret == -E_NEXT_ROUND && snapshot->sink && !rounds->keeps_cut) {
-		rounds->next_young_mode =
-			rounds->sink_is_full ? YOUNG_COPIED : next_young_mode(rounds, listing);
-		hooks->skips_young = rounds->next_young_mode != YOUNG_COPIED;
-	}
+	if (ret == -E_NEXT_ROUND && snapshot->sink && !rounds->keeps_cut)
+		plan_next_round(rounds, listing);
 	return ret;
 }
 
@@ -361,7 +333,7 @@ static int finish_spool(struct rounds *rounds, struct capture *capture, struct e
 int snapshot_take(struct gc *gc, const struct snapshot_options *options, struct snapshot *snapshot,
 		  struct capture *capture, struct error *err)
 {
-	struct rounds rounds = { { on_segment, on_round, on_listing },
+	struct rounds rounds = { { on_segment, on_round, on_listing, carry_over },
 				 snapshot,
 				 options,
 				 .meter = { options->progress, "copying" } };
@@ -370,6 +342,7 @@ int snapshot_take(struct gc *gc, const struct snapshot_options *options, struct 
 	spool_init(&snapshot->spool, options->spool);
 	snapshot->segments = xcalloc(1, sizeof(*snapshot->segments));
 	pthread_mutex_init(&snapshot->segments->lock, NULL);
+	pthread_mutex_init(&snapshot->segments->unmoved.lock, NULL);
 	pthread_mutex_init(&snapshot->writes.lock, NULL);
 	snapshot->sink = options->sink;
 	snapshot->redacts = options->redacts;
@@ -383,6 +356,7 @@ int snapshot_take(struct gc *gc, const struct snapshot_options *options, struct 
 	ret = census_take(&rounds.scan, &(struct census_options){ .hooks = &rounds.hooks }, capture,
 			  err);
 	raw_copy_free(&snapshot->raw);
+	unmoved_free(snapshot);
 	if (rounds.refused)
 		*err = rounds.refusal;
 	TRY(ret);
@@ -396,7 +370,6 @@ int snapshot_take(struct gc *gc, const struct snapshot_options *options, struct 
 	if (snapshot->sink && snapshot->is_whole)
 		TRY(read_threads(&rounds, capture, err));
 	roots_sort(&snapshot->roots);
-	unmoved_free(snapshot);
 	TRY(snapshot_finish(snapshot, err));
 	TRY(!snapshot->sink && snapshot->is_whole ? finish_spool(&rounds, capture, err) : 0);
 	snapshot->is_approximate = capture->quality.approximate;

@@ -39,11 +39,12 @@ struct snapshot_class {
 	bool is_used; /* the snapshot has its mirror, or objects of it or of a subclass */
 };
 
-/* What becomes of the objects in short-lived regions. The last two need a sink. */
+/* What becomes of the objects in short-lived regions. All but the first need a sink. */
 enum young_mode {
 	YOUNG_COPIED, /* like all others */
 	YOUNG_FETCHED, /* no chunk has them, and the sink follows references to them instead */
 	YOUNG_SEALED, /* likewise, but in several listings: see snapshot_sink.seal */
+	YOUNG_LEFT_OUT, /* nothing has them, so the rest can be read while they move */
 };
 
 /* Once it is taken, it needs the JVM no more. */

@@ -4,97 +4,262 @@
 
 /* The rest of a compact header is the class. */
 #define COMPACT_MARK_MASK ((1ULL << 42) - 1)
+#define TILE_BYTES (64 * KIB)
+/* The first of them may be nearly over by the time that lull gets to it. */
+#define TRIES_WITH_CHANGED 3
 
-static void drop(struct snapshot *snapshot, struct chunk *chunk)
+static struct spooled_segment *spooled_of(const struct segment *segment)
 {
-	if (chunk->due)
-		return;
-	spool_unclaim(&snapshot->spool, chunk->extent);
-	chunk_clear(chunk);
+	return segment->attachments.items[0];
 }
 
-bool unmoved_put_aside(struct snapshot *snapshot, struct chunk *chunk)
+static struct cursor first_range(const struct spooled_segment *spooled)
 {
-	struct segments *segments = snapshot->segments;
-	uint64_t *index;
+	struct cursor cursor = { 0 };
 
-	if (chunk->due || !chunk->unmarked_bytes)
+	spooled_segment_advance(spooled, &cursor);
+	return cursor;
+}
+
+/* Then parsing it proves where its objects are, however long ago the census walked it. */
+static bool has_no_gaps(const struct spooled_segment *spooled)
+{
+	return first_range(spooled).end == spooled->end;
+}
+
+/* No hash covers a gap at either end, into which live objects may be moved. */
+static bool may_outlast_marking(const struct segment *segment)
+{
+	const struct spooled_segment *spooled =
+		segment->attachments.len == 1 ? spooled_of(segment) : NULL;
+
+	return spooled && !segment->this_round_only && !spooled->broken &&
+	       first_range(spooled).at == segment->start && spooled->end == segment->end &&
+	       (has_no_gaps(spooled) || !spooled_segment_has_copying_left(spooled));
+}
+
+static void put_aside(struct segments *segments, heap_counts *all)
+{
+	size_t kept = 0;
+
+	vec_for_each(counts, all)
+		vec_for_each(segment, &counts->segments) {
+			if (!may_outlast_marking(segment))
+				continue;
+			spooled_of(segment)->is_aside = true;
+			vec_push(&segments->unmoved.aside, *segment);
+			*segment = (struct segment){ 0 };
+		}
+	vec_for_each(spooled, &segments->all)
+		if (!(*spooled)->is_aside)
+			segments->all.items[kept++] = *spooled;
+	segments->all.len = kept;
+}
+
+/* Returns false if its whole segment must go instead. A slice has nothing to check a parse by. */
+static bool make_due(const struct spooled_segment *spooled, struct chunk *chunk)
+{
+	if (chunk->array.class || !has_no_gaps(spooled))
 		return false;
-	index = map_at(&segments->aside_at, chunk->from.at);
-	if (*index) {
-		drop(snapshot, &segments->aside.items[*index - 1]);
-		segments->aside.items[*index - 1] = *chunk;
-	} else {
-		vec_push(&segments->aside, *chunk);
-		*index = segments->aside.len;
-	}
-	*chunk = (struct chunk){ .due = true };
+	chunk_clear(chunk);
 	return true;
 }
 
-static uint64_t hash_without_marks(struct copier *c, const struct chunk *chunk)
+static struct address_range tiles_of(const struct chunk *chunk)
 {
-	uint64_t kept_bits = c->layout.compact_headers ? ~COMPACT_MARK_MASK : 0;
-
-	for (size_t i = 0; i < chunk_start_words(chunk); i++) {
-		for (uint64_t word = chunk->starts[i]; word; word &= word - 1) {
-			uint8_t *object = c->bytes + chunk_offset_of_start(chunk, i, word);
-			uint64_t mark = load_u64(object, 0) & kept_bits;
-
-			memcpy(object, &mark, sizeof(mark));
-		}
-	}
-	return copier_hash(c, chunk->unmarked_bytes);
+	return (struct address_range){ chunk->from.at / TILE_BYTES,
+				       howmany(chunk->from.at + chunk_spooled_bytes(chunk),
+					       TILE_BYTES) };
 }
 
-/* What a class or a stack chunk holds is not all in the heap's bytes, or in plain fields. */
-static bool has_only_fields(const struct chunk *chunk)
+static bool has_changed_before(const struct unmoved *unmoved, const struct chunk *chunk)
+{
+	struct address_range tiles = tiles_of(chunk);
+
+	for (uint64_t tile = tiles.start; tile < tiles.end; tile++) {
+		const uint64_t *comparison = map_find(&unmoved->changed, tile + 1);
+
+		if (comparison && *comparison >= unmoved->first_counted)
+			return true;
+	}
+	return false;
+}
+
+/* Returns false if the segment must go. */
+static bool make_changing_due(const struct unmoved *unmoved, struct spooled_segment *spooled)
+{
+	vec_for_each(chunk, &spooled->chunks)
+		if (!chunk->due &&
+		    (!chunk->unmarked_bytes ||
+		     (unmoved->tries_left && has_changed_before(unmoved, chunk))) &&
+		    !make_due(spooled, chunk))
+			return false;
+	return true;
+}
+
+static void take_over(struct segments *segments, const struct heap_listing *listing,
+		      heap_counts *all)
+{
+	struct unmoved *unmoved = &segments->unmoved;
+	struct region_index index = region_index_of(listing);
+
+	vec_for_each(segment, &unmoved->aside) {
+		size_t at = region_index_find(&index, segment->start);
+
+		spooled_of(segment)->is_aside = false;
+		vec_push(&segments->all, spooled_of(segment));
+		if (at != NO_REGION && segment->end <= all->items[at].top &&
+		    make_changing_due(unmoved, spooled_of(segment)))
+			vec_push(&all->items[at].segments, *segment);
+		else
+			segment_free(segment);
+	}
+	unmoved->aside.len = 0;
+	region_index_free(&index);
+	/* Too much has changed for one marking. Perhaps most of it did so only once. */
+	if (unmoved->tries_left && !--unmoved->tries_left)
+		unmoved->first_counted = unmoved->comparisons + 1;
+}
+
+void unmoved_carry_over(struct snapshot *snapshot, const struct heap_listing *listing,
+			uint64_t marking, heap_counts *all)
+{
+	struct segments *segments = snapshot->segments;
+	uint64_t before = segments->unmoved.marking;
+
+	if (before && before != marking)
+		put_aside(segments, all);
+	heap_counts_carry_over(all, listing);
+	if (marking && before != marking)
+		take_over(segments, listing, all);
+	segments->unmoved.marking = marking;
+}
+
+static void clear_mark(const struct copier *c, uint8_t *object)
+{
+	uint64_t mark = c->layout.compact_headers ? load_u64(object, 0) & ~COMPACT_MARK_MASK : 0;
+
+	memcpy(object, &mark, sizeof(mark));
+}
+
+/* A fixup may stand for one of the links, so they are put back for whoever takes the copy. */
+static uint64_t hash_without_marks(struct copier *c, const struct chunk *chunk)
+{
+	size_t width = object_reference_bytes(&c->layout), count = chunk->collector_links.len;
+	autofree uint64_t *links = xcalloc(count + 1, sizeof(*links));
+	uint64_t hash;
+
+	if (chunk->array.address == chunk->from.at)
+		clear_mark(c, c->bytes);
+	for (size_t i = 0; !chunk->array.class && i < chunk_start_words(chunk); i++)
+		for (uint64_t word = chunk->starts[i]; word; word &= word - 1)
+			clear_mark(c, c->bytes + chunk_offset_of_start(chunk, i, word));
+	for (size_t i = 0; i < count; i++) {
+		memcpy(&links[i], c->bytes + chunk->collector_links.items[i], width);
+		memset(c->bytes + chunk->collector_links.items[i], 0, width);
+	}
+	hash = copier_hash(c, chunk->unmarked_bytes);
+	for (size_t i = 0; i < count; i++)
+		memcpy(c->bytes + chunk->collector_links.items[i], &links[i], width);
+	return hash;
+}
+
+static void list_collector_links(struct copier *c, struct chunk *chunk)
+{
+	for (size_t i = 0; i < chunk_start_words(chunk); i++)
+		for (uint64_t word = chunk->starts[i]; word; word &= word - 1) {
+			size_t at = chunk_offset_of_start(chunk, i, word);
+			const struct class_layout *class = copier_class_of(c, c->bytes + at);
+
+			if (class && class->collector_link)
+				vec_push(&chunk->collector_links, at + class->collector_link);
+		}
+}
+
+/* The frames of a deep stack reach beyond the copy in hand. */
+static bool is_all_in_hand(const struct copier *c, const struct chunk *chunk)
 {
 	vec_for_each(fixup, &chunk->fixups)
-		if (fixup->role != FIXUP_FIELD)
+		if (fixup->role != FIXUP_CONSTANTS && fixup->slot >= c->end)
 			return false;
-	return !chunk->mirrors.len && !chunk->left_out.len && !chunk->array.class;
+	return true;
 }
 
 void unmoved_prepare(struct copier *c, struct chunk *chunk)
 {
-	if (!has_only_fields(chunk) || chunk->end > c->end)
+	chunk->marking = c->segments->unmoved.marking;
+	if (!chunk->marking || !is_all_in_hand(c, chunk))
 		return;
-	copier_keep_starts(c, chunk);
-	chunk->unmarked_bytes = chunk->end - chunk->from.at;
+	if (!chunk->array.class) {
+		copier_keep_starts(c, chunk);
+		list_collector_links(c, chunk);
+	}
+	chunk->unmarked_bytes = MIN(chunk->end, c->end) - chunk->from.at;
 	chunk->unmarked_hash = hash_without_marks(c, chunk);
 }
 
-int unmoved_take_back(struct snapshot *snapshot, struct copier *c,
-		      const struct spooled_segment *spooled, struct chunk *chunk,
-		      struct cursor *cursor)
+void unmoved_begin_comparison(struct unmoved *unmoved)
 {
-	const uint64_t *index = map_find(&snapshot->segments->aside_at, chunk->from.at);
-	struct chunk *earlier = index ? &snapshot->segments->aside.items[*index - 1] : NULL;
+	unmoved->comparisons++;
+	unmoved->tries_left = TRIES_WITH_CHANGED;
+}
 
-	if (!earlier || earlier->due || chunk->array.class || earlier->end > spooled->end)
+static void note_change(struct unmoved *unmoved, const struct chunk *chunk)
+{
+	struct address_range tiles = tiles_of(chunk);
+
+	pthread_mutex_lock(&unmoved->lock);
+	for (uint64_t tile = tiles.start; tile < tiles.end; tile++)
+		*map_at(&unmoved->changed, tile + 1) = unmoved->comparisons;
+	pthread_mutex_unlock(&unmoved->lock);
+}
+
+static int is_unchanged(struct copier *c, const struct chunk *chunk)
+{
+	if (!chunk->unmarked_bytes)
 		return 0;
-	*cursor = chunk->from;
-	while (cursor->end < earlier->end) {
-		cursor->at = cursor->end;
-		spooled_segment_advance(spooled, cursor);
+	TRY(mem_read(c->heap->gc->vm->mem, chunk->from.at, c->bytes, chunk->unmarked_bytes));
+	c->bytes_read += chunk->unmarked_bytes;
+	return hash_without_marks(c, chunk) == chunk->unmarked_hash;
+}
+
+int unmoved_compare(struct copier *c, struct spooled_segment *spooled)
+{
+	struct unmoved *unmoved = &c->segments->unmoved;
+	bool is_broken = false;
+
+	vec_for_each(chunk, &spooled->chunks) {
+		int ret = chunk->marking == unmoved->marking ? 1 : is_unchanged(c, chunk);
+
+		TRY(ret);
+		if (ret) {
+			chunk->marking = unmoved->marking;
+			continue;
+		}
+		note_change(unmoved, chunk);
+		is_broken |= !make_due(spooled, chunk);
 	}
-	cursor->at = MAX(cursor->at, earlier->end);
-	TRY(copier_read(c, earlier->from.at, earlier->end));
-	if (hash_without_marks(c, earlier) != earlier->unmarked_hash)
-		return 0;
-	TRY(heap_confirm(c->heap, 0));
-	spool_unclaim(&snapshot->spool, chunk->extent);
-	earlier->from = chunk->from;
-	*chunk = *earlier;
-	*earlier = (struct chunk){ .due = true };
-	return 1;
+	return is_broken ? -EBADMSG : 0;
+}
+
+void unmoved_drop_uncompared(struct snapshot *snapshot)
+{
+	uint64_t marking = snapshot->segments->unmoved.marking;
+
+	vec_for_each(spooled, &snapshot->segments->all)
+		vec_for_each(chunk, &(*spooled)->chunks)
+			if (marking && chunk->marking != marking)
+				chunk_clear(chunk);
 }
 
 void unmoved_free(struct snapshot *snapshot)
 {
-	vec_for_each(chunk, &snapshot->segments->aside)
-		drop(snapshot, chunk);
-	vec_free(&snapshot->segments->aside);
-	map_free(&snapshot->segments->aside_at);
+	struct unmoved *unmoved = &snapshot->segments->unmoved;
+
+	vec_for_each(segment, &unmoved->aside) {
+		spooled_segment_free(snapshot, spooled_of(segment));
+		segment_free(segment);
+	}
+	vec_free(&unmoved->aside);
+	map_free(&unmoved->changed);
 }

@@ -1,28 +1,50 @@
 /*
  * A full heap hardly changes from one full collection to the next, and a marking may be too short
- * to parse all of it. So the chunks of earlier markings are put aside, and one is taken back where
- * the heap has the same bytes again. Mark words are left out of that, since a marking writes them.
+ * even to read it. So the segments and chunks of earlier markings are taken over unseen. One marking
+ * need only hold the roots and the chunks that keep changing. The others are compared afterwards:
+ * what has the same bytes before a marking and after it had them during it too. That leaves out the
+ * words which a collector writes for itself.
  */
 #pragma once
 
+#include "census/counts.h"
 #include "snapshot/chunk.h"
 
 struct copier;
 struct snapshot;
 struct spooled_segment;
 
-/* Takes over a chunk that would be dropped, and leaves it cleared. False if it is of no use. */
-bool unmoved_put_aside(struct snapshot *snapshot, struct chunk *chunk);
+/* All zeroes at first. */
+struct unmoved {
+	uint64_t marking; /* the last listing's move_seq if it takes segments over, else 0 */
+	VEC(struct segment) aside; /* during a listing that does not */
+	pthread_mutex_t lock; /* of `changed` */
+	struct map changed; /* a tile's number + 1 -> the last comparison that found it changed */
+	unsigned comparisons, first_counted; /* changes from before that one are forgotten */
+	unsigned tries_left; /* markings that are to begin with the changed tiles */
+};
+
+/*
+ * Does what heap_counts_carry_over() does, and takes the segments of earlier markings over into
+ * `marking`, which is the listing's move_seq. With 0 they wait for a later one.
+ */
+void unmoved_carry_over(struct snapshot *snapshot, const struct heap_listing *listing,
+			uint64_t marking, heap_counts *all);
 
 /* After the copy in hand was parsed into the chunk. */
 void unmoved_prepare(struct copier *copier, struct chunk *chunk);
 
+/* Once the roots and every chunk are there, before the calls of unmoved_compare(). */
+void unmoved_begin_comparison(struct unmoved *unmoved);
+
 /*
- * Returns 1 if it has replaced an empty chunk with an earlier one, and moved the cursor past that.
- * Threads may call it at once, for different addresses.
+ * Compares the chunks of earlier markings with the heap, in any phase of a collection, and makes
+ * those due that differ. -EBADMSG: the census must walk the segment again. Threads may call it at
+ * once.
  */
-int unmoved_take_back(struct snapshot *snapshot, struct copier *copier,
-		      const struct spooled_segment *spooled, struct chunk *chunk,
-		      struct cursor *cursor) must_check;
+int unmoved_compare(struct copier *copier, struct spooled_segment *spooled) must_check;
+
+/* For a snapshot that is cut short: makes due what is not known to hold in the last listing. */
+void unmoved_drop_uncompared(struct snapshot *snapshot);
 
 void unmoved_free(struct snapshot *snapshot);
