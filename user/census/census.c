@@ -6,6 +6,7 @@
 #include "census/census.h"
 
 #include "base/time.h"
+#include "base/units.h"
 #include "census/estimate.h"
 #include "census/free_blocks.h"
 #include "census/reader.h"
@@ -24,6 +25,8 @@
 #define MARKINGS_FOR_EACH_SHARE 3
 #define SHARE_DIVISOR 8
 #define LEAST_PERCENT 0.1
+/* Young regions that fit into no gap are left out if they are at most this share of the heap. */
+#define MOST_LEFT_OUT_SHARE 50
 
 struct census {
 	struct scan_ctx *scan;
@@ -39,6 +42,7 @@ struct census {
 	unsigned rounds, rounds_for_tlabs, rounds_counting_new;
 	unsigned markings; /* of full collections, that were read in at this percentage */
 	uint64_t insists_until_ns;
+	uint64_t first_collections; /* of the first listing */
 	uint64_t grace_ns; /* see tlabs_settle() */
 	uint64_t stalled_at; /* the used bytes, while a collection waits for its safepoint */
 	bool may_sample, spans_markings, misses_holes;
@@ -285,6 +289,29 @@ static void mark_new_humongous(struct census *census)
 	}
 }
 
+static uint64_t young_bytes_of(const struct heap_listing *listing)
+{
+	uint64_t bytes = 0;
+
+	vec_for_each(region, &listing->regions)
+		bytes += region->short_lived ? region->top - region->start : 0;
+	return bytes;
+}
+
+/* G1 can answer a full heap with over a thousand young collections a second. */
+static bool skips_young(struct census *census)
+{
+	const struct heap_listing *listing = &census->listing;
+
+	if (census->queue.hooks)
+		return census->queue.hooks->skips_young;
+	census->first_collections = MIN(census->first_collections, listing->counters.collections);
+	return !listing->is_in_marking && !scan_is_frozen(census->scan) &&
+	       scan_has_waited_enough(time_now_ns() - census->scan->began_ns,
+				      listing->counters.collections - census->first_collections) &&
+	       young_bytes_of(listing) <= listing->used / MOST_LEFT_OUT_SHARE;
+}
+
 /* Another must follow after -E_NEXT_ROUND, -E_CHANGED or -ERESTART. */
 static int run_round(struct census *census, struct error *err)
 {
@@ -302,6 +329,7 @@ static int run_round(struct census *census, struct error *err)
 						census->move_seq, &census->counts);
 	else
 		heap_counts_carry_over(&census->counts, &census->listing);
+	census->queue.skips_young = skips_young(census);
 	if (census->percent > 0)
 		plan_sample(census);
 	census->queue.urgency = urgency_of(census);
@@ -340,7 +368,7 @@ static int run(struct census *census, const struct census_options *options, stru
 	if (ret < 0)
 		call_hook(census);
 	summary.cut_short = ret;
-	summary.skips_young = !ret && options->hooks && options->hooks->skips_young;
+	summary.skips_young = !ret && census->queue.skips_young;
 	summary.collections = before.collections != UNKNOWN && !read_counters(census, &after) ?
 				      after.collections - before.collections :
 				      UNKNOWN;
@@ -355,6 +383,11 @@ static int run(struct census *census, const struct census_options *options, stru
 		capture_note(capture, NOTE_READ_IN_COLLECTION,
 			     "No marking was long enough for all that was asked, so this is an "
 			     "estimate from a share of the heap.");
+	if (summary.skips_young && !options->hooks)
+		capture_note(capture, NOTE_YOUNG_LEFT_OUT,
+			     "Collections came too fast to read the young objects, so %s of the "
+			     "heap is not counted.",
+			     show_size(young_bytes_of(&census->listing)).text);
 	if (census->spans_markings && !ret)
 		capture_note(capture, NOTE_MARKING_ENDED,
 			     "A marking ended during each attempt, so short-lived objects "
@@ -369,8 +402,11 @@ static int run(struct census *census, const struct census_options *options, stru
 int census_take(struct scan_ctx *scan, const struct census_options *options,
 		struct capture *capture, struct error *err)
 {
-	struct census census = { scan, .queue.hooks = options->hooks, .percent = options->percent,
+	struct census census = { scan,
+				 .queue.hooks = options->hooks,
+				 .percent = options->percent,
 				 .grace_ns = MIN(scan->limits->timeout_ns / 2, MAX_GRACE_NS),
+				 .first_collections = UNKNOWN,
 				 .stalled_at = UNKNOWN };
 	int ret;
 

@@ -60,7 +60,7 @@ void jobs_plan(struct job_queue *queue, const struct gc *gc, const struct heap_l
 		struct region_counts *counts = &all->items[i];
 
 		if (is_urgent(region, queue->urgency) != urgent || counts->stale ||
-		    (region->short_lived && queue->hooks && queue->hooks->skips_young))
+		    (region->short_lived && queue->skips_young))
 			continue;
 		region_counts_find_gaps(counts, region->top, &gaps);
 		if (sample_plan_covers(&queue->sample, region)) {

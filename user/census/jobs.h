@@ -40,6 +40,7 @@ struct job_queue {
 	address_ranges holes;
 	struct sample_plan sample; /* zeroed unless this is a sample */
 	enum urgency urgency;
+	bool skips_young; /* short-lived regions are neither read nor missed */
 	atomic_bool abandoned; /* a region that is needed at once has moved */
 };
 

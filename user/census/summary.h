@@ -10,7 +10,7 @@ struct summary {
 	const struct heap_listing *listing;
 	int cut_short; /* 0, -ETIMEDOUT or -ENOMEM */
 	uint64_t bytes_read, collections;
-	bool skips_young; /* see census_hooks */
+	bool skips_young; /* see job_queue */
 };
 
 /* The heap, its generations and regions, and the scan's quality: all but what counts objects. */

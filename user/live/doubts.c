@@ -79,10 +79,7 @@ void doubts_note(const struct snapshot *snapshot, const struct analysis *analysi
 			"Collections came too fast to finish between two, so some objects that "
 			"they moved may be counted twice.");
 	if (snapshot->young_mode == YOUNG_LEFT_OUT)
-		capture_note(capture, NOTE_NOT_MENDED,
-			     "Collections came too fast to read the young objects. Those, and what "
-			     "only they hold, are among the %s that was not reached.",
-			     show_size(capture->heap.unreached_bytes).text);
+		snapshot_note_young_left_out(capture->heap.unreached_bytes, capture);
 	if (fetcher->has_skipped || may_be_torn(snapshot, nodes))
 		capture_note(capture, NOTE_NOT_MENDED,
 			     "Collections left no time to read again what the application changed "

@@ -21,6 +21,14 @@ void snapshot_note_unreached(uint64_t unreached_bytes, uint64_t reached_bytes,
 			show_size(unreached_bytes).text);
 }
 
+void snapshot_note_young_left_out(uint64_t unreached_bytes, struct capture *capture)
+{
+	capture_note(capture, NOTE_YOUNG_LEFT_OUT,
+		     "Collections came too fast to read the young objects. Those, and what only "
+		     "they hold, are among the %s that was not reached.",
+		     show_size(unreached_bytes).text);
+}
+
 bool snapshot_lacks_last_sweep(const struct snapshot *snapshot, uint64_t reached_objects)
 {
 	return snapshot->whole_sweeps && snapshot->whole_sweeps < SWEEPS &&

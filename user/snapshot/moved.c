@@ -142,7 +142,7 @@ static int reach_from_roots(struct mover *m)
 static bool may_have_missed(const struct snapshot *snapshot)
 {
 	return snapshot->is_mending_given_up || !snapshot->whole_sweeps ||
-	       snapshot->roots.unseen_threads;
+	       snapshot->roots.unseen_threads || snapshot->young_mode == YOUNG_LEFT_OUT;
 }
 
 int moved_find(struct snapshot *snapshot, const volatile sig_atomic_t *interrupted)

@@ -81,7 +81,8 @@ static int copy(struct rounds *rounds, const struct heap_listing *listing, bool 
 
 	vec_for_each(spooled, &rounds->snapshot->segments->all)
 		if (only_lasting ? !(*spooled)->short_lived &&
-					   (pass.kind == PASS_SEAL || spooled_segment_has_copying_left(*spooled)) :
+					   (pass.kind == PASS_SEAL ||
+					    spooled_segment_has_copying_left(*spooled)) :
 				   !new_array_waits(&pass, *spooled))
 			vec_push(&pass.work, *spooled);
 	do {
@@ -118,7 +119,9 @@ static void carry_over(struct census_hooks *hooks, const struct heap_listing *li
 		listing->is_in_marking && rounds->young.mode < YOUNG_SEALED && !rounds->keeps_cut;
 
 	unmoved_carry_over(rounds->snapshot, listing, takes_over ? move_seq : 0, all);
-	if (rounds->snapshot->sink && !rounds->sink_is_full && !rounds->keeps_cut)
+	if (!rounds->sink_is_full &&
+	    !(rounds->keeps_cut &&
+	      (rounds->mending.is_enough || move_seq == rounds->snapshot->heap.move_seq)))
 		young_plan_before_round(&rounds->young, rounds->snapshot, listing, all);
 	hooks->skips_young = rounds->young.mode != YOUNG_COPIED;
 }
@@ -167,7 +170,7 @@ static int copy_all(struct rounds *rounds, const struct heap_listing *listing, u
 	snapshot->segments->cuts++;
 	snapshot->segments->cut_ns = began_ns;
 	snapshot->has_later_objects = false;
-	snapshot->copies_later_objects = !snapshot->sink;
+	snapshot->copies_later_objects = !snapshot->sink && snapshot->young_mode == YOUNG_COPIED;
 	mending_restart(&rounds->mending, snapshot);
 	if (!snapshot->sink)
 		writes_cut(&snapshot->writes, listing, rounds->hooks.holes);
@@ -315,6 +318,10 @@ static int finish_spool(struct rounds *rounds, struct capture *capture, struct e
 
 	if (ret < 0)
 		return fail(err, -ret, "%s", ret == -ENOMEM ? "out of memory" : "interrupted");
+	if (snapshot->young_mode == YOUNG_LEFT_OUT)
+		snapshot_note_young_left_out(
+			capture->heap.used - MIN(snapshot->reached_bytes, capture->heap.used),
+			capture);
 	if (snapshot->whole_sweeps < SWEEPS)
 		snapshot_note_unreached(snapshot->unreached_bytes, snapshot->reached_bytes,
 					capture);

@@ -39,7 +39,7 @@ struct snapshot_class {
 	bool is_used; /* the snapshot has its mirror, or objects of it or of a subclass */
 };
 
-/* What becomes of the objects in short-lived regions. All but the first need a sink. */
+/* What becomes of the objects in short-lived regions. The middle two need a sink. */
 enum young_mode {
 	YOUNG_COPIED, /* like all others */
 	YOUNG_FETCHED, /* no chunk has them, and the sink follows references to them instead */

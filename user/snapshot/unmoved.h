@@ -1,9 +1,9 @@
 /*
  * A full heap hardly changes from one full collection to the next, and a marking may be too short
- * even to read it. So the segments and chunks of earlier markings are taken over unseen. One marking
- * need only hold the roots and the chunks that keep changing. The others are compared afterwards:
- * what has the same bytes before a marking and after it had them during it too. That leaves out the
- * words which a collector writes for itself.
+ * even to read it. So the segments and chunks of earlier markings are taken over unseen. One
+ * marking need only hold the roots and the chunks that keep changing. The others are compared
+ * afterwards: what has the same bytes before a marking and after it had them during it too. That
+ * leaves out the words which a collector writes for itself.
  */
 #pragma once
 

@@ -16,11 +16,10 @@
 #define FUTILE_SHARE 3
 /*
  * Gaps can be too short even for the census of a round, or for one chunk. So a mode is also given
- * up after a trial of so much time and so many collections, in which the work got on this slowly.
+ * up after a trial in which the work did not get this much further.
  */
-#define TRIAL_NS (1500 * NS_PER_MS)
-#define TRIAL_COLLECTIONS 500
-#define SLOW_BYTES_PER_MS (32 * KIB)
+#define TRIAL_BYTES (48 * MIB)
+#define LOOK_EVERY_NS (200 * NS_PER_MS)
 
 /* Adds a round, and tells whether the streak has gone on for too long. */
 static bool goes_on(struct streak *streak, uint64_t limit_ns)
@@ -87,24 +86,24 @@ static uint64_t count_done_bytes(const struct young_plan *plan, const struct seg
 	return bytes;
 }
 
-/* Once a trial is over, begins the next. */
+/* Begins another trial if this one has got far enough. */
 static bool has_failed_trial(struct young_plan *plan, const struct segments *segments,
 			     const struct heap_listing *listing, const heap_counts *all)
 {
-	uint64_t now_ns = time_now_ns(), spent_ns = now_ns - plan->trial_ns, done, left, gain;
-	bool is_first = !plan->trial_ns;
+	uint64_t now_ns = time_now_ns(), collections = listing->counters.collections, done, left;
 
-	if (!is_first &&
-	    (spent_ns < TRIAL_NS ||
-	     listing->counters.collections - plan->trial_collections < TRIAL_COLLECTIONS))
+	if (plan->trial_ns && now_ns - plan->looked_ns < LOOK_EVERY_NS)
 		return false;
+	plan->looked_ns = now_ns;
 	done = count_done_bytes(plan, segments, listing, all);
 	left = 2 * listing->used - MIN(done, 2 * listing->used);
-	gain = done - MIN(done, plan->trial_done_bytes);
+	if (plan->trial_ns && done <= plan->trial_done_bytes + MIN(left, TRIAL_BYTES))
+		return scan_has_waited_enough(now_ns - plan->trial_ns,
+					      collections - plan->trial_collections);
 	plan->trial_ns = now_ns;
-	plan->trial_collections = listing->counters.collections;
+	plan->trial_collections = collections;
 	plan->trial_done_bytes = done;
-	return !is_first && gain <= MIN(left, spent_ns / NS_PER_MS * SLOW_BYTES_PER_MS);
+	return false;
 }
 
 /* Sealed chunks point to copies of young objects, which go now. */
@@ -127,7 +126,7 @@ void young_plan_before_round(struct young_plan *plan, struct snapshot *snapshot,
 	    !gc_is_readable_in_collections(snapshot->heap.gc) ||
 	    !has_failed_trial(plan, snapshot->segments, listing, all))
 		return;
-	if (plan->mode == YOUNG_SEALED)
+	if (plan->mode == YOUNG_SEALED || !snapshot->sink)
 		leave_young_out(plan, snapshot->segments);
 	else
 		begin_sealing(plan);

@@ -1,6 +1,6 @@
 /*
- * Decides what becomes of the young objects in each round of a snapshot with a sink. The shorter
- * the gaps between collections turn out to be, the less it tries to fit into one.
+ * Decides what becomes of the young objects in each round of a snapshot. The shorter the gaps
+ * between collections turn out to be, the less it tries to fit into one.
  */
 #pragma once
 
@@ -19,13 +19,14 @@ struct young_plan {
 	uint64_t most_lasting_bytes;
 	/* How things stood when the present trial of that mode began. */
 	uint64_t trial_ns, trial_collections, trial_done_bytes;
+	uint64_t looked_ns; /* at how far it has got */
 };
 
 /* For each listing, with the counts that hold in it. */
 void young_plan_before_round(struct young_plan *plan, struct snapshot *snapshot,
 			     const struct heap_listing *listing, const heap_counts *all);
 
-/* After a round whose census held, and whose copy did not. */
+/* After a round whose census held, and whose copy did not. Only with a sink. */
 void young_plan_after_round(struct young_plan *plan, const struct snapshot *snapshot,
 			    const struct heap_listing *listing, uint64_t timeout_ns);
 
