@@ -10,6 +10,7 @@
 #include "census/estimate.h"
 #include "census/free_blocks.h"
 #include "census/reader.h"
+#include "census/short_lived.h"
 #include "heap/scan_listing.h"
 #include "heap/scan_wait.h"
 #include "heap/tlab_holes.h"
@@ -25,8 +26,6 @@
 #define MARKINGS_FOR_EACH_SHARE 3
 #define SHARE_DIVISOR 8
 #define LEAST_PERCENT 0.1
-/* Young regions that fit into no gap are left out if they are at most this share of the heap. */
-#define MOST_LEFT_OUT_SHARE 50
 
 struct census {
 	struct scan_ctx *scan;
@@ -36,7 +35,7 @@ struct census {
 	struct job_queue queue;
 	struct heap_listing listing;
 	uint64_t move_seq; /* of the listing; only with hooks */
-	struct map first_humongous; /* hashes of those in the first listing; only with hooks */
+	struct region_history history;
 	heap_counts counts;
 	double percent;
 	unsigned rounds, rounds_for_tlabs, rounds_counting_new;
@@ -270,34 +269,6 @@ static void plan_sample(struct census *census)
 		heap_counts_drop_new(&census->counts, &census->listing);
 }
 
-/*
- * Large arrays that are made all the time, as by a copy-on-write list, are mostly garbage, and
- * copying each would never end. As short-lived ones, they can be left to whoever refers to them.
- */
-static void mark_new_humongous(struct census *census)
-{
-	bool is_first = !census->first_humongous.len;
-
-	map_at(&census->first_humongous, 1);
-	vec_for_each(region, &census->listing.regions) {
-		uint64_t key = hash_mix(hash_word(region->start), region->stamp) | 1;
-
-		if (region->humongous && is_first)
-			map_at(&census->first_humongous, key);
-		region->short_lived |=
-			region->humongous && !map_find(&census->first_humongous, key);
-	}
-}
-
-static uint64_t young_bytes_of(const struct heap_listing *listing)
-{
-	uint64_t bytes = 0;
-
-	vec_for_each(region, &listing->regions)
-		bytes += region->short_lived ? region->top - region->start : 0;
-	return bytes;
-}
-
 /* G1 can answer a full heap with over a thousand young collections a second. */
 static bool skips_young(struct census *census)
 {
@@ -309,7 +280,7 @@ static bool skips_young(struct census *census)
 	return !listing->is_in_marking && !scan_is_frozen(census->scan) &&
 	       scan_has_waited_enough(time_now_ns() - census->scan->began_ns,
 				      listing->counters.collections - census->first_collections) &&
-	       young_bytes_of(listing) <= listing->used / MOST_LEFT_OUT_SHARE;
+	       short_lived_bytes(listing) <= listing->used / MOST_LEFT_OUT_SHARE;
 }
 
 /* Another must follow after -E_NEXT_ROUND, -E_CHANGED or -ERESTART. */
@@ -321,7 +292,9 @@ static int run_round(struct census *census, struct error *err)
 							  &census->move_seq, err) :
 				  scan_list_heap(census->scan, &census->listing, err));
 	if (census->queue.hooks)
-		mark_new_humongous(census);
+		short_lived_mark_humongous(&census->history, &census->listing);
+	if (gc_is_readable_in_collections(census->scan->gc) && !census->listing.is_in_marking)
+		short_lived_mark_replaced(&census->history, &census->listing);
 	if (census->listing.is_in_marking)
 		read_less_if_need_be(census);
 	if (census->queue.hooks)
@@ -387,7 +360,7 @@ static int run(struct census *census, const struct census_options *options, stru
 		capture_note(capture, NOTE_YOUNG_LEFT_OUT,
 			     "Collections came too fast to read the young objects, so %s of the "
 			     "heap is not counted.",
-			     show_size(young_bytes_of(&census->listing)).text);
+			     show_size(short_lived_bytes(&census->listing)).text);
 	if (census->spans_markings && !ret)
 		capture_note(capture, NOTE_MARKING_ENDED,
 			     "A marking ended during each attempt, so short-lived objects "
@@ -431,7 +404,7 @@ int census_take(struct scan_ctx *scan, const struct census_options *options,
 	vec_free(&census.queue.jobs);
 	vec_free(&census.queue.holes);
 	vec_free(&census.listing.regions);
-	map_free(&census.first_humongous);
+	region_history_free(&census.history);
 	heap_counts_free(&census.counts);
 	return ret;
 }

@@ -204,10 +204,13 @@ void unmoved_begin_comparison(struct unmoved *unmoved)
 	unmoved->tries_left = TRIES_WITH_CHANGED;
 }
 
+/* The outer tiles would bring in the chunks on either side too. */
 static void note_change(struct unmoved *unmoved, const struct chunk *chunk)
 {
 	struct address_range tiles = tiles_of(chunk);
 
+	if (tiles.end - tiles.start > 2)
+		tiles = (struct address_range){ tiles.start + 1, tiles.end - 1 };
 	pthread_mutex_lock(&unmoved->lock);
 	for (uint64_t tile = tiles.start; tile < tiles.end; tile++)
 		*map_at(&unmoved->changed, tile + 1) = unmoved->comparisons;

@@ -1,6 +1,6 @@
 #include "snapshot/young_plan.h"
 
-#include "heap/scan_wait.h"
+#include "heap/scan_listing.h"
 
 /*
  * A round is futile if it copies next to nothing that lasts. After a few, half of the rounds follow
@@ -134,14 +134,20 @@ void young_plan_before_round(struct young_plan *plan, struct snapshot *snapshot,
 
 int young_plan_verify_lasting(struct scan_ctx *scan, const struct heap_listing *listing)
 {
-	vec_for_each(region, &listing->regions) {
-		int ret = 0;
+	struct heap_listing later = { 0 };
+	struct region_index index;
+	struct error unused;
+	int ret = 0;
 
-		while (!region->short_lived &&
-		       scan_retry(scan, ret = gc_verify(scan->gc, region, 0)))
-			scan_check(scan);
-		if (ret != -E_DEFERRED)
-			TRY(ret == -ESTALE ? -EBUSY : ret);
-	}
-	return 0;
+	/* If that fails for good, the next round's listing tells why. */
+	if (scan_list_heap(scan, &later, &unused) < 0)
+		return -EBUSY;
+	index = region_index_of(&later);
+	vec_for_each(region, &listing->regions)
+		if (!region->short_lived &&
+		    region_index_find_unmoved(&index, region->start, region->stamp) == NO_REGION)
+			ret = -EBUSY;
+	region_index_free(&index);
+	vec_free(&later.regions);
+	return ret;
 }
