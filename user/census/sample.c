@@ -75,6 +75,7 @@ struct sampler {
 	size_t first_hit; /* of this block */
 	VEC(uint32_t) hit_of; /* by class id; stale unless it points at this block's hit of it */
 	struct class_count whole; /* an object too large to be missed */
+	vaddr_t proved; /* the last marked object that a careful walk has met, or 0 */
 };
 
 /* Copies up to the block's end if that is near, and else little more than one header. */
@@ -288,12 +289,14 @@ static void credit(struct sampler *sampler, const struct item *item)
 	hit->instances += to - from == bytes ? 1 : (double)(to - from) / (double)bytes;
 }
 
-static int take_marked(struct sampler *sampler)
+/* With `is_careful` it starts where no stale bit can mislead it, however far back that is. */
+static int take_marked(struct sampler *sampler, bool is_careful)
 {
 	const struct object_map *map = sampler->task->map;
 	vaddr_t bottom = sampler->walk->region->start,
 		end = MIN(sampler->block.end, map->marked_end);
-	uint64_t bit = (sampler->block.start - bottom) >> map->shift, i = bit / 64;
+	vaddr_t from = is_careful ? MAX(sampler->proved, bottom) : sampler->block.start;
+	uint64_t bit = (from - bottom) >> map->shift, i = bit / 64;
 	uint64_t before = map->bits.items[i] & UINT64_MAX >> (63 - bit % 64), mask = UINT64_MAX;
 	struct item item = { 0 };
 
@@ -314,6 +317,7 @@ static int take_marked(struct sampler *sampler)
 				return -EBADMSG;
 			TRY(item_at(sampler, at, &item));
 			credit(sampler, &item);
+			sampler->proved = is_careful ? at : sampler->proved;
 		}
 	}
 	return 0;
@@ -327,7 +331,7 @@ static int take_block(struct sampler *sampler, uint64_t lead)
 	sampler->walk->segment.hits.len = sampler->first_hit;
 	sampler->whole.instances = 0;
 	if (sampler->block.start < marked_end)
-		TRY(take_marked(sampler));
+		TRY(take_marked(sampler, !lead));
 	if (sampler->block.end <= marked_end)
 		return 0;
 	TRY(find_start(sampler, MAX(sampler->block.start, marked_end), lead, &item.end));
@@ -352,6 +356,9 @@ static int take_or_skip_block(struct sampler *sampler)
 		sampler->last = (struct item){ 0 };
 		ret = take_block(sampler, lead);
 	}
+	if (ret == -EBADMSG && sampler->task->map->has_stale_bits &&
+	    sampler->block.start < sampler->task->map->marked_end)
+		ret = take_block(sampler, 0);
 	if ((ret == -EBADMSG || ret == -EFAULT) && sampler->task->last_try) {
 		ret = take_block(sampler, 0);
 		if (ret == -EBADMSG) {
