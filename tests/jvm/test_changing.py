@@ -1,6 +1,7 @@
 """What the mending must find, and what it must not bring back. See also test_stress_changing.py."""
 
 import json
+import re
 import zipfile
 
 import dumps
@@ -31,7 +32,9 @@ def test_what_is_dead_stays_unreached_and_is_named(pair, tmp_path):
         assert read_dump(jvm, tmp_path / "heap.hprof", "Changing$Dead").share == 0
     document = json.loads((tmp_path / "heap.json").read_text())
     assert document["unreached"][0]["main_instances"] == 2 * ITEMS
-    assert "dead, or missed: 400,000 Changing$Dead" in lull("report", tmp_path / "heap.json").stdout
+    for view in "owner", "class", "path":
+        screen = lull("report", tmp_path / "heap.json", "--by", view).stdout
+        assert re.search(r"dead, or missed:? +400,000 Changing\$Dead", screen), screen
 
 
 @on(THREE)
@@ -43,6 +46,14 @@ def test_a_call_that_has_returned_keeps_nothing_in_a_thread_that_runs_now_and_th
         for _ in range(4):
             assert "Changing$Dead" not in counts(capture(jvm, "--live"))
             assert read_dump(jvm, tmp_path / "heap.hprof", "Changing$Dead").share == 0
+
+
+@pytest.mark.parametrize("way", ["still", "evicting-cache"])
+def test_a_dump_tells_of_replaced_objects_only_if_there_are_many(way, tmp_path):
+    with changing(pairs.named("Parallel-21"), way) as jvm:
+        result = lull("dump", jvm.pid, "-o", tmp_path / "heap.hprof")
+    is_in_file = "lull/DumpWithReplacedObjects" in dumps.count_reached(tmp_path / "heap.hprof")
+    assert is_in_file == ("may look larger" in result.stderr) == (way != "still"), result.stderr
 
 
 @on(THREE)

@@ -2,6 +2,7 @@
 
 import json
 
+import dumps
 import pytest
 from estimates import assert_near
 from harness import Jvm, capture, counts, hindered, lull, wait_until
@@ -9,15 +10,23 @@ from stress import on
 from watching import Watch, load
 
 ITEM = "Distress$Item"
-MORE = """G1-8 G1-11 G1-17 G1-25 Parallel-8 Parallel-11 Parallel-21 Parallel-25 Serial-11 Serial-17
-Serial-21 Serial-25"""
+MORE = """G1-8 G1-11 Parallel-8 Parallel-11 Parallel-21 Parallel-25 Serial-11 Serial-17 Serial-21
+Serial-25"""
+pytestmark = pytest.mark.alone
 
 
-def distressed(pair, *arguments, heap="64m"):
+def distressed(pair, *arguments, heap="256m"):
     # The limit would end the program, and with it the state that is tested.
     jvm = Jvm(pair, "Distress", *arguments, heap=heap, flags=["-XX:-UseGCOverheadLimit"])
     jvm.items = int(jvm.read_line())
     return jvm
+
+
+def whole(jvm, *options):
+    """A capture that is complete. It may be an estimate, or approximate."""
+    result = lull("capture", jvm.pid, "--format", "json", *options)
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)
 
 
 @on("G1-21 Parallel-17 Serial-8", MORE)
@@ -28,6 +37,44 @@ def test_census_and_owner(pair):
     assert counts(trace)[ITEM].instances == jvm.items
     assert trace["owners"][0]["fields"] == ["static Distress.LEAK"]
     assert trace["quality"]["collecting_percent"] > 50
+
+
+@on("Serial-25 G1-21", "Parallel-17 G1-11")
+def test_what_changes_between_markings_is_read_in_one(pair, tmp_path):
+    """No marking is long enough for the heap. Boxes from two of them would lose some lists."""
+    slowly = hindered(ns_per_byte=1)
+    with distressed(pair, 0, "exchange") as jvm:
+        trace = capture(jvm, "--live", wrapper=slowly)
+        result = lull("dump", jvm.pid, "-o", tmp_path / "heap.hprof", wrapper=slowly)
+    assert counts(trace)[ITEM].instances == jvm.items
+    assert result.returncode == 0 and "approximate" not in result.stderr, result.stderr
+    assert dumps.count_reached(tmp_path / "heap.hprof")[ITEM] == jvm.items
+
+
+@on("Parallel-17", "G1-8 G1-21 Serial-25")
+def test_the_owner_of_arrays_whose_marking_takes_next_to_no_time(pair):
+    with distressed(pair, 1000) as jvm:
+        trace = capture(jvm, "--live")
+    assert counts(trace)[ITEM].instances == jvm.items
+    assert trace["owners"][0]["fields"] == ["static Distress.LEAK"]
+
+
+@on("G1-17 G1-25")
+def test_young_collections_that_leave_no_gap(pair, tmp_path):
+    """These go on for ever without a full one. A long gap may come by chance."""
+    with distressed(pair) as jvm:
+        census, trace = whole(jvm), whole(jvm, "--live")
+        result = lull("dump", jvm.pid, "-o", tmp_path / "heap.hprof")
+    assert_near_count(census, jvm.items)
+    assert trace["owners"][0]["fields"] == ["static Distress.LEAK"]
+    found = counts(trace)[ITEM]
+    missing_bytes = (jvm.items - found.instances) * found.bytes // found.instances
+    assert trace["quality"]["approximate"] or not missing_bytes, trace["quality"]
+    assert missing_bytes <= trace["heap"]["unreached_bytes"] < trace["heap"]["used"] / 4
+    assert result.returncode == 0, result.stderr
+    reached = dumps.count_reached(tmp_path / "heap.hprof")
+    assert reached[ITEM] == jvm.items or "lull/ApproximateDump" in reached
+    assert 0.75 * jvm.items < reached[ITEM] <= jvm.items
 
 
 def assert_near_count(document, items):
@@ -42,9 +89,9 @@ def test_the_first_line_says_that_it_only_collects(pair):
     assert share.endswith("% of its time collecting.") and int(share.partition("%")[0]) > 50
 
 
-@on("G1-21 Serial-25", "Parallel-17 G1-8")
+@on("G1-11 G1-21 Serial-25", "Parallel-17 G1-8")
 def test_a_census_that_fits_into_no_marking_is_an_estimate(pair):
-    with distressed(pair, 1000, heap="256m") as jvm:
+    with distressed(pair, 1000) as jvm:
         result = lull("capture", jvm.pid, "--format", "json", wrapper=hindered(ns_per_byte=4))
     document = json.loads(result.stdout)
     assert (result.returncode, document["quality"]["scope"]) == (0, "sampled")
@@ -52,7 +99,7 @@ def test_a_census_that_fits_into_no_marking_is_an_estimate(pair):
     assert_near(document, "[B", 1016 * jvm.items)
 
 
-@on("G1-21", "Parallel-17 Serial-25")
+@on("G1-21", "G1-17 G1-25 Parallel-17 Serial-25")
 def test_watch_stores_a_census_and_the_owner(pair, tmp_path):
     def stored(scope):
         return [document for document in map(load, watch.captures())

@@ -125,7 +125,7 @@ static void summarize(const struct request *request, const char *name,
 			"references that could not be resolved and are null: %s",
 			show_count(capture->quality.collections_during).text,
 			show_count(totals->unresolved).text);
-	if (snapshot->has_later_objects)
+	if (snapshot->has_replacements)
 		message("objects that were made meanwhile are there beside those that they "
 			"replaced, "
 			"so a cache that evicts may look larger than it is");

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "export/outside.h"
+#include "export/owner_words.h"
 #include "export/table.h"
 #include "export/text.h"
 #include "export/wrap.h"
@@ -131,6 +132,23 @@ static bool has_unreached(const struct capture *capture)
 	return capture_has_scope(capture, "reachable") && capture->heap.unreached_bytes != UNKNOWN;
 }
 
+static size_t unreached_lines(const struct capture *capture)
+{
+	return has_unreached(capture) ? 1 + !!owner_words_notable_unreached(capture) : 0;
+}
+
+static void add_largest_unreached(struct sheet *sheet)
+{
+	const struct unreached *largest = owner_words_notable_unreached(sheet->report->capture);
+	autofree char *words = largest ? wrap_undo(owner_words_unreached(largest)) : NULL;
+	autofree char *both = largest ? xasprintf("dead, or missed: %s", words) : NULL;
+
+	if (largest)
+		add_aside(sheet, "", largest->bytes, "",
+			  sheet->has_details ? "dead, or missed" : both,
+			  sheet->has_details ? words : NULL);
+}
+
 static void add_total(struct sheet *sheet, const struct row *root)
 {
 	const struct capture *capture = sheet->report->capture;
@@ -142,6 +160,7 @@ static void add_total(struct sheet *sheet, const struct row *root)
 	add_aside(sheet, "", capture->heap.unreached_bytes, "",
 		  sheet->has_details ? "not reached" : both,
 		  sheet->has_details ? text_of_unreached(capture) : NULL);
+	add_largest_unreached(sheet);
 }
 
 /* Gives each group an equal part of the lines, and what a small one does not need to the others. */
@@ -384,7 +403,7 @@ static void write_rows(const struct report *report, size_t lines, FILE *out)
 	} else if (report->view->id == VIEW_HOLDER) {
 		add_fitted(&sheet, &root, lines, add_holders);
 	} else {
-		add_view(&sheet, &root, lines - FRAME_LINES - has_unreached(report->capture));
+		add_view(&sheet, &root, lines - FRAME_LINES - unreached_lines(report->capture));
 	}
 	table_print(&sheet.table, report->columns, out);
 	table_free(&sheet.table);

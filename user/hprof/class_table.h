@@ -5,7 +5,13 @@
 #include "snapshot/snapshot.h"
 
 /* The ids of what lull adds to a dump. Classes without a mirror get those after them. */
-enum { INCOMPLETE_ID = 8, APPROXIMATE_ID = 16, MOVED_ID = 24, MOVED_ARRAY_ID = 32 };
+enum {
+	INCOMPLETE_ID = 8,
+	APPROXIMATE_ID = 16,
+	MOVED_ID = 24,
+	REPLACEMENTS_ID = 32,
+	MOVED_ARRAY_ID = 40
+};
 
 /* Writes one field of an instance. */
 struct field_step {

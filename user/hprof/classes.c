@@ -10,12 +10,15 @@ static const struct {
 	const char *name;
 } own_classes[] = { { INCOMPLETE_ID, OWN_PACKAGE "/" INCOMPLETE_CLASS },
 		    { APPROXIMATE_ID, OWN_PACKAGE "/" APPROXIMATE_CLASS },
+		    { REPLACEMENTS_ID, OWN_PACKAGE "/DumpWithReplacedObjects" },
 		    { MOVED_ID, "lull/Moved" } };
 
 static bool has_own_class(const struct snapshot *snapshot, vaddr_t id)
 {
 	if (id == MOVED_ID)
 		return snapshot->moved.len;
+	if (id == REPLACEMENTS_ID)
+		return snapshot->has_replacements;
 	return id == INCOMPLETE_ID ? !snapshot->is_whole : snapshot->is_approximate;
 }
 

@@ -8,6 +8,8 @@
 #define MAX_RESTORING_PASSES 4
 /* Of a node of a queue. */
 #define MAX_NODE_BYTES 64
+/* So few changed references, for the objects that are reached, cannot have replaced much. */
+#define FEW_CHANGES_SHARE 1000
 
 struct mover {
 	struct snapshot *snapshot;
@@ -168,6 +170,10 @@ int moved_find(struct snapshot *snapshot, const volatile sig_atomic_t *interrupt
 	TRY(root_the_alive(m, &writes->alive[1]));
 	snapshot->reached_objects = reach_objects(reach);
 	snapshot->reached_bytes = reach_bytes(reach);
+	snapshot->has_replacements =
+		snapshot->has_later_objects &&
+		(snapshot_is_notable(reach_newer_bytes(reach), snapshot->reached_bytes) ||
+		 snapshot->changed_references > snapshot->reached_objects / FEW_CHANGES_SHARE);
 	snapshot->last_sweep_bytes = snapshot->reached_bytes - before;
 	if (!may_have_missed(snapshot) &&
 	    !snapshot_lacks_last_sweep(snapshot, snapshot->reached_objects))

@@ -4,6 +4,7 @@
 #include "model/library.h"
 #include "model/names.h"
 #include "snapshot/finish.h"
+#include "snapshot/segments.h"
 
 /* A list that hops from chunk to chunk needs only this much of each. */
 #define PIECE_BYTES (4 * KIB)
@@ -14,7 +15,7 @@ struct reach {
 	struct snapshot *snapshot;
 	const volatile sig_atomic_t *interrupted;
 	enum strength weakest;
-	uint64_t reached_objects, reached_bytes;
+	uint64_t reached_objects, reached_bytes, newer_bytes;
 	address_list *found; /* NULL unless it is going through new objects */
 	bool *is_silent; /* NULL; or by class, whether its objects' references are ignored */
 	struct object_set pending; /* reached, and yet to be followed */
@@ -158,9 +159,16 @@ static void meet_constants(struct reach *r, const uint8_t *mirror)
 			meet(r, fixup->target);
 }
 
+hot void count_bytes(struct reach *r, const struct chunk *chunk, uint64_t bytes)
+{
+	r->reached_bytes += bytes;
+	if (!r->found && snapshot_is_newer_than_cut(r->snapshot, chunk))
+		r->newer_bytes += bytes;
+}
+
 hot int follow_object(struct reach *r, vaddr_t address)
 {
-	uint64_t at = address - r->chunk->from.at, room = chunk_spooled_bytes(r->chunk) - at;
+	uint64_t at = address - r->chunk->from.at, room = chunk_spooled_bytes(r->chunk) - at, bytes;
 	const struct class_layout *class;
 	struct reference_iter iter;
 
@@ -172,12 +180,12 @@ hot int follow_object(struct reach *r, vaddr_t address)
 	iter = references_of(&r->snapshot->heap.layouts, class, r->bytes + at, room);
 	TRY(need(r, at, at + iter.end));
 	r->reached_objects += !r->found;
-	r->reached_bytes += class->klass.base_bytes;
+	bytes = class->klass.base_bytes;
 	if (klass_is_array(&class->klass))
-		r->reached_bytes +=
-			(uint64_t)load_u32(r->bytes,
-					   at + r->snapshot->heap.layouts.objects.length_offset)
-			<< class->klass.element_shift;
+		bytes += (uint64_t)load_u32(r->bytes,
+					    at + r->snapshot->heap.layouts.objects.length_offset)
+			 << class->klass.element_shift;
+	count_bytes(r, r->chunk, bytes);
 	meet(r, r->snapshot->classes.items[class->index].mirror);
 	meet_references(r, r->bytes + at, iter);
 	if (unlikely(class->klass.shape == KLASS_MIRROR))
@@ -192,7 +200,7 @@ static int follow_large_array(struct reach *r, size_t first)
 	const struct large_array *array = &chunks[first]->array;
 	uint32_t width = object_reference_bytes(&r->snapshot->heap.layouts.objects);
 
-	r->reached_bytes += array->end - array->address;
+	count_bytes(r, chunks[first], array->end - array->address);
 	meet(r, r->snapshot->classes.items[array->class->index].mirror);
 	for (size_t i = first; array->class->element == T_OBJECT && i < r->snapshot->chunks.len &&
 			       chunks[i]->array.address == array->address;
@@ -271,6 +279,11 @@ int reach_through_new(struct reach *r, vaddr_t object, address_list *found)
 uint64_t reach_objects(const struct reach *r)
 {
 	return r->reached_objects;
+}
+
+uint64_t reach_newer_bytes(const struct reach *r)
+{
+	return r->newer_bytes;
 }
 
 uint64_t reach_bytes(const struct reach *r)

@@ -33,6 +33,7 @@ int reach_through_new(struct reach *reach, vaddr_t object, address_list *found) 
 /* About how large the objects are that were reached so far, but for those that it went through. */
 uint64_t reach_objects(const struct reach *reach);
 uint64_t reach_bytes(const struct reach *reach);
+uint64_t reach_newer_bytes(const struct reach *reach); /* of those, made after the cut */
 
 /*
  * Measures what is not reached yet, but for the objects to which nothing refers: one array alone is

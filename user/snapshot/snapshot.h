@@ -79,6 +79,7 @@ struct snapshot {
 	struct writes writes;
 	address_list moved;
 	uint64_t reached_objects, reached_bytes, last_sweep_bytes; /* 0 if nothing was written */
+	bool has_replacements; /* many objects are reached beside those that they replaced */
 	uint64_t unreached_bytes; /* see reach_structures(). 0 unless they are in doubt. */
 	enum young_mode young_mode;
 
