@@ -12,6 +12,7 @@ from pathlib import Path
 
 import allocations
 import crashes
+import distress
 import jdks
 import probes
 import watch
@@ -150,7 +151,8 @@ Parts = dict[str, Callable[[argparse.Namespace], None]]
 DEFAULT_PARTS: Parts = {"heaps": heaps, "growth": growth, "threads": threads,
                         "probes": lambda _: probes.main(), "watch": lambda _: watch.main()}
 PARTS: Parts = {**DEFAULT_PARTS, "alloc": lambda _: allocations.main(),
-                "crashes": lambda options: crashes.main(options.objects, options.runs)}
+                "crashes": lambda options: crashes.main(options.objects, options.runs),
+                "distress": lambda options: distress.main(options.runs)}
 
 
 def main(arguments: Sequence[str]) -> None:
