@@ -1,6 +1,7 @@
 #include "live/double_copies.h"
 
 #include "graph/block_index.h"
+#include "live/fetched_blocks.h"
 
 struct merger {
 	struct fetcher *fetcher;
@@ -61,17 +62,10 @@ static bool slot_has(const struct merger *m, object_ref copy, uint32_t place, va
 
 static void give_to_copy(struct merger *m, struct fetched_edge edge)
 {
-	object_ref copy = m->in_chunk[edge.from];
-
-	if (edge.field == NO_INDEX) {
-		edge.field = class_field_at(graph_class_of(m->graph, copy), edge.place);
-		if (edge.to <= NOWHERE || slot_has(m, copy, edge.place, edge.to) ||
-		    m->graph->fields.items[edge.field].tier >= TIER_NEVER)
-			return;
-	}
-	vec_push(&m->graph->extras,
-		 (struct extra_edge){ m->fetcher->objects.items[edge.from].address, edge.to,
-				      edge.field });
+	if (edge.field != NO_INDEX ||
+	    (edge.to > NOWHERE && !slot_has(m, m->in_chunk[edge.from], edge.place, edge.to)))
+		fetched_edge_add(m->fetcher, edge, m->fetcher->objects.items[edge.from].address,
+				 m->graph);
 }
 
 void double_copies_merge(struct fetcher *fetcher, struct graph *graph)

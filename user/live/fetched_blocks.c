@@ -91,6 +91,18 @@ static void drop_earlier_mirrors(struct fetcher *f, const struct graph *graph)
 			f->objects.items[i] = (struct fetched_object){ 0 };
 }
 
+void fetched_edge_add(const struct fetcher *f, struct fetched_edge edge, vaddr_t from,
+		      struct graph *graph)
+{
+	const struct graph_class *class =
+		&graph->classes.items[f->objects.items[edge.from].shape.class];
+	bool is_of_slot = edge.field == NO_INDEX;
+	uint32_t field = is_of_slot ? class_field_at(class, edge.place) : edge.field;
+
+	if (!is_of_slot || graph->fields.items[field].tier < TIER_NEVER)
+		vec_push(&graph->extras, (struct extra_edge){ from, edge.to, field });
+}
+
 int fetched_blocks_add(struct fetcher *f, struct graph *graph)
 {
 	autofree struct packer *p = xcalloc(1, sizeof(*p));
@@ -98,16 +110,8 @@ int fetched_blocks_add(struct fetcher *f, struct graph *graph)
 	p->graph = graph;
 	p->builder.start = FIRST_FETCHED_ADDRESS;
 	p->builder.starts = p->starts;
-	vec_for_each(edge, &f->edges) {
-		const struct graph_class *class =
-			&graph->classes.items[f->objects.items[edge->from].shape.class];
-		bool is_of_slot = edge->field == NO_INDEX;
-		uint32_t field = is_of_slot ? class_field_at(class, edge->place) : edge->field;
-
-		if (!is_of_slot || graph->fields.items[field].tier < TIER_NEVER)
-			vec_push(&graph->extras, (struct extra_edge){ fetched_address(edge->from),
-								      edge->to, field });
-	}
+	vec_for_each(edge, &f->edges)
+		fetched_edge_add(f, *edge, fetched_address(edge->from), graph);
 	drop_earlier_mirrors(f, graph);
 	TRY(cut_long_arrays(f, graph));
 	vec_for_each(object, &f->objects)

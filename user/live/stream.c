@@ -456,7 +456,7 @@ int stream_to_graph(struct stream *stream, const struct capture *capture)
 	vec_for_each(chunk, &snapshot->chunks)
 		TRY(move_block(stream, *chunk,
 			       capture_region_at(capture, (*chunk)->from.at)->generation));
-	if (snapshot->has_later_objects)
+	if (snapshot->has_later_objects && stream->fetcher.objects.len)
 		double_copies_merge(&stream->fetcher, graph);
 	vec_for_each(root, &snapshot->roots.roots)
 		vec_push(&graph->roots, (struct graph_root){ root->target, root->thread - 1,
