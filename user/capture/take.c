@@ -16,7 +16,7 @@ static bool has_half(const struct capture *capture)
 }
 
 struct live_options capture_live_options(const struct capture_options *options,
-					 const struct process *process)
+					 struct process *process)
 {
 	return (struct live_options){ options->limits,
 				      options->spool_directory,

@@ -35,4 +35,4 @@ int capture_take(struct jvm *jvm, const struct capture_options *options, struct 
 
 /* `process` may be NULL. */
 struct live_options capture_live_options(const struct capture_options *options,
-					 const struct process *process);
+					 struct process *process);

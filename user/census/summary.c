@@ -79,7 +79,7 @@ void summary_of_heap(const struct summary *summary, const char *scope, struct ca
 	if (source->file_name && core_is_cut_short(source))
 		capture_note(capture, NOTE_CORE_CUT,
 			     "The core is cut short, so some roots may be missing.");
-	if (summary->listing->is_in_marking && scan_is_frozen(scan)) {
+	if (summary->listing->is_in_marking && scan_is_frozen(scan) && !clock->is_held) {
 		capture_note(capture, NOTE_READ_IN_COLLECTION,
 			     "The JVM stood in the marking of a full collection, where nothing has "
 			     "moved yet.");

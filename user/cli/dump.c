@@ -151,6 +151,7 @@ static enum status dump_and_write(const struct request *request, struct session 
 						  dump_check_room,
 						  places,
 						  progress_show,
+						  .process = session->jvm.process,
 						  .redacts = request->redacts };
 	autosnapshot struct snapshot snapshot = { 0 };
 	autocapture struct capture capture = { 0 };

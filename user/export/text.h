@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "export/format.h"
+#include "export/owner_words.h"
 
 /* Sentences, and the list of owners, keep to this width in a file or a pipe too. */
 #define PROSE_COLUMNS 80
@@ -60,7 +61,9 @@ void text_list_paths(const struct report *report, const struct row *root, size_t
 /* What the bytes that were not reached are, as far as the capture can tell. */
 static inline const char *text_of_unreached(const struct capture *capture)
 {
-	return capture->quality.complete ? "probably garbage" : "perhaps in use";
+	bool is_in_doubt = capture->quality.approximate && owner_words_notable_unreached(capture);
+
+	return capture->quality.complete && !is_in_doubt ? "probably garbage" : "perhaps in use";
 }
 
 /* How many of `count` rows to show in `lines`, of which one goes to the rest if there is any. */

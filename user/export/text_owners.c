@@ -113,12 +113,14 @@ static void add_total(const struct screen *screen, struct table *table)
 										       text);
 }
 
-static void add_unreached(const struct screen *screen, struct table *table)
+/* It leads if it is more than all that was reached, and the reading is in doubt. */
+static void add_unreached(const struct screen *screen, bool leading, struct table *table)
 {
 	const struct unreached *largest = owner_words_notable_unreached(screen->capture);
 	autofree char *words = NULL, *text = NULL;
 
-	if (!largest)
+	if (!largest ||
+	    leading != (screen->capture->quality.approximate && largest->bytes > screen->bytes))
 		return;
 	words = owner_words_unreached(largest);
 	text = xasprintf("dead, or missed:" BREAK "%s", words);
@@ -191,10 +193,11 @@ static struct table draw(const struct screen *screen)
 
 	table.wraps = true;
 	table_add(&table, "Retained", "Share", "Owner");
+	add_unreached(screen, true, &table);
 	add_findings(screen, true, &table);
 	add_owners(screen, &table);
 	add_total(screen, &table);
-	add_unreached(screen, &table);
+	add_unreached(screen, false, &table);
 	add_dead_loaders(screen, &table);
 	add_findings(screen, false, &table);
 	return table;

@@ -131,6 +131,20 @@ bool gc_allow_stopped_marking(struct gc *gc, uint64_t cpu_ns, bool needs_marks, 
 	return true;
 }
 
+uint32_t gc_marking_now(const struct gc *gc)
+{
+	return full_marking_now(&gc->pauses->marking);
+}
+
+void gc_hold_marking(struct gc *gc, bool holds)
+{
+	struct full_marking *marking = &gc->pauses->marking;
+
+	marking->is_stopped_inside = holds;
+	marking->stopped_cpu_ns = source_cpu_ns(gc->vm->source);
+	gc->clock.is_held = holds;
+}
+
 unsigned gc_collecting_percent(struct gc *gc)
 {
 	return full_marking_collecting_percent(&gc->pauses->marking);

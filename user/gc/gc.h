@@ -253,6 +253,15 @@ static inline bool gc_is_readable_in_collections(const struct gc *gc)
 	return gc->pauses;
 }
 
+/* See full_marking_now(). */
+uint32_t gc_marking_now(const struct gc *gc);
+
+/*
+ * While the JVM is read through a copy that was taken inside a marking, that marking goes on, and
+ * the clock stands still.
+ */
+void gc_hold_marking(struct gc *gc, bool holds);
+
 /* After a listing inside a marking: how much of its time the JVM has spent in collections. */
 unsigned gc_collecting_percent(struct gc *gc);
 

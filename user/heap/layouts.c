@@ -141,13 +141,10 @@ void layout_inherit(struct class_layout *class)
 	for (size_t i = 0; class->super && i < class->super->fields.len; i++)
 		vec_push(&class->fields, class->super->fields.items[i]);
 	set_strengths(class);
-	vec_for_each(field, &class->fields) {
+	vec_for_each(field, &class->fields)
 		if (field->type == T_OBJECT)
 			vec_push(&class->references,
 				 (struct reference_field){ field->offset, field->strength });
-		if (field->strength == STRENGTH_NONE)
-			class->collector_link = field->offset;
-	}
 }
 
 static uint32_t int_offset(const struct class_layout *class, const char *name)

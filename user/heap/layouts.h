@@ -76,7 +76,6 @@ struct class_layout {
 	/* If set, an object of the class has no references but those at first_references. */
 	bool has_few_references;
 	uint32_t first_references[FEW_REFERENCES];
-	uint32_t collector_link; /* the offset of its field of STRENGTH_NONE, or 0 */
 	uint8_t element; /* enum basic_type, of an array */
 	uint32_t frames_sp_offset, frames_size_offset; /* of a stack chunk's two fields */
 	/*

@@ -4,8 +4,9 @@
  */
 #pragma once
 
+#include "heap/heap.h"
 #include "heap/jvm.h"
-#include "heap/limits.h"
+#include "heap/scan.h"
 
 /*
  * Starts the poll clock. Until still_heap_end(), which must follow a failure too, the JVM's source
@@ -14,3 +15,12 @@
 int still_heap_take(struct jvm *jvm, const struct scan_limits *limits,
 		    struct error *err) must_check;
 void still_heap_end(struct jvm *jvm);
+
+/*
+ * The same inside one of the next markings, in the middle of a scan that reads inside those. If it
+ * succeeds, the JVM seems to stand still in that marking until still_heap_end_marking(). The heap
+ * lends its layouts, and keeps its listing.
+ */
+int still_heap_take_marking(struct process *process, struct heap *heap, const struct scan_ctx *scan,
+			    uint64_t used_bytes) must_check;
+void still_heap_end_marking(struct process *process, struct gc *gc);

@@ -79,7 +79,10 @@ void doubts_note(const struct snapshot *snapshot, const struct analysis *analysi
 			"Collections came too fast to finish between two, so some objects that "
 			"they moved may be counted twice.");
 	if (snapshot->young_mode == YOUNG_LEFT_OUT)
-		snapshot_note_young_left_out(capture->heap.unreached_bytes, capture);
+		snapshot_note_young_left_out(reached, capture);
+	if (snapshot->young_mode == YOUNG_LEFT_OUT && analysis->doubts.largest_bytes > reached)
+		capture_note(capture, NOTE_YOUNG_HOLD_MOST,
+			     "Most of the heap hangs on a young object, so its owner is unknown.");
 	if (fetcher->has_skipped || may_be_torn(snapshot, nodes))
 		capture_note(capture, NOTE_NOT_MENDED,
 			     "Collections left no time to read again what the application changed "

@@ -1,5 +1,7 @@
 #include "live/live.h"
 
+#include "base/units.h"
+#include "census/census.h"
 #include "census/summary.h"
 #include "heap/frame_values.h"
 #include "live/additions.h"
@@ -145,6 +147,34 @@ static void explain_census(struct run *run, int code, struct capture *capture)
 		     "So this is only a census: it counts garbage too, and has no owners.");
 }
 
+/* The snapshot's own census is in pieces from several markings, and has gaps. */
+static void replace_census(struct run *run, struct capture *capture)
+{
+	uint64_t lacking_bytes = run->snapshot.lacking_copy_bytes;
+	struct capture census = { 0 };
+	struct error unused;
+
+	if (census_take(&run->scan, &(struct census_options){ 0 }, &census, &unused) < 0)
+		return capture_free(&census);
+	census.jvm = capture->jvm;
+	capture->jvm = (struct jvm_info){ 0 };
+	capture_free(capture);
+	*capture = census;
+	capture_note(capture, NOTE_TIMED_OUT,
+		     "Each full collection moved more of the heap than lull could read during one "
+		     "marking.");
+	if (lacking_bytes)
+		capture_note(
+			capture, NOTE_PROGRESS,
+			"A plain copy of the heap is quicker, but lull takes one only if three "
+			"times its %s are free, on the host and within --max-memory.",
+			show_size(lacking_bytes).text);
+	else
+		capture_note(capture, NOTE_PROGRESS,
+			     "Not even a plain copy of the heap fitted into one; lull needs more "
+			     "cores that the collector does not use.");
+}
+
 static int analyse(struct run *run)
 {
 	if (run->options->finds_waste)
@@ -159,11 +189,14 @@ static int take(struct run *run, struct gc *gc, struct capture *capture, struct 
 						  .check_room = set_budget,
 						  .context = run,
 						  .progress = run->options->progress,
-						  .sink = &run->stream.sink };
+						  .sink = &run->stream.sink,
+						  run->options->process };
 	int ret = 0;
 
 	TRY(snapshot_take(gc, &options, &run->snapshot, capture, err));
 	capture->quality.bytes_read += run->stream.fetcher.pages.bytes_read;
+	if (run->snapshot.is_outrun)
+		replace_census(run, capture);
 	if (run->snapshot.is_whole && run->options->process)
 		thread_stacks_add(run->options->process, gc->vm, &run->snapshot.roots, capture);
 	if (run->snapshot.is_whole)

@@ -18,7 +18,7 @@ struct live_options {
 	bool values;
 	struct sought_objects *sought; /* may be NULL */
 	bool finds_waste;
-	const struct process *process; /* may be NULL */
+	struct process *process; /* may be NULL */
 };
 
 /*

@@ -24,7 +24,9 @@ function showCaptureTiles(head, trees, wholeBytes) {
     addTile(
       "Not reached",
       showSize(heap.unreached_bytes),
-      (quality.complete ? "probably garbage" : "perhaps in use") + (largest ? `; ${largest}` : ""),
+      (quality.complete && !(quality.approximate && largest)
+        ? "probably garbage"
+        : "perhaps in use") + (largest ? `; ${largest}` : ""),
     );
   if (heap.used !== null)
     addTile(

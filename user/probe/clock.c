@@ -96,13 +96,14 @@ void clock_wait(struct clock *clock)
 
 uint64_t clock_epoch(const struct clock *clock, enum lull_epoch epoch)
 {
-	return clock->probes ? probes_state(clock->probes)->epochs[epoch] : 0;
+	return clock->probes && !clock->is_held ? probes_state(clock->probes)->epochs[epoch] : 0;
 }
 
 uint32_t clock_frees(const struct clock *clock, size_t region_index)
 {
-	return clock->probes ? probes_state(clock->probes)->frees[region_index % LULL_FREE_SLOTS] :
-			       0;
+	return clock->probes && !clock->is_held ?
+		       probes_state(clock->probes)->frees[region_index % LULL_FREE_SLOTS] :
+		       0;
 }
 
 uint64_t clock_events_lost(const struct clock *clock)

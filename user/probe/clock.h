@@ -8,6 +8,7 @@
 struct clock {
 	enum clock_source source;
 	struct probes *probes; /* NULL when polling */
+	bool is_held; /* its counts read as when polling */
 	/* Gets every record that leaves the ring, whoever waits. With NULL nobody wants them. */
 	record_handler *on_record;
 	void *context;

@@ -9,7 +9,6 @@ void chunk_clear(struct chunk *chunk)
 	vec_free(&chunk->targets);
 	vec_free(&chunk->mirrors);
 	vec_free(&chunk->left_out);
-	vec_free(&chunk->collector_links);
 	*chunk = (struct chunk){ chunk->from,	chunk->end,	   chunk->array,
 				 chunk->extent, chunk->newer_than, .due = true };
 }

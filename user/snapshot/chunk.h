@@ -74,9 +74,8 @@ struct chunk {
 
 	/* See snapshot/unmoved.h. */
 	uint64_t marking; /* the last in which it is known to hold */
-	uint64_t unmarked_hash;
-	uint32_t unmarked_bytes; /* 0 if it has no such hash */
-	VEC(uint32_t) collector_links; /* offsets, which that hash leaves out */
+	uint64_t unmarked_hash; /* 0 if it has none */
+	uint32_t unmarked_bytes; /* that this was taken of */
 
 	/* The rest is only for a sink, and then `extent` is unused, and mostly `starts`. */
 	struct kept_chunk *kept;

@@ -446,7 +446,7 @@ static void list_targets(struct copier *c, size_t target_words)
 }
 
 /* Four lanes, so that the multiplications overlap. */
-uint64_t copier_hash(const struct copier *c, size_t len)
+static uint64_t hash_in_hand(const struct copier *c, size_t len)
 {
 	const uint8_t *bytes = c->bytes;
 	size_t at = 0;
@@ -479,13 +479,13 @@ int copier_read(struct copier *c, vaddr_t start, vaddr_t end)
 int copier_read_again(struct copier *c, const struct chunk *chunk, uint64_t *hash)
 {
 	TRY(copier_read(c, chunk->from.at, chunk->from.at + chunk->hashed_bytes));
-	*hash = copier_hash(c, c->end - c->start);
+	*hash = hash_in_hand(c, c->end - c->start);
 	c->earlier = chunk;
 	c->earlier_fixup = 0;
 	return 0;
 }
 
-void copier_keep_starts(const struct copier *c, struct chunk *chunk)
+static void keep_starts(const struct copier *c, struct chunk *chunk)
 {
 	chunk->starts = memcpy(xrealloc(chunk->starts, chunk_start_words(chunk), 8), c->starts,
 			       8 * chunk_start_words(chunk));
@@ -512,7 +512,7 @@ int copier_parse(struct copier *c, const struct spooled_segment *spooled, struct
 	if (c->table && !c->table->slot_count)
 		chunk->hashed_bytes = 0;
 	if (!chunk->array.class && !c->table)
-		copier_keep_starts(c, chunk);
+		keep_starts(c, chunk);
 	return 0;
 }
 
@@ -542,7 +542,7 @@ int copier_fill(struct copier *c, const struct spooled_segment *spooled, struct 
 			c, start,
 			MIN(start + CHUNK_BYTES, chunk->array.class ? chunk->array.end : limit)));
 	if (!chunk->array.class || chunk->array.class->element == T_OBJECT) {
-		chunk->hash = chunk->latest_hash = copier_hash(c, c->end - c->start);
+		chunk->hash = chunk->latest_hash = hash_in_hand(c, c->end - c->start);
 		chunk->hashed_bytes = c->end - c->start;
 	}
 	return copier_parse(c, spooled, chunk, limit, cursor);

@@ -55,9 +55,3 @@ vaddr_t copier_decode(struct copier *c, enum fixup_role role, uint64_t word);
 
 /* Takes those bytes of the heap in hand, from the snapshot's raw copy if that has them. */
 int copier_read(struct copier *c, vaddr_t start, vaddr_t end) must_check;
-
-/* Of the first bytes of the copy in hand. */
-uint64_t copier_hash(const struct copier *c, size_t len);
-
-/* Gives the chunk that was just parsed its `starts`. */
-void copier_keep_starts(const struct copier *c, struct chunk *chunk);

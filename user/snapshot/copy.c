@@ -65,7 +65,7 @@ static int fill(struct copy_thread *thread, const struct spooled_segment *spoole
 	struct snapshot_sink *sink = snapshot->sink;
 
 	TRY(copier_fill(&thread->copier, spooled, chunk, limit, cursor));
-	unmoved_prepare(&thread->copier, chunk);
+	unmoved_prepare(&thread->copier, spooled, chunk);
 	TRY(keep(thread, chunk));
 	TRY(sink && needs_seal(thread->pass, chunk) ? seal(sink, chunk) : 0);
 	set_read(snapshot, chunk, true);

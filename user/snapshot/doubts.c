@@ -21,8 +21,10 @@ void snapshot_note_unreached(uint64_t unreached_bytes, uint64_t reached_bytes,
 			show_size(unreached_bytes).text);
 }
 
-void snapshot_note_young_left_out(uint64_t unreached_bytes, struct capture *capture)
+void snapshot_note_young_left_out(uint64_t reached_bytes, struct capture *capture)
 {
+	uint64_t unreached_bytes = capture->heap.used - MIN(reached_bytes, capture->heap.used);
+
 	capture_note(capture, NOTE_YOUNG_LEFT_OUT,
 		     "Collections came too fast to read the young objects. Those, and what only "
 		     "they hold, are among the %s that was not reached.",

@@ -14,7 +14,7 @@ void snapshot_note_unreached(uint64_t unreached_bytes, uint64_t reached_bytes,
 			     struct capture *capture);
 
 /* For YOUNG_LEFT_OUT. */
-void snapshot_note_young_left_out(uint64_t unreached_bytes, struct capture *capture);
+void snapshot_note_young_left_out(uint64_t reached_bytes, struct capture *capture);
 
 /* Whether fewer whole sweeps had to do, although the application changed much. */
 bool snapshot_lacks_last_sweep(const struct snapshot *snapshot, uint64_t reached_objects);

@@ -12,6 +12,7 @@
 #include "heap/thread_facts.h"
 #include "snapshot/doubts.h"
 #include "snapshot/finish.h"
+#include "snapshot/marking_plan.h"
 #include "snapshot/mend.h"
 #include "snapshot/moved.h"
 #include "snapshot/new_arrays.h"
@@ -37,6 +38,7 @@ struct rounds {
 	struct error refusal; /* from check_room() */
 	struct mending mending;
 	struct young_plan young;
+	struct marking_plan markings;
 	unsigned catch_ups;
 	bool keeps_cut; /* the next round is only for what was made during the mending */
 	bool checked_room, refused, timed_out, sink_is_full;
@@ -115,10 +117,13 @@ static void carry_over(struct census_hooks *hooks, const struct heap_listing *li
 		       uint64_t move_seq, heap_counts *all)
 {
 	struct rounds *rounds = container_of(hooks, struct rounds, hooks);
-	bool takes_over =
-		listing->is_in_marking && rounds->young.mode < YOUNG_SEALED && !rounds->keeps_cut;
+	bool takes_over = listing->is_in_marking && !rounds->keeps_cut;
 
+	rounds->snapshot->segments->unmoved.is_frozen = scan_is_frozen(&rounds->scan);
 	unmoved_carry_over(rounds->snapshot, listing, takes_over ? move_seq : 0, all);
+	if (takes_over)
+		marking_plan_go_on(&rounds->markings, &rounds->scan, &rounds->snapshot->heap,
+				   move_seq, listing->used);
 	if (!rounds->sink_is_full &&
 	    !(rounds->keeps_cut &&
 	      (rounds->mending.is_enough || move_seq == rounds->snapshot->heap.move_seq)))
@@ -160,6 +165,8 @@ static int compare_unmoved(struct rounds *rounds, const struct heap_listing *lis
 	vec_for_each(spooled, &segments->all)
 		if (spooled_segment_has_copying_left(*spooled))
 			return -E_NEXT_ROUND;
+	if (segments->unmoved.is_compared_late)
+		rounds->snapshot->whole_sweeps = 0;
 	return 0;
 }
 
@@ -319,9 +326,7 @@ static int finish_spool(struct rounds *rounds, struct capture *capture, struct e
 	if (ret < 0)
 		return fail(err, -ret, "%s", ret == -ENOMEM ? "out of memory" : "interrupted");
 	if (snapshot->young_mode == YOUNG_LEFT_OUT)
-		snapshot_note_young_left_out(
-			capture->heap.used - MIN(snapshot->reached_bytes, capture->heap.used),
-			capture);
+		snapshot_note_young_left_out(snapshot->reached_bytes, capture);
 	if (snapshot->whole_sweeps < SWEEPS)
 		snapshot_note_unreached(snapshot->unreached_bytes, snapshot->reached_bytes,
 					capture);
@@ -337,13 +342,36 @@ static int finish_spool(struct rounds *rounds, struct capture *capture, struct e
 	return 0;
 }
 
+/* All that needs the JVM, once the classes are read. */
+static int take_rounds(struct rounds *rounds, struct capture *capture, struct error *err)
+{
+	struct snapshot *snapshot = rounds->snapshot;
+	int ret = census_take(&rounds->scan, &(struct census_options){ .hooks = &rounds->hooks },
+			      capture, err);
+
+	raw_copy_free(&snapshot->raw);
+	unmoved_free(snapshot);
+	if (rounds->refused)
+		*err = rounds->refusal;
+	TRY(ret);
+	add_notes(rounds, capture);
+	snapshot->time_ns = capture->time_ns == UNKNOWN ? 0 : capture->time_ns;
+	capture->quality.bytes_read += snapshot->segments->bytes_read;
+	snapshot->is_swept = rounds->mending.has_swept;
+	snapshot->changed_references = mending_most_changes(&rounds->mending, snapshot);
+	snapshot->is_whole = (capture->quality.complete || is_all_there_is(rounds, capture)) &&
+			     !rounds->sink_is_full;
+	return snapshot->sink && snapshot->is_whole ? read_threads(rounds, capture, err) : 0;
+}
+
 int snapshot_take(struct gc *gc, const struct snapshot_options *options, struct snapshot *snapshot,
 		  struct capture *capture, struct error *err)
 {
 	struct rounds rounds = { { on_segment, on_round, on_listing, carry_over },
 				 snapshot,
 				 options,
-				 .meter = { options->progress, "copying" } };
+				 .meter = { options->progress, "copying" },
+				 .markings = { options->process, options->sink } };
 	int ret;
 
 	spool_init(&snapshot->spool, options->spool);
@@ -360,22 +388,11 @@ int snapshot_take(struct gc *gc, const struct snapshot_options *options, struct 
 					  options->limits.timeout_ns / CLASSES_SHARE);
 	if (ret < 0)
 		return scan_failed(&rounds.scan, ret, err);
-	ret = census_take(&rounds.scan, &(struct census_options){ .hooks = &rounds.hooks }, capture,
-			  err);
-	raw_copy_free(&snapshot->raw);
-	unmoved_free(snapshot);
-	if (rounds.refused)
-		*err = rounds.refusal;
+	ret = take_rounds(&rounds, capture, err);
+	marking_plan_end(&rounds.markings, gc);
 	TRY(ret);
-	add_notes(&rounds, capture);
-	snapshot->time_ns = capture->time_ns == UNKNOWN ? 0 : capture->time_ns;
-	capture->quality.bytes_read += snapshot->segments->bytes_read;
-	snapshot->is_swept = rounds.mending.has_swept;
-	snapshot->changed_references = mending_most_changes(&rounds.mending, snapshot);
-	snapshot->is_whole = (capture->quality.complete || is_all_there_is(&rounds, capture)) &&
-			     !rounds.sink_is_full;
-	if (snapshot->sink && snapshot->is_whole)
-		TRY(read_threads(&rounds, capture, err));
+	snapshot->is_outrun = rounds.markings.has_given_up;
+	snapshot->lacking_copy_bytes = rounds.markings.lacking_bytes;
 	roots_sort(&snapshot->roots);
 	TRY(snapshot_finish(snapshot, err));
 	TRY(!snapshot->sink && snapshot->is_whole ? finish_spool(&rounds, capture, err) : 0);

@@ -18,6 +18,8 @@
 /* After the cut: see snapshot/mend.h. */
 #define SWEEPS 3
 
+struct process;
+
 struct snapshot_options {
 	struct scan_limits limits;
 	int spool; /* an empty file */
@@ -30,6 +32,7 @@ struct snapshot_options {
 	void *context;
 	progress_handler *progress; /* may be NULL */
 	struct snapshot_sink *sink; /* NULL, or it takes the chunks and there is no spool */
+	struct process *process; /* NULL, or it may be read through a copy: see marking_plan.h */
 	bool redacts; /* the spool gets zeroes for all primitive fields and arrays */
 };
 
@@ -63,6 +66,10 @@ struct snapshot {
 	VEC(struct snapshot_class) classes; /* by their layout's index */
 	bool is_whole;
 	bool is_approximate;
+	/* With a sink: it is not whole, since no marking sufficed, and has left time for a census.
+	 */
+	bool is_outrun;
+	uint64_t lacking_copy_bytes; /* see marking_plan */
 
 	/* See snapshot/mend.h. */
 	bool is_mending_given_up;

@@ -1,9 +1,8 @@
 #include "snapshot/unmoved.h"
 
+#include "heap/references.h"
 #include "snapshot/copier.h"
 
-/* The rest of a compact header is the class. */
-#define COMPACT_MARK_MASK ((1ULL << 42) - 1)
 #define TILE_BYTES (64 * KIB)
 /* The first of them may be nearly over by the time that lull gets to it. */
 #define TRIES_WITH_CHANGED 3
@@ -90,7 +89,7 @@ static bool make_changing_due(const struct unmoved *unmoved, struct spooled_segm
 {
 	vec_for_each(chunk, &spooled->chunks)
 		if (!chunk->due &&
-		    (!chunk->unmarked_bytes ||
+		    (!chunk->unmarked_hash ||
 		     (unmoved->tries_left && has_changed_before(unmoved, chunk))) &&
 		    !make_due(spooled, chunk))
 			return false;
@@ -132,48 +131,78 @@ void unmoved_carry_over(struct snapshot *snapshot, const struct heap_listing *li
 	heap_counts_carry_over(all, listing);
 	if (marking && before != marking)
 		take_over(segments, listing, all);
+	if (before != marking)
+		segments->unmoved.is_compared_late = false;
 	segments->unmoved.marking = marking;
 }
 
-static void clear_mark(const struct copier *c, uint8_t *object)
+static uint64_t mix_words(uint64_t hash, const uint8_t *bytes, size_t from, size_t to)
 {
-	uint64_t mark = c->layout.compact_headers ? load_u64(object, 0) & ~COMPACT_MARK_MASK : 0;
-
-	memcpy(object, &mark, sizeof(mark));
-}
-
-/* A fixup may stand for one of the links, so they are put back for whoever takes the copy. */
-static uint64_t hash_without_marks(struct copier *c, const struct chunk *chunk)
-{
-	size_t width = object_reference_bytes(&c->layout), count = chunk->collector_links.len;
-	autofree uint64_t *links = xcalloc(count + 1, sizeof(*links));
-	uint64_t hash;
-
-	if (chunk->array.address == chunk->from.at)
-		clear_mark(c, c->bytes);
-	for (size_t i = 0; !chunk->array.class && i < chunk_start_words(chunk); i++)
-		for (uint64_t word = chunk->starts[i]; word; word &= word - 1)
-			clear_mark(c, c->bytes + chunk_offset_of_start(chunk, i, word));
-	for (size_t i = 0; i < count; i++) {
-		memcpy(&links[i], c->bytes + chunk->collector_links.items[i], width);
-		memset(c->bytes + chunk->collector_links.items[i], 0, width);
-	}
-	hash = copier_hash(c, chunk->unmarked_bytes);
-	for (size_t i = 0; i < count; i++)
-		memcpy(c->bytes + chunk->collector_links.items[i], &links[i], width);
+	for (size_t at = from; at < to; at += 8)
+		hash = hash_mix(hash, load_u64(bytes, at));
 	return hash;
 }
 
-static void list_collector_links(struct copier *c, struct chunk *chunk)
+/* `room` is what the copy in hand has of the object. */
+static uint64_t mix_fields(const struct copier *c, const struct class_layout *class,
+			   const uint8_t *object, uint64_t room, uint64_t hash)
 {
-	for (size_t i = 0; i < chunk_start_words(chunk); i++)
-		for (uint64_t word = chunk->starts[i]; word; word &= word - 1) {
-			size_t at = chunk_offset_of_start(chunk, i, word);
-			const struct class_layout *class = copier_class_of(c, c->bytes + at);
+	struct reference_iter iter = references_of(&c->heap->layouts, class, object, room);
+	bool has_values = !c->table || class->klass.shape == KLASS_STACK_CHUNK;
 
-			if (class && class->collector_link)
-				vec_push(&chunk->collector_links, at + class->collector_link);
-		}
+	if (class->klass.shape == KLASS_MIRROR)
+		hash = hash_mix(hash, load_u64(object, c->heap->layouts.roots.mirror_klass));
+	for (struct reference reference; references_next(&iter, &reference);)
+		if (reference.strength == STRENGTH_NONE)
+			has_values = false;
+		else
+			hash = hash_mix(hash, reference_load(object + reference.offset,
+							     c->layout.compressed_oops));
+	return has_values ? mix_words(hash, object, 8, room) : hash;
+}
+
+static uint64_t hash_slice(const struct copier *c, const struct chunk *chunk)
+{
+	bool is_first = chunk->array.address == chunk->from.at;
+	uint64_t hash = HASH_SEED;
+
+	if (is_first)
+		hash = hash_mix(hash_mix(hash, object_key(&c->layout, c->bytes)),
+				load_u32(c->bytes, c->layout.length_offset));
+	if (c->table && chunk->array.class->element != T_OBJECT)
+		return hash | 1;
+	return mix_words(hash, c->bytes, is_first ? 8 : 0, chunk->unmarked_bytes) | 1;
+}
+
+/*
+ * Of the classes, sizes and references of the chunk's objects, as the copy in hand has them; and
+ * for a spool, of their values too. 0 if they do not parse.
+ */
+static uint64_t hash_objects(struct copier *c, const struct spooled_segment *spooled,
+			     const struct chunk *chunk)
+{
+	const vaddr_t end = chunk->from.at + chunk->unmarked_bytes;
+	uint64_t hash = HASH_SEED, bytes;
+
+	if (chunk->array.class)
+		return hash_slice(c, chunk);
+	for (struct cursor cursor = chunk->from;
+	     cursor.at < end && spooled_segment_advance(spooled, &cursor) && cursor.at < end;
+	     cursor.at += bytes) {
+		const uint8_t *object = c->bytes + (cursor.at - chunk->from.at);
+		const struct class_layout *class = copier_class_of(c, object);
+
+		if (class)
+			bytes = classes_object_size(c->heap->gc->classes, &class->klass, object);
+		else
+			heap_class_of(c->heap, object, &bytes);
+		if (!bytes)
+			return 0;
+		hash = hash_mix(hash, object_key(&c->layout, object) + (bytes << 40));
+		if (class && !class->klass.is_filler && class->klass.base_bytes <= end - cursor.at)
+			hash = mix_fields(c, class, object, MIN(bytes, end - cursor.at), hash);
+	}
+	return hash | 1;
 }
 
 /* The frames of a deep stack reach beyond the copy in hand. */
@@ -185,17 +214,13 @@ static bool is_all_in_hand(const struct copier *c, const struct chunk *chunk)
 	return true;
 }
 
-void unmoved_prepare(struct copier *c, struct chunk *chunk)
+void unmoved_prepare(struct copier *c, const struct spooled_segment *spooled, struct chunk *chunk)
 {
 	chunk->marking = c->segments->unmoved.marking;
-	if (!chunk->marking || !is_all_in_hand(c, chunk))
+	if (!chunk->marking || c->segments->unmoved.is_frozen || !is_all_in_hand(c, chunk))
 		return;
-	if (!chunk->array.class) {
-		copier_keep_starts(c, chunk);
-		list_collector_links(c, chunk);
-	}
 	chunk->unmarked_bytes = MIN(chunk->end, c->end) - chunk->from.at;
-	chunk->unmarked_hash = hash_without_marks(c, chunk);
+	chunk->unmarked_hash = hash_objects(c, spooled, chunk);
 }
 
 void unmoved_begin_comparison(struct unmoved *unmoved)
@@ -217,13 +242,16 @@ static void note_change(struct unmoved *unmoved, const struct chunk *chunk)
 	pthread_mutex_unlock(&unmoved->lock);
 }
 
-static int is_unchanged(struct copier *c, const struct chunk *chunk)
+static int is_unchanged(struct copier *c, const struct spooled_segment *spooled,
+			const struct chunk *chunk)
 {
-	if (!chunk->unmarked_bytes)
+	if (!chunk->unmarked_hash)
 		return 0;
 	TRY(mem_read(c->heap->gc->vm->mem, chunk->from.at, c->bytes, chunk->unmarked_bytes));
 	c->bytes_read += chunk->unmarked_bytes;
-	return hash_without_marks(c, chunk) == chunk->unmarked_hash;
+	if (gc_confirm(c->heap->gc, c->segments->unmoved.marking, 0) < 0)
+		c->segments->unmoved.is_compared_late = true;
+	return hash_objects(c, spooled, chunk) == chunk->unmarked_hash;
 }
 
 int unmoved_compare(struct copier *c, struct spooled_segment *spooled)
@@ -232,7 +260,7 @@ int unmoved_compare(struct copier *c, struct spooled_segment *spooled)
 	bool is_broken = false;
 
 	vec_for_each(chunk, &spooled->chunks) {
-		int ret = chunk->marking == unmoved->marking ? 1 : is_unchanged(c, chunk);
+		int ret = chunk->marking == unmoved->marking ? 1 : is_unchanged(c, spooled, chunk);
 
 		TRY(ret);
 		if (ret) {

@@ -2,10 +2,13 @@
  * A full heap hardly changes from one full collection to the next, and a marking may be too short
  * even to read it. So the segments and chunks of earlier markings are taken over unseen. One
  * marking need only hold the roots and the chunks that keep changing. The others are compared
- * afterwards: what has the same bytes before a marking and after it had them during it too. That
- * leaves out the words which a collector writes for itself.
+ * afterwards. What is the same before a marking and after it is taken to have been so during it.
+ * Only an object that the application has taken out and put back again belies that, and it is then
+ * not reached.
  */
 #pragma once
+
+#include <stdatomic.h>
 
 #include "census/counts.h"
 #include "snapshot/chunk.h"
@@ -17,6 +20,8 @@ struct spooled_segment;
 /* All zeroes at first. */
 struct unmoved {
 	uint64_t marking; /* the last listing's move_seq if it takes segments over, else 0 */
+	bool is_frozen; /* that marking does not end */
+	atomic_bool is_compared_late; /* some chunk was, after its end */
 	VEC(struct segment) aside; /* during a listing that does not */
 	pthread_mutex_t lock; /* of `changed` */
 	struct map changed; /* a tile's number + 1 -> the last comparison that found it changed */
@@ -32,7 +37,8 @@ void unmoved_carry_over(struct snapshot *snapshot, const struct heap_listing *li
 			uint64_t marking, heap_counts *all);
 
 /* After the copy in hand was parsed into the chunk. */
-void unmoved_prepare(struct copier *copier, struct chunk *chunk);
+void unmoved_prepare(struct copier *copier, const struct spooled_segment *spooled,
+		     struct chunk *chunk);
 
 /* Once the roots and every chunk are there, before the calls of unmoved_compare(). */
 void unmoved_begin_comparison(struct unmoved *unmoved);

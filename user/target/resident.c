@@ -110,3 +110,13 @@ int resident_count(int pagemap, const struct mapping *mapping, vaddr_t start, va
 	}
 	return 0;
 }
+
+uint64_t resident_host_spare_bytes(void)
+{
+	autoclose int fd = open("/proc", O_PATH | O_CLOEXEC);
+	struct process host = process_in(fd, 0);
+	autofree char *figures = process_read_file(&host, "meminfo");
+	uint64_t bytes = status_bytes(figures, "\nMemAvailable:");
+
+	return bytes == UNKNOWN ? 0 : bytes;
+}

@@ -41,3 +41,6 @@ int resident_pages(int pagemap, vaddr_t start, uint64_t pages, uint64_t deadline
  */
 int resident_count(int pagemap, const struct mapping *mapping, vaddr_t start, vaddr_t end,
 		   struct map *seen, uint64_t deadline_ns, struct resident_bytes *bytes) must_check;
+
+/* What the host can give without swapping, or 0 if that is not known. */
+uint64_t resident_host_spare_bytes(void);

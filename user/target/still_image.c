@@ -71,19 +71,14 @@ static size_t part_after(const struct still_image *image, vaddr_t address)
 	return low;
 }
 
-int still_image_copy(struct still_image *image, struct address_range part)
+int still_image_add(struct still_image *image, struct address_range part)
 {
 	size_t len = part.end - part.start, at = part_after(image, part.start);
 	struct still_part added = { part, image->used };
-	long filled;
 
 	if (len > image->capacity - image->used)
 		return -ENOSPC;
 	touch_up_to(image, image->used + len);
-	filled = read_process(image,
-			      (struct mem_span){ part.start, image->bytes + image->used, len });
-	if (filled <= 0)
-		return (int)filled ?: -EFAULT;
 	image->used += len;
 	if (at == image->parts.len || image->parts.items[at].range.start != part.start) {
 		vec_push(&image->parts, added);

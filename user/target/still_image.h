@@ -45,10 +45,13 @@ void still_image_start_over(struct still_image *image);
  */
 bool still_image_prepare(struct still_image *image, size_t wanted);
 
-/* It replaces a part with the same start, and overlaps no other. -ENOSPC past the capacity. */
-int still_image_copy(struct still_image *image, struct address_range part) must_check;
+/*
+ * Makes room for a part, which replaces one with the same start, and overlaps no other. -ENOSPC
+ * past the capacity.
+ */
+int still_image_add(struct still_image *image, struct address_range part) must_check;
 
-/* Copies again what the parts have of that range. */
+/* Copies what the parts have of that range. Threads may call it at once. */
 int still_image_refresh(struct still_image *image, struct address_range range) must_check;
 
 /* As mem.read(). */
