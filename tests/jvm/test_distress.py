@@ -6,7 +6,7 @@ import dumps
 import pytest
 from estimates import assert_near
 from harness import Jvm, capture, counts, hindered, lull, wait_until
-from stress import on
+from stress import FULL, on
 from watching import Watch, load
 
 ITEM = "Distress$Item"
@@ -22,9 +22,9 @@ def distressed(pair, *arguments, heap="256m"):
     return jvm
 
 
-def whole(jvm, *options):
+def whole(jvm, *options, wrapper=()):
     """A capture that is complete. It may be an estimate, or approximate."""
-    result = lull("capture", jvm.pid, "--format", "json", *options)
+    result = lull("capture", jvm.pid, "--format", "json", *options, wrapper=wrapper)
     assert result.returncode == 0, result.stderr
     return json.loads(result.stdout)
 
@@ -41,7 +41,7 @@ def test_census_and_owner(pair):
 
 @on("Serial-25 G1-21", "Parallel-17 G1-11")
 def test_what_changes_between_markings_is_read_in_one(pair, tmp_path):
-    """No marking is long enough for the heap. Boxes from two of them would lose some lists."""
+    """No marking is long enough for a copy. Boxes from two of them would lose some lists."""
     slowly = hindered(ns_per_byte=1)
     with distressed(pair, 0, "exchange") as jvm:
         trace = capture(jvm, "--live", wrapper=slowly)
@@ -49,6 +49,49 @@ def test_what_changes_between_markings_is_read_in_one(pair, tmp_path):
     assert counts(trace)[ITEM].instances == jvm.items
     assert result.returncode == 0 and "approximate" not in result.stderr, result.stderr
     assert dumps.count_reached(tmp_path / "heap.hprof")[ITEM] == jvm.items
+
+
+@on("Parallel-21")
+def test_what_is_taken_out_and_put_back_between_markings_is_not_lost_in_silence(pair):
+    with distressed(pair, 1000, "borrow") as jvm:
+        for _ in range(40 if FULL else 6):
+            trace = whole(jvm, "--live", "--max-memory", "600M", wrapper=hindered(ns_per_byte=1))
+            assert counts(trace)[ITEM].instances == jvm.items or trace["quality"]["approximate"]
+
+
+@on("G1-21", "Serial-25")
+def test_values_that_keep_changing_do_not_hold_up_a_trace(pair):
+    """There is neither room nor time for a copy of the heap."""
+    with distressed(pair, 0, "count") as jvm:
+        trace = capture(jvm, "--live", "--max-memory", "600M", wrapper=hindered(ns_per_byte=1))
+    assert counts(trace)[ITEM].instances == jvm.items
+
+
+@on("Serial-25", "Serial-8 Serial-17")
+def test_a_heap_that_every_collection_slides(pair, tmp_path):
+    with distressed(pair, 0, "replace") as jvm:
+        trace = capture(jvm, "--live")
+        result = lull("dump", jvm.pid, "-o", tmp_path / "heap.hprof")
+        capped = lull("capture", jvm.pid, "--live", "--json", "--max-memory", "600M",
+                      "--timeout", "8s", wrapper=hindered(ns_per_byte=2))
+    assert counts(trace)[ITEM].instances == jvm.items
+    assert trace["owners"][0]["fields"] == ["static Distress.LEAK"]
+    assert trace["quality"]["collecting_percent"] > 50
+    assert result.returncode == 0 and "approximate" not in result.stderr, result.stderr
+    assert dumps.count_reached(tmp_path / "heap.hprof")[ITEM] == jvm.items
+    assert capped.returncode == 3 and "--max-memory" in capped.stderr, capped.stderr
+    assert "raise --timeout" not in capped.stderr
+    assert_near_count(json.loads(capped.stdout), jvm.items)
+
+
+@on("G1-17")
+def test_what_hangs_on_a_young_object_is_not_called_garbage(pair):
+    with distressed(pair, 0, "rebox") as jvm:
+        result = lull("capture", jvm.pid, "--live")
+    first = result.stdout.partition("Owner\n")[2].splitlines()[0]
+    if "static Distress.newest" not in first:
+        assert result.returncode == 3 and "dead, or missed" in first, result.stdout
+        assert "probably garbage" not in result.stdout
 
 
 @on("Parallel-17", "G1-8 G1-21 Serial-25")
