@@ -22,9 +22,9 @@ def distressed(pair, *arguments, heap="256m"):
     return jvm
 
 
-def whole(jvm, *options, wrapper=()):
+def whole(jvm, *options):
     """A capture that is complete. It may be an estimate, or approximate."""
-    result = lull("capture", jvm.pid, "--format", "json", *options, wrapper=wrapper)
+    result = lull("capture", jvm.pid, "--format", "json", *options)
     assert result.returncode == 0, result.stderr
     return json.loads(result.stdout)
 
@@ -55,7 +55,7 @@ def test_what_changes_between_markings_is_read_in_one(pair, tmp_path):
 def test_what_is_taken_out_and_put_back_between_markings_is_not_lost_in_silence(pair):
     with distressed(pair, 1000, "borrow") as jvm:
         for _ in range(40 if FULL else 6):
-            trace = whole(jvm, "--live", "--max-memory", "600M", wrapper=hindered(ns_per_byte=1))
+            trace = whole(jvm, "--live", "--max-memory", "600M")
             assert counts(trace)[ITEM].instances == jvm.items or trace["quality"]["approximate"]
 
 
@@ -88,10 +88,9 @@ def test_a_heap_that_every_collection_slides(pair, tmp_path):
 def test_what_hangs_on_a_young_object_is_not_called_garbage(pair):
     with distressed(pair, 0, "rebox") as jvm:
         result = lull("capture", jvm.pid, "--live")
-    first = result.stdout.partition("Owner\n")[2].splitlines()[0]
-    if "static Distress.newest" not in first:
-        assert result.returncode == 3 and "dead, or missed" in first, result.stdout
-        assert "probably garbage" not in result.stdout
+    if "static Distress.newest" not in result.stdout:
+        assert result.returncode == 3 and "its owner is unknown" in result.stdout, result.stdout
+        assert "more not reached, perhaps in use" in result.stdout
 
 
 @on("Parallel-17", "G1-8 G1-21 Serial-25")

@@ -5,12 +5,12 @@
 #define MAX_PIECES (1 << 15)
 #define PIECE_CELLS 64
 
-static void plan_gap(struct job_queue *queue, struct read_job job)
+static void plan_gap(struct job_queue *queue, uint64_t least_bytes, struct read_job job)
 {
 	struct address_range gap = job.stretch;
 	bool split = job.region->splittable && !job.counts->was_split &&
-		     gap.end - gap.start > 2 * PIECE_BYTES;
-	uint64_t piece_bytes = PIECE_BYTES * howmany(gap.end - gap.start, MAX_PIECES * PIECE_BYTES);
+		     gap.end - gap.start > 2 * least_bytes;
+	uint64_t piece_bytes = least_bytes * howmany(gap.end - gap.start, MAX_PIECES * least_bytes);
 
 	job.certain &= !split;
 	job.last_try = job.certain && job.counts->failures >= RETRIES_IN_PLACE;
@@ -50,6 +50,9 @@ static void plan_cells(struct job_queue *queue, const struct gc *gc, struct read
 void jobs_plan(struct job_queue *queue, const struct gc *gc, const struct heap_listing *listing,
 	       heap_counts *all, bool urgent)
 {
+	/* Only a whole piece outlasts a marking, and that may take just a few milliseconds. */
+	uint64_t piece_bytes =
+		listing->is_in_marking && queue->hooks ? PIECE_BYTES / 4 : PIECE_BYTES;
 	autovec address_ranges gaps = { 0 };
 
 	queue->jobs.len = 0;
@@ -75,9 +78,10 @@ void jobs_plan(struct job_queue *queue, const struct gc *gc, const struct heap_l
 			    &gaps))
 			return;
 		vec_for_each(gap, &gaps)
-			plan_gap(queue, (struct read_job){ region, counts, *gap,
-							   .certain = gap == gaps.items,
-							   .result = -ECANCELED });
+			plan_gap(queue, piece_bytes,
+				 (struct read_job){ region, counts, *gap,
+						    .certain = gap == gaps.items,
+						    .result = -ECANCELED });
 		counts->was_split = true;
 	}
 }

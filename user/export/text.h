@@ -3,7 +3,6 @@
 
 #include "base/units.h"
 #include "export/format.h"
-#include "export/owner_words.h"
 
 /* Sentences, and the list of owners, keep to this width in a file or a pipe too. */
 #define PROSE_COLUMNS 80
@@ -61,9 +60,8 @@ void text_list_paths(const struct report *report, const struct row *root, size_t
 /* What the bytes that were not reached are, as far as the capture can tell. */
 static inline const char *text_of_unreached(const struct capture *capture)
 {
-	bool is_in_doubt = capture->quality.approximate && owner_words_notable_unreached(capture);
-
-	return capture->quality.complete && !is_in_doubt ? "probably garbage" : "perhaps in use";
+	return capture->quality.complete && !capture->quality.approximate ? "probably garbage" :
+									    "perhaps in use";
 }
 
 /* How many of `count` rows to show in `lines`, of which one goes to the rest if there is any. */

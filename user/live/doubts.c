@@ -80,9 +80,9 @@ void doubts_note(const struct snapshot *snapshot, const struct analysis *analysi
 			"they moved may be counted twice.");
 	if (snapshot->young_mode == YOUNG_LEFT_OUT)
 		snapshot_note_young_left_out(reached, capture);
-	if (snapshot->young_mode == YOUNG_LEFT_OUT && analysis->doubts.largest_bytes > reached)
+	if (snapshot->young_mode == YOUNG_LEFT_OUT && capture->heap.unreached_bytes > reached)
 		capture_note(capture, NOTE_YOUNG_HOLD_MOST,
-			     "Most of the heap hangs on a young object, so its owner is unknown.");
+			     "Most of the heap was not reached, so its owner is unknown.");
 	if (fetcher->has_skipped || may_be_torn(snapshot, nodes))
 		capture_note(capture, NOTE_NOT_MENDED,
 			     "Collections left no time to read again what the application changed "

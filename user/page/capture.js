@@ -24,9 +24,8 @@ function showCaptureTiles(head, trees, wholeBytes) {
     addTile(
       "Not reached",
       showSize(heap.unreached_bytes),
-      (quality.complete && !(quality.approximate && largest)
-        ? "probably garbage"
-        : "perhaps in use") + (largest ? `; ${largest}` : ""),
+      (quality.complete && !quality.approximate ? "probably garbage" : "perhaps in use") +
+        (largest ? `; ${largest}` : ""),
     );
   if (heap.used !== null)
     addTile(
