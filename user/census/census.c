@@ -73,7 +73,10 @@ static int take_result(struct census *census, struct read_job *job, struct pass 
 	case -ENOENT:
 		if (job->revisited)
 			job->revisited->end = 0;
-		job->counts->failures += job->certain;
+		/* No object may start any more where such a segment ends. */
+		if (job->start_unproved ||
+		    !region_counts_drop_unchecked(job->counts, job->stretch.start))
+			job->counts->failures += job->certain;
 		pass->failures = MAX(pass->failures, job->counts->failures);
 		pass->progress = true;
 		return 0;

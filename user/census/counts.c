@@ -128,6 +128,16 @@ void region_counts_find_gaps(struct region_counts *counts, vaddr_t top, address_
 	sweep(counts);
 }
 
+bool region_counts_drop_unchecked(struct region_counts *counts, vaddr_t end)
+{
+	vec_for_each(segment, &counts->segments)
+		if (segment->is_unchecked && segment->end == end) {
+			segment->end = 0;
+			return true;
+		}
+	return false;
+}
+
 vaddr_t region_counts_settle(struct region_counts *counts, vaddr_t top)
 {
 	autovec address_ranges gaps = { 0 };

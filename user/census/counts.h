@@ -37,6 +37,7 @@ struct segment {
 	uint64_t skipped_bytes;
 	bool this_round_only; /* it holds for one listing only, as when a TLAB in it was open */
 	bool approximate;
+	bool is_unchecked; /* a hook has taken it over from before a collection */
 };
 
 void segment_free(struct segment *segment);
@@ -72,6 +73,9 @@ void heap_counts_free(heap_counts *all);
  * lists what is still to be walked. Only the first gap is sure to start at an object.
  */
 void region_counts_find_gaps(struct region_counts *counts, vaddr_t top, address_ranges *gaps);
+
+/* Drops an unchecked segment that ends at that address. Returns whether there was one. */
+bool region_counts_drop_unchecked(struct region_counts *counts, vaddr_t end);
 
 /* Drops the segments that are not proved, and returns how far the rest reach. */
 vaddr_t region_counts_settle(struct region_counts *counts, vaddr_t top);

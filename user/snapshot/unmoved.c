@@ -105,6 +105,7 @@ static void take_over(struct segments *segments, const struct heap_listing *list
 	vec_for_each(segment, &unmoved->aside) {
 		size_t at = region_index_find(&index, segment->start);
 
+		segment->is_unchecked = true;
 		spooled_of(segment)->is_aside = false;
 		vec_push(&segments->all, spooled_of(segment));
 		if (at != NO_REGION && segment->end <= all->items[at].top &&
