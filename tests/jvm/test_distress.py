@@ -67,18 +67,23 @@ def test_values_that_keep_changing_do_not_hold_up_a_trace(pair):
     assert counts(trace)[ITEM].instances == jvm.items
 
 
-@on("Serial-25", "Serial-8 Serial-17")
-def test_a_heap_that_every_collection_slides(pair, tmp_path):
+@on("Serial-25", "G1-11 Serial-8 Serial-17")
+def test_a_heap_of_which_little_outlasts_a_collection(pair, tmp_path):
     with distressed(pair, 0, "replace") as jvm:
         trace = capture(jvm, "--live")
         result = lull("dump", jvm.pid, "-o", tmp_path / "heap.hprof")
-        capped = lull("capture", jvm.pid, "--live", "--json", "--max-memory", "600M",
-                      "--timeout", "8s", wrapper=hindered(ns_per_byte=2))
     assert counts(trace)[ITEM].instances == jvm.items
     assert trace["owners"][0]["fields"] == ["static Distress.LEAK"]
     assert trace["quality"]["collecting_percent"] > 50
     assert result.returncode == 0 and "approximate" not in result.stderr, result.stderr
     assert dumps.count_reached(tmp_path / "heap.hprof")[ITEM] == jvm.items
+
+
+@on("Serial-25")
+def test_without_room_for_a_copy_of_such_a_heap_the_census_is_whole(pair):
+    with distressed(pair, 0, "replace") as jvm:
+        capped = lull("capture", jvm.pid, "--live", "--json", "--max-memory", "600M",
+                      "--timeout", "8s", wrapper=hindered(ns_per_byte=2))
     assert capped.returncode == 3 and "--max-memory" in capped.stderr, capped.stderr
     assert "raise --timeout" not in capped.stderr
     assert_near_count(json.loads(capped.stdout), jvm.items)

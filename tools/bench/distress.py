@@ -35,7 +35,7 @@ def distressed(home: Path, collector: str) -> Iterator[JavaProgram]:
 
 def share_found(document: dict[str, Any], items: int) -> str:
     [found] = (row["instances"] for row in document["classes"] if row["name"] == "Distress$Item")
-    return f"{found / items:.1%}" + ", approximate" * document["quality"]["approximate"]
+    return f"{found / items:.1%}" + (", approximate" if document["quality"]["approximate"] else "")
 
 
 def watch_seconds(jvm: JavaProgram) -> float:

@@ -95,7 +95,9 @@ static void *copy_pieces(void *state)
 static int copy_bulk(struct copying *c)
 {
 	TRY(find_holes(c, &c->first_holes));
-	c->pieces.len = c->next_piece = c->failure = 0;
+	c->pieces.len = 0;
+	c->next_piece = 0;
+	c->failure = 0;
 	vec_for_each(region, &c->first.regions) {
 		if (!is_in_bulk(region) || region->start == region->top)
 			continue;
@@ -133,6 +135,18 @@ static void record_class_handles(struct copying *c)
 	}
 }
 
+/* The collector's bitmaps say where the objects of some regions start. */
+static int record_object_maps(struct copying *c)
+{
+	struct object_map map = { 0 };
+	int ret = 0;
+
+	for (size_t i = 0; !ret && i < c->second.regions.len; i++)
+		ret = gc_objects(c->scan.gc, &c->second.regions.items[i], HURRIED, &map);
+	vec_free(&map.bits);
+	return ret;
+}
+
 /* Reads all outside the heap that a scan will, and that a collection or a thread may change. */
 static int record(struct copying *c, struct error *err)
 {
@@ -142,6 +156,7 @@ static int record(struct copying *c, struct error *err)
 	TRY(gc_confirm(gc, c->move_seq, gc_list_heap(gc, HURRIED, &c->second, err)));
 	TRY(find_holes(c, &holes));
 	TRY(copy_new_objects(c));
+	TRY(c->second.is_in_marking ? record_object_maps(c) : 0);
 	record_class_handles(c);
 	heap_set_listing(c->heap, &c->second, c->move_seq);
 	return roots_list(c->heap, &c->second, &c->roots);

@@ -64,12 +64,12 @@ struct snapshot {
 	struct object_set objects; /* only with a spool */
 	struct map left_out; /* the addresses in the chunks' left_out */
 	VEC(struct snapshot_class) classes; /* by their layout's index */
+	uint64_t lacking_copy_bytes; /* see marking_plan */
 	bool is_whole;
 	bool is_approximate;
 	/* With a sink: it is not whole, since no marking sufficed, and has left time for a census.
 	 */
 	bool is_outrun;
-	uint64_t lacking_copy_bytes; /* see marking_plan */
 
 	/* See snapshot/mend.h. */
 	bool is_mending_given_up;
@@ -82,11 +82,11 @@ struct snapshot {
 	_Atomic uint64_t changed_before_reading; /* of those since the cut, outside a raw copy */
 	bool copies_later_objects; /* those made after the cut. Otherwise the sink fetches them. */
 	bool has_later_objects; /* in its chunks */
+	bool has_replacements; /* many objects are reached beside those that they replaced */
 	/* These only with a spool: see snapshot/moved.h. */
 	struct writes writes;
 	address_list moved;
 	uint64_t reached_objects, reached_bytes, last_sweep_bytes; /* 0 if nothing was written */
-	bool has_replacements; /* many objects are reached beside those that they replaced */
 	uint64_t unreached_bytes; /* see reach_structures(). 0 unless they are in doubt. */
 	enum young_mode young_mode;
 
