@@ -281,9 +281,8 @@ static bool skips_young(struct census *census)
 		return census->queue.hooks->skips_young;
 	census->first_collections = MIN(census->first_collections, listing->counters.collections);
 	return !listing->is_in_marking && !scan_is_frozen(census->scan) &&
-	       scan_has_waited_enough(time_now_ns() - census->scan->began_ns,
-				      listing->counters.collections - census->first_collections) &&
-	       short_lived_bytes(listing) <= listing->used / MOST_LEFT_OUT_SHARE;
+	       short_lived_fit_no_gap(listing, time_now_ns() - census->scan->began_ns,
+				      listing->counters.collections - census->first_collections);
 }
 
 /* Another must follow after -E_NEXT_ROUND, -E_CHANGED or -ERESTART. */

@@ -1,5 +1,10 @@
 #include "census/short_lived.h"
 
+#include "base/time.h"
+
+#define SMALL_SHARE 10
+#define LEAST_WAIT_NS (1500 * NS_PER_MS)
+#define LONGEST_CYCLE_NS (6 * NS_PER_MS)
 /* A mixed collection replaces an old region too, but not this often in one scan. */
 #define MANY_CHANGES 3ULL
 #define CHANGES_MASK 3ULL
@@ -42,7 +47,7 @@ void short_lived_mark_replaced(struct region_history *history, struct heap_listi
 			bytes += region->top - region->start;
 		}
 	/* A full collection replaces them all, and tells nothing about any one of them. */
-	if (bytes > listing->used / MOST_LEFT_OUT_SHARE)
+	if (bytes > listing->used / SMALL_SHARE)
 		map_free(&history->stamps);
 	else
 		vec_for_each(region, &replaced)
@@ -56,6 +61,12 @@ uint64_t short_lived_bytes(const struct heap_listing *listing)
 	vec_for_each(region, &listing->regions)
 		bytes += region->short_lived ? region->top - region->start : 0;
 	return bytes;
+}
+
+bool short_lived_fit_no_gap(const struct heap_listing *listing, uint64_t ns, uint64_t collections)
+{
+	return ns >= LEAST_WAIT_NS && collections >= ns / LONGEST_CYCLE_NS &&
+	       short_lived_bytes(listing) <= listing->used / SMALL_SHARE;
 }
 
 void region_history_free(struct region_history *history)

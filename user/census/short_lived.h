@@ -3,9 +3,6 @@
 
 #include "gc/gc.h"
 
-/* Regions that fit into no gap may be left out if they are at most this share of the heap. */
-#define MOST_LEFT_OUT_SHARE 10
-
 /* All zeroes at first. */
 struct region_history {
 	struct map first_humongous; /* hashes of those in the first listing */
@@ -26,5 +23,11 @@ void short_lived_mark_humongous(struct region_history *history, struct heap_list
 void short_lived_mark_replaced(struct region_history *history, struct heap_listing *listing);
 
 uint64_t short_lived_bytes(const struct heap_listing *listing);
+
+/*
+ * Whether the short-lived regions are a small part of the heap, and so many collections have come
+ * in that time that a gap which is long enough for them is unlikely to come soon.
+ */
+bool short_lived_fit_no_gap(const struct heap_listing *listing, uint64_t ns, uint64_t collections);
 
 void region_history_free(struct region_history *history);

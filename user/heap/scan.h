@@ -3,7 +3,6 @@
 
 #include <stdatomic.h>
 
-#include "base/time.h"
 #include "gc/gc.h"
 #include "heap/limits.h"
 
@@ -36,12 +35,6 @@ static inline bool scan_is_frozen(const struct scan_ctx *scan)
 }
 
 enum urgency scan_urgency(const struct scan_ctx *scan);
-
-/* After so long, and so many collections, a gap that is long enough is unlikely to come soon. */
-static inline bool scan_has_waited_enough(uint64_t ns, uint64_t collections)
-{
-	return ns >= 1500 * NS_PER_MS && collections >= 500;
-}
 
 /* Words why a scan has nothing to show, unless err says so already, and returns `code`. */
 int scan_failed(const struct scan_ctx *scan, int code, struct error *err);

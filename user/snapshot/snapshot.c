@@ -190,6 +190,8 @@ static int copy_all(struct rounds *rounds, const struct heap_listing *listing, u
 		return snapshot->sink->seal_roots(snapshot->sink, &snapshot->roots);
 	TRY(copy(rounds, listing, false));
 	TRY(catch_up(rounds, listing, began_ns));
+	/* The gaps have sufficed for the copy, and the mending sets its own limits. */
+	rounds->young.trial_ns = 0;
 	TRY(go_on_mending(rounds, listing));
 	if (snapshot->young_mode == YOUNG_LEFT_OUT)
 		return young_plan_verify_lasting(&rounds->scan, listing);

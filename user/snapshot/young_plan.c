@@ -1,5 +1,6 @@
 #include "snapshot/young_plan.h"
 
+#include "census/short_lived.h"
 #include "heap/scan_listing.h"
 
 /*
@@ -98,7 +99,7 @@ static bool has_failed_trial(struct young_plan *plan, const struct segments *seg
 	done = count_done_bytes(plan, segments, listing, all);
 	left = 2 * listing->used - MIN(done, 2 * listing->used);
 	if (plan->trial_ns && done <= plan->trial_done_bytes + MIN(left, TRIAL_BYTES))
-		return scan_has_waited_enough(now_ns - plan->trial_ns,
+		return short_lived_fit_no_gap(listing, now_ns - plan->trial_ns,
 					      collections - plan->trial_collections);
 	plan->trial_ns = now_ns;
 	plan->trial_collections = collections;
