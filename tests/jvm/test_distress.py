@@ -55,7 +55,7 @@ def test_what_changes_between_markings_is_read_in_one(pair, tmp_path):
 def test_what_is_taken_out_and_put_back_between_markings_is_not_lost_in_silence(pair):
     with distressed(pair, 1000, "borrow") as jvm:
         for _ in range(40 if FULL else 6):
-            trace = whole(jvm, "--live", "--max-memory", "600M")
+            trace = whole(jvm, "--live", "--max-memory", "320M")
             assert counts(trace)[ITEM].instances == jvm.items or trace["quality"]["approximate"]
 
 
@@ -63,7 +63,7 @@ def test_what_is_taken_out_and_put_back_between_markings_is_not_lost_in_silence(
 def test_values_that_keep_changing_do_not_hold_up_a_trace(pair):
     """There is neither room nor time for a copy of the heap."""
     with distressed(pair, 0, "count") as jvm:
-        trace = capture(jvm, "--live", "--max-memory", "600M", wrapper=hindered(ns_per_byte=1))
+        trace = capture(jvm, "--live", "--max-memory", "320M", wrapper=hindered(ns_per_byte=1))
     assert counts(trace)[ITEM].instances == jvm.items
 
 
@@ -82,7 +82,7 @@ def test_a_heap_of_which_little_outlasts_a_collection(pair, tmp_path):
 @on("Serial-25")
 def test_without_room_for_a_copy_of_such_a_heap_the_census_is_whole(pair):
     with distressed(pair, 0, "replace") as jvm:
-        capped = lull("capture", jvm.pid, "--live", "--json", "--max-memory", "600M",
+        capped = lull("capture", jvm.pid, "--live", "--json", "--max-memory", "320M",
                       "--timeout", "8s", wrapper=hindered(ns_per_byte=2))
     assert capped.returncode == 3 and "--max-memory" in capped.stderr, capped.stderr
     assert "raise --timeout" not in capped.stderr

@@ -164,11 +164,10 @@ static void replace_census(struct run *run, struct capture *capture)
 		     "Each full collection moved more of the heap than lull could read during one "
 		     "marking.");
 	if (lacking_bytes)
-		capture_note(
-			capture, NOTE_PROGRESS,
-			"A plain copy of the heap is quicker, but lull takes one only if three "
-			"times its %s are free, on the host and within --max-memory.",
-			show_size(lacking_bytes).text);
+		capture_note(capture, NOTE_PROGRESS,
+			     "A plain copy of the heap is quicker, but needs %s of room under "
+			     "--max-memory, and twice that free on the host.",
+			     show_size(lacking_bytes + lacking_bytes / 2).text);
 	else
 		capture_note(capture, NOTE_PROGRESS,
 			     "Not even a plain copy of the heap fitted into one; lull needs more "

@@ -5,16 +5,17 @@
 
 /* A copy takes as much memory as the heap, so a few markings are spent without one first. */
 #define MARKINGS_BEFORE_COPY 8
-/* Of what is left of --max-memory, and of what the host has to spare. The rest is for the graph. */
-#define COPY_SHARE 3
+/* Of what the host has to spare, where nothing else would protect the JVM. */
+#define HOST_SHARE 3
 #define CENSUS_SHARE 4
 #define MAX_CENSUS_NS (10 * NS_PER_S)
 
+/* The references take up to half as much again. The copy is gone before they are analysed. */
 static bool has_room(const struct scan_limits *limits, uint64_t bytes)
 {
 	uint64_t left = limits->max_memory - MIN(limits->max_memory, resident_own_bytes());
 
-	return bytes <= MIN(left, resident_host_spare_bytes()) / COPY_SHARE;
+	return bytes + bytes / 2 <= left && bytes <= resident_host_spare_bytes() / HOST_SHARE;
 }
 
 void marking_plan_go_on(struct marking_plan *plan, struct scan_ctx *scan, struct heap *heap,
