@@ -465,7 +465,8 @@ static uint64_t hash_in_hand(const struct copier *c, size_t len)
 	return hash_bytes(hash_bytes(HASH_SEED, lanes, sizeof(lanes)), bytes + at, len - at);
 }
 
-int copier_read(struct copier *c, vaddr_t start, vaddr_t end)
+/* Takes those bytes of the heap in hand, from the snapshot's raw copy if that has them. */
+must_check static int read_in_hand(struct copier *c, vaddr_t start, vaddr_t end)
 {
 	c->start = start;
 	c->end = end;
@@ -478,7 +479,7 @@ int copier_read(struct copier *c, vaddr_t start, vaddr_t end)
 
 int copier_read_again(struct copier *c, const struct chunk *chunk, uint64_t *hash)
 {
-	TRY(copier_read(c, chunk->from.at, chunk->from.at + chunk->hashed_bytes));
+	TRY(read_in_hand(c, chunk->from.at, chunk->from.at + chunk->hashed_bytes));
 	*hash = hash_in_hand(c, c->end - c->start);
 	c->earlier = chunk;
 	c->earlier_fixup = 0;
@@ -524,7 +525,7 @@ static int read_primitive_head(struct copier *c, const struct chunk *chunk)
 	if (!c->table || (chunk->array.class && chunk->array.class->element == T_OBJECT) ||
 	    chunk->from.end - chunk->from.at <= CHUNK_BYTES)
 		return 0;
-	TRY(copier_read(c, chunk->from.at, chunk->from.at + 2ULL * OBJECT_HEAD_BYTES));
+	TRY(read_in_hand(c, chunk->from.at, chunk->from.at + 2ULL * OBJECT_HEAD_BYTES));
 	class = copier_class_of(c, c->bytes);
 	return class && class->klass.shape == KLASS_PRIMITIVE_ARRAY && !class->klass.is_filler &&
 	       classes_object_size(c->heap->gc->classes, &class->klass, c->bytes) > CHUNK_BYTES;
@@ -538,7 +539,7 @@ int copier_fill(struct copier *c, const struct spooled_segment *spooled, struct 
 
 	TRY(has_head);
 	if (!has_head)
-		TRY(copier_read(
+		TRY(read_in_hand(
 			c, start,
 			MIN(start + CHUNK_BYTES, chunk->array.class ? chunk->array.end : limit)));
 	if (!chunk->array.class || chunk->array.class->element == T_OBJECT) {

@@ -52,6 +52,3 @@ const struct class_layout *copier_class_of(struct copier *c, const uint8_t *obje
 
 /* What a fixup's slot points to, given its word. The caller ends the decoder's batch. */
 vaddr_t copier_decode(struct copier *c, enum fixup_role role, uint64_t word);
-
-/* Takes those bytes of the heap in hand, from the snapshot's raw copy if that has them. */
-int copier_read(struct copier *c, vaddr_t start, vaddr_t end) must_check;

@@ -121,10 +121,11 @@ void young_plan_before_round(struct young_plan *plan, struct snapshot *snapshot,
 			     const struct heap_listing *listing, const heap_counts *all)
 {
 	/* After a full collection the young regions are as full of live objects as the others. */
-	if (listing->is_in_marking)
+	if (listing->is_in_marking) {
 		*plan = (struct young_plan){ YOUNG_COPIED };
-	if (listing->is_in_marking || plan->mode == YOUNG_LEFT_OUT ||
-	    !gc_is_readable_in_collections(snapshot->heap.gc) ||
+		return;
+	}
+	if (plan->mode == YOUNG_LEFT_OUT || !gc_is_readable_in_collections(snapshot->heap.gc) ||
 	    !has_failed_trial(plan, snapshot->segments, listing, all))
 		return;
 	if (plan->mode == YOUNG_SEALED || !snapshot->sink)
